@@ -1,0 +1,24 @@
+/* Reading ports into the model. These wait for the fabric. */
+#pragma once
+
+#include "sm/session.h"
+
+enum read_flags {
+    READ_PORT_INFO = 1 << 0, /* state, rate, lanes and the limit */
+    READ_LOW = 1 << 1,
+    READ_HIGH = 1 << 2,
+    READ_SOME_ROWS = 1 << 3, /* a few SL2VL inputs: enough to see whether they differ */
+    READ_ALL_ROWS = 1 << 4,
+    READ_MISSING = 1 << 5, /* only what has not been read before */
+    READ_VLARB = READ_LOW | READ_HIGH,
+    READ_OVERVIEW = READ_VLARB | READ_SOME_ROWS,
+    READ_WHOLE = READ_VLARB | READ_ALL_ROWS,
+};
+
+/* `ports` may be NULL for all that carry traffic, and `progress` NULL. A node that does not
+ * answer is marked stale and left. Returns how many ports could not be read in full. */
+size_t read_ports(struct session *session, const struct port_list *ports, unsigned flags,
+                  enum mad_priority priority, struct progress *progress);
+
+/* Asks every port that says it is an SM for its SMInfo, and updates session->managers. */
+void read_managers(struct session *session);

@@ -1,0 +1,135 @@
+/* A session: one fabric, OpenSM's files, and the services that front ends attach to.
+ *
+ * session_open() returns with session->lock held, and everything in sm/ and ui/ expects it held
+ * (see sm/lock.h). Functions that wait for the fabric say so; the UI thread calls none of them. */
+#pragma once
+
+#include "qos/arbiter.h"
+#include "qos/config.h"
+#include "sm/engine.h"
+#include "sm/state.h"
+
+struct sim;
+
+struct session_options {
+    /* Which fabric. With none of the last four it is the local port's. */
+    const char *ca;
+    int ca_port;
+    const char *demo;     /* its name */
+    const char *topology; /* a file to simulate */
+    const char *replay;   /* a recording; the session then has no engine */
+    struct sim *sim;      /* a test's own, which outlives the session and keeps `state_dir` */
+
+    bool read_only;
+    bool master;        /* a simulated fabric with no LIDs gets a master anyway */
+    bool once;          /* as master: bring the fabric up, and serve nothing */
+    unsigned priority;  /* as master: SMInfo's priority */
+    bool stepped_clock; /* simulated time moves only in session_sleep() */
+    int timeout_ms;
+    unsigned smps;
+    uint64_t m_key;
+    const char *guid2mkey; /* NULL: OpenSM's own */
+    const char *name_map;
+    const char *state_dir;
+    struct config_source files;
+    enum low_turn low_turn;
+
+    int opensm_pid;
+    const char *reload_command;
+
+    const char *record;
+    double interval;       /* between sweeps of all counters; 0 for the default */
+    double watch_interval; /* between samples of watched ports; 0 for the default */
+    bool clear_lane_counters;
+};
+
+/* How far some long work has come. The worker writes it; a front end shows it. */
+struct progress {
+    const char *phase; /* "writing"; NULL while there is nothing to show */
+    size_t done, total;
+    bool cancelled; /* set by the front end: stop at the next safe point */
+};
+
+struct log_entry {
+    double time;
+    enum severity severity;
+    char *text;
+};
+
+enum { LOG_ENTRIES = 500 };
+
+/* SMInfo's SMState. */
+enum manager_state {
+    MANAGER_INACTIVE,
+    MANAGER_DISCOVERING,
+    MANAGER_STANDBY,
+    MANAGER_MASTER,
+};
+
+/* Another subnet manager. */
+struct manager {
+    struct port *port;
+    unsigned priority;
+    enum manager_state state;
+};
+
+struct session {
+    struct lock lock;
+    struct session_options options;
+    struct state *state;
+    struct config *config; /* the files with the operator's unsaved edits; the pointer is stable */
+
+    /* NULL until session_attach(). */
+    struct fabric *fabric;
+    struct transport *transport;
+    struct engine *engine;
+    struct sim *sim;         /* only on a simulated fabric */
+    struct master *master;   /* only if it was started; it may have yielded since */
+    struct pusher *pusher;   /* pushes, the journal and drift */
+    struct monitor *monitor; /* counters */
+    struct watch *watch;     /* background reading, after session_go_live() */
+    struct review *review;   /* the current findings, made on first use */
+
+    VEC(struct manager) managers;
+
+    struct log_entry log[LOG_ENTRIES]; /* entry n is at n % LOG_ENTRIES */
+    size_t log_count;
+    bool log_to_stderr; /* for front ends without a screen: warnings and errors */
+    bool log_notes_too;
+
+    bool live, writing;
+    pthread_cond_t writer_done;
+    struct name_map *names;
+};
+
+/* Loads the files and touches no fabric. */
+struct session *session_open(const struct session_options *options, struct error *error);
+/* Opens the port, discovers, and as master brings the fabric up. Reads no tables. Waits; does
+ * nothing the second time. */
+bool session_attach(struct session *session, struct error *error);
+/* For a front end that stays: starts background reading and sampling. Does nothing twice. */
+void session_go_live(struct session *session);
+/* Releases the lock too. */
+void session_close(struct session *session);
+
+/* Discovers again and merges the result. Waits. */
+bool session_rediscover(struct session *session, struct error *error);
+/* The port on screen, or NULL: it is read whole, ahead of the rest, and kept fresh. */
+void session_focus(struct session *session, struct port *port);
+
+/* Pushes and the master's sweeps take turns. The first waits for its turn. */
+void session_begin_writing(struct session *session);
+void session_end_writing(struct session *session);
+
+/* Seconds since 1970, by the simulated clock or the recording's where there is one. */
+double session_now(const struct session *session);
+/* Waits. A stepped clock is moved on instead, and every sample that falls due is taken. */
+void session_sleep(struct session *session, double seconds);
+
+/* The other SM that is master, or NULL. */
+const struct manager *session_other_master(const struct session *session);
+/* Whether the options name a simulated fabric. */
+bool session_is_simulated(const struct session *session);
+
+void session_log(struct session *session, enum severity severity, const char *format, ...)
+    PRINTF_LIKE(3);

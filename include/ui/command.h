@@ -1,0 +1,121 @@
+/* The command table, shared by the prompt, keys, `batch` and the subcommands. No curses here. */
+#pragma once
+
+#include "sm/session.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* The program's exit status, and each command's result. */
+enum status {
+    STATUS_OK,
+    STATUS_FAILED, /* errors found, differences found, or a push failed */
+    STATUS_USAGE,  /* a wrong call, or no fabric */
+};
+
+enum command_traits {
+    COMMAND_FABRIC = 1 << 0, /* the session is attached first */
+    COMMAND_WAITS = 1 << 1,  /* it may wait, so the console runs it off the UI thread */
+    COMMAND_WRITES = 1 << 2, /* refused, and dimmed in the help, when read-only */
+    COMMAND_JSON = 1 << 3,   /* it takes --json */
+    COMMAND_SHELL_ONLY = 1 << 4,
+    COMMAND_PROMPT_ONLY = 1 << 5, /* the prompt and `batch` */
+    COMMAND_RAW_TAIL = 1 << 6,    /* the rest of the line, as typed, is its one argument */
+};
+
+/* A name takes a value in all commands that have it, or in none. */
+struct flag {
+    const char *name;  /* "mtu" for --mtu; NULL ends a list */
+    const char *value; /* "BYTES", or NULL for a switch */
+    const char *help;
+};
+
+enum { ANY_NUMBER = -1 };
+
+struct call;
+struct console_options;
+
+struct command {
+    const char *name;      /* NULL ends a list */
+    const char *arguments; /* "TARGET low|high VALUE": completion goes by these words too */
+    const char *summary;
+    int min_arguments, max_arguments;
+    unsigned traits;
+    const struct flag *flags;
+    enum status (*run)(struct call *call);
+};
+
+enum caller {
+    CALLER_SHELL,
+    CALLER_BATCH,
+    CALLER_CONSOLE,
+};
+
+/* What a front end lends to the commands that it runs. */
+struct front_end {
+    struct session *session;
+    enum caller caller;
+    FILE *out;
+    bool json;                /* --json was given for the whole run */
+    struct progress progress; /* also `cancelled`, by Esc, SIGINT, SIGTERM or a hang-up */
+    /* A yes-or-no question. It waits; NULL where nobody can be asked. */
+    bool (*ask)(struct front_end *front, const char *question);
+    const struct console_options *screen; /* --theme and --ascii, for a command that opens one */
+    void *context;
+};
+
+struct call {
+    struct front_end *front;
+    struct session *session;
+    FILE *out;
+    bool json;
+    const struct command *command;
+    int argc; /* the arguments, without the name and the flags */
+    char **argv;
+    const char **flag_values;
+    /* One line on how it went: the cause of a failure, or news such as "3 ports verified".
+     * `batch` puts it after ok or error, the console on its message line, the shell on stderr. */
+    struct error result;
+};
+
+/* The value, "" for a switch that was given, or NULL. */
+const char *call_flag(const struct call *call, const char *name);
+/* These leave *value alone if the flag is absent; on false, return STATUS_USAGE. */
+bool call_flag_uint(struct call *call, const char *name, uint64_t max, uint64_t *value);
+bool call_flag_double(struct call *call, const char *name, double min, double max, double *value);
+/* Sets the result line and returns `status`. */
+enum status call_end(struct call *call, enum status status, const char *format, ...) PRINTF_LIKE(3);
+/* For commands that need a fabric only sometimes. On false, return STATUS_USAGE. */
+bool call_attach(struct call *call);
+/* Resolves a TARGET. On false, return STATUS_USAGE. */
+bool call_target(struct call *call, const char *text, struct port_list *ports);
+/* False where nobody can be asked. */
+bool call_ask(struct call *call, const char *format, ...) PRINTF_LIKE(2);
+/* Waits like session_sleep(); false if it was cancelled first. */
+bool call_sleep(struct call *call, double seconds);
+/* Prints the value, and releases it. */
+void call_print_json(struct call *call, json_t *value);
+
+/* A GUID as JSON has it everywhere: "0x0002c90300001234". */
+json_t *json_guid(uint64_t guid);
+/* A new object with `node`, `guid` (the node's) and `port`. */
+json_t *json_port(const struct port *port);
+
+/* The commands in the order of the help; NULL past the last. */
+const struct command *command_at(size_t index);
+const struct command *command_find(const char *name);
+/* The command that a line would run, or NULL. */
+const struct command *command_of_line(const char *line);
+
+/* Runs words that are split already, the name first. */
+enum status command_run(struct front_end *front, int argc, char **argv, struct error *result);
+/* Splits a line as a shell would (quotes, backslash, # comments) and runs it. */
+enum status command_run_line(struct front_end *front, const char *line, struct error *result);
+/* `word`, quoted if a line needs that; to be freed. */
+char *command_quote(const char *word);
+
+/* Each group is a file of ui/commands/. */
+extern const struct command show_commands[], edit_commands[], push_commands[], link_commands[],
+    check_commands[], policy_commands[], file_commands[], path_commands[], predict_commands[],
+    counter_commands[], script_commands[], master_commands[], learn_commands[], sim_commands[],
+    help_commands[];
