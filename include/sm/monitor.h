@@ -3,16 +3,83 @@
 
 #include "sm/session.h"
 
+enum figure_kind {
+    /* These have no value: show figure_text() or figure_kind_name(), never a zero. */
+    FIGURE_PENDING,     /* it takes two samples to make a rate */
+    FIGURE_UNSUPPORTED, /* the device has no such counter */
+    FIGURE_SATURATED,   /* the counter has stuck at its maximum */
+    FIGURE_STALE,       /* the node has stopped answering */
+    FIGURE_GAP,         /* someone reset the counter between two samples */
+
+    FIGURE_MEASURED,
+    FIGURE_FOLDED,    /* measured by SL, and added up through the port's SL2VL */
+    FIGURE_PREDICTED, /* the port's measured total, split as the arbiter would if all were busy */
+};
+
+struct figure {
+    double value; /* NAN where the kind has none */
+    enum figure_kind kind;
+};
+
+/* A port's rates over its latest sample, or over some span of its history. */
+struct traffic {
+    double time, seconds;            /* the end and the length of that span */
+    struct figure transmit, receive; /* bits a second */
+    struct figure load;              /* transmit, as a part of the link's rate */
+    struct figure wait;              /* ticks a second with data to send but no way to */
+    struct figure discards, errors;  /* a second */
+    struct figure vl_transmit[DATA_VLS], vl_wait[DATA_VLS];
+};
+
+enum { EVERY_VL = -1 };
+
+enum series {
+    SERIES_TRANSMIT,
+    SERIES_WAIT,
+};
+
+bool figure_has_value(struct figure figure);
+/* "measured", "folded", "predicted", "saturated", "stale", "unsupported", "gap", "pending". */
+const char *figure_kind_name(enum figure_kind kind);
+/* "59.4 Gb/s", "~59.4 Gb/s" if predicted, or the kind's name if it has no value. */
+struct label figure_text(struct figure bits_per_second);
+/* For a wait figure: it grew, or it filled up, in this sample. */
+bool figure_shows_waiting(struct figure wait);
+
 /* Sends nothing yet. With options.replay it also makes session->fabric, from the recording. */
 struct monitor *monitor_open(struct session *session, struct error *error);
 /* Starts sampling: on a thread or, with a stepped clock, in monitor_tick(). */
 void monitor_start(struct monitor *monitor);
 void monitor_close(struct monitor *monitor);
 
-/* Takes the samples that are due at session_now(), and returns the seconds until the next. Waits. */
+/* Takes the samples that are due at session_now(), and returns the seconds until the next. Waits.
+ */
 double monitor_tick(struct monitor *monitor);
 /* Where a replay stands, in seconds since 1970. */
 double monitor_replay_time(const struct monitor *monitor);
 
 /* A push or an undo has just been verified on these ports (NULL for a policy alone). */
 void monitor_note_push(struct monitor *monitor, const struct port_list *ports, const char *text);
+
+/* From here on nothing waits, so views may call it. */
+
+/* Grows with every sample, for caches. */
+uint64_t monitor_revision(const struct monitor *monitor);
+/* Cheap enough for every row of a list. */
+struct figure monitor_load(const struct monitor *monitor, const struct port *port);
+struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port);
+/* Where the port's VL rates come from: "folded from 64-bit SL counters", "predicted: ...". */
+const char *monitor_source_text(const struct monitor *monitor, const struct port *port);
+
+/* The last `count` steps of `step` seconds, oldest first, of one VL or of the whole port (EVERY_VL).
+ * NAN stands wherever nothing was measured, so a predicted split has no history. */
+void monitor_history(const struct monitor *monitor, const struct port *port, enum series series,
+                     int vl, double step, float *values, int count);
+
+/* The port on screen, or NULL: it is sampled often and lane by lane, and keeps a history.
+ * Calling it on every frame is fine. */
+void monitor_watch(struct monitor *monitor, const struct port *port);
+/* A pinned port is watched whatever is on screen. Fails when too many are. */
+bool monitor_pin(struct monitor *monitor, const struct port *port, bool pinned,
+                 struct error *error);
+bool monitor_is_pinned(const struct monitor *monitor, const struct port *port);
