@@ -1,0 +1,48 @@
+/* From wanted shares to arbitration tables. */
+#pragma once
+
+#include "qos/arbiter.h"
+#include "qos/fabric.h"
+
+enum {
+    NO_PRIORITY = -1
+};
+
+/* Half a point: a solution that misses by more is only the nearest. */
+#define SOLVE_TOLERANCE 0.005
+
+struct wanted_shares {
+    double share[DATA_VLS]; /* they add up to 1; 0 for a VL that gets no entry */
+    int priority;           /* the VL for the high table, or NO_PRIORITY */
+};
+
+/* What the tables must fit. */
+struct solve_room {
+    unsigned mtu, vls, low_entries, high_entries;
+};
+
+struct solution {
+    struct arbitration arbitration;
+    struct prediction prediction; /* with every wanted VL busy */
+    double miss;                  /* the largest distance from a wanted share */
+};
+
+/* "0=50 1=30 2=20", with blanks or commas between and an optional %. The numbers are parts of
+ * their sum, so "0=1 1=3" is 25% and 75%. "priority=1" among them names the priority VL. */
+bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *error);
+
+struct solve_room solve_room_of(const struct port *port);
+
+/* Fails only when a wanted VL can have no entry; otherwise gives the nearest tables. */
+bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *room,
+                  enum low_turn low_turn, struct solution *solution, struct error *error);
+
+/* "within 0.2 points of the wanted shares", or that these are only the nearest tables. */
+struct label solve_verdict(const struct solution *solution);
+
+/* Solves for each port's own room and stages both tables and the limit; on failure, nothing.
+ * Ports without arbitration tables are passed over. `worst` is the solution that misses most.
+ * Returns the number of ports staged, 0 on failure. */
+size_t solve_stage(struct fabric *fabric, const struct port_list *ports,
+                   const struct wanted_shares *wanted, enum low_turn low_turn,
+                   struct solution *worst, struct error *error);
