@@ -3,7 +3,48 @@
 
 #include "qos/fabric.h"
 
+struct config;
+
 enum { EVERY_INPUT = -1 };
+
+/* One table, as the operator gave it. `kind` says which of the three values counts. */
+struct edit {
+    enum table_kind kind;
+    struct vlarb vlarb;
+    unsigned limit;
+    struct sl2vl row;
+    bool one_input; /* the row is for `input` alone, and not for every input port */
+    uint8_t input;
+    bool override_routing; /* change SL2VL although the routing relies on it against deadlock */
+};
+
+/* What became of an edit, in ports. */
+struct staging {
+    size_t changed;    /* they now have it as an edit */
+    size_t same;       /* they hold it already */
+    size_t lacking;    /* passed over: they have no such table */
+    size_t folded;     /* VLs that they do not run were folded onto those that they do */
+    size_t cut;        /* they have no room for the last entries */
+    size_t translated; /* host-facing ports of a torus, which got the table in their own lanes */
+    size_t overridden; /* their SL2VL kept the routing free of deadlock */
+};
+
+/* Stages one table on these ports, fitted to each as OpenSM would fit it. On a torus, a VLArb
+ * table for both inter-switch and host-facing switch ports is translated for the latter.
+ * Fails, staging nothing, if no port has the table or the routing relies on the SL2VL. */
+bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
+                 const struct edit *edit, struct staging *staging, struct error *error);
+/* Both tables and the limit; `staging` counts each port once. */
+bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
+                             const struct port_list *ports, const struct arbitration *arbitration,
+                             struct staging *staging, struct error *error);
+/* "staged on 36 ports; 4 hold it already; VLs folded on 2". */
+struct label staging_text(const struct staging *staging);
+
+/* The deadlock-avoiding routing that relies on SL2VL ("torus-2QoS", "lash"), or NULL. It is known
+ * from routing_engine, or from rows read so far that depend on the input port as a torus's do.
+ * It may walk every switch port. */
+const char *draft_guarded_routing(const struct fabric *fabric, const struct config *config);
 
 /* An edit that equals what is live is no edit. Tables are stored as given: fit them first. */
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
@@ -11,5 +52,8 @@ void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind k
 void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit);
 void draft_set_row(struct fabric *fabric, struct port *port, int input, const struct sl2vl *row);
 void draft_revert(struct fabric *fabric, struct port *port);
+void draft_revert_table(struct fabric *fabric, struct port *port, enum table_kind kind);
+/* Drops the edits that have become live, and keeps any made since. */
+void draft_settle(struct fabric *fabric, struct port *port);
 
 size_t draft_count_ports(const struct fabric *fabric);

@@ -1,4 +1,5 @@
-/* Pushing the draft: journalled, verified and undoable. */
+/* Pushing the draft: journalled, verified and undoable.
+ * Front ends run the commands `push`, `undo`, `flip` and `repush`; this is what they can show. */
 #pragma once
 
 #include "sm/session.h"
@@ -6,8 +7,47 @@
 /* Reads the journal, and logs a push that was cut off. Never fails: a journal that cannot be used
  * stops only pushes. */
 struct pusher *pusher_open(struct session *session);
-/* Takes back a push that still waits to be confirmed. */
+/* Takes back a push that still waits to be confirmed, so the engine must still run. */
 void pusher_close(struct pusher *pusher);
 
 /* For the status line: edits not pushed, live but not saved, drift, a countdown. May be empty. */
 struct label pusher_status(struct pusher *pusher, enum severity *severity);
+
+/* What quitting would lose or leave behind. Cached, so it may be asked for each frame. */
+struct push_summary {
+    size_t edited;     /* ports with edits that are not pushed */
+    size_t unsaved;    /* ports that hold a pushed table that the files on disk do not give them */
+    size_t drifted;    /* ports that have lost a table that was pushed */
+    size_t off_files;  /* other ports that differ from the files, while those turn QoS on */
+    bool rules_edited; /* the policy or the partitions have edits that are not in force */
+    double confirm_in; /* seconds until a push takes itself back; negative if none will */
+};
+
+struct push_summary pusher_summary(struct pusher *pusher);
+
+enum push_state {
+    PUSH_CUT_OFF,     /* it, or its undo, began and no end was recorded */
+    PUSH_UNCONFIRMED, /* verified, and to be taken back unless confirmed */
+    PUSH_LIVE,
+    PUSH_ROLLED_BACK, /* it failed, and every port holds its old values */
+    PUSH_OWED,        /* it failed or was undone, and some ports are still owed their old values */
+    PUSH_UNDONE,
+    PUSH_FORGOTTEN, /* the operator gave up on it */
+    PUSH_STATES,
+};
+
+/* One push, as the journal has it. */
+struct push_entry {
+    unsigned id;
+    enum push_state state;
+    double time, state_time; /* seconds since 1970 */
+    struct label user, text; /* "low 0:64,1:192 on 36 ports" */
+    size_t ports, owed;
+};
+
+/* This fabric's pushes, the newest at 0; NULL past the oldest. Good until the next wait. */
+const struct push_entry *pusher_history(const struct pusher *pusher, size_t index);
+/* "live", "undone". */
+const char *push_state_name(enum push_state state);
+/* The push that `flip` takes back (if it is live) or makes again (if it is undone), or NULL. */
+const struct push_entry *pusher_flip_entry(const struct pusher *pusher);
