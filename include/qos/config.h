@@ -1,14 +1,10 @@
 /* OpenSM's three files, as text that can be edited and as what OpenSM would make of it. */
 #pragma once
 
-#include "qos/fabric.h"
-
-enum config_file {
-    CONFIG_OPENSM,
-    CONFIG_POLICY,
-    CONFIG_PARTITIONS,
-    CONFIG_FILES,
-};
+#include "qos/config/partitions.h"
+#include "qos/config/policy.h"
+#include "qos/config/settings.h"
+#include "qos/finding.h"
 
 struct config_source {
     const char *path[CONFIG_FILES]; /* NULL: where OpenSM would look, and it may be absent */
@@ -16,7 +12,17 @@ struct config_source {
     bool qos_forced;                /* -Q */
 };
 
-struct config;
+/* Read it freely, and change it only by the functions below. Each change parses the text again,
+ * which ends the life of every pointer into it. */
+struct config {
+    struct document documents[CONFIG_FILES];
+    struct settings settings;
+    struct policy policy;
+    struct partitions partitions;
+    struct findings findings; /* what reading alone finds, by file and line */
+    uint64_t revision;        /* goes up with every change, a save included */
+    bool qos_forced;
+};
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
 struct config *config_load(const struct config_source *source, struct error *error);
@@ -24,6 +30,44 @@ struct config *config_load(const struct config_source *source, struct error *err
 struct config *config_from_texts(const char *const texts[CONFIG_FILES]);
 struct config *config_copy(const struct config *config);
 void config_free(struct config *config);
+
+/* Whether there is any of the three files. */
+bool config_has_files(const struct config *config);
+bool config_is_dirty(const struct config *config);
+/* The file's path, or else its usual name: for messages. */
+const char *config_path(const struct config *config, enum config_file file);
+
+/* Editing an absent file makes it. A fix is applied by passing its edits. */
+void config_edit(struct config *config, const struct edits *edits);
+/* Replaces a whole text, as after $EDITOR or for an undo. NULL makes the file absent. */
+void config_set_text(struct config *config, enum config_file file, const char *text, size_t length);
+/* Adds an edit that gives a key of opensm.conf a value: on its last line, keeping the comment,
+ * or else on a new line. A NULL value deletes every line with that key. */
+void config_edit_key(const struct config *config, const char *key, const char *value,
+                     struct edits *edits);
+/* Drops the unsaved edits. */
+void config_revert(struct config *config);
+/* Reads again the files that have a path, dropping unsaved edits. On failure nothing changes. */
+bool config_reload(struct config *config, struct error *error);
+
+/* Writes each edited file atomically, keeping the old one as NAME.bak; one made absent is removed.
+ * Nothing is written if any of them has changed on disk or has no path. */
+bool config_save(struct config *config, struct error *error);
+/* Gives each file that has no path its usual name in `folder`. */
+void config_place(struct config *config, const char *folder);
+/* Writes the files that exist into `folder`, which is made if need be, under their usual names.
+ * They keep their own paths and stay unsaved there. Files that it replaces get a backup. */
+bool config_export(const struct config *config, const char *folder, struct error *error);
+
+/* Edits the files so that they give each port its pushed and its drafted tables, and, if there was
+ * no opensm.conf, its live ones. That goes in a port type's key where the whole type shares it and
+ * otherwise in qos-setup, and sets qos TRUE. It writes nothing to disk. */
+struct adoption {
+    size_t keys, scopes; /* how many were written */
+    bool qos_switched_on;
+};
+bool config_adopt_tables(struct config *config, const struct fabric *fabric,
+                         struct adoption *adoption, struct error *error);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

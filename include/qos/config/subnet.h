@@ -1,0 +1,60 @@
+/* The files applied to a fabric: who is in which group and partition, and each port's tables. */
+#pragma once
+
+#include "qos/config.h"
+
+struct subnet;
+
+/* Cheap to make. It points into `config`, so it is good only while subnet_is_current().
+ * With no `fabric`, every GUID in the files is taken to exist. `manager` is the port that SELF
+ * means; NULL is the fabric's port that says it is an SM, or else the local one. */
+NEVER_NULL struct subnet *subnet_new(const struct config *config, const struct fabric *fabric,
+                                     const struct port *manager);
+void subnet_free(struct subnet *subnet);
+/* Neither the files nor the topology have changed since it was made. */
+bool subnet_is_current(const struct subnet *subnet);
+
+enum policy_state {
+    POLICY_IN_FORCE,
+    POLICY_ABSENT,
+    POLICY_QOS_OFF,
+    POLICY_DROPPED,
+};
+
+enum policy_state subnet_policy_state(const struct subnet *subnet);
+/* An ipoib rule whose partition is missing or has fewer than two members, for which OpenSM drops
+ * the whole policy; or NULL. `pkey` gets that partition's. */
+const struct match_rule *subnet_bad_ipoib_rule(const struct subnet *subnet, unsigned *pkey);
+
+/* As OpenSM has it, by port GUID: a switch is in a group as a whole. */
+bool subnet_group_has(const struct subnet *subnet, const struct port_group *group,
+                      const struct port *port);
+/* Appends the ports that the group means to qos-setup and as a TARGET: every port of a switch,
+ * except that `port-name: NAME/P3` and `port-name: 0xGUID/P3` give that port alone. */
+void subnet_group_ports(struct subnet *subnet, const struct port_group *group,
+                        struct port_list *ports);
+
+enum membership subnet_membership(const struct subnet *subnet, const struct partition *partition,
+                                  const struct port *port);
+/* An end port's P_Key table with the membership bits, the indx0 or else the default partition
+ * first. Returns how many keys it has, which may be more than the `room` that is filled. */
+size_t subnet_pkeys(const struct subnet *subnet, const struct port *port, uint16_t *pkeys,
+                    size_t room);
+
+/* The tables that the files give a port, whatever `qos` says: see config->settings.qos. */
+struct file_tables {
+    /* False where the port has no such table, and for SL2VL that the routing engine relies on. */
+    bool programs[TABLE_KINDS];
+    struct arbitration arbitration; /* folded to the port's lanes, cut to its room, trimmed */
+    struct sl2vl row;               /* folded; for every input, unless rows_differ */
+    bool rows_differ;               /* a scope covers some inputs only: ask subnet_port_row() */
+    bool torus_translated;          /* swe's tables, as torus-2QoS rewrites them towards a host */
+    struct type_tables written;     /* before any of that, and where each comes from */
+};
+
+/* They are fitted to port->vls and the port's capacities as they are now. */
+void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables);
+struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, unsigned input);
+
+/* What torus-2QoS makes of a swe table on a port that faces a host. */
+struct vlarb torus_host_table(const struct vlarb *table);
