@@ -1,6 +1,33 @@
 /* The findings for the session as it stands, kept up to date as the operator types. */
 #pragma once
 
+#include "qos/check.h"
 #include "sm/session.h"
 
+/* Everything about the files and the draft, the worst first; good until the next call. It may be
+ * called for each frame: on a large fabric each call does a part of the work, and findings about
+ * ports are those of the last whole pass until review_is_current(). */
+const struct findings *review_findings(struct session *session);
+bool review_is_current(const struct session *session);
+
+/* One port's draft, the worst first, for each key if need be; good until the next call. */
+const struct findings *review_port(struct session *session, struct port *port);
+
+/* Applies a fix to the files or to the draft. A table goes to `ports`, or with NULL to the
+ * finding's own. `result` says what was done, or why not. */
+bool review_apply_fix(struct session *session, const struct finding *finding,
+                      const struct port_list *ports, struct error *result);
+
+/* These change the files, and stage on each port the tables that the change gives it anew.
+ * They return how many ports that was. */
+size_t review_edit(struct session *session, const struct edits *edits);
+size_t review_set_text(struct session *session, enum config_file file, const char *text,
+                       size_t length);
+
+/* Appends the errors that the draft and the edits to the files bring in. They are held against the
+ * live tables, and against the master's files or else those on disk. Tables that are unread cannot
+ * be judged, so read the edited ports first. It yields the lock. */
+void review_new_errors(struct session *session, struct findings *errors);
+
+/* Takes NULL too. */
 void review_close(struct review *review);

@@ -1,0 +1,49 @@
+/* What the files and the ports' tables will really do: the rules of qos/rules_meaning.def. */
+#pragma once
+
+#include "qos/arbiter.h"
+#include "qos/config.h"
+
+/* Appends every finding, those of reading included, the worst first. With a `fabric` the files are
+ * checked against its ports, and so is each port's draft, as far as its tables have been read. */
+void check_all(const struct config *config, const struct fabric *fabric, enum low_turn low_turn,
+               struct findings *findings);
+
+/* False if the files have an error; `error` then has the first, with its place, and a count.
+ * `fabric` may be NULL. What its ports hold does not matter. */
+bool check_files_pass(const struct config *config, const struct fabric *fabric,
+                      struct error *error);
+
+/* Applies every fix to the files, in memory, until none is left. Appends the findings that it
+ * mended to `mended`; their lines are those of the time. */
+void check_fix_files(struct config *config, const struct fabric *fabric, enum low_turn low_turn,
+                     struct findings *mended);
+
+/* "opensm.conf:4", "opensm.conf:4, on 648 ports", "on leaf1/P9". */
+struct label check_place(const struct config *config, const struct finding *finding);
+/* The worst first, then by file and line. */
+void check_sort(struct findings *findings);
+
+/* The rest does the same work in parts, for callers that cannot wait for a whole large fabric. */
+
+/* It points into `config` and `fabric` (which may be NULL), and is good while it is current. */
+NEVER_NULL struct checker *checker_new(const struct config *config, const struct fabric *fabric,
+                                       enum low_turn low_turn);
+void checker_free(struct checker *checker);
+bool checker_is_current(const struct checker *checker);
+
+/* All that needs no port's tables or capabilities. */
+void check_files(const struct checker *checker, struct findings *findings);
+/* The errors of check_files() that `before` does not have. */
+void check_new_file_errors(const struct checker *checker, const struct checker *before,
+                           struct findings *errors);
+/* One port's draft, whatever the files give it. Its fixes are tables. */
+void check_port(const struct checker *checker, struct port *port, struct findings *findings);
+
+/* A pass over every port. With `before` it finds only the errors that are new: those that the
+ * draft and `checker`'s files have, and the live tables and `before`'s files do not. */
+NEVER_NULL struct survey *survey_new(const struct checker *checker, const struct checker *before);
+/* Does a few milliseconds' work; false once all is done. */
+bool survey_step(struct survey *survey);
+/* Frees it, first appending what it found to `findings` unless that is NULL. */
+void survey_end(struct survey *survey, struct findings *findings);
