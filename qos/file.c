@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static char *refuse_size(const char *name, size_t limit, struct error *error)
@@ -86,8 +86,8 @@ static void sync_folder_of(char *path)
     }
 }
 
-bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
-                  struct error *error)
+bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, void *context),
+                       void *context, struct error *error)
 {
     struct stat status;
     if (!stat(path, &status) && !S_ISREG(status.st_mode))
@@ -97,18 +97,34 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
     const char *target = resolved ? resolved : path;
     char *neighbour = xasprintf("%s.XXXXXX", target);
     int fd = mkostemp(neighbour, O_CLOEXEC);
-    bool replaced = fd >= 0 && inherit_mode_and_owner(fd, target, mode) &&
-                    file_write_fd(fd, bytes, length) && !fsync(fd) && !rename(neighbour, target);
+    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+    if (out)
+        print(out, context);
+    bool replaced = out && !fflush(out) && !ferror(out) &&
+                    inherit_mode_and_owner(fd, target, mode) && !fsync(fd) &&
+                    !rename(neighbour, target);
     if (replaced)
         sync_folder_of(neighbour);
     else
         error_set(error, "cannot write %s: %m", path);
-    if (fd >= 0) {
-        close(fd);
-        if (!replaced)
-            unlink(neighbour);
-    }
+    if (out)
+        fclose(out);
+    if (fd >= 0 && !replaced)
+        unlink(neighbour);
     free(neighbour);
     free(resolved);
     return replaced;
+}
+
+static void print_bytes(FILE *out, void *context)
+{
+    const struct iovec *bytes = context;
+    fwrite(bytes->iov_base, 1, bytes->iov_len, out);
+}
+
+bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
+                  struct error *error)
+{
+    return file_replace_with(path, mode, print_bytes, &(struct iovec){(void *)bytes, length},
+                             error);
 }

@@ -3,6 +3,7 @@
 
 #include "qos/error.h"
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #define FILE_SIZE_LIMIT ((size_t)16 << 20)
@@ -18,3 +19,6 @@ bool file_write_fd(int fd, const void *bytes, size_t length);
  * An existing file keeps its mode and owner; a new one gets `mode`. */
 bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                   struct error *error);
+/* The same, for more than should be held in memory. */
+bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, void *context),
+                       void *context, struct error *error);

@@ -5,7 +5,13 @@
 #include "sm/lock.h"
 #include "sm/transport.h"
 
-enum { MAD_PAYLOAD_BYTES = 200 };
+enum {
+    MAD_PAYLOAD_BYTES = 200,
+    ENGINE_DEFAULT_TIMEOUT_MS = 200,
+    ENGINE_RETRIES = 3,
+    ENGINE_DEFAULT_SMPS = 4, /* VL15 has no flow control */
+    ENGINE_MAX_SMPS = 64,
+};
 
 struct mad_request {
     /* An SMP goes to port_agent(port) by directed route with its M_Key; others go to its LID. */
@@ -53,8 +59,8 @@ struct mad_batch {
 
 struct engine_settings {
     bool read_only; /* nothing but Get and GetTable leaves, and engine_listen() fails */
-    int timeout_ms; /* 0 for the default of 200; there are 3 retries */
-    unsigned smps;  /* in flight; 0 for the default of 4 */
+    int timeout_ms; /* 0 for the default */
+    unsigned smps;  /* in flight; 0 for the default */
 };
 
 struct engine_counts {
@@ -76,6 +82,7 @@ struct mad_reply engine_call(struct engine *engine, const struct mad_request *re
 /* Hands requests and traps from the fabric to `handler`, on the MAD thread; NULL ends that. */
 typedef void mad_handler(void *context, const struct mad_packet *packet);
 bool engine_listen(struct engine *engine, mad_handler *handler, void *context, struct error *error);
+bool engine_is_listening(const struct engine *engine);
 /* For a handler: sends an answer or a TrapRepress. */
 void engine_answer(struct engine *engine, const struct mad_packet *packet);
 

@@ -3,6 +3,12 @@
 
 #include "sm/engine.h"
 
+#include <infiniband/mad.h>
+
+/* libibmad's readers, for bytes that are const. */
+uint32_t wire_field(const uint8_t *bytes, enum MAD_FIELDS field);
+uint64_t wire_field64(const uint8_t *bytes, enum MAD_FIELDS field);
+
 bool wire_is_smp(unsigned class);
 /* Whether the request can change anything at the other end. */
 bool wire_is_write(const struct mad_request *request);
