@@ -254,7 +254,7 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
                               .entries = smaller(room->low_entries, VLARB_ENTRIES),
                               .entry_packets = weight_packets(WEIGHT_MAX, room->mtu)};
     memcpy(problem.want, wanted->share, sizeof problem.want);
-    *solution = (struct solution){0};
+    *solution = (struct solution){.mtu = room->mtu};
 
     struct allotment best = {.miss = INFINITY};
     if (wanted->priority != NO_PRIORITY && wanted->share[wanted->priority] > 0) {

@@ -26,6 +26,7 @@ struct solution {
     struct arbitration arbitration;
     struct prediction prediction; /* with every wanted VL busy */
     double miss;                  /* the largest distance from a wanted share */
+    unsigned mtu;
     bool close_enough;            /* within SOLVE_TOLERANCE */
     bool priority_takes_half;     /* it asked for less, which no limit can hold it to */
 };

@@ -1,0 +1,129 @@
+/* `preset`: the built-in starting points, which are pieces of opensm.conf. */
+#include "qos/assets.h"
+#include "qos/config/subnet.h"
+#include "qos/draft.h"
+#include "ui/predict.h"
+
+#define PRESETS "ui/presets/*.conf"
+
+/* A preset's first line is "# " and what it is for. */
+static struct label summary_of(const struct asset *preset)
+{
+    const char *text = preset->text + strlen("# ");
+    return label_printf("%.*s", (int)strcspn(text, "\n"), text);
+}
+
+static json_t *preset_json(const struct asset *preset)
+{
+    return json_pack("{ss ss ss}", "name", asset_name(preset).text, "summary",
+                     summary_of(preset).text, "text", preset->text);
+}
+
+static enum status list_presets(struct call *call)
+{
+    json_t *presets = json_array();
+    for (const struct asset *it = asset_next(NULL, PRESETS); it; it = asset_next(it, PRESETS)) {
+        if (call->json)
+            json_array_append_new(presets, preset_json(it));
+        else
+            fprintf(call->out, "%-17s %s\n", asset_name(it).text, summary_of(it).text);
+    }
+    if (call->json)
+        call_print_json(call, json_pack("{sO}", "presets", presets));
+    json_decref(presets);
+    return STATUS_OK;
+}
+
+static const struct asset *find_preset(const char *name, struct error *error)
+{
+    struct label names = {0};
+    for (const struct asset *it = asset_next(NULL, PRESETS); it; it = asset_next(it, PRESETS)) {
+        if (!strcmp(asset_name(it).text, name))
+            return it;
+        names = label_printf("%s%s%s", names.text, *names.text ? ", " : "", asset_name(it).text);
+    }
+    error_set(error, "there is no preset '%s'; there are %s", name, names.text);
+    return NULL;
+}
+
+/* The plain presets set SL2VL, and the torus ones rely on the routing to set it. */
+static bool suits_routing(const struct session *session, const struct config *preset,
+                          struct error *error)
+{
+    const char *routing = draft_guarded_routing(session->fabric, session->config);
+    bool for_torus = preset->settings.routing == ROUTING_TORUS;
+    if (for_torus && (!routing || strcmp(routing, "torus-2QoS") != 0))
+        return fail(error, "this preset is for a fabric that torus-2QoS routes, and this is none");
+    if (!for_torus && routing)
+        return fail(error, "this preset changes SL2VL, which %s relies on against deadlock", routing);
+    return true;
+}
+
+static bool stage_port(struct fabric *fabric, struct port *port, const struct file_tables *tables)
+{
+    const bool *programs = tables->programs;
+    if (programs[TABLE_LOW])
+        draft_set_vlarb(fabric, port, TABLE_LOW, &tables->arbitration.low);
+    if (programs[TABLE_HIGH])
+        draft_set_vlarb(fabric, port, TABLE_HIGH, &tables->arbitration.high);
+    if (programs[TABLE_LIMIT])
+        draft_set_limit(fabric, port, tables->arbitration.limit);
+    if (programs[TABLE_SL2VL])
+        draft_set_row(fabric, port, EVERY_INPUT, &tables->row);
+    return programs[TABLE_LOW] || programs[TABLE_SL2VL];
+}
+
+static enum status stage_ports(struct call *call, const struct config *preset,
+                               const struct port_list *ports)
+{
+    struct fabric *fabric = call->session->fabric;
+    struct subnet *subnet = subnet_new(preset, fabric, NULL);
+    size_t staged = 0, folded = 0;
+    for (size_t i = 0; i < ports->count; i++) {
+        struct file_tables tables;
+        subnet_port_tables(subnet, ports->at[i], &tables);
+        if (!stage_port(fabric, ports->at[i], &tables))
+            continue;
+        staged++;
+        folded += !tables.torus_translated &&
+                  arbitration_weighted_vls(&tables.written.arbitration) >> ports->at[i]->vls;
+    }
+    subnet_free(subnet);
+    if (!staged)
+        return call_end(call, STATUS_USAGE, "none of these ports has QoS tables");
+    if (call->json)
+        call_print_json(call, json_pack("{ss sI sI}", "name", call->argv[0], "staged_ports",
+                                        (json_int_t)staged, "folded_ports", (json_int_t)folded));
+    struct label lanes = label_printf("VLs are folded on %s", text_count(folded, "port").text);
+    return call_end_staged(call, staged, folded ? lanes.text : "every port has the lanes for it");
+}
+
+static enum status stage_preset(struct call *call, const struct asset *asset)
+{
+    const char *texts[CONFIG_FILES] = {[CONFIG_OPENSM] = asset->text};
+    struct config *preset = config_from_texts(texts);
+    struct port_list ports = {0};
+    enum status status = STATUS_USAGE;
+    if (call_target_to_stage(call, call->argv[1], &ports) &&
+        suits_routing(call->session, preset, &call->result))
+        status = stage_ports(call, preset, &ports);
+    vec_free(&ports);
+    config_free(preset);
+    return status;
+}
+
+enum status run_preset(struct call *call)
+{
+    if (!call->argc)
+        return list_presets(call);
+    const struct asset *preset = find_preset(call->argv[0], &call->result);
+    if (!preset)
+        return STATUS_USAGE;
+    if (call->argc == 2)
+        return stage_preset(call, preset);
+    if (call->json)
+        call_print_json(call, preset_json(preset));
+    else
+        fputs(preset->text, call->out);
+    return STATUS_OK;
+}
