@@ -18,6 +18,8 @@ void forecast_print(FILE *out, const struct forecast *forecast, enum low_turn lo
 /* `high`, `low`, `limit`, `mtu`, `low_turn`, `vls` and `warnings`. */
 json_t *forecast_json(const struct forecast *forecast, enum low_turn low_turn);
 
+/* "0,1" or "0-3,7" as bits. */
+bool vls_parse(const char *text, uint16_t *vls, struct error *error);
 /* Like call_flag_uint(), for --mtu. */
 bool call_flag_mtu(struct call *call, unsigned *mtu);
 /* Resolves a TARGET to be edited and reads its tables. On false, return STATUS_USAGE. */

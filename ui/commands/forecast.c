@@ -93,6 +93,32 @@ json_t *forecast_json(const struct forecast *forecast, enum low_turn low_turn)
                      "predicted", "vls", vls, "warnings", warnings);
 }
 
+static bool add_vl_range(char *range, uint16_t *vls, struct error *error)
+{
+    const char *from = strsep(&range, "-");
+    uint64_t first, last;
+    if (!text_to_uint(from, DATA_VLS - 1, "a VL", &first, error) ||
+        !text_to_uint(range ? range : from, DATA_VLS - 1, "a VL", &last, error))
+        return false;
+    if (last < first)
+        return fail(error, "the range %s-%s runs backwards", from, range);
+    *vls |= (2U << last) - (1U << first);
+    return true;
+}
+
+bool vls_parse(const char *text, uint16_t *vls, struct error *error)
+{
+    char *copy = xstrdup(text), *rest = copy, *range;
+    bool ok = true;
+    *vls = 0;
+    while (ok && (range = strsep(&rest, ", \t")))
+        ok = !*range || add_vl_range(range, vls, error);
+    free(copy);
+    if (ok && !*vls)
+        return fail(error, "expected VLs, such as 0,1 or 0-3");
+    return ok;
+}
+
 bool call_flag_mtu(struct call *call, unsigned *mtu)
 {
     uint64_t bytes = 0;
@@ -111,7 +137,7 @@ bool call_target_to_stage(struct call *call, const char *text, struct port_list 
         return fail(&call->result, "read-only: tables cannot be staged");
     if (!call_attach(call) || !call_target(call, text, ports))
         return false;
-    read_ports(call->session, ports, READ_OVERVIEW | READ_MISSING, MAD_ASKED,
+    read_ports(call->session, ports, READ_OVERVIEW | READ_MISSING, PRIORITY_OPERATOR,
                &call->front->progress);
     return true;
 }

@@ -166,7 +166,7 @@ static enum status from_ports(struct call *call, const struct what_if *what_if,
         return STATUS_USAGE;
     }
     read_ports(call->session, &ports, (ports.count == 1 ? READ_WHOLE : READ_OVERVIEW) | READ_MISSING,
-               MAD_ASKED, &call->front->progress);
+               PRIORITY_OPERATOR, &call->front->progress);
     size_t unread = 0;
     vec_each (port, &ports) {
         unread += !add_port(*port, what_if, subjects);
