@@ -92,7 +92,7 @@ struct kinds {
     size_t count, capacity;
 };
 
-static struct kind *kind_of(const struct kinds *kinds, const struct port *port)
+static struct kind *kind_of(struct kinds *kinds, const struct port *port)
 {
     struct solve_room room = solve_room_of(port);
     vec_each (kind, kinds)
@@ -104,13 +104,14 @@ static struct kind *kind_of(const struct kinds *kinds, const struct port *port)
 static bool solve_kinds(const struct port_list *ports, const struct wanted_shares *wanted,
                         enum low_turn low_turn, struct kinds *kinds, struct error *error)
 {
-    vec_each (port, ports) {
-        if (!port_has_table(*port, TABLE_LOW) || kind_of(kinds, *port))
+    for (size_t i = 0; i < ports->count; i++) {
+        const struct port *port = ports->at[i];
+        if (!port_has_table(port, TABLE_LOW) || kind_of(kinds, port))
             continue;
         struct kind *kind = vec_add(kinds);
-        kind->room = solve_room_of(*port);
+        kind->room = solve_room_of(port);
         if (!solve_shares(wanted, &kind->room, low_turn, &kind->solution, error))
-            return fail(error, "%s: %s", port_name(*port).text, error->text);
+            return fail(error, "%s: %s", port_name(port).text, error->text);
     }
     if (!kinds->count)
         return fail(error, "none of these ports has arbitration tables");
