@@ -33,13 +33,18 @@ enum role role_of_severity(enum severity severity);
 
 /* Picks by what the terminal can show: glyph("▸", ">"). */
 const char *glyph(const char *unicode, const char *ascii);
+/* One column that tells a severity without colour. */
+const char *glyph_of_severity(enum severity severity);
 int text_columns(const char *text);
+/* `least` wins if the bounds cross. */
+int clamp(int value, int least, int most);
 
 /* These cut a strip off `area` and return it; the strip is smaller if `area` is. */
 struct rect rect_take_top(struct rect *area, int rows);
 struct rect rect_take_bottom(struct rect *area, int rows);
 struct rect rect_take_left(struct rect *area, int columns);
 struct rect rect_take_right(struct rect *area, int columns);
+bool rect_holds(struct rect area, int x, int y);
 
 /* A writing position; x and y count from the area's corner. Nothing is drawn outside the area. */
 struct pen {

@@ -39,7 +39,7 @@ enum action_traits {
 struct action {
     const char *name; /* "weight-up"; NULL ends a list */
     const char *keys; /* blank-separated: "+ =", "Enter", "Space", "Delete", "Backspace", "F5" */
-    const char *bar;  /* its word in the key bar, or NULL to stay out of it */
+    const char *bar;  /* its word in the key bar, or NULL; neighbours with one word merge: +/- */
     const char *help;
     unsigned traits;
     void (*run)(struct console *console, void *state);
