@@ -1,0 +1,175 @@
+/* Tab at the prompt. What may stand where comes from each command's own list of arguments. */
+#include "ui/console/frame.h"
+
+struct completion {
+    const struct console *console;
+    const char *word;
+    bool quoted, wants_file;
+    struct strings *matches;
+};
+
+static void offer(struct completion *completion, const char *candidate)
+{
+    char escaped[2 * sizeof(struct label)], *to = escaped;
+    for (; *candidate && to < escaped + sizeof escaped - 2; candidate++) {
+        if (!completion->quoted && strchr(" \"'\\#", *candidate))
+            *to++ = '\\';
+        *to++ = *candidate;
+    }
+    *to = 0;
+    if (!strncmp(escaped, completion->word, strlen(completion->word)))
+        *vec_add(completion->matches) = xstrdup(escaped);
+}
+
+static void offer_commands(struct completion *completion)
+{
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)); i++) {
+        if (!(command->traits & COMMAND_SHELL_ONLY))
+            offer(completion, command->name);
+    }
+}
+
+static void offer_first_words(struct completion *completion)
+{
+    offer_commands(completion);
+    for (const struct console_command *own = console_commands; own->name; own++)
+        offer(completion, own->name);
+    const struct action *tables[] = {views[completion->console->view]->actions, console_actions};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (const struct action *action = tables[i]; action && action->name; action++)
+            offer(completion, action->name);
+    }
+}
+
+static void offer_nodes(struct completion *completion)
+{
+    const struct fabric *fabric = completion->console->session->fabric;
+    bool wants_port = strchr(completion->word, '/');
+    if (!fabric)
+        return;
+    fabric_each_node (node, fabric) {
+        offer(completion, node->name);
+        if (!wants_port || *node->name != *completion->word)
+            continue;
+        node_each_port (port, node)
+            offer(completion, port_name(port).text);
+    }
+}
+
+static void offer_targets(struct completion *completion)
+{
+    offer(completion, "all");
+    for (int type = 0; type < PORT_TYPES; type++)
+        offer(completion, port_type_name(type));
+    vec_each (group, &completion->console->session->config->policy.groups) {
+        if (group->name)
+            offer(completion, label_printf("@%s", group->name).text);
+    }
+    offer_nodes(completion);
+}
+
+static void offer_themes(struct completion *completion)
+{
+    struct theme_names names = theme_names();
+    vec_each (name, &names)
+        offer(completion, name->text);
+    vec_free(&names);
+    completion->wants_file = strchr(completion->word, '/');
+}
+
+/* `kind` is a word in capitals, which stands for something, or else stands for itself. */
+static void offer_kind(struct completion *completion, const char *kind)
+{
+    if (!strcmp(kind, "TARGET")) {
+        offer_targets(completion);
+    } else if (!strcmp(kind, "SRC") || !strcmp(kind, "DST") || !strcmp(kind, "PORT") ||
+               !strcmp(kind, "NODE")) {
+        offer_nodes(completion);
+    } else if (!strcmp(kind, "THEME")) {
+        offer_themes(completion);
+    } else if (!strcmp(kind, "COMMAND")) {
+        offer_commands(completion);
+    } else if (!strcmp(kind, "VIEW")) {
+        for (int id = 0; id < VIEW_COUNT; id++)
+            offer(completion, views[id]->name);
+    } else if (!strcmp(kind, "FILE") || !strcmp(kind, "DIR") || !strcmp(kind, "FOLDER")) {
+        completion->wants_file = true;
+    } else if (*kind >= 'a' && *kind <= 'z') {
+        offer(completion, kind);
+    }
+}
+
+/* Offers each alternative of the word at `position` in "TARGET low|high [VALUE]". */
+static void offer_argument(struct completion *completion, const char *arguments, int position)
+{
+    char *copy = xstrdup(arguments ? arguments : ""), *rest = copy, *word;
+    do
+        word = strtok_r(rest, " ", &rest);
+    while (word && position--);
+    for (char *kind; word && (kind = strtok_r(word, "|[].", &word));)
+        offer_kind(completion, kind);
+    free(copy);
+}
+
+static void offer_flags(struct completion *completion, const struct command *command)
+{
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        offer(completion, label_printf("--%s", flag->name).text);
+    if (command->traits & COMMAND_JSON)
+        offer(completion, "--json");
+}
+
+/* The name of the value that this word asks for next, or NULL. */
+static const char *value_after(const struct command *command, const char *word)
+{
+    for (const struct flag *flag = command ? command->flags : NULL; flag && flag->name; flag++) {
+        if (!strncmp(word, "--", 2) && !strcmp(word + 2, flag->name))
+            return flag->value;
+    }
+    return NULL;
+}
+
+/* Copies the next word as typed, and moves past it; false if there is none. */
+static bool take_word(const char **text, struct label *word)
+{
+    const char *start = *text + strspn(*text, " "), *end = start;
+    for (char quote = 0; *end && (quote || *end != ' '); end++) {
+        if (*end == '\\' && end[1])
+            end++;
+        else if (quote ? *end == quote : *end == '"' || *end == '\'')
+            quote = quote ? 0 : *end;
+    }
+    *word = label_printf("%.*s", (int)(end - start), start);
+    *text = end;
+    return end > start;
+}
+
+bool complete_word(const struct console *console, const char *before, const char *word, bool quoted,
+                   struct strings *matches)
+{
+    struct completion completion = {console, word, quoted, .matches = matches};
+    struct label typed;
+    if (!take_word(&before, &typed)) {
+        offer_first_words(&completion);
+        return false;
+    }
+    const struct command *command = command_find(typed.text);
+    const char *arguments = command ? command->arguments : NULL, *value = NULL;
+    for (const struct console_command *own = console_commands; own->name; own++) {
+        if (!strcmp(own->name, typed.text))
+            arguments = own->arguments;
+    }
+    int position = 0;
+    while (take_word(&before, &typed)) {
+        position += !value && *typed.text != '-';
+        value = value_after(command, typed.text);
+    }
+    if (value)
+        offer_argument(&completion, value, 0);
+    else if (command && *word == '-')
+        offer_flags(&completion, command);
+    else
+        offer_argument(&completion, arguments, position);
+    return completion.wants_file;
+}

@@ -1,0 +1,219 @@
+/* The loop, and what the console does for views. */
+#include "sm/master.h"
+#include "sm/monitor.h"
+#include "ui/console/frame.h"
+#include "ui/console/guard.h"
+#include "ui/views/ports.h"
+
+#include <locale.h>
+
+static const double IDLE_TICK = 0.25, BUSY_TICK = 0.1, SHORTEST_TICK = 0.015;
+
+const struct view *const views[VIEW_COUNT] = {
+    &fabric_view, &port_view, &traffic_view, &policy_view, &checks_view, &changes_view, &learn_view,
+};
+
+void strings_free(struct strings *strings)
+{
+    vec_each (string, strings)
+        free(*string);
+    vec_free(strings);
+}
+
+struct session *console_session(const struct console *console)
+{
+    return console->session;
+}
+
+void console_show_view(struct console *console, enum view_id view)
+{
+    pager_close(&console->pager);
+    console->view = view;
+}
+
+void *console_view_state(struct console *console, enum view_id view)
+{
+    return console->states[view];
+}
+
+struct port *console_port(const struct console *console)
+{
+    return console->port;
+}
+
+void console_select_port(struct console *console, struct port *port)
+{
+    if (!port || port == console->port)
+        return;
+    console->port = port;
+    session_focus(console->session, port);
+    monitor_watch(console->session->monitor, port);
+}
+
+void console_show_message(struct console *console, enum severity severity, const char *text)
+{
+    error_set(&console->message, "%s", text);
+    console->message_severity = severity;
+}
+
+/* Ordinary news stays in the log, and does not interrupt. */
+static void follow_log(struct console *console)
+{
+    const struct session *session = console->session;
+    if (session->log_count - console->log_seen > LOG_ENTRIES)
+        console->log_seen = session->log_count - LOG_ENTRIES;
+    for (; console->log_seen < session->log_count; console->log_seen++) {
+        const struct log_entry *entry = &session->log[console->log_seen % LOG_ENTRIES];
+        if (entry->severity != SEVERITY_NOTE &&
+            (!*console->message.text || entry->severity >= console->message_severity))
+            console_show_message(console, entry->severity, entry->text);
+    }
+}
+
+void console_say(struct console *console, enum severity severity, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    session_log(console->session, severity, "%s", text);
+    console->log_seen = console->session->log_count;
+    console_show_message(console, severity, text);
+    free(text);
+}
+
+void console_confirm(struct console *console, const char *question,
+                     void (*yes)(struct console *console, void *state))
+{
+    char *copy = xstrdup(question);
+    free(console->dialog.question);
+    console->dialog = (struct dialog){copy, yes, console->states[console->view]};
+}
+
+bool console_edit_file(struct console *console, const char *path, int line, struct error *error)
+{
+    const char *editor = getenv("EDITOR");
+    if (!editor || !*editor)
+        editor = getenv("VISUAL");
+    if (!editor || !*editor)
+        editor = "vi";
+    /* The shell splits "emacs -nw"; the file's name never passes through it as code. */
+    char *script = xasprintf("%s \"$@\"", editor);
+    char *file = xasprintf("%s%s", *path == '/' ? "" : "./", path);
+    struct label place = label_printf("+%d", line);
+    char *argv[] = {"sh", "-c", script, "sh", line > 0 ? place.text : file, line > 0 ? file : NULL,
+                    NULL};
+    lock_release(&console->session->lock);
+    bool edited = terminal_run(argv, error);
+    lock_take(&console->session->lock);
+    free(script);
+    free(file);
+    return edited || fail(error, "the editor (%s) failed: %s", editor, error->text);
+}
+
+static double next_tick(struct console *console)
+{
+    const struct view *view = views[console->view];
+    double usual = console->jobs.queue.count ? BUSY_TICK : IDLE_TICK;
+    double wanted = view->animate ? view->animate(console, console->states[console->view]) : 0;
+    return wanted <= 0 || wanted > usual ? usual : wanted < SHORTEST_TICK ? SHORTEST_TICK : wanted;
+}
+
+static void draw(struct console *console)
+{
+    char line[512];
+    while (guard_take_line(line, sizeof line)) {
+        if (*line)
+            session_log(console->session, SEVERITY_NOTE, "%s", line);
+    }
+    follow_log(console);
+    if (!console->port && console->session->monitor)
+        console_select_port(console, port_worth_showing(console->session));
+    struct rect size = terminal_size();
+    chrome_draw(console, canvas_begin(size.width, size.height));
+}
+
+/* Each key sees the layout that the one before it left, however fast they come. */
+static void handle_keys(struct console *console)
+{
+    double until = monotonic_seconds() + BUSY_TICK;
+    struct key key;
+    for (bool first = true; !console->quitting && monotonic_seconds() < until; first = false) {
+        if (!terminal_read_key(&key))
+            return;
+        lock_take(&console->session->lock);
+        if (!first && !console->prompt.open)
+            draw(console);
+        keys_handle(console, key);
+        lock_release(&console->session->lock);
+    }
+    terminal_wake();
+}
+
+static void run_loop(struct console *console)
+{
+    struct lock *lock = &console->session->lock;
+    while (!console->quitting) {
+        draw(console);
+        double tick = next_tick(console);
+        lock_release(lock);
+        terminal_show(canvas_picture(), &console->theme);
+        unsigned events = terminal_wait(tick);
+        if (!(events & TERMINAL_QUIT))
+            handle_keys(console);
+        lock_take(lock);
+        if (events & TERMINAL_RELOAD && master_is_active(console->session->master))
+            jobs_reload(console);
+        else if (events)
+            console->quitting = true;
+    }
+}
+
+static void open_views(struct console *console)
+{
+    for (int id = 0; id < VIEW_COUNT; id++)
+        console->states[id] = xcalloc(1, views[id]->state_size + 1);
+    if (console->session->fabric) {
+        session_go_live(console->session);
+        console_select_port(console, port_worth_showing(console->session));
+    }
+    if (console->options->prepare)
+        console->options->prepare(console, console->options->context);
+}
+
+static void close_views(struct console *console)
+{
+    for (int id = 0; id < VIEW_COUNT; id++) {
+        if (views[id]->release)
+            views[id]->release(console->states[id]);
+        free(console->states[id]);
+    }
+    pager_close(&console->pager);
+    free(console->dialog.question);
+    canvas_release();
+}
+
+enum status console_main(struct session *session, const struct console_options *options,
+                         struct error *error)
+{
+    struct console console = {.session = session, .options = options, .view = options->first_view};
+    setlocale(LC_CTYPE, "");
+    if (!theme_load(options->theme, &console.theme, error))
+        return STATUS_USAGE;
+    prompt_start(&console);
+    if (!terminal_open(options->ascii, error)) {
+        prompt_stop(&console);
+        return STATUS_USAGE;
+    }
+    bool logged_to_stderr = session->log_to_stderr;
+    session->log_to_stderr = false;
+    jobs_start(&console);
+    open_views(&console);
+    run_loop(&console);
+    jobs_stop(&console);
+    prompt_stop(&console);
+    close_views(&console);
+    terminal_close();
+    session->log_to_stderr = logged_to_stderr;
+    return STATUS_OK;
+}
