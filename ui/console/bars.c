@@ -3,7 +3,11 @@
 #include "sm/push.h"
 #include "ui/console/frame.h"
 
-enum { GAP = 2, ALWAYS = 0, LOWEST_RANK = 5 };
+enum {
+    GAP = 2,
+    ALWAYS = 0,
+    LOWEST_RANK = 5
+};
 
 /* One of several things that share a line. Those of a higher rank go first when it is too short. */
 struct piece {
@@ -86,9 +90,8 @@ static struct piece news_piece(struct session *session)
     struct label text = {""};
     if (session->pusher)
         text = pusher_status(session->pusher, &severity);
-    return (struct piece){.text = text,
-                          .role = severity == SEVERITY_NOTE ? ROLE_EDITED
-                                                            : role_of_severity(severity)};
+    return (struct piece){
+        .text = text, .role = severity == SEVERITY_NOTE ? ROLE_EDITED : role_of_severity(severity)};
 }
 
 void bars_draw_status(struct console *console, struct rect area)
@@ -107,11 +110,13 @@ void bars_draw_status(struct console *console, struct rect area)
         add_piece(&pieces, (struct piece){.text = {"recording"}, ROLE_HINT, 3});
     if (session->fabric)
         add_piece(&pieces, (struct piece){.text = census_text(&console->census, session->fabric),
-                                          ROLE_TEXT, LOWEST_RANK});
+                                          ROLE_TEXT,
+                                          LOWEST_RANK});
     struct piece news = news_piece(session);
     int news_columns = text_columns(news.text.text);
     /* Whether this is a simulation matters more than the end of a long piece of news. */
-    fit_pieces(&pieces, area.width - 2 - clamp(news_columns + GAP * !!news_columns, 0, area.width - 22));
+    fit_pieces(&pieces,
+               area.width - 2 - clamp(news_columns + GAP * !!news_columns, 0, area.width - 22));
 
     canvas_fill(area, ROLE_STATUS_BAR);
     struct pen pen = pen_at(area, 1, 0);

@@ -29,7 +29,9 @@ static struct character next_character(const char *text)
 {
     unsigned char first = *text;
     if (first < 0x80)
-        return (struct character){first == '\t' ? ' ' : first < ' ' || first == 0x7f ? '?' : first,
+        return (struct character){first == '\t'                  ? ' '
+                                  : first < ' ' || first == 0x7f ? '?'
+                                                                 : first,
                                   1, 1};
     size_t bytes = 1;
     while (bytes < 4 && (text[bytes] & 0xc0) == 0x80)

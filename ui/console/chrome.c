@@ -1,7 +1,11 @@
 /* Lays out the screen: the bars, the view, and what rises over its foot. */
 #include "ui/console/frame.h"
 
-enum { MESSAGE_ROWS = 5, MATCH_ROWS = 6, PROGRESS_WIDTH = 20 };
+enum {
+    MESSAGE_ROWS = 5,
+    MATCH_ROWS = 6,
+    PROGRESS_WIDTH = 20
+};
 
 /* Clears rows over the foot of the view, under a rule, and gives a pen for them. */
 static struct pen raise_panel(struct rect body, int rows, const char *title)
@@ -44,7 +48,7 @@ static void draw_question(struct rect body, struct rect line, const char *questi
     free(text);
 }
 
-static void draw_matches(const struct strings *matches, struct rect body)
+static void draw_matches(struct strings *matches, struct rect body)
 {
     int widest = 0, count = (int)matches->count;
     vec_each (match, matches)
@@ -83,8 +87,9 @@ static void draw_progress(const struct jobs *jobs, struct rect line)
 
 static void draw_foot(struct console *console, struct rect body, struct rect line)
 {
-    const struct prompt *prompt = &console->prompt;
-    const char *question = console->dialog.question ? console->dialog.question : console->jobs.asking;
+    struct prompt *prompt = &console->prompt;
+    const char *question =
+        console->dialog.question ? console->dialog.question : console->jobs.asking;
     struct rect no_line = {line.x, line.y, line.width, 0};
     if (prompt->open) {
         prompt_draw(line);

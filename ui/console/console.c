@@ -1,9 +1,9 @@
 /* The loop, and what the console does for views. */
 #include "sm/master.h"
 #include "sm/monitor.h"
+#include "sm/sim.h"
 #include "ui/console/frame.h"
 #include "ui/console/guard.h"
-#include "ui/views/ports.h"
 
 #include <locale.h>
 
@@ -109,6 +109,22 @@ bool console_edit_file(struct console *console, const char *path, int line, stru
     free(script);
     free(file);
     return edited || fail(error, "the editor (%s) failed: %s", editor, error->text);
+}
+
+/* A demo's full link, or else the first switch port on the way out of this host. */
+static struct port *port_worth_showing(const struct session *session)
+{
+    const struct fabric *fabric = session->fabric;
+    struct port *port = session->sim ? sim_focus(session->sim, fabric) : NULL;
+    if (port)
+        return port;
+    if (fabric->local && fabric->local->peer && fabric->local->peer->node->type == NODE_SWITCH)
+        return fabric->local->peer;
+    fabric_each_port (cabled, fabric) {
+        if (cabled->peer)
+            return cabled;
+    }
+    return fabric_next_port(fabric, 0);
 }
 
 static double next_tick(struct console *console)

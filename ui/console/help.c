@@ -1,7 +1,11 @@
 /* The help, made from the tables of actions and commands. */
 #include "ui/console/frame.h"
 
-enum { TERM_WIDTH = 15, NAME_WIDTH = 17, NAMES_FROM_WIDTH = 96 };
+enum {
+    TERM_WIDTH = 15,
+    NAME_WIDTH = 17,
+    NAMES_FROM_WIDTH = 96
+};
 
 static const struct {
     const char *term, *meaning;
@@ -71,7 +75,8 @@ static void draw_command(struct pen *pen, const char *name, const char *argument
                          const char *summary, const char *refusal)
 {
     bool takes_any = arguments && *arguments;
-    draw_row(pen, label_printf("%s%s%s", name, takes_any ? " " : "", takes_any ? arguments : "").text,
+    draw_row(pen,
+             label_printf("%s%s%s", name, takes_any ? " " : "", takes_any ? arguments : "").text,
              summary, refusal);
 }
 

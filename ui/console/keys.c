@@ -1,7 +1,9 @@
 /* From a key to whatever has the operator's attention. */
 #include "ui/console/frame.h"
 
-enum { WHEEL_LINES = 3 };
+enum {
+    WHEEL_LINES = 3
+};
 
 const struct motion_keys motion_keys[] = {
     [MOTION_UP] = {"Up k", "move up; the wheel does too"},
@@ -20,11 +22,11 @@ int keys_first_code(const char *keys)
         const char *name;
         int code;
     } named[] = {
-        {"Enter", PRESS_ENTER},   {"Space", ' '},           {"Tab", PRESS_TAB},
-        {"Esc", PRESS_ESCAPE},    {"Delete", PRESS_DELETE}, {"Backspace", PRESS_BACKSPACE},
-        {"Insert", PRESS_INSERT}, {"Up", PRESS_UP},         {"Down", PRESS_DOWN},
-        {"Left", PRESS_LEFT},     {"Right", PRESS_RIGHT},   {"PgUp", PRESS_PAGE_UP},
-        {"PgDn", PRESS_PAGE_DOWN}, {"Home", PRESS_HOME},    {"End", PRESS_END},
+        {"Enter", PRESS_ENTER},        {"Space", ' '},           {"Tab", PRESS_TAB},
+        {"Esc", PRESS_ESCAPE},         {"Delete", PRESS_DELETE}, {"Backspace", PRESS_BACKSPACE},
+        {"Insert", PRESS_INSERT},      {"Up", PRESS_UP},         {"Down", PRESS_DOWN},
+        {"Left", PRESS_LEFT},          {"Right", PRESS_RIGHT},   {"PgUp", PRESS_PAGE_UP},
+        {"PgDn", PRESS_PAGE_DOWN},     {"Home", PRESS_HOME},     {"End", PRESS_END},
         {"Shift-Tab", PRESS_BACK_TAB},
     };
     size_t length = strcspn(keys, " ");

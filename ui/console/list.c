@@ -14,8 +14,12 @@ void list_move(struct list *list, enum motion motion)
 {
     int page = list->area.height > 1 ? list->area.height - 1 : 1;
     const int steps[] = {
-        [MOTION_UP] = -1,          [MOTION_DOWN] = 1,             [MOTION_PAGE_UP] = -page,
-        [MOTION_PAGE_DOWN] = page, [MOTION_FIRST] = -list->count, [MOTION_LAST] = list->count,
+        [MOTION_UP] = -1,
+        [MOTION_DOWN] = 1,
+        [MOTION_PAGE_UP] = -page,
+        [MOTION_PAGE_DOWN] = page,
+        [MOTION_FIRST] = -list->count,
+        [MOTION_LAST] = list->count,
     };
     list->selected = clamp(list->selected + steps[motion], 0, list->count - 1);
 }

@@ -3,7 +3,11 @@
 #include <limits.h>
 #include <time.h>
 
-enum { SIDE_STEP = 8, FURTHEST_LEFT = 1000, THE_END = INT_MAX / 2 };
+enum {
+    SIDE_STEP = 8,
+    FURTHEST_LEFT = 1000,
+    THE_END = INT_MAX / 2
+};
 
 void pager_close(struct pager *pager)
 {
@@ -95,7 +99,8 @@ void pager_draw(struct console *console, struct rect area)
     pen = pen_at(heading, 0, 0);
     pen_heading(&pen, "%s", pager->title.text);
     if (pager->length > pager->rows) {
-        struct label place = label_printf(" %d-%d of %d ", top + 1, top + pager->rows, pager->length);
+        struct label place =
+            label_printf(" %d-%d of %d ", top + 1, top + pager->rows, pager->length);
         pen = pen_at(heading, heading.width - text_columns(place.text) - 1, 0);
         pen_print(&pen, ROLE_DIM, "%s", place.text);
     }

@@ -7,7 +7,10 @@
 #define HISTORY_FILE "history"
 #define HISTORY_HEADER "# ibqos history, version 1\n"
 
-enum { HISTORY_LINES = 200, LINE_BYTES = 4096 };
+enum {
+    HISTORY_LINES = 200,
+    LINE_BYTES = 4096
+};
 
 /* Readline's callbacks take no context. */
 static struct {
@@ -183,11 +186,12 @@ static void open_prompt(struct console *console, const struct question *question
     feed.ended = false;
     size_t length = strlen(question->prompt);
     bool needs_blank = length > 1 && question->prompt[length - 1] != ' ';
-    rl_callback_handler_install(
-        label_printf("%s%s", question->prompt,
-                     !needs_blank ? "" : strchr(":?=", question->prompt[length - 1]) ? " " : ": ")
-            .text,
-        end_line);
+    rl_callback_handler_install(label_printf("%s%s", question->prompt,
+                                             !needs_blank                                  ? ""
+                                             : strchr(":?=", question->prompt[length - 1]) ? " "
+                                                                                           : ": ")
+                                    .text,
+                                end_line);
     rl_insert_text(text ? text : "");
 }
 
@@ -246,8 +250,8 @@ static void accept_line(struct console *console, const char *line)
 static struct label key_bytes(struct key key)
 {
     static const char *const sequences[] = {
-        [PRESS_UP] = "\033[A",     [PRESS_DOWN] = "\033[B", [PRESS_RIGHT] = "\033[C",
-        [PRESS_LEFT] = "\033[D",   [PRESS_HOME] = "\033[H", [PRESS_END] = "\033[F",
+        [PRESS_UP] = "\033[A",      [PRESS_DOWN] = "\033[B", [PRESS_RIGHT] = "\033[C",
+        [PRESS_LEFT] = "\033[D",    [PRESS_HOME] = "\033[H", [PRESS_END] = "\033[F",
         [PRESS_DELETE] = "\033[3~",
     };
     bool is_text = key.code >= ' ' && key.code < PRESS_UP && key.code != PRESS_BACKSPACE;

@@ -19,7 +19,11 @@
 #define PASTE_MARKS_OFF "\033[?2004l"
 #define MOUSE_OFF "\033[?1006;1000l"
 
-enum { PASTE_BEGINS = KEY_MAX + 1000, PASTE_ENDS, ESCAPE_DELAY_MS = 25 };
+enum {
+    PASTE_BEGINS = KEY_MAX + 1000,
+    PASTE_ENDS,
+    ESCAPE_DELAY_MS = 25
+};
 
 static struct {
     struct guarded fds;
@@ -296,14 +300,11 @@ static int translate_escape(struct key *key)
 static int translate(int code, struct key *key)
 {
     static const int codes[][2] = {
-        {KEY_UP, PRESS_UP},           {KEY_DOWN, PRESS_DOWN},
-        {KEY_LEFT, PRESS_LEFT},       {KEY_RIGHT, PRESS_RIGHT},
-        {KEY_PPAGE, PRESS_PAGE_UP},   {KEY_NPAGE, PRESS_PAGE_DOWN},
-        {KEY_HOME, PRESS_HOME},       {KEY_END, PRESS_END},
-        {KEY_DC, PRESS_DELETE},       {KEY_IC, PRESS_INSERT},
-        {KEY_BTAB, PRESS_BACK_TAB},   {KEY_BACKSPACE, PRESS_BACKSPACE},
-        {'\b', PRESS_BACKSPACE},      {KEY_ENTER, PRESS_ENTER},
-        {'\n', PRESS_ENTER},
+        {KEY_UP, PRESS_UP},       {KEY_DOWN, PRESS_DOWN},     {KEY_LEFT, PRESS_LEFT},
+        {KEY_RIGHT, PRESS_RIGHT}, {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN},
+        {KEY_HOME, PRESS_HOME},   {KEY_END, PRESS_END},       {KEY_DC, PRESS_DELETE},
+        {KEY_IC, PRESS_INSERT},   {KEY_BTAB, PRESS_BACK_TAB}, {KEY_BACKSPACE, PRESS_BACKSPACE},
+        {'\b', PRESS_BACKSPACE},  {KEY_ENTER, PRESS_ENTER},   {'\n', PRESS_ENTER},
     };
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         if (codes[i][0] == code)

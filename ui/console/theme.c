@@ -8,7 +8,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { THEME_VERSION = 1, THEME_SIZE_LIMIT = 64 << 10 };
+enum {
+    THEME_VERSION = 1,
+    THEME_SIZE_LIMIT = 64 << 10
+};
 
 static const char *const role_names[ROLE_COUNT] = {
     "text", "dim",     "title", "heading",    "border", "selected",   "edited", "good",
@@ -89,7 +92,8 @@ static bool parse_style(const char *value, enum palette palette, struct style *s
         else if (attribute >= 0)
             return fail(error, "\"on\" needs a colour after it, not \"%s\"", word);
         else if (*colour != COLOUR_UNSET)
-            return fail(error, "\"%s\" is one colour too many; a background is \"on COLOUR\"", word);
+            return fail(error, "\"%s\" is one colour too many; a background is \"on COLOUR\"",
+                        word);
         else if (!parse_colour(word, palette, &suggestion, colour, error))
             return false;
     }
@@ -121,8 +125,8 @@ static bool read_setting(struct reader *reader, const char *section, const char 
     struct suggestion sections = {.typed = section}, roles = {.typed = key};
     int palette = find_name(section, section_names, PALETTES, &sections);
     if (palette < 0)
-        return fail(reader->error, "this is in [%s], not [256-colours], [8-colours] or [no-colours]",
-                    section);
+        return fail(reader->error,
+                    "this is in [%s], not [256-colours], [8-colours] or [no-colours]", section);
     int role = find_name(key, role_names, ROLE_COUNT, &roles);
     if (role < 0)
         return fail(reader->error, "there is no role \"%s\"%s", key, suggestion_text(&roles).text);
@@ -268,14 +272,14 @@ struct style theme_style(const struct theme *theme, enum palette palette, enum r
                          enum role ground)
 {
     const struct style *styles = theme->style[palette];
-    struct style page = laid_over(styles[ROLE_TEXT], (struct style){COLOUR_DEFAULT, COLOUR_DEFAULT});
+    struct style page =
+        laid_over(styles[ROLE_TEXT], (struct style){COLOUR_DEFAULT, COLOUR_DEFAULT});
     struct style beneath = laid_over(styles[ground], page);
     /* In reverse video each colour would become a background of its own. */
     if (role == ROLE_TEXT || beneath.attributes & STYLE_REVERSE)
         return beneath;
     struct style style = laid_over(styles[role], beneath);
-    return style.foreground == style.background ? (struct style){beneath.foreground,
-                                                                 beneath.background,
-                                                                 style.attributes}
-                                                : style;
+    return style.foreground == style.background
+               ? (struct style){beneath.foreground, beneath.background, style.attributes}
+               : style;
 }

@@ -6,7 +6,9 @@
 #include <stdint.h>
 #include <wchar.h>
 
-enum { CELL_CHARACTERS = 3 };
+enum {
+    CELL_CHARACTERS = 3
+};
 
 struct cell {
     wchar_t text[CELL_CHARACTERS]; /* a character and its accents; empty behind a wide one */

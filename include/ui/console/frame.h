@@ -5,7 +5,11 @@
 #include "ui/console.h"
 #include "ui/console/terminal.h"
 
-enum { SMALLEST_WIDTH = 60, SMALLEST_HEIGHT = 16, BAR_KEYS = 24 };
+enum {
+    SMALLEST_WIDTH = 60,
+    SMALLEST_HEIGHT = 16,
+    BAR_KEYS = 24
+};
 
 struct strings {
     char **at;

@@ -31,7 +31,7 @@ enum key_code {
 
 struct key {
     int code;
-    bool alt;    /* or Esc came just before: a terminal sends both alike */
+    bool alt; /* or Esc came just before: a terminal sends both alike */
     bool pasted;
     int x, y; /* of a click */
 };
