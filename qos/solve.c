@@ -137,26 +137,31 @@ static uint8_t weight_for(unsigned packets, unsigned mtu)
     return weight;
 }
 
-/* Spreads each VL's `pieces` entries evenly over the table. */
+/* Spreads a VL's packets, cut into `pieces` entries, evenly among the entries of a table. */
+static struct vlarb weave_in(const struct vlarb *others, unsigned vl, unsigned packets,
+                             unsigned pieces, unsigned mtu)
+{
+    struct vlarb table = {0};
+    for (unsigned placed = 0, passed = 0; placed < pieces || passed < others->count;) {
+        if (placed < pieces && placed * others->count <= passed * pieces)
+            table.entry[table.count++] =
+                (struct vlarb_entry){vl, weight_for((packets + placed++) / pieces, mtu)};
+        else
+            table.entry[table.count++] = others->entry[passed++];
+    }
+    return table;
+}
+
+/* The VL with most entries goes in last, and so is spread most evenly. */
 static struct vlarb interleave(const unsigned packets[DATA_VLS], const unsigned pieces[DATA_VLS],
                                unsigned mtu)
 {
     struct vlarb table = {0};
-    unsigned placed[DATA_VLS] = {0};
-    for (;;) {
-        int next = -1;
-        double earliest = 1;
-        for (int vl = 0; vl < DATA_VLS; vl++) {
-            if (placed[vl] < pieces[vl] && (placed[vl] + 0.5) / pieces[vl] < earliest) {
-                earliest = (placed[vl] + 0.5) / pieces[vl];
-                next = vl;
-            }
-        }
-        if (next < 0)
-            return table;
-        unsigned count = (packets[next] + placed[next]++) / pieces[next];
-        table.entry[table.count++] = (struct vlarb_entry){next, weight_for(count, mtu)};
-    }
+    for (unsigned count = 1; count <= VLARB_ENTRIES; count++)
+        for (int vl = DATA_VLS - 1; vl >= 0; vl--)
+            if (pieces[vl] == count)
+                table = weave_in(&table, vl, packets[vl], count, mtu);
+    return table;
 }
 
 /* Cuts one more entry from the VL whose entries are longest; false if all hold one packet. */

@@ -206,10 +206,12 @@ static void run_queues(const struct arbitration *arbitration, const struct lane_
         carried[vl] /= now;
 }
 
+/* Where queues run empty now and then, the moments at which packets come matter a little. */
 static void test_link_sharing_follows_real_queues(void **state)
 {
     (void)state;
     struct rng rng = {2};
+    double total_error = 0;
     for (int trial = 0; trial < 60; trial++) {
         struct arbitration arbitration = random_tables(&rng);
         struct lane_load load[DATA_VLS] = {0};
@@ -220,9 +222,12 @@ static void test_link_sharing_follows_real_queues(void **state)
         double granted[DATA_VLS], carried[DATA_VLS] = {0};
         arbiter_share_link(&arbitration, load, LOW_TURN_PACKET, granted);
         run_queues(&arbitration, load, LOW_TURN_PACKET, carried);
-        for (unsigned vl = 0; vl < 4; vl++)
-            assert_float_equal(granted[vl], carried[vl], all_busy ? 0.002 : 0.02);
+        for (unsigned vl = 0; vl < 4; vl++) {
+            assert_float_equal(granted[vl], carried[vl], all_busy ? 0.002 : 0.08);
+            total_error += fabs(granted[vl] - carried[vl]);
+        }
     }
+    assert_true(total_error / (4 * 60) < 0.001);
 }
 
 static void test_spare_share_stays_in_its_table(void **state)
