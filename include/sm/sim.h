@@ -19,7 +19,7 @@ bool sim_demo_at(size_t index, struct sim_demo *demo);
 struct sim *sim_open_demo(const char *name, struct error *error);
 /* An ibnetdiscover dump or an ibsim net file, with some made-up traffic. */
 struct sim *sim_open_topology(const char *path, struct error *error);
-/* The same from memory, with no traffic but that of its own `flow` lines (docs/simulator.md). */
+/* The same from memory, with no traffic but that of its own `#sim flow` lines (docs/simulator.md). */
 struct sim *sim_from_text(const char *topology, const char *name, struct error *error);
 void sim_close(struct sim *sim);
 
@@ -47,7 +47,10 @@ struct label sim_port_name(const struct sim_port *port);
  * ends send trap 128. False if the port never had a cable. */
 bool sim_set_cable(struct sim *sim, struct sim_port *port, bool plugged);
 
-enum { SL_FROM_SA = -1 };
+enum {
+    SL_FROM_SA = -1,
+    SIM_DEFAULT_GBPS = 100,
+};
 
 struct sim_flow {
     char name[32];
@@ -55,6 +58,7 @@ struct sim_flow {
     double gbps;      /* offered, headers included; 0 pauses it */
     unsigned payload; /* bytes a packet; 0 for the path's MTU */
     int sl;           /* 0 to 15, or SL_FROM_SA */
+    unsigned on, off; /* it sends for `on` seconds, then rests for `off`; steady if either is 0 */
     /* What its PathRecord request carries; 0 leaves each out, but the pkey is then 0xffff. */
     uint64_t service_id;
     uint16_t pkey, qos_class;

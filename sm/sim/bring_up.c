@@ -1,0 +1,96 @@
+/* What some other subnet manager would have left behind: LIDs, shortest routes and Active links. */
+#include "sm/sim/model.h"
+
+#include <limits.h>
+
+static bool is_up(const struct sim_port *port)
+{
+    return port->state != LINK_DOWN && !port->node->off;
+}
+
+static bool leads_to_switch(const struct sim_port *port)
+{
+    return port->peer && is_up(port) && port->peer->node->type == NODE_SWITCH;
+}
+
+static unsigned assign_lids(struct sim *sim)
+{
+    unsigned lid = 0;
+    vec_each (node, &sim->nodes)
+        sim_each_port (port, *node)
+            if (port == sim_agent(port) && (port->peer || !port->number))
+                port->lid = ++lid;
+    return lid;
+}
+
+static void activate(struct sim_port *port, unsigned sm_lid)
+{
+    if (port == sim_agent(port) && port->lid)
+        port->sm_lid = sm_lid;
+    if (!is_up(port))
+        return;
+    port->state = LINK_ACTIVE;
+    if (!port->peer)
+        return;
+    const struct sim_device *near = &port->node->device, *far = &port->peer->node->device;
+    port->vls = near->vls < far->vls ? near->vls : far->vls;
+    port->mtu = near->mtu < far->mtu ? near->mtu : far->mtu;
+}
+
+/* Sends the LIDs of `home` and of its hosts out of `ways` in turn. */
+static void spread(struct sim_node *node, const struct sim_node *home, const uint8_t *ways,
+                   unsigned count)
+{
+    *sim_route_entry(node, home->ports->lid) = count ? ways[0] : 0;
+    sim_each_port (port, home)
+        if (port->peer && is_up(port) && !leads_to_switch(port))
+            *sim_route_entry(node, port->peer->lid) =
+                count ? ways[(port->number - 1) % count] : port->number;
+}
+
+static void route_towards(struct sim *sim, struct sim_node *home, unsigned *distance,
+                          struct sim_node **queue)
+{
+    memset(distance, UCHAR_MAX, sim->nodes.count * sizeof *distance);
+    distance[home->index] = 0;
+    queue[0] = home;
+    for (size_t next = 0, queued = 1; next < queued; next++) {
+        struct sim_node *node = queue[next];
+        uint8_t ways[FABRIC_MAX_PORTS];
+        unsigned count = 0;
+        sim_each_port (port, node) {
+            if (!leads_to_switch(port))
+                continue;
+            unsigned *beyond = &distance[port->peer->node->index];
+            if (*beyond < distance[node->index])
+                ways[count++] = port->number;
+            if (*beyond == UINT_MAX) {
+                *beyond = distance[node->index] + 1;
+                queue[queued++] = port->peer->node;
+            }
+        }
+        spread(node, home, ways, count);
+    }
+}
+
+void sim_configure(struct sim *sim, const struct sim_port *manager)
+{
+    sim_expect_change(sim);
+    unsigned top = assign_lids(sim);
+    unsigned *distance = xcalloc(sim->nodes.count, sizeof *distance);
+    struct sim_node **queue = xcalloc(sim->nodes.count, sizeof *queue);
+    vec_each (node, &sim->nodes) {
+        sim_each_port (port, *node)
+            activate(port, manager->lid);
+        if ((*node)->type != NODE_SWITCH)
+            continue;
+        (*node)->linear_top = top;
+        mad_set_field((*node)->switch_info, 0, IB_SW_STATE_CHANGE_F, 0);
+        route_towards(sim, *node, distance, queue);
+    }
+    free(distance);
+    free(queue);
+    vec_each (flow, &sim->flows)
+        if (flow->sa_sl == SL_FROM_SA)
+            flow->sa_sl = 0;
+}
