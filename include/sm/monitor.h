@@ -8,12 +8,15 @@ enum figure_kind {
     FIGURE_PENDING,     /* it takes two samples to make a rate */
     FIGURE_UNSUPPORTED, /* the device has no such counter */
     FIGURE_SATURATED,   /* the counter has stuck at its maximum */
+    FIGURE_FILLED,      /* a wait counter reached its maximum within this very span */
+    FIGURE_DOWN,        /* the link is not up */
     FIGURE_STALE,       /* the node has stopped answering */
     FIGURE_GAP,         /* someone reset the counter between two samples */
 
     FIGURE_MEASURED,
     FIGURE_FOLDED,    /* measured by SL, and added up through the port's SL2VL */
     FIGURE_PREDICTED, /* the port's measured total, split as the arbiter would if all were busy */
+    FIGURE_KINDS,
 };
 
 struct figure {
@@ -39,12 +42,21 @@ enum series {
 };
 
 bool figure_has_value(struct figure figure);
-/* "measured", "folded", "predicted", "saturated", "stale", "unsupported", "gap", "pending". */
+/* "measured", "folded", "predicted", "saturated", "stale", "unsupported" and so on. */
 const char *figure_kind_name(enum figure_kind kind);
 /* "59.4 Gb/s", "~59.4 Gb/s" if predicted, or the kind's name if it has no value. */
 struct label figure_text(struct figure bits_per_second);
 /* For a wait figure: it grew, or it filled up, in this sample. */
 bool figure_shows_waiting(struct figure wait);
+/* For ticks or events a second: "0", "12/s", "1.2M/s", or the kind's name. */
+struct label figure_count_text(struct figure per_second);
+/* "60.0%", or the kind's name. */
+struct label figure_percent_text(struct figure part);
+
+/* A VL's part of what the port sent; NAN if it sent nothing, or some lane has no value. */
+double traffic_share(const struct traffic *traffic, unsigned vl);
+/* Bit n: VL n was measured to send, or to wait. */
+uint16_t traffic_busy_vls(const struct traffic *traffic);
 
 /* Sends nothing yet. With options.replay it also makes session->fabric, from the recording. */
 struct monitor *monitor_open(struct session *session, struct error *error);
@@ -52,11 +64,15 @@ struct monitor *monitor_open(struct session *session, struct error *error);
 void monitor_start(struct monitor *monitor);
 void monitor_close(struct monitor *monitor);
 
-/* Takes the samples that are due at session_now(), and returns the seconds until the next. Waits.
- */
+/* Takes the samples due at session_now(), and returns the seconds until the next. Waits. */
 double monitor_tick(struct monitor *monitor);
 /* Where a replay stands, in seconds since 1970. */
 double monitor_replay_time(const struct monitor *monitor);
+/* Moves a replay on, or back. Waits. */
+void monitor_replay_skip(struct monitor *monitor, double seconds);
+
+/* One sweep of these ports, now. Waits, and returns how many did not answer. */
+size_t monitor_sample(struct monitor *monitor, const struct port_list *ports);
 
 /* A push or an undo has just been verified on these ports (NULL for a policy alone). */
 void monitor_note_push(struct monitor *monitor, const struct port_list *ports, const char *text);
@@ -68,6 +84,11 @@ uint64_t monitor_revision(const struct monitor *monitor);
 /* Cheap enough for every row of a list. */
 struct figure monitor_load(const struct monitor *monitor, const struct port *port);
 struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port);
+/* The mean over a span of the port's history. */
+struct traffic monitor_traffic_between(const struct monitor *monitor, const struct port *port,
+                                       double from, double to);
+/* Where a chart of `step` seconds a column should end: the last whole step that has been sampled. */
+double monitor_chart_end(const struct monitor *monitor, const struct port *port, double step);
 /* Where the port's VL rates come from: "folded from 64-bit SL counters", "predicted: ...". */
 const char *monitor_source_text(const struct monitor *monitor, const struct port *port);
 
@@ -83,3 +104,7 @@ void monitor_watch(struct monitor *monitor, const struct port *port);
 bool monitor_pin(struct monitor *monitor, const struct port *port, bool pinned,
                  struct error *error);
 bool monitor_is_pinned(const struct monitor *monitor, const struct port *port);
+
+/* Read-and-clear of watched ports' narrow per-lane counters. Refused when read-only. */
+bool monitor_clear_lanes(struct monitor *monitor, bool on, struct error *error);
+bool monitor_clears_lanes(const struct monitor *monitor);

@@ -1,0 +1,55 @@
+/* Pushes, marks and runs on the time line, and what the traffic did around them. */
+#pragma once
+
+#include "sm/monitor/setting.h"
+
+enum event_kind {
+    EVENT_MARK,
+    EVENT_PUSH,
+    EVENT_RUN,
+};
+
+enum {
+    EVENTS_KEPT = 512,
+    EVENT_TEXT_LIMIT = 1000,
+    EVENT_PORTS = 16,   /* that a push or a run is followed on */
+    SETTLE_SECONDS = 5, /* "before" and "after" are means over at most this long */
+};
+
+struct event {
+    enum event_kind kind;
+    double time;
+    char *text;
+    /* Watched and pinned ports, then the busiest that were pushed; those pushed come first. */
+    size_t port_count;
+    struct effect *effects;
+};
+
+/* One side of an event on one port. */
+struct phase {
+    struct setting setting;
+    struct traffic traffic;
+    double predicted[DATA_VLS]; /* shares of a full link among the lanes in use; NAN if unknown */
+};
+
+struct comparison {
+    const struct port *port;
+    bool pushed;    /* the event wrote to this port */
+    uint16_t lanes; /* those in use on either side, or all that are mapped if that is unknown */
+    struct phase before, after;
+    struct phase whole; /* until the next push, or the end of the run */
+};
+
+/* The newest is at 0; NULL past the oldest. Good until the next wait. */
+const struct event *monitor_event(const struct monitor *monitor, size_t index);
+/* The newest push that was followed on this port, or on any if that is NULL; NULL if none. */
+const struct event *monitor_last_push(const struct monitor *monitor, const struct port *port);
+const struct port *event_port(const struct event *event, size_t index);
+/* False if the event was not followed on this port. */
+bool monitor_compare(const struct monitor *monitor, const struct event *event,
+                     const struct port *port, struct comparison *comparison);
+
+void monitor_mark(struct monitor *monitor, const char *text);
+/* Around a benchmark. They wait, to sample at its very start and end. */
+void monitor_begin_run(struct monitor *monitor, const char *text);
+void monitor_end_run(struct monitor *monitor);

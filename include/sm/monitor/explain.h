@@ -1,0 +1,21 @@
+/* "Why did nothing change?": what a port's counters say about whether arbitration is at work. */
+#pragma once
+
+#include "sm/monitor.h"
+
+/* Arbitration decides nothing until a link is about this full. */
+#define FULL_LOAD 0.95
+
+enum { MOST_REASONS = 10 };
+
+struct explanation {
+    size_t count; /* at least one, and the weightiest first */
+    struct reason {
+        const char *id; /* "link-not-full" */
+        enum severity severity;
+        char text[400];
+    } reason[MOST_REASONS];
+};
+
+void monitor_explain(const struct monitor *monitor, const struct port *port,
+                     struct explanation *explanation);

@@ -1,0 +1,92 @@
+/* One port's raw counters, and the PerfMgt attributes that they are read from. */
+#pragma once
+
+#include "sm/engine.h"
+
+enum { COUNTER_WORD_BYTES = 4 };
+
+enum port_counter {
+    COUNTER_TRANSMIT_DATA, /* data counts in words */
+    COUNTER_RECEIVE_DATA,
+    COUNTER_TRANSMIT_PACKETS,
+    COUNTER_RECEIVE_PACKETS,
+    COUNTER_WAIT,
+    COUNTER_DISCARDS,
+    COUNTER_SYMBOL_ERRORS, /* the rest are errors */
+    COUNTER_LINK_RECOVERIES,
+    COUNTER_LINK_DOWNS,
+    COUNTER_RECEIVE_ERRORS,
+    COUNTER_REMOTE_PHYSICAL_ERRORS,
+    COUNTER_RELAY_ERRORS,
+    COUNTER_TRANSMIT_CONSTRAINT_ERRORS,
+    COUNTER_RECEIVE_CONSTRAINT_ERRORS,
+    COUNTER_LINK_INTEGRITY_ERRORS,
+    COUNTER_BUFFER_OVERRUNS,
+    COUNTER_VL15_DROPS,
+    PORT_COUNTERS,
+};
+
+enum lane_set {
+    LANES_TRANSMIT, /* these two by SL */
+    LANES_RECEIVE,
+    LANES_WAIT, /* the rest by VL */
+    LANES_OPCODE_DATA,
+    LANES_OPCODE_PACKETS,
+    LANE_SETS,
+};
+
+/* In the order of asking: lanes come right after the totals that they must add up to, and a wide
+ * source before the narrow one that it makes needless. */
+enum attribute {
+    ATTRIBUTE_COUNTERS,
+    ATTRIBUTE_CLASS_INFO,
+    ATTRIBUTE_EXTENDED,
+    ATTRIBUTE_TRANSMIT_SL64, /* from here on each fills a lane set */
+    ATTRIBUTE_TRANSMIT_SL32,
+    ATTRIBUTE_RECEIVE_SL64,
+    ATTRIBUTE_RECEIVE_SL32,
+    ATTRIBUTE_VL_WAIT,
+    ATTRIBUTE_OPCODE_DATA,
+    ATTRIBUTE_OPCODE_PACKETS,
+    ATTRIBUTES,
+};
+
+/* What ClassPortInfo advertises. */
+struct abilities {
+    bool extended, extended_errors, wait;
+};
+
+struct lanes {
+    uint64_t value[SL_COUNT];
+    double time;
+    uint16_t stuck; /* bit n: lane n stands at its maximum */
+    uint8_t bits;   /* the counters' width; 0 if they were not read */
+    bool put_off;   /* not read this time, though the device may have them */
+};
+
+struct reading {
+    double began, time; /* when the first request left, and when the totals were taken */
+    uint64_t counter[PORT_COUNTERS];
+    uint32_t stuck; /* by enum port_counter */
+    bool extended;  /* data and packets are the 64-bit ones */
+    bool has_wait;
+    bool distrusted; /* the device has lane counters, but they were found not to be that */
+    struct lanes lanes[LANE_SETS];
+};
+
+enum lane_set attribute_lane_set(enum attribute attribute);
+void attribute_get(struct mad_request *request, const struct port *port, enum attribute attribute);
+/* Only narrow per-lane counters may be cleared: other monitors share the totals. */
+bool attribute_may_be_cleared(enum attribute attribute);
+void attribute_clear(struct mad_request *request, const struct port *port,
+                     enum attribute attribute);
+
+struct abilities reading_decode_abilities(const uint8_t *payload);
+void reading_decode_counters(struct reading *reading, const uint8_t *payload);
+void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too);
+void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute);
+/* Whether `payload` is PortCounters again, a moment after `counters` was: that is how some drivers
+ * answer an attribute that they do not know. */
+bool reading_echoes_counters(const uint8_t *payload, const uint8_t *counters);
+/* The sum of the error counters, and whether any of them is stuck. */
+uint64_t reading_errors(const struct reading *reading, bool *stuck);

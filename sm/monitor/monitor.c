@@ -1,0 +1,160 @@
+/* The monitor's life, and the questions that views ask of it. */
+#include "sm/monitor/recording.h"
+
+#include <math.h>
+
+struct monitor *monitor_open(struct session *session, struct error *error)
+{
+    const struct session_options *options = &session->options;
+    if (options->replay && options->record) {
+        error_set(error, "--record and --replay cannot be used together");
+        return NULL;
+    }
+    struct monitor *monitor = xcalloc(1, sizeof *monitor);
+    monitor->session = session;
+    monitor->sampler = sampler_new(session);
+
+    bool ready = monitor_clear_lanes(monitor, options->clear_lane_counters, error);
+    if (ready && options->replay)
+        ready = (monitor->replay = replay_open(monitor, options->replay, error)) != NULL;
+    if (ready && options->record)
+        ready = (monitor->recorder = recorder_open(session, options->record, error)) != NULL;
+    if (ready)
+        return monitor;
+    monitor_close(monitor);
+    return NULL;
+}
+
+void monitor_start(struct monitor *monitor)
+{
+    if (monitor->replay)
+        replay_start(monitor->replay);
+    else
+        rounds_start(monitor);
+}
+
+void monitor_close(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    rounds_stop(monitor);
+    replay_close(monitor->replay);
+    recorder_close(monitor->recorder);
+    sampler_free(monitor->sampler);
+    events_clear(monitor);
+    tracks_clear(monitor);
+    vec_free(&monitor->pinned);
+    free(monitor);
+}
+
+bool monitor_clear_lanes(struct monitor *monitor, bool on, struct error *error)
+{
+    const struct session_options *options = &monitor->session->options;
+    if (on && (options->read_only || options->replay))
+        return fail(error, "clearing lane counters writes to ports, and this session is read-only");
+    monitor->clears_lanes = on;
+    rounds_hurry(monitor);
+    return true;
+}
+
+bool monitor_clears_lanes(const struct monitor *monitor)
+{
+    return monitor->clears_lanes;
+}
+
+uint64_t monitor_revision(const struct monitor *monitor)
+{
+    return monitor->revision;
+}
+
+/* The latest sample, unless it has been overtaken by the link going down or the node silent. */
+static struct sample latest_sample(const struct monitor *monitor, const struct port *port)
+{
+    const struct track *track = track_find(monitor, port);
+    struct sample sample = track ? track->meter.sample : (struct sample){0};
+    if (!port->node->present || !port_carries_traffic(port))
+        sample_fill(&sample, 0, SLOTS, FIGURE_DOWN);
+    else if (sampler_is_silent(monitor->sampler, port))
+        sample_fill(&sample, 0, SLOTS, FIGURE_STALE);
+    return sample;
+}
+
+struct figure monitor_load(const struct monitor *monitor, const struct port *port)
+{
+    struct sample sample = latest_sample(monitor, port);
+    return sample_load(&sample, port);
+}
+
+struct figure monitor_figure(const struct monitor *monitor, const struct port *port, unsigned slot)
+{
+    struct sample sample = latest_sample(monitor, port);
+    return sample_get(&sample, slot);
+}
+
+struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port)
+{
+    struct sample sample = latest_sample(monitor, port);
+    struct traffic traffic = sample_traffic(&sample, port);
+    struct setting setting = setting_of(port);
+    traffic_predict_lanes(&traffic, &setting, port, monitor->session->options.low_turn);
+    return traffic;
+}
+
+const char *monitor_source_text(const struct monitor *monitor, const struct port *port)
+{
+    static const char *const texts[LANE_SOURCES] = {
+        [SOURCE_UNKNOWN] = "waiting for the first samples",
+        [SOURCE_SL64] = "folded from 64-bit SL counters",
+        [SOURCE_SL32] = "folded from 32-bit SL counters",
+        [SOURCE_ONE_LANE] = "measured: the port has one lane",
+        [SOURCE_TOTALS] = "predicted: the device has only port totals",
+        [SOURCE_DISTRUSTED] = "predicted: its SL counters do not add up",
+        [SOURCE_MAPS_DIFFER] = "predicted: inputs map SLs differently",
+        [SOURCE_MAP_UNREAD] = "predicted: SL2VL is not read yet",
+    };
+    struct sample sample = latest_sample(monitor, port);
+    if (sample.kind[SLOT_TRANSMIT] == FIGURE_DOWN)
+        return "none: the link is down";
+    if (sample.kind[SLOT_TRANSMIT] == FIGURE_STALE)
+        return port_agent(port)->lid ? "stale: no answer" : "none: the port has no LID yet";
+    if (sample.kind[SLOT_TRANSMIT] == FIGURE_SATURATED)
+        return "saturated: the 32-bit port totals are stuck";
+    if (memchr(sample.kind + SLOT_VL_TRANSMIT, FIGURE_SATURATED, DATA_VLS))
+        return "saturated: the 32-bit SL counters are stuck";
+    return texts[sample.source];
+}
+
+struct traffic monitor_traffic_between(const struct monitor *monitor, const struct port *port,
+                                       double from, double to)
+{
+    const struct track *track = track_find(monitor, port);
+    struct sample mean = {0};
+    if (track && track->history)
+        mean = history_mean(track->history, from, to);
+    return sample_traffic(&mean, port);
+}
+
+double monitor_chart_end(const struct monitor *monitor, const struct port *port, double step)
+{
+    const struct track *track = track_find(monitor, port);
+    double end = session_now(monitor->session);
+    if (track && end - track->meter.sample.time < 2 * track->meter.sample.seconds + 1)
+        end = track->meter.sample.time;
+    return floor(end / step + 1e-3) * step;
+}
+
+void monitor_history(const struct monitor *monitor, const struct port *port, enum series series,
+                     int vl, double step, float *values, int count)
+{
+    const struct track *track = track_find(monitor, port);
+    unsigned slot = series == SERIES_WAIT ? SLOT_WAIT : SLOT_TRANSMIT;
+    if (vl != EVERY_VL)
+        slot = (series == SERIES_WAIT ? SLOT_VL_WAIT : SLOT_VL_TRANSMIT) + vl;
+    double start = monitor_chart_end(monitor, port, step) - count * step;
+    for (int i = 0; i < count; i++) {
+        struct sample mean = {0};
+        if (track && track->history)
+            mean = history_mean(track->history, start + i * step, start + (i + 1) * step);
+        values[i] = (float)sample_get(&mean, slot).value;
+    }
+}

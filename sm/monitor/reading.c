@@ -1,0 +1,172 @@
+#include "sm/monitor/reading.h"
+
+#include <infiniband/mad.h>
+
+/* libibmad has no names for these. */
+enum {
+    PORT_XMIT_DATA_SL_EXT = 0x38,
+    PORT_RCV_DATA_SL_EXT = 0x39,
+};
+
+/* ClassPortInfo's CapabilityMask and CapabilityMask2. */
+enum {
+    CAN_EXTENDED = 1 << 9 | 1 << 10,
+    CAN_WAIT = 1 << 12,
+    CAN2_EXTENDED_ERRORS = 1 << 1,
+};
+
+enum { ALL_LANES = 0xffff };
+
+static const struct {
+    uint16_t id;
+    enum lane_set set;
+    uint8_t bits;
+    enum MAD_FIELDS first;
+} attributes[ATTRIBUTES] = {
+    [ATTRIBUTE_COUNTERS] = {IB_GSI_PORT_COUNTERS},
+    [ATTRIBUTE_CLASS_INFO] = {CLASS_PORT_INFO},
+    [ATTRIBUTE_EXTENDED] = {IB_GSI_PORT_COUNTERS_EXT},
+    [ATTRIBUTE_TRANSMIT_SL64] = {PORT_XMIT_DATA_SL_EXT, LANES_TRANSMIT, 64},
+    [ATTRIBUTE_TRANSMIT_SL32] = {IB_GSI_PORT_XMIT_DATA_SL, LANES_TRANSMIT, 32,
+                                 IB_PC_XMT_DATA_SL0_F},
+    [ATTRIBUTE_RECEIVE_SL64] = {PORT_RCV_DATA_SL_EXT, LANES_RECEIVE, 64},
+    [ATTRIBUTE_RECEIVE_SL32] = {IB_GSI_PORT_RCV_DATA_SL, LANES_RECEIVE, 32, IB_PC_RCV_DATA_SL0_F},
+    [ATTRIBUTE_VL_WAIT] = {IB_GSI_PORT_PORT_VL_XMIT_WAIT_COUNTERS, LANES_WAIT, 16,
+                           IB_PC_PORT_VL_XMIT_WAIT0_F},
+    [ATTRIBUTE_OPCODE_DATA] = {IB_GSI_PORT_PORT_VL_OP_DATA, LANES_OPCODE_DATA, 32,
+                               IB_PC_PORT_VL_OP_DATA0_F},
+    [ATTRIBUTE_OPCODE_PACKETS] = {IB_GSI_PORT_PORT_VL_OP_PACKETS, LANES_OPCODE_PACKETS, 16,
+                                  IB_PC_PORT_VL_OP_PACKETS0_F},
+};
+
+static const struct {
+    enum MAD_FIELDS narrow, wide;
+    uint8_t bits;
+} counters[PORT_COUNTERS] = {
+    [COUNTER_TRANSMIT_DATA] = {IB_PC_XMT_BYTES_F, IB_PC_EXT_XMT_BYTES_F, 32},
+    [COUNTER_RECEIVE_DATA] = {IB_PC_RCV_BYTES_F, IB_PC_EXT_RCV_BYTES_F, 32},
+    [COUNTER_TRANSMIT_PACKETS] = {IB_PC_XMT_PKTS_F, IB_PC_EXT_XMT_PKTS_F, 32},
+    [COUNTER_RECEIVE_PACKETS] = {IB_PC_RCV_PKTS_F, IB_PC_EXT_RCV_PKTS_F, 32},
+    [COUNTER_WAIT] = {IB_PC_XMT_WAIT_F, IB_PC_EXT_XMT_WAIT_F, 32},
+    [COUNTER_DISCARDS] = {IB_PC_XMT_DISCARDS_F, IB_PC_EXT_XMT_DISCARDS_F, 16},
+    [COUNTER_SYMBOL_ERRORS] = {IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F, 16},
+    [COUNTER_LINK_RECOVERIES] = {IB_PC_LINK_RECOVERS_F, IB_PC_EXT_LINK_RECOVERS_F, 8},
+    [COUNTER_LINK_DOWNS] = {IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F, 8},
+    [COUNTER_RECEIVE_ERRORS] = {IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F, 16},
+    [COUNTER_REMOTE_PHYSICAL_ERRORS] = {IB_PC_ERR_PHYSRCV_F, IB_PC_EXT_ERR_PHYSRCV_F, 16},
+    [COUNTER_RELAY_ERRORS] = {IB_PC_ERR_SWITCH_REL_F, IB_PC_EXT_ERR_SWITCH_REL_F, 16},
+    [COUNTER_TRANSMIT_CONSTRAINT_ERRORS] = {IB_PC_ERR_XMTCONSTR_F, IB_PC_EXT_ERR_XMTCONSTR_F, 8},
+    [COUNTER_RECEIVE_CONSTRAINT_ERRORS] = {IB_PC_ERR_RCVCONSTR_F, IB_PC_EXT_ERR_RCVCONSTR_F, 8},
+    [COUNTER_LINK_INTEGRITY_ERRORS] = {IB_PC_ERR_LOCALINTEG_F, IB_PC_EXT_ERR_LOCALINTEG_F, 4},
+    [COUNTER_BUFFER_OVERRUNS] = {IB_PC_ERR_EXCESS_OVR_F, IB_PC_EXT_ERR_EXCESS_OVR_F, 4},
+    [COUNTER_VL15_DROPS] = {IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F, 16},
+};
+
+static uint32_t field(const uint8_t *payload, enum MAD_FIELDS name)
+{
+    return mad_get_field((void *)payload, 0, name);
+}
+
+static bool is_all_ones(uint64_t value, unsigned bits)
+{
+    return value == UINT64_MAX >> (64 - bits);
+}
+
+enum lane_set attribute_lane_set(enum attribute attribute)
+{
+    return attributes[attribute].set;
+}
+
+void attribute_get(struct mad_request *request, const struct port *port, enum attribute attribute)
+{
+    request->port = port;
+    request->class = IB_PERFORMANCE_CLASS;
+    request->method = IB_MAD_METHOD_GET;
+    request->attribute = attributes[attribute].id;
+    if (attribute != ATTRIBUTE_CLASS_INFO)
+        mad_set_field(request->payload, 0, IB_PC_PORT_SELECT_F, port->number);
+}
+
+bool attribute_may_be_cleared(enum attribute attribute)
+{
+    return attribute == ATTRIBUTE_TRANSMIT_SL32 || attribute == ATTRIBUTE_VL_WAIT;
+}
+
+void attribute_clear(struct mad_request *request, const struct port *port, enum attribute attribute)
+{
+    attribute_get(request, port, attribute);
+    request->method = IB_MAD_METHOD_SET;
+    mad_set_field(request->payload, 0, IB_PC_COUNTER_SELECT_F, ALL_LANES);
+}
+
+struct abilities reading_decode_abilities(const uint8_t *payload)
+{
+    uint32_t mask = field(payload, IB_CPI_CAPMASK_F);
+    return (struct abilities){
+        .extended = mask & CAN_EXTENDED,
+        .extended_errors = field(payload, IB_CPI_CAPMASK2_F) & CAN2_EXTENDED_ERRORS,
+        .wait = mask & CAN_WAIT,
+    };
+}
+
+static void set_counter(struct reading *reading, unsigned counter, uint64_t value, unsigned bits)
+{
+    reading->counter[counter] = value;
+    reading->stuck &= ~(1U << counter);
+    reading->stuck |= (unsigned)is_all_ones(value, bits) << counter;
+}
+
+void reading_decode_counters(struct reading *reading, const uint8_t *payload)
+{
+    for (unsigned i = 0; i < PORT_COUNTERS; i++)
+        set_counter(reading, i, field(payload, counters[i].narrow), counters[i].bits);
+}
+
+void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too)
+{
+    for (unsigned i = 0; i < (errors_too ? PORT_COUNTERS : COUNTER_WAIT); i++)
+        set_counter(reading, i, mad_get_field64((void *)payload, 0, counters[i].wide), 64);
+    reading->extended = true;
+}
+
+/* No layout of the 64-bit lanes is public. They are taken to follow the header as the values of
+ * PortCountersExtended do. */
+static uint64_t wide_lane(const uint8_t *payload, unsigned lane)
+{
+    return mad_get_field64((void *)payload, (int)(lane * sizeof(uint64_t)), IB_PC_EXT_XMT_BYTES_F);
+}
+
+void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute)
+{
+    lanes->bits = attributes[attribute].bits;
+    lanes->stuck = 0;
+    for (unsigned lane = 0; lane < SL_COUNT; lane++) {
+        lanes->value[lane] = lanes->bits == 64 ? wide_lane(payload, lane)
+                                               : field(payload, attributes[attribute].first + lane);
+        lanes->stuck |= is_all_ones(lanes->value[lane], lanes->bits) << lane;
+    }
+}
+
+/* Adding up the lanes is not enough to unmask this: read as 32-bit lanes, PortCounters has the
+ * port's total in SL5, and on a one-way link little else. */
+bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters)
+{
+    if (!field(port_counters, IB_PC_XMT_PKTS_F) && !field(port_counters, IB_PC_RCV_PKTS_F))
+        return false;
+    for (unsigned i = 0; i < PORT_COUNTERS; i++) {
+        uint32_t now = field(payload, counters[i].narrow);
+        uint32_t then = field(port_counters, counters[i].narrow);
+        if (i <= COUNTER_WAIT ? now < then : now != then)
+            return false;
+    }
+    return true;
+}
+
+uint64_t reading_errors(const struct reading *reading, bool *stuck)
+{
+    uint64_t sum = 0;
+    for (unsigned i = COUNTER_SYMBOL_ERRORS; i < PORT_COUNTERS; i++)
+        sum += reading->counter[i];
+    *stuck = reading->stuck >> COUNTER_SYMBOL_ERRORS;
+    return sum;
+}

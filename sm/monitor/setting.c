@@ -1,0 +1,65 @@
+#include "sm/monitor/setting.h"
+
+#include <math.h>
+
+uint16_t port_lanes_in_use(const struct port *port)
+{
+    uint16_t running = port->vls ? (1U << port->vls) - 1 : 1;
+    uint16_t mapped = port_mapped_vls(port, STAGE_LIVE) & running;
+    return mapped ? mapped : running;
+}
+
+struct setting setting_of(const struct port *port)
+{
+    return (struct setting){port->live.low, port->live.high, port_common_row(port, STAGE_LIVE),
+                            port->live.limit};
+}
+
+bool setting_equal(const struct setting *a, const struct setting *b)
+{
+    return a->low == b->low && a->high == b->high && a->row == b->row && a->limit == b->limit;
+}
+
+struct label setting_text(const struct setting *setting)
+{
+    if (!setting->low)
+        return label_printf("tables not read");
+    if (!setting->high || !vlarb_weighted_vls(setting->high))
+        return label_printf("low %s", vlarb_format(setting->low).text);
+    return label_printf("high %s limit %d low %s", vlarb_format(setting->high).text, setting->limit,
+                        vlarb_format(setting->low).text);
+}
+
+bool setting_predict(const struct setting *setting, const struct port *port, uint16_t busy,
+                     enum low_turn low_turn, double share[DATA_VLS])
+{
+    /* The port as it was then, so that the model judges which tables it needs. */
+    struct port then = *port;
+    then.live.low = setting->low;
+    then.live.high = setting->high;
+    then.live.limit = setting->limit;
+    if (!busy)
+        busy = setting->row ? sl2vl_mapped_vls(setting->row) : port_mapped_vls(port, STAGE_LIVE);
+    busy = port->vls == 1 ? 1 : busy & ((1U << port->vls) - 1);
+
+    struct arbitration arbitration;
+    bool known = busy && port->mtu && port_arbitration(&then, STAGE_LIVE, &arbitration);
+    struct prediction prediction = {0};
+    if (known)
+        prediction = arbiter_predict(&arbitration, busy, port->mtu, low_turn);
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        share[vl] = known ? prediction.share[vl] : NAN;
+    return known;
+}
+
+void traffic_predict_lanes(struct traffic *traffic, const struct setting *setting,
+                           const struct port *port, enum low_turn low_turn)
+{
+    double share[DATA_VLS];
+    if (traffic->vl_transmit[0].kind != FIGURE_UNSUPPORTED ||
+        !figure_has_value(traffic->transmit) || !setting_predict(setting, port, 0, low_turn, share))
+        return;
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        traffic->vl_transmit[vl] =
+            (struct figure){share[vl] * traffic->transmit.value, FIGURE_PREDICTED};
+}
