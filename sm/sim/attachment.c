@@ -1,5 +1,5 @@
 /* The transport onto a simulated fabric: what an open umad device is to a real one. */
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 
 #include <stdio.h>
 
@@ -82,7 +82,7 @@ static bool send_packet(struct transport *transport, const struct mad_packet *pa
     lock_take(&sim->lock);
     bool present = !sim->local_gone;
     release_late(attachment);
-    bool is_request = present && wire_send(sim, attachment, packet, timeout_ms > 0, &event);
+    bool is_request = present && delivery_send(sim, attachment, packet, timeout_ms > 0, &event);
     sim_hook *hook = sim->hook;
     void *context = sim->hook_context;
     lock_release(&sim->lock);

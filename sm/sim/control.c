@@ -1,6 +1,6 @@
 /* The back doors of sm/sim_control.h. */
 #include "sm/sim/meter.h"
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 
 #include <endian.h>
 

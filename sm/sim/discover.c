@@ -1,5 +1,5 @@
 /* Discovery on the simulated fabric: what a sweep by directed route would find. */
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 #include "sm/smp.h"
 
 /* A breadth-first walk from the local port. */

@@ -1,5 +1,5 @@
 /* What simulated nodes say to the subnet manager of their own accord: traps and SA requests. */
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 
 #include <endian.h>
 

@@ -151,7 +151,7 @@ uint32_t sim_capabilities(const struct sim *sim, const struct sim_port *agent)
 
 bool sim_owns_lid(const struct sim_port *agent, unsigned lid)
 {
-    return agent->lid && agent->lid >> agent->lmc == lid >> agent->lmc;
+    return agent->lid && (unsigned)agent->lid >> agent->lmc == lid >> agent->lmc;
 }
 
 struct sl2vl sim_row(const struct sim_port *port, unsigned input)

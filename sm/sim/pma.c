@@ -1,12 +1,11 @@
 /* The performance-management agent of a simulated node. */
 #include "sm/sim/meter.h"
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 
 #include <endian.h>
 #include <math.h>
 
 enum {
-    CLASS_PORT_INFO = 0x01,
     XMIT_DATA_SL_64 = 0x38,
     RCV_DATA_SL_64 = 0x39,
     SL_64_HEADER_BYTES = 8,

@@ -1,5 +1,5 @@
 /* The subnet-management agent of a simulated node. */
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
 
 enum {
     BAD_VALUE = IB_MAD_STS_INV_ATTR_VALUE,

@@ -33,11 +33,11 @@ void sma_port_info(const struct sim *sim, const struct sim_port *port, const str
 int sma_answer_port_info(struct exchange *exchange);
 int pma_answer(struct exchange *exchange);
 
-/* ---- wire.c ---- */
+/* ---- delivery.c ---- */
 
 /* Carries a packet that an attachment sends, and queues what comes of it. False unless it was a
  * request, which `event` then describes. */
-bool wire_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
+bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
                bool awaits_answer, struct sim_event *event);
 
 /* ---- attachment.c ---- */

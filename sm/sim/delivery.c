@@ -1,5 +1,6 @@
 /* Carries a management packet to its agent and the answer back, with the faults in force. */
-#include "sm/sim/wire.h"
+#include "sm/sim/packets.h"
+#include "sm/wire.h"
 
 #include <infiniband/umad_sm.h>
 
@@ -21,7 +22,7 @@ struct trip {
 
 static bool is_smp(const struct trip *trip)
 {
-    return trip->class == IB_SMI_CLASS || trip->class == IB_SMI_DIRECT_CLASS;
+    return wire_is_smp(trip->class);
 }
 
 static struct sim_port *follow_directed(struct trip *trip)
@@ -216,7 +217,7 @@ static void send_answer(struct trip *trip, const struct mad_packet *packet)
         attachment_deliver(asker, RECEIPT_PACKET, trip->to, trip->mad, ARRIVE_IN_TURN);
 }
 
-bool wire_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
+bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
                bool awaits_answer, struct sim_event *event)
 {
     struct trip trip = {.sim = sim, .from = from, .to = packet->address};
