@@ -24,7 +24,7 @@ struct claims {
 };
 
 /* The flow's rate if the port of `except` did not hold it back. */
-static double rate_without(const struct flow *flow, const struct hop *except)
+static double rate_without(struct flow *flow, const struct hop *except)
 {
     double rate = flow->offered;
     vec_each (hop, &flow->hops)
@@ -126,7 +126,7 @@ static bool share_every_port(struct claims *claims, bool final)
 }
 
 /* The last port that holds the flow to its rate, or NULL if it gets all that it offers. */
-static const struct hop *bottleneck(const struct flow *flow)
+static const struct hop *bottleneck(struct flow *flow)
 {
     const struct hop *last = NULL;
     vec_each (hop, &flow->hops)
@@ -158,7 +158,7 @@ static void count_waiting(struct sim *sim, const struct claim *claims, size_t co
     double capacity = link_bits_per_second(port->rate), idle = 1, longest = 0;
     double sent[DATA_VLS] = {0}, waiting[DATA_VLS] = {0};
     for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        const struct flow *flow = claim->flow;
+        struct flow *flow = claim->flow;
         const struct hop *narrowest = bottleneck(flow);
         sent[claim->hop->vl] += flow->rate / capacity;
         if (narrowest && claim->hop <= narrowest)

@@ -400,7 +400,7 @@ static bool add_address(struct map *agents, struct sim_port *port, struct error 
     return true;
 }
 
-static bool check_addresses(const struct sim *sim, struct error *error)
+static bool check_addresses(struct sim *sim, struct error *error)
 {
     struct map agents = {0};
     bool good = true;
