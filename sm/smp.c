@@ -18,7 +18,7 @@ void smp_get(struct mad_request *request, const struct port *port, unsigned attr
     request->modifier = modifier;
 }
 
-void smp_set(struct mad_request *request, const struct port *port, unsigned attribute,
+void smp_put(struct mad_request *request, const struct port *port, unsigned attribute,
              uint32_t modifier)
 {
     smp_get(request, port, attribute, modifier);
@@ -55,7 +55,7 @@ void smp_get_vlarb(struct mad_request *request, const struct port *port, enum ta
 void smp_set_vlarb(struct mad_request *request, const struct port *port, enum table_kind kind,
                    unsigned block, const struct vlarb *table)
 {
-    smp_set(request, port, IB_ATTR_VL_ARBITRATION, vlarb_modifier(port, kind, block));
+    smp_put(request, port, IB_ATTR_VL_ARBITRATION, vlarb_modifier(port, kind, block));
     uint8_t *pair = memset(request->payload, 0, IB_SMP_DATA_SIZE);
     unsigned end = block_end(port, kind, block);
     for (unsigned i = block * VLARB_BLOCK_ENTRIES; i < end && i < table->count; i++, pair += 2) {
@@ -89,7 +89,7 @@ void smp_get_sl2vl(struct mad_request *request, const struct port *port, unsigne
 void smp_set_sl2vl(struct mad_request *request, const struct port *port, unsigned input,
                    const struct sl2vl *row)
 {
-    smp_set(request, port, IB_ATTR_SLVL_TABLE, sl2vl_modifier(port, input));
+    smp_put(request, port, IB_ATTR_SLVL_TABLE, sl2vl_modifier(port, input));
     for (unsigned sl = 0; sl < SL_COUNT; sl += 2)
         request->payload[sl / 2] = row->vl[sl] << 4 | row->vl[sl + 1];
 }
@@ -126,7 +126,7 @@ bool smp_set_port_info(struct mad_request *request, const struct port *port, con
         IB_PORT_LINK_SPEED_EXT_ENABLED_F,
         IB_PORT_CLIENT_REREG_F,
     };
-    smp_set(request, port, IB_ATTR_PORT_INFO, port_info_modifier(port));
+    smp_put(request, port, IB_ATTR_PORT_INFO, port_info_modifier(port));
     memcpy(request->payload, fresh, IB_SMP_DATA_SIZE);
     for (size_t i = 0; i < COUNT_OF(zero_means_no_change); i++)
         mad_set_field(request->payload, 0, zero_means_no_change[i], 0);

@@ -7,8 +7,8 @@
 
 void smp_get(struct mad_request *request, const struct port *port, unsigned attribute,
              uint32_t modifier);
-/* Leaves the payload as it is, so it may be filled in before or after. */
-void smp_set(struct mad_request *request, const struct port *port, unsigned attribute,
+/* A Set (libibmad has taken that name). It leaves the payload as it is. */
+void smp_put(struct mad_request *request, const struct port *port, unsigned attribute,
              uint32_t modifier);
 
 /* VLArb blocks count from 0 within the low or the high table. */
