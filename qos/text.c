@@ -51,6 +51,18 @@ void text_sanitize(char *text)
     uselocale(previous);
 }
 
+void text_to_one_line(char *text)
+{
+    for (char *line_end = text; (line_end = strchr(line_end, '\n'));)
+        *line_end = ' ';
+    text_sanitize(text);
+}
+
+size_t text_bom_length(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
+}
+
 bool text_to_uint(const char *text, uint64_t max, const char *what, uint64_t *value,
                   struct error *error)
 {

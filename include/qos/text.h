@@ -15,6 +15,11 @@ struct label label_printf(const char *format, ...) PRINTF_LIKE(1);
 
 /* Makes foreign bytes valid UTF-8 with no control characters, in place, by putting '?' there. */
 void text_sanitize(char *text);
+/* The same, but a line break becomes a blank. */
+void text_to_one_line(char *text);
+
+/* 3 if the text starts with a UTF-8 byte order mark, otherwise 0. */
+size_t text_bom_length(const char *text);
 
 /* A whole string as a decimal or 0x number of at most `max`. `what` names it in the error. */
 bool text_to_uint(const char *text, uint64_t max, const char *what, uint64_t *value,

@@ -91,6 +91,7 @@ struct session {
     struct review *review;   /* the current findings, made on first use */
 
     VEC(struct manager) managers;
+    bool managers_known; /* `managers` has been read, so an empty list means none */
 
     struct log_entry log[LOG_ENTRIES]; /* entry n is at n % LOG_ENTRIES */
     size_t log_count;
@@ -98,8 +99,12 @@ struct session {
     bool log_notes_too;
 
     bool live, writing;
+    uint64_t writes_begun; /* a read that began before the latest may be out of date */
     pthread_cond_t writer_done;
-    struct name_map *names;
+    struct map names;           /* the node name map, by GUID */
+    struct session *stand_in;   /* the SM of a simulated fabric that we may only read */
+    double clock_offset;        /* from monotonic_seconds() to the time of day */
+    size_t unanswered_links;
 };
 
 /* Loads the files and touches no fabric. */
@@ -109,6 +114,8 @@ struct session *session_open(const struct session_options *options, struct error
 bool session_attach(struct session *session, struct error *error);
 /* For a front end that stays: starts background reading and sampling. Does nothing twice. */
 void session_go_live(struct session *session);
+/* Makes a session_attach() that another thread waits in fail soon. */
+void session_interrupt_attach(struct session *session);
 /* Releases the lock too. */
 void session_close(struct session *session);
 

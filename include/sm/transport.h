@@ -33,6 +33,8 @@ struct transport;
 struct transport_ops {
     /* A new fabric with PortInfo, SwitchInfo, cables and `local`, but no tables except the limit. */
     struct fabric *(*discover)(struct transport *transport, uint64_t m_key, struct error *error);
+    /* Makes a running `discover`, and any later one, fail soon. NULL where it is quick anyway. */
+    void (*stop_discovery)(struct transport *transport);
     /* `timeout_ms` is 0 where no answer is due. False if the local port is gone. */
     bool (*send)(struct transport *transport, const struct mad_packet *packet, int timeout_ms);
     /* `packet->bytes` has room for MAD_BYTES. */

@@ -107,6 +107,22 @@ const struct command *command_find(const char *name);
 /* The command that a line would run, or NULL. */
 const struct command *command_of_line(const char *line);
 
+/* The flag that "name" or "name=value" stands for, or NULL. */
+const struct flag *command_flag(const struct command *command, const char *word);
+/* "set TARGET low|high VALUE". */
+struct label command_usage(const struct command *command);
+/* Says that there is no such command, and which was probably meant. */
+bool command_fail_unknown(const char *name, struct error *error);
+/* The commands that this caller may use, a line each; or all about one. */
+void command_print_list(FILE *out, enum caller caller);
+void command_print_help(FILE *out, const struct command *command);
+/* One row of such a list, wrapped. */
+void command_print_entry(FILE *out, const char *usage, const char *help);
+
+#define TARGET_HELP \
+    "TARGET is all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3, a GUID,\n" \
+    "lid:N, or @group from the policy.\n"
+
 /* Runs words that are split already, the name first. */
 enum status command_run(struct front_end *front, int argc, char **argv, struct error *result);
 /* Splits a line as a shell would (quotes, backslash, # comments) and runs it. */
@@ -118,4 +134,4 @@ char *command_quote(const char *word);
 extern const struct command show_commands[], edit_commands[], push_commands[], link_commands[],
     check_commands[], policy_commands[], file_commands[], path_commands[], predict_commands[],
     counter_commands[], script_commands[], master_commands[], learn_commands[], sim_commands[],
-    help_commands[];
+    batch_commands[], help_commands[];

@@ -1,0 +1,193 @@
+/* Running libibnetdisc in a child process. */
+#include "sm/discover.h"
+
+#include "qos/file.h"
+#include "sm/wire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <infiniband/ibnetdisc.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The child reads its order from one file and writes what it found to another, so no key is in
+ * its arguments. It holds a pipe only so that its end can be waited for with a time-out. */
+enum { ORDER_FD = STDIN_FILENO, RESULT_FD = 3, ALIVE_FD = 4, FIRST_FREE_FD };
+
+enum { STOP_CHECK_MS = 50, RESULT_LIMIT = 1 << 30 };
+
+struct order {
+    struct local_port port;
+    uint64_t m_key;
+};
+
+static void write_port(const ibnd_port_t *port, FILE *out)
+{
+    struct found_port found = {0};
+    if (port) {
+        found.guid = port->guid;
+        memcpy(found.port_info, port->info, sizeof found.port_info);
+        found.fdr10 = wire_field(port->ext_info, IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F) & 1;
+    }
+    if (port && port->remoteport) {
+        found.peer_guid = port->remoteport->node->guid;
+        found.peer_port = port->remoteport->portnum;
+    }
+    fwrite(&found, sizeof found, 1, out);
+}
+
+static void write_node(const ibnd_fabric_t *fabric, const ibnd_node_t *node, FILE *out)
+{
+    struct found_node found = {.is_local = node == fabric->from_node,
+                               .local_port = fabric->from_portnum};
+    memcpy(found.node_info, node->info, sizeof found.node_info);
+    memcpy(found.switch_info, node->switchinfo, sizeof found.switch_info);
+    memcpy(found.description, node->nodedesc, sizeof found.description);
+    fwrite(&found, sizeof found, 1, out);
+    for (int number = 0; number <= node->numports; number++)
+        write_port(node->ports[number], out);
+}
+
+static int compare_guids(const void *a, const void *b)
+{
+    uint64_t left = (*(ibnd_node_t *const *)a)->guid, right = (*(ibnd_node_t *const *)b)->guid;
+    return (left > right) - (left < right);
+}
+
+/* By GUID, so that the order does not depend on which answer came first. */
+static void write_fabric(const ibnd_fabric_t *fabric, FILE *out)
+{
+    VEC(ibnd_node_t *) nodes = {0};
+    for (ibnd_node_t *node = fabric->nodes; node; node = node->next)
+        *vec_add(&nodes) = node;
+    if (nodes.count)
+        qsort(nodes.at, nodes.count, sizeof *nodes.at, compare_guids);
+    vec_each (node, &nodes)
+        write_node(fabric, *node, out);
+    vec_free(&nodes);
+}
+
+int discover_main(void)
+{
+    struct order order;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    FILE *out = pread(ORDER_FD, &order, sizeof order, 0) == sizeof order ? fdopen(RESULT_FD, "w")
+                                                                         : NULL;
+    if (!out)
+        return EXIT_FAILURE;
+    ibnd_config_t config = {.max_smps = order.port.smps,
+                            .timeout_ms = order.port.timeout_ms,
+                            .retries = ENGINE_RETRIES,
+                            .flags = IBND_CONFIG_MLX_EPI,
+                            .mkey = order.m_key};
+    ibnd_fabric_t *fabric = ibnd_discover_fabric(order.port.ca, order.port.number, NULL, &config);
+    if (fabric) {
+        write_fabric(fabric, out);
+        ibnd_destroy_fabric(fabric);
+    }
+    return !fclose(out) && fabric ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+struct child {
+    pid_t pid;
+    int order, result, messages, alive[2];
+};
+
+/* Out of the way of the numbers that the child's descriptors are given. */
+static int moved_up(int fd)
+{
+    int moved = fd < 0 ? fd : fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FREE_FD);
+    if (fd >= 0)
+        close(fd);
+    return moved;
+}
+
+static bool spawn(struct child *child)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, child->order, ORDER_FD);
+    posix_spawn_file_actions_adddup2(&actions, child->messages, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, child->messages, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, child->result, RESULT_FD);
+    posix_spawn_file_actions_adddup2(&actions, child->alive[1], ALIVE_FD);
+
+    /* A group of its own keeps the terminal's signals from cutting a discovery short. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    char *arguments[] = {"ibqos", DISCOVER_ARGUMENT, NULL};
+    errno = posix_spawn(&child->pid, "/proc/self/exe", &actions, &attributes, arguments, environ);
+    bool spawned = !errno;
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return spawned;
+}
+
+static bool start_child(struct child *child, const struct order *order, struct error *error)
+{
+    *child = (struct child){.order = moved_up(memfd_create("order", MFD_CLOEXEC)),
+                            .result = moved_up(memfd_create("result", MFD_CLOEXEC)),
+                            .messages = moved_up(memfd_create("messages", MFD_CLOEXEC)),
+                            .alive = {-1, -1}};
+    if (!pipe2(child->alive, O_CLOEXEC))
+        child->alive[1] = moved_up(child->alive[1]);
+    bool started = child->result >= 0 && child->messages >= 0 && child->alive[1] >= 0 &&
+                   file_write_fd(child->order, order, sizeof *order) && spawn(child);
+    if (!started)
+        error_set(error, "cannot start discovery: %m");
+    close(child->alive[1]);
+    return started;
+}
+
+static bool wait_for_child(const struct child *child, const atomic_bool *stop, struct error *error)
+{
+    struct pollfd alive = {.fd = child->alive[0], .events = POLLIN};
+    while (!*stop && poll(&alive, 1, STOP_CHECK_MS) <= 0)
+        ;
+    if (*stop)
+        kill(child->pid, SIGKILL);
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
+    if (*stop)
+        return fail(error, "discovery was stopped");
+    if (!status)
+        return true;
+    char said[256] = "";
+    if (pread(child->messages, said, sizeof said - 1, 0) > 0)
+        said[strcspn(said, "\n")] = '\0';
+    text_sanitize(said);
+    return fail(error, "discovery failed: %s",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                : *said             ? said
+                                    : "the local port does not answer");
+}
+
+static struct fabric *read_result(const struct child *child, struct error *error)
+{
+    size_t length;
+    lseek(child->result, 0, SEEK_SET);
+    char *bytes = file_read_fd(child->result, "the discovered fabric", RESULT_LIMIT, &length, error);
+    struct fabric *fabric = bytes ? discover_decode((uint8_t *)bytes, length, error) : NULL;
+    free(bytes);
+    return fabric;
+}
+
+struct fabric *discover_in_child(const struct local_port *port, uint64_t m_key,
+                                 const atomic_bool *stop, struct error *error)
+{
+    struct child child;
+    bool found = start_child(&child, &(struct order){*port, m_key}, error) &&
+                 wait_for_child(&child, stop, error);
+    struct fabric *fabric = found ? read_result(&child, error) : NULL;
+    close(child.order);
+    close(child.result);
+    close(child.messages);
+    close(child.alive[0]);
+    return fabric;
+}

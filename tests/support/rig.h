@@ -1,0 +1,41 @@
+/* A session for tests, and commands run in it as `batch` would run them. */
+#pragma once
+
+#include "ui/command.h"
+
+// clang-format off
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <cmocka.h>
+// clang-format on
+
+/* Each of these fails the test instead of returning an error. The session's lock is held. */
+
+/* Attached, if the options name a simulated fabric or a recording. A test never gets this host's
+ * port, files or state. */
+struct session *rig_open(struct session_options options);
+/* A demo on the stepped clock. */
+struct session *rig_open_demo(const char *name);
+struct port *rig_port(struct session *session, const char *target);
+
+struct rig_answer {
+    enum status status;
+    const char *output; /* good until the next rig_run() */
+    struct error result;
+};
+
+struct rig_answer rig_run(struct session *session, const char *format, ...) PRINTF_LIKE(2);
+/* The same, and it must succeed. */
+struct rig_answer rig_ok(struct session *session, const char *format, ...) PRINTF_LIKE(2);
+
+/* A new folder, removed when the program ends. */
+const char *rig_folder(void);
+/* Writes a file into a folder; the path is good until the program ends. */
+const char *rig_file(const char *folder, const char *name, const char *text);
+
+#define assert_contains(text, part) rig_assert_contains(text, part, true, __FILE__, __LINE__)
+#define assert_lacks(text, part) rig_assert_contains(text, part, false, __FILE__, __LINE__)
+void rig_assert_contains(const char *text, const char *part, bool wanted, const char *file,
+                         int line);

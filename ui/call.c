@@ -1,0 +1,96 @@
+/* What a running command can ask for. */
+#include "qos/target.h"
+#include "ui/command.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+const char *call_flag(const struct call *call, const char *name)
+{
+    const struct flag *flag = command_flag(call->command, name);
+    return flag ? call->flag_values[flag - call->command->flags] : NULL;
+}
+
+bool call_flag_uint(struct call *call, const char *name, uint64_t max, uint64_t *value)
+{
+    const char *text = call_flag(call, name);
+    return !text || text_to_uint(text, max, label_printf("--%s", name).text, value, &call->result);
+}
+
+bool call_flag_double(struct call *call, const char *name, double min, double max, double *value)
+{
+    const char *text = call_flag(call, name);
+    return !text ||
+           text_to_double(text, min, max, label_printf("--%s", name).text, value, &call->result);
+}
+
+enum status call_end(struct call *call, enum status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    error_set(&call->result, "%s", text);
+    free(text);
+    return status;
+}
+
+bool call_attach(struct call *call)
+{
+    struct error error;
+    return session_attach(call->session, &error) || fail(&call->result, "%s", error.text);
+}
+
+bool call_target(struct call *call, const char *text, struct port_list *ports)
+{
+    struct error error;
+    return call_attach(call) &&
+           (target_ports(call->session->fabric, call->session->config, text, ports, &error) ||
+            fail(&call->result, "%s", error.text));
+}
+
+bool call_ask(struct call *call, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *question = xvasprintf(format, args);
+    va_end(args);
+    bool yes = call->front->ask && call->front->ask(call->front, question);
+    free(question);
+    return yes;
+}
+
+bool call_sleep(struct call *call, double seconds)
+{
+    /* In slices, to notice a cancellation. A simulated minute passes in a moment. */
+    struct session *session = call->session;
+    bool stepped = session->options.stepped_clock;
+    double until = monotonic_seconds() + seconds;
+    while (seconds > 0 && !call->front->progress.cancelled) {
+        double slice = fmin(seconds, stepped ? 60 : 0.05);
+        session_sleep(session, slice);
+        lock_yield(&session->lock);
+        seconds = stepped ? seconds - slice : until - monotonic_seconds();
+    }
+    return !call->front->progress.cancelled;
+}
+
+void call_print_json(struct call *call, json_t *value)
+{
+    /* A batch's reader takes an answer line by line. */
+    size_t layout = call->front->caller == CALLER_BATCH ? 0 : JSON_INDENT(2);
+    json_dumpf(value, call->out, layout | JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY);
+    fputc('\n', call->out);
+    json_decref(value);
+}
+
+json_t *json_guid(uint64_t guid)
+{
+    return json_sprintf("0x%016" PRIx64, guid);
+}
+
+json_t *json_port(const struct port *port)
+{
+    return json_pack("{ss so si}", "node", port->node->name, "guid", json_guid(port->node->guid),
+                     "port", port->number);
+}
