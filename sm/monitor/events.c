@@ -55,13 +55,13 @@ void events_clear(struct monitor *monitor)
 static void begin_effect(struct monitor *monitor, const struct event *event, struct effect *effect)
 {
     struct track *track = track_of(monitor, effect->port);
-    effect->setting_before = track->setting;
-    effect->setting_after = setting_of(effect->port);
+    effect->tuning_before = track->tuning;
+    effect->tuning_after = tuning_of(effect->port);
     effect->before = track_recent(track);
     track_remember(monitor, effect->port);
     if (event->kind == EVENT_PUSH) {
-        track->setting = effect->setting_after;
-        track->setting_from = track->setting_until = event->time;
+        track->tuning = effect->tuning_after;
+        track->tuning_from = track->tuning_until = event->time;
     }
 }
 
@@ -93,10 +93,10 @@ static void add_to_effect(struct event *event, const struct port *port, const st
         sample->time - sample->seconds < event->time - CLOCK_SLACK)
         return;
     /* The next push may have begun, or another SM may have put its own tables back. */
-    struct setting setting = setting_of(port);
-    if (!effect->setting_after.low)
-        effect->setting_after = setting;
-    if (sample->amid_writing || !setting_equal(&setting, &effect->setting_after))
+    struct tuning tuning = tuning_of(port);
+    if (!effect->tuning_after.low)
+        effect->tuning_after = tuning;
+    if (sample->amid_writing || !tuning_equal(&tuning, &effect->tuning_after))
         return;
     bool settling = effect->whole.seconds < SETTLE_SECONDS - CLOCK_SLACK;
     mean_add(&effect->whole, sample, sample->seconds);
@@ -155,9 +155,9 @@ static void add_busiest(const struct monitor *monitor, const struct port_list *p
 {
     struct candidate best[EVENT_PORTS + 1];
     size_t count = 0;
-    vec_each(port, pushed) {
+    for (size_t i = 0; i < pushed->count; i++) {
         size_t place = count;
-        struct candidate candidate = {*port, interest_of(monitor, *port)};
+        struct candidate candidate = {pushed->at[i], interest_of(monitor, pushed->at[i])};
         for (; place && best[place - 1].interest < candidate.interest; place--)
             best[place] = best[place - 1];
         best[place] = candidate;
@@ -220,10 +220,10 @@ void monitor_end_run(struct monitor *monitor)
     recorder_end_run(monitor->recorder);
 }
 
-static void fill_phase(struct phase *phase, const struct setting *setting,
+static void fill_phase(struct phase *phase, const struct tuning *tuning,
                        const struct sample *sample, const struct port *port)
 {
-    phase->setting = *setting;
+    phase->tuning = *tuning;
     phase->traffic = sample_traffic(sample, port);
 }
 
@@ -235,18 +235,18 @@ bool monitor_compare(const struct monitor *monitor, const struct event *event,
         return false;
     struct sample whole = mean_result(&effect->whole);
     *comparison = (struct comparison){port, effect->pushed};
-    fill_phase(&comparison->before, &effect->setting_before, &effect->before, port);
-    fill_phase(&comparison->after, &effect->setting_after, &effect->after, port);
-    fill_phase(&comparison->whole, &effect->setting_after, &whole, port);
+    fill_phase(&comparison->before, &effect->tuning_before, &effect->before, port);
+    fill_phase(&comparison->after, &effect->tuning_after, &effect->after, port);
+    fill_phase(&comparison->whole, &effect->tuning_after, &whole, port);
 
     enum low_turn low_turn = monitor->session->options.low_turn;
     struct phase *phases[] = {&comparison->before, &comparison->after, &comparison->whole};
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         uint16_t busy = traffic_busy_vls(&phases[i]->traffic);
         comparison->lanes |= busy;
-        setting_predict(&phases[i]->setting, port, busy ? busy : comparison->lanes, low_turn,
+        tuning_predict(&phases[i]->tuning, port, busy ? busy : comparison->lanes, low_turn,
                         phases[i]->predicted);
-        traffic_predict_lanes(&phases[i]->traffic, &phases[i]->setting, port, low_turn);
+        traffic_predict_lanes(&phases[i]->traffic, &phases[i]->tuning, port, low_turn);
     }
     if (!comparison->lanes)
         comparison->lanes = port_lanes_in_use(port);

@@ -195,19 +195,19 @@ static bool look_at_last_push(struct inquiry *inquiry)
     struct comparison comparison;
     if (!push || !monitor_compare(inquiry->monitor, push, port, &comparison))
         return false;
-    const struct setting *before = &comparison.before.setting, *after = &comparison.after.setting;
-    struct setting now = setting_of(port);
+    const struct tuning *before = &comparison.before.tuning, *after = &comparison.after.tuning;
+    struct tuning now = tuning_of(port);
 
     if (!comparison.pushed) {
         say(inquiry, "other-port", SEVERITY_HINT,
             "The last push did not write to this port. Weights act on what a port sends, so set "
             "them at the sending end of the link.");
-    } else if (!setting_equal(after, &now)) {
+    } else if (!tuning_equal(after, &now)) {
         say(inquiry, "overwritten", SEVERITY_WARNING,
             "The port no longer holds what was pushed: another subnet manager may have put its own "
             "tables back.");
     } else if (before->row != after->row || before->limit != after->limit ||
-               setting_equal(before, after)) {
+               tuning_equal(before, after)) {
         return false;
     } else if (same_packets(before->low, after->low, port->mtu) &&
                same_packets(before->high, after->high, port->mtu)) {
@@ -247,10 +247,10 @@ static void look_at_rounding(struct inquiry *inquiry)
 
 static void look_at_shares(struct inquiry *inquiry)
 {
-    struct setting setting = setting_of(inquiry->port);
+    struct tuning tuning = tuning_of(inquiry->port);
     double predicted[DATA_VLS], measured[DATA_VLS];
     unsigned poorest = 0;
-    setting_predict(&setting, inquiry->port, inquiry->busy,
+    tuning_predict(&tuning, inquiry->port, inquiry->busy,
                     inquiry->monitor->session->options.low_turn, predicted);
     for (unsigned vl = 0; vl < DATA_VLS; vl++) {
         measured[vl] = traffic_share(&inquiry->traffic, vl);
@@ -281,7 +281,7 @@ static struct traffic recent_traffic(const struct monitor *monitor, const struct
     const struct track *track = track_find(monitor, port);
     if (!track || !track->history || !figure_has_value(latest.load))
         return latest;
-    double from = fmax(track->setting_from, latest.time - 1);
+    double from = fmax(track->tuning_from, latest.time - 1);
     struct traffic recent = monitor_traffic_between(monitor, port, from, latest.time);
     return figure_has_value(recent.load) ? recent : latest;
 }

@@ -95,8 +95,8 @@ struct traffic monitor_traffic(const struct monitor *monitor, const struct port 
 {
     struct sample sample = latest_sample(monitor, port);
     struct traffic traffic = sample_traffic(&sample, port);
-    struct setting setting = setting_of(port);
-    traffic_predict_lanes(&traffic, &setting, port, monitor->session->options.low_turn);
+    struct tuning tuning = tuning_of(port);
+    traffic_predict_lanes(&traffic, &tuning, port, monitor->session->options.low_turn);
     return traffic;
 }
 

@@ -110,7 +110,7 @@ static json_t *port_fields(const struct port *port)
 
 static void write_topology(struct recorder *recorder)
 {
-    const struct fabric *fabric = recorder->session->fabric;
+    struct fabric *fabric = recorder->session->fabric;
     if (recorder->topology_revision == fabric->topology_revision + 1)
         return;
     recorder->topology_revision = fabric->topology_revision + 1;

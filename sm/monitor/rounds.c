@@ -23,8 +23,8 @@ static double watch_interval(const struct monitor *monitor, const struct port_li
     double chosen = monitor->session->options.watch_interval;
     double interval = chosen > 0 ? chosen : WATCH_INTERVAL;
     double lane_bits = 8.0 * COUNTER_WORD_BYTES * UINT32_MAX;
-    vec_each(port, ports) {
-        double capacity = link_bits_per_second((*port)->rate);
+    for (size_t i = 0; i < ports->count; i++) {
+        double capacity = link_bits_per_second(ports->at[i]->rate);
         if (monitor->clears_lanes && capacity > 0)
             interval = fmin(interval, lane_bits / capacity / 3);
     }
@@ -37,9 +37,9 @@ static void read_missing_tables(struct monitor *monitor, const struct port_list 
     if (ports->count > SMALL_FABRIC_PORTS)
         return;
     struct port_list missing = {0};
-    vec_each(port, ports)
-        if (!track_of(monitor, *port)->tables_asked && port_carries_traffic(*port))
-            *vec_add(&missing) = *port;
+    for (size_t i = 0; i < ports->count; i++)
+        if (!track_of(monitor, ports->at[i])->tables_asked && port_carries_traffic(ports->at[i]))
+            *vec_add(&missing) = ports->at[i];
     if (missing.count)
         read_ports(monitor->session, &missing, READ_OVERVIEW | READ_MISSING, PRIORITY_SCREEN, NULL);
     vec_each(port, &missing)

@@ -75,12 +75,13 @@ static void take(void *context, const struct port *port, const struct reading *r
 size_t tallies_read(struct tallies *tallies, struct monitor *monitor, const struct port_list *ports)
 {
     tallies->current.count = 0;
-    vec_each (port, ports) {
-        struct tally *tally = map_get(&tallies->by_port, (*port)->index);
+    for (size_t i = 0; i < ports->count; i++) {
+        const struct port *port = ports->at[i];
+        struct tally *tally = map_get(&tallies->by_port, port->index);
         if (!tally) {
             tally = xcalloc(1, sizeof *tally);
-            tally->port = *port;
-            map_put(&tallies->by_port, (*port)->index, tally);
+            tally->port = port;
+            map_put(&tallies->by_port, port->index, tally);
         }
         *vec_add(&tallies->current) = tally;
     }

@@ -7,8 +7,8 @@ enum { LARGE_FABRIC_HISTORIES = 2 * EVENT_PORTS };
 
 bool port_list_has(const struct port_list *ports, const struct port *port)
 {
-    vec_each(listed, ports)
-        if (*listed == port)
+    for (size_t i = 0; i < ports->count; i++)
+        if (ports->at[i] == port)
             return true;
     return false;
 }
@@ -82,16 +82,16 @@ void track_remember(struct monitor *monitor, const struct port *port)
 }
 
 /* A sample in which the tables changed belongs to neither setting. */
-static void follow_setting(struct track *track, const struct port *port,
+static void follow_tuning(struct track *track, const struct port *port,
                            const struct sample *sample)
 {
-    struct setting setting = setting_of(port);
+    struct tuning tuning = tuning_of(port);
     if (sample->amid_writing)
         return;
-    if (!setting_equal(&setting, &track->setting))
-        track->setting_from = track->setting.low ? sample->time : 0;
-    track->setting = setting;
-    track->setting_until = sample->time;
+    if (!tuning_equal(&tuning, &track->tuning))
+        track->tuning_from = track->tuning.low ? sample->time : 0;
+    track->tuning = tuning;
+    track->tuning_until = sample->time;
 }
 
 void track_take_sample(struct monitor *monitor, const struct port *port,
@@ -103,7 +103,7 @@ void track_take_sample(struct monitor *monitor, const struct port *port,
         history_add(track->history, sample);
     else if (is_small(monitor))
         track_remember(monitor, port);
-    follow_setting(track, port, sample);
+    follow_tuning(track, port, sample);
     events_take_sample(monitor, port, sample);
     recorder_sample(monitor->recorder, port, sample);
     monitor->revision++;
@@ -132,11 +132,11 @@ void track_take_reading(void *context, const struct port *port, const struct rea
 struct sample track_recent(const struct track *track)
 {
     const struct sample *latest = &track->meter.sample;
-    double until = track->setting_until;
+    double until = track->tuning_until;
     if (track->history)
-        return history_mean(track->history, fmax(track->setting_from, until - SETTLE_SECONDS),
+        return history_mean(track->history, fmax(track->tuning_from, until - SETTLE_SECONDS),
                             until);
-    return latest->time == until && track->setting_from < until ? *latest : (struct sample){0};
+    return latest->time == until && track->tuning_from < until ? *latest : (struct sample){0};
 }
 
 void tracks_clear(struct monitor *monitor)
@@ -186,7 +186,7 @@ void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports
 {
     if (monitor->watched)
         *vec_add(ports) = (struct port *)monitor->watched;
-    vec_each(port, &monitor->pinned)
-        if (*port != monitor->watched)
-            *vec_add(ports) = *port;
+    for (size_t i = 0; i < monitor->pinned.count; i++)
+        if (monitor->pinned.at[i] != monitor->watched)
+            *vec_add(ports) = monitor->pinned.at[i];
 }

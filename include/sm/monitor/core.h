@@ -16,8 +16,8 @@ enum {
 struct track {
     struct meter meter;
     struct history *history; /* NULL for most ports of a large fabric */
-    struct setting setting;  /* as it stood at the last sample outside a write */
-    double setting_from, setting_until;
+    struct tuning tuning;  /* as it stood at the last sample outside a write */
+    double tuning_from, tuning_until;
     bool tables_asked;
 };
 
@@ -25,7 +25,7 @@ struct track {
 struct effect {
     const struct port *port;
     bool pushed;
-    struct setting setting_before, setting_after;
+    struct tuning tuning_before, tuning_after;
     struct sample before, after;
     struct mean whole;
 };

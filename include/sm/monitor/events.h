@@ -1,7 +1,7 @@
 /* Pushes, marks and runs on the time line, and what the traffic did around them. */
 #pragma once
 
-#include "sm/monitor/setting.h"
+#include "sm/monitor/tuning.h"
 
 enum event_kind {
     EVENT_MARK,
@@ -27,7 +27,7 @@ struct event {
 
 /* One side of an event on one port. */
 struct phase {
-    struct setting setting;
+    struct tuning tuning;
     struct traffic traffic;
     double predicted[DATA_VLS]; /* shares of a full link among the lanes in use; NAN if unknown */
 };

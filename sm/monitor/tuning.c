@@ -1,4 +1,4 @@
-#include "sm/monitor/setting.h"
+#include "sm/monitor/tuning.h"
 
 #include <math.h>
 
@@ -9,37 +9,37 @@ uint16_t port_lanes_in_use(const struct port *port)
     return mapped ? mapped : running;
 }
 
-struct setting setting_of(const struct port *port)
+struct tuning tuning_of(const struct port *port)
 {
-    return (struct setting){port->live.low, port->live.high, port_common_row(port, STAGE_LIVE),
+    return (struct tuning){port->live.low, port->live.high, port_common_row(port, STAGE_LIVE),
                             port->live.limit};
 }
 
-bool setting_equal(const struct setting *a, const struct setting *b)
+bool tuning_equal(const struct tuning *a, const struct tuning *b)
 {
     return a->low == b->low && a->high == b->high && a->row == b->row && a->limit == b->limit;
 }
 
-struct label setting_text(const struct setting *setting)
+struct label tuning_text(const struct tuning *tuning)
 {
-    if (!setting->low)
+    if (!tuning->low)
         return label_printf("tables not read");
-    if (!setting->high || !vlarb_weighted_vls(setting->high))
-        return label_printf("low %s", vlarb_format(setting->low).text);
-    return label_printf("high %s limit %d low %s", vlarb_format(setting->high).text, setting->limit,
-                        vlarb_format(setting->low).text);
+    if (!tuning->high || !vlarb_weighted_vls(tuning->high))
+        return label_printf("low %s", vlarb_format(tuning->low).text);
+    return label_printf("high %s limit %d low %s", vlarb_format(tuning->high).text, tuning->limit,
+                        vlarb_format(tuning->low).text);
 }
 
-bool setting_predict(const struct setting *setting, const struct port *port, uint16_t busy,
+bool tuning_predict(const struct tuning *tuning, const struct port *port, uint16_t busy,
                      enum low_turn low_turn, double share[DATA_VLS])
 {
     /* The port as it was then, so that the model judges which tables it needs. */
     struct port then = *port;
-    then.live.low = setting->low;
-    then.live.high = setting->high;
-    then.live.limit = setting->limit;
+    then.live.low = tuning->low;
+    then.live.high = tuning->high;
+    then.live.limit = tuning->limit;
     if (!busy)
-        busy = setting->row ? sl2vl_mapped_vls(setting->row) : port_mapped_vls(port, STAGE_LIVE);
+        busy = tuning->row ? sl2vl_mapped_vls(tuning->row) : port_mapped_vls(port, STAGE_LIVE);
     busy = port->vls == 1 ? 1 : busy & ((1U << port->vls) - 1);
 
     struct arbitration arbitration;
@@ -52,12 +52,12 @@ bool setting_predict(const struct setting *setting, const struct port *port, uin
     return known;
 }
 
-void traffic_predict_lanes(struct traffic *traffic, const struct setting *setting,
+void traffic_predict_lanes(struct traffic *traffic, const struct tuning *tuning,
                            const struct port *port, enum low_turn low_turn)
 {
     double share[DATA_VLS];
     if (traffic->vl_transmit[0].kind != FIGURE_UNSUPPORTED ||
-        !figure_has_value(traffic->transmit) || !setting_predict(setting, port, 0, low_turn, share))
+        !figure_has_value(traffic->transmit) || !tuning_predict(tuning, port, 0, low_turn, share))
         return;
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         traffic->vl_transmit[vl] =
