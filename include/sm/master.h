@@ -10,8 +10,10 @@ void master_stop(struct master *master);
 
 /* False for NULL, and once it has yielded. */
 bool master_is_active(const struct master *master);
-/* "master SM", "master SM, sweeping", "master SM, 2 ports not up", "yielded to node7/P1". */
+/* "master SM", "master SM, sweeping", "master SM, 2 faults", "yielded to node7/P1". */
 struct label master_status(const struct master *master, enum severity *severity);
+/* False if it has yielded, or if its last sweep left something undone; `error` says what. */
+bool master_is_healthy(const struct master *master, struct error *error);
 
 /* The files in force, which unpushed edits to session->config are not. Any wait may free it. */
 const struct config *master_config(const struct master *master);

@@ -1,0 +1,234 @@
+#include "sm/master/groups.h"
+
+#include "sm/master/graph.h"
+#include "sm/master/sa.h"
+
+struct group *group_find(struct master *master, const uint8_t *mgid)
+{
+    for (size_t i = 0; i < master->groups->count; i++) {
+        struct group *group = &master->groups->at[i];
+        if (group->exists && !memcmp(group->record.mgid, mgid, GID_BYTES))
+            return group;
+    }
+    return NULL;
+}
+
+static struct group *group_of(struct master *master, const struct join *join)
+{
+    return &master->groups->at[join->mlid - FIRST_MLID];
+}
+
+static void mark_changed(struct master *master, struct group *group)
+{
+    group->tree_is_old = master->groups->trees_are_old = true;
+    worker_wake(&master->worker);
+}
+
+/* A transient address with the signature that is kept for the SA's own: ff1S:a01b:prefix:number. */
+static void invent_mgid(struct master *master, struct umad_sa_mcmember_record *record)
+{
+    uint8_t mgid[GID_BYTES] = {0xff, 0x10 | record->scope_state >> 4, 0xa0, 0x1b};
+    uint64_t prefix = htobe64(master->config->settings.subnet_prefix);
+    memcpy(mgid + 4, &prefix, sizeof prefix);
+    uint32_t number = be16toh(record->mlid);
+    do {
+        uint32_t wire = htobe32(number++);
+        memcpy(mgid + 12, &wire, sizeof wire);
+    } while (group_find(master, mgid));
+    memcpy(record->mgid, mgid, GID_BYTES);
+}
+
+struct group *group_create(struct master *master, const struct umad_sa_mcmember_record *record)
+{
+    struct groups *groups = master->groups;
+    size_t place = 0;
+    while (place < groups->room && groups->at[place].exists)
+        place++;
+    if (place == groups->room)
+        return NULL;
+    if (place >= groups->count)
+        groups->count = place + 1;
+
+    struct group *group = &groups->at[place];
+    *group = (struct group){.record = *record, .mlid = FIRST_MLID + place};
+    group->record.mlid = htobe16(group->mlid);
+    if (!record->mgid[0])
+        invent_mgid(master, &group->record);
+    group->exists = true;
+    mark_changed(master, group);
+    reports_announce_group(master, UMAD_SM_MGID_CREATED_TRAP, &group->record);
+    return group;
+}
+
+static struct join *find_join(struct managed_port *managed, const struct group *group)
+{
+    vec_each (join, &managed->joins)
+        if (join->mlid == group->mlid)
+            return join;
+    return NULL;
+}
+
+unsigned group_state_of(struct master *master, const struct group *group, const struct port *port)
+{
+    const struct join *join = find_join(managed_port(master, port), group);
+    return join ? join->state : 0;
+}
+
+static void store_state(struct managed_port *managed, struct group *group, unsigned state)
+{
+    struct join *join = find_join(managed, group);
+    if (!join && !state)
+        return;
+    if (!join)
+        join = vec_add(&managed->joins);
+    group->full_members -= (join->state & JOIN_FULL) != 0;
+    group->full_members += (state & JOIN_FULL) != 0;
+    *join = state ? (struct join){group->mlid, state} : managed->joins.at[--managed->joins.count];
+}
+
+static void end_group(struct master *master, struct group *group)
+{
+    vec_each (port, &master->fabric->ports)
+        if (*port == port_agent(*port))
+            store_state(managed_port(master, *port), group, 0);
+    group->exists = false;
+    mark_changed(master, group);
+    reports_announce_group(master, UMAD_SM_MGID_DESTROYED_TRAP, &group->record);
+}
+
+void group_set_state(struct master *master, struct group *group, const struct port *port,
+                     unsigned state)
+{
+    if (state == group_state_of(master, group, port))
+        return;
+    store_state(managed_port(master, port), group, state);
+    mark_changed(master, group);
+    if (!group->full_members && !group->from_files)
+        end_group(master, group);
+}
+
+/* With `all` false, only from groups whose partition it is no longer in. */
+static void evict(struct master *master, const struct port *port, bool all)
+{
+    struct managed_port *managed = managed_port(master, port);
+    for (size_t i = managed->joins.count; i-- > 0;) {
+        struct group *group = group_of(master, &managed->joins.at[i]);
+        if (all || !pkeys_include(master, port, be16toh(group->record.pkey)))
+            group_set_state(master, group, port, 0);
+    }
+}
+
+void groups_drop_port(struct master *master, const struct port *port)
+{
+    evict(master, port, true);
+}
+
+static struct umad_sa_mcmember_record record_for(const struct master *master, unsigned pkey,
+                                                 const struct multicast_group *group)
+{
+    const struct group_flags *flags = &group->flags;
+    struct umad_sa_mcmember_record record = {
+        .qkey = htobe32(flags->q_key),
+        .mtu = sa_exactly(flags->mtu),
+        .tclass = flags->traffic_class,
+        .pkey = htobe16(pkey | PKEY_FULL),
+        .rate = sa_exactly(flags->rate),
+        .pkt_life = sa_exactly(master->config->settings.subnet_timeout),
+        .sl_flow_hop = umad_sa_mcm_set_sl_flow_hop(flags->sl, flags->flow_label, 0),
+        .scope_state = umad_sa_mcm_set_scope_state(group->mgid[1] & 0xf, 0),
+    };
+    memcpy(record.mgid, group->mgid, GID_BYTES);
+    return record;
+}
+
+/* Members learn a group's SL and MTU only by joining, so they are told to join again. */
+static void change_group(struct master *master, struct group *group,
+                         struct umad_sa_mcmember_record record)
+{
+    record.mlid = group->record.mlid;
+    if (!memcmp(&record, &group->record, sizeof record))
+        return;
+    group->record = record;
+    fabric_each_port (port, master->fabric)
+        if (group_state_of(master, group, port))
+            managed_port(master, port)->reregister = true;
+}
+
+static void provide(struct master *master, const struct partition *partition,
+                    const struct multicast_group *wanted)
+{
+    struct umad_sa_mcmember_record record = record_for(master, partition->pkey, wanted);
+    struct group *group = group_find(master, record.mgid);
+    if (group)
+        change_group(master, group, record);
+    else
+        group = group_create(master, &record);
+    if (group)
+        group->from_files = true;
+    else
+        master_fault(master, NULL, "no multicast LID is left for a group of partition 0x%04x",
+                     partition->pkey);
+}
+
+static void measure_fabric(struct groups *groups, const struct fabric *fabric)
+{
+    unsigned mtu = fabric->local->mtu_cap;
+    double gbps = link_nominal_gbps(fabric->local->rate);
+    groups->room = MOST_GROUPS;
+    fabric_each_port (port, fabric) {
+        unsigned cap = port->node->sw.multicast_cap;
+        if (port->node->type == NODE_SWITCH && cap && cap < groups->room)
+            groups->room = cap;
+        if (!port_is_linked(port))
+            continue;
+        if (port->mtu_cap < mtu)
+            mtu = port->mtu_cap;
+        if (link_nominal_gbps(port->rate) < gbps)
+            gbps = link_nominal_gbps(port->rate);
+    }
+    groups->mtu = mtu_to_code(mtu);
+    groups->rate = rate_code_for(gbps);
+}
+
+void groups_follow_files(struct master *master)
+{
+    struct groups *groups = master->groups;
+    measure_fabric(groups, master->fabric);
+    fabric_each_port (port, master->fabric)
+        evict(master, port, false);
+    for (size_t i = 0; i < groups->count; i++)
+        groups->at[i].from_files = false;
+    vec_each (partition, &master->config->partitions.in_force)
+        vec_each (wanted, &partition->groups)
+            provide(master, partition, wanted);
+    for (size_t i = 0; i < groups->count; i++)
+        if (groups->at[i].exists && !groups->at[i].from_files && !groups->at[i].full_members)
+            end_group(master, &groups->at[i]);
+}
+
+void groups_update_trees(struct master *master, bool all)
+{
+    struct groups *groups = master->groups;
+    size_t count = groups->count;
+    struct {
+        bool due;
+        VEC(struct tree_member) members;
+    } *trees = xcalloc(count, sizeof *trees);
+    for (size_t i = 0; i < count; i++) {
+        trees[i].due = all || groups->at[i].tree_is_old;
+        groups->at[i].tree_is_old = false;
+    }
+    groups->trees_are_old = false;
+    fabric_each_port (port, master->fabric)
+        vec_each (join, &managed_port(master, port)->joins)
+            if (trees[join->mlid - FIRST_MLID].due)
+                *vec_add(&trees[join->mlid - FIRST_MLID].members) =
+                    (struct tree_member){port, join->state & JOIN_RECEIVES};
+    for (size_t i = 0; i < count; i++) {
+        if (trees[i].due)
+            tree_update(master->graph, FIRST_MLID + i, trees[i].members.at, trees[i].members.count);
+        vec_free(&trees[i].members);
+        lock_yield(&master->session->lock);
+    }
+    free(trees);
+}

@@ -1,0 +1,265 @@
+/* The master's life: starting, the thread that keeps the fabric up, and stopping. */
+#include "sm/master/graph.h"
+#include "sm/master/lids.h"
+#include "sm/master/sa.h"
+#include "sm/read.h"
+#include "sm/sim.h"
+
+#include <math.h>
+
+#define RIVAL_POLL_SECONDS 1.0
+#define ACKNOWLEDGE_SECONDS 2.0
+/* After a sweep, so that a flapping link cannot keep pushes from their turn. */
+#define SWEEP_PAUSE_SECONDS 0.1
+
+enum {
+    POLLS_A_REDISCOVERY = 30
+};
+
+struct managed_node *managed_node(struct master *master, const struct node *node)
+{
+    while (master->nodes.count <= node->index)
+        vec_add(&master->nodes);
+    struct managed_node **managed = &master->nodes.at[node->index];
+    if (!*managed)
+        *managed =
+            xcalloc(1, sizeof **managed + (node->port_count + 1) * sizeof(struct managed_port));
+    return *managed;
+}
+
+struct managed_port *managed_port(struct master *master, const struct port *port)
+{
+    return &managed_node(master, port->node)->ports[port->number];
+}
+
+struct port *master_port(const struct master *master)
+{
+    return port_agent(master->fabric->local);
+}
+
+void master_fault(struct master *master, const struct port *port, const char *format, ...)
+{
+    if (master->faults++)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    error_set(&master->fault, "%s%s%s", port ? port_name(port).text : "", port ? ": " : "", text);
+    free(text);
+}
+
+void master_ask_for_sweep(struct master *master)
+{
+    master->sweep_due = true;
+    worker_wake(&master->worker);
+}
+
+void master_reconnect_flows(struct master *master)
+{
+    struct session *session = master->session;
+    if (!session->sim || !engine_is_listening(session->engine))
+        return;
+    lock_release(&session->lock);
+    sim_reconnect_flows(session->sim);
+    lock_take(&session->lock);
+}
+
+static void handle(void *context, const struct mad_packet *packet)
+{
+    unsigned class = wire_field(packet->bytes, IB_MAD_MGMTCLASS_F);
+    if (class == IB_SA_CLASS)
+        sa_handle(context, packet);
+    else if (wire_is_smp(class))
+        peers_handle(context, packet);
+}
+
+static void stop_listening(struct master *master)
+{
+    struct error error;
+    if (!engine_listen(master->session->engine, NULL, NULL, &error))
+        session_log(master->session, SEVERITY_WARNING, "%s", error.text);
+}
+
+/* Stays to hear the successor's acknowledgement, and then is no subnet manager any more. */
+static void retire(struct master *master)
+{
+    double deadline = monotonic_seconds() + ACKNOWLEDGE_SECONDS;
+    while (!master->acknowledged && monotonic_seconds() < deadline)
+        if (!worker_rest(&master->worker, fmax(0, deadline - monotonic_seconds())))
+            return;
+    stop_listening(master);
+    read_managers(master->session);
+}
+
+struct upkeep {
+    double next_poll, next_sweep, next_rival_poll;
+    unsigned polls;
+};
+
+static double poll_time(const struct master *master)
+{
+    (void)master;
+    return SWEEP_INTERVAL ? monotonic_seconds() + SWEEP_INTERVAL : INFINITY;
+}
+
+static void do_what_is_due(struct master *master, struct upkeep *upkeep)
+{
+    double now = monotonic_seconds();
+    if (now >= upkeep->next_poll) {
+        /* A lost trap 144 shows in no switch's state, so now and then everything is looked at. */
+        if (++upkeep->polls % POLLS_A_REDISCOVERY == 0 || sweep_is_needed(master))
+            master->sweep_due = true;
+        upkeep->next_poll = poll_time(master);
+        upkeep->next_rival_poll = now;
+    }
+    if (master->sweep_due && now >= upkeep->next_sweep) {
+        sweep_run(master, true);
+        upkeep->next_sweep = monotonic_seconds() + SWEEP_PAUSE_SECONDS;
+        upkeep->next_rival_poll = now;
+    }
+    if (master->groups->trees_are_old) {
+        groups_update_trees(master, false);
+        switches_write_tables(master);
+    }
+    if (now >= upkeep->next_rival_poll && master_is_active(master))
+        upkeep->next_rival_poll =
+            peers_settle(master) ? monotonic_seconds() + RIVAL_POLL_SECONDS : INFINITY;
+}
+
+static double time_to_rest(const struct master *master, const struct upkeep *upkeep)
+{
+    double next = fmin(upkeep->next_poll, upkeep->next_rival_poll);
+    if (master->sweep_due)
+        next = fmin(next, upkeep->next_sweep);
+    if (master->groups->trees_are_old || !master_is_active(master))
+        return 0;
+    return isinf(next) ? -1 : fmax(0, next - monotonic_seconds());
+}
+
+static void keep_up(void *context)
+{
+    struct master *master = context;
+    struct upkeep upkeep = {.next_poll = poll_time(master),
+                            .next_rival_poll = master->session->managers.count ? 0 : INFINITY};
+    while (worker_rest(&master->worker, time_to_rest(master, &upkeep))) {
+        if (!master_is_active(master)) {
+            retire(master);
+            return;
+        }
+        session_begin_writing(master->session);
+        do_what_is_due(master, &upkeep);
+        session_end_writing(master->session);
+    }
+}
+
+static void log_subnet_up(struct master *master)
+{
+    size_t switches = fabric_count_nodes(master->fabric, NODE_SWITCH);
+    session_log(master->session, SEVERITY_NOTE, "master at %s, LID %u: %s and %s",
+                port_name(master_port(master)).text, master_port(master)->lid,
+                text_count(switches, "switch").text,
+                text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text);
+}
+
+struct master *master_start(struct session *session, struct error *error)
+{
+    struct master *master = xcalloc(1, sizeof *master);
+    master->session = session;
+    master->fabric = session->fabric;
+    master->state = MANAGER_MASTER;
+    master->groups = xcalloc(1, sizeof *master->groups);
+    master->queries = queries_new();
+    master->reports = reports_open(master);
+    if (!peers_allow_start(master, error) || !lids_load(master, error)) {
+        master_stop(master);
+        return NULL;
+    }
+    files_start(master);
+    if (!session->options.once && !engine_listen(session->engine, handle, master, error)) {
+        master_stop(master);
+        return NULL;
+    }
+
+    session_begin_writing(session);
+    sweep_run(master, false);
+    session_end_writing(session);
+    log_subnet_up(master);
+    master_reconnect_flows(master);
+    if (!session->options.once)
+        worker_start(&master->worker, &session->lock, keep_up, master);
+    return master;
+}
+
+static void free_node(struct managed_node *managed, const struct node *node)
+{
+    if (!managed)
+        return;
+    node_each_port (port, node) {
+        tables_clear(&managed->ports[port->number].written);
+        vec_free(&managed->ports[port->number].pkeys);
+        vec_free(&managed->ports[port->number].joins);
+    }
+    forwarding_free(&managed->unicast);
+    forwarding_free(&managed->multicast);
+    free(managed);
+}
+
+void master_stop(struct master *master)
+{
+    if (!master)
+        return;
+    master->state = MANAGER_INACTIVE;
+    master->serving = false;
+    worker_stop(&master->worker);
+    stop_listening(master);
+    reports_close(master->reports);
+    for (size_t i = 0; i < master->nodes.count; i++)
+        free_node(master->nodes.at[i], master->fabric->nodes.at[i]);
+    vec_free(&master->nodes);
+    graph_free(master->graph);
+    queries_free(master->queries);
+    files_stop(master);
+    free(master->groups);
+    free(master->lids);
+    free(master);
+}
+
+bool master_is_active(const struct master *master)
+{
+    return master && master->state == MANAGER_MASTER;
+}
+
+struct label master_status(const struct master *master, enum severity *severity)
+{
+    *severity = master_is_active(master) && !master->faults ? SEVERITY_NOTE : SEVERITY_WARNING;
+    if (!master_is_active(master))
+        return label_printf("yielded to %s",
+                            master->successor ? port_name(master->successor).text : "another SM");
+    if (master->faults)
+        return label_printf("master SM, %s", text_count(master->faults, "fault").text);
+    return label_printf(master->sweeping ? "master SM, sweeping" : "master SM");
+}
+
+bool master_is_healthy(const struct master *master, struct error *error)
+{
+    if (!master_is_active(master))
+        return fail(error, "ibqos is no longer the master subnet manager");
+    if (master->faults > 1)
+        return fail(error, "%s, and %s", master->fault.text,
+                    text_count(master->faults - 1, "other fault").text);
+    return !master->faults || fail(error, "%s", master->fault.text);
+}
+
+bool master_sweep(struct master *master, struct error *error)
+{
+    sweep_run(master, true);
+    return master_is_healthy(master, error);
+}
+
+void master_keep_vls(struct master *master, const struct port *port, unsigned vls)
+{
+    managed_port(master, port)->kept_vls = vls;
+    if (port->peer)
+        managed_port(master, port->peer)->kept_vls = vls;
+}

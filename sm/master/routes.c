@@ -1,0 +1,201 @@
+/* Unicast routes: the shortest legal ones, spread by the host-to-host paths that each link has.
+ *
+ * Counting table entries instead would not do: on three levels a spine would send all the LIDs
+ * that really reach it to one core, and keep the other cores for LIDs that never come. */
+#include "sm/master/graph.h"
+
+enum {
+    FAR = UINT16_MAX
+};
+
+struct station {
+    /* For the whole run. */
+    uint8_t *table;
+    uint64_t *load; /* paths, by output port */
+    unsigned turn;  /* for entries that no host's traffic uses */
+    const struct graph_link **choices;
+
+    /* Towards the switch in hand. */
+    unsigned descent, distance; /* links: going only down, and by the route taken */
+    bool must_descend;          /* some route comes down into it */
+    unsigned choice_count;
+    uint32_t *passing; /* hosts whose paths come in, for each of that switch's ends */
+};
+
+struct router {
+    const struct graph *graph;
+    size_t count, table_bytes, most_ends;
+    bool keep; /* leave alone each entry that is still a good one */
+    struct station *stations;
+    uint32_t *order, *bucket;
+};
+
+static void find_descents(struct router *router, size_t target)
+{
+    for (size_t i = 0; i < router->count; i++) {
+        router->stations[i].descent = FAR;
+        router->stations[i].must_descend = false;
+    }
+    router->stations[target].descent = 0;
+    for (size_t i = target + 1; i-- > 0;) {
+        unsigned descent = router->stations[i].descent;
+        if (descent == FAR)
+            continue;
+        vec_each (link, &router->graph->vertices.at[i].up)
+            if (descent + 1 < router->stations[link->to].descent)
+                router->stations[link->to].descent = descent + 1;
+    }
+}
+
+static void offer(struct station *station, const struct graph_link *link, unsigned beyond)
+{
+    if (beyond == FAR || beyond + 1 > station->distance)
+        return;
+    if (beyond + 1 < station->distance) {
+        station->distance = beyond + 1;
+        station->choice_count = 0;
+    }
+    station->choices[station->choice_count++] = link;
+}
+
+/* A table cannot tell where a packet came from, so a switch that any route enters from above may
+ * send nothing up for that LID. The switches above have chosen already. */
+static void find_choices(struct router *router, size_t index)
+{
+    const struct vertex *vertex = &router->graph->vertices.at[index];
+    struct station *station = &router->stations[index];
+    station->distance = station->descent;
+    station->choice_count = 0;
+    if (!station->must_descend)
+        vec_each (link, &vertex->up)
+            offer(station, link, router->stations[link->to].distance);
+    if (station->descent == FAR || station->distance < station->descent)
+        return;
+    unsigned first_down = station->choice_count;
+    vec_each (link, &vertex->down)
+        offer(station, link, router->stations[link->to].descent);
+    for (unsigned i = first_down; i < station->choice_count; i++)
+        router->stations[station->choices[i]->to].must_descend = true;
+}
+
+/* Fills router->order with the switches that have a route, the farthest first. */
+static size_t sort_by_distance(struct router *router)
+{
+    size_t placed = 0;
+    memset(router->bucket, 0, router->count * sizeof *router->bucket);
+    for (size_t i = 0; i < router->count; i++)
+        if (router->stations[i].choice_count)
+            router->bucket[router->stations[i].distance]++;
+    for (size_t distance = router->count; distance-- > 0;) {
+        size_t size = router->bucket[distance];
+        router->bucket[distance] = placed;
+        placed += size;
+    }
+    for (size_t i = 0; i < router->count; i++)
+        if (router->stations[i].choice_count)
+            router->order[router->bucket[router->stations[i].distance]++] = i;
+    return placed;
+}
+
+static const struct graph_link *choose(struct station *station, unsigned old_port, bool used)
+{
+    if (old_port != NO_ROUTE)
+        for (unsigned i = 0; i < station->choice_count; i++)
+            if (station->choices[i]->port == old_port)
+                return station->choices[i];
+    if (!used)
+        return station->choices[station->turn++ % station->choice_count];
+    const struct graph_link *best = station->choices[0];
+    for (unsigned i = 1; i < station->choice_count; i++)
+        if (station->load[station->choices[i]->port] < station->load[best->port])
+            best = station->choices[i];
+    return best;
+}
+
+static void forward(struct router *router, size_t index, const struct vertex *target)
+{
+    const struct vertex *vertex = &router->graph->vertices.at[index];
+    struct station *station = &router->stations[index];
+    for (size_t i = 0; i < target->ends.count; i++) {
+        const struct graph_end *end = &target->ends.at[i];
+        uint32_t paths = end->port ? station->passing[i] + vertex->hosts : 0;
+        unsigned old_port =
+            router->keep ? forwarding_route(&vertex->managed->unicast, end->lid) : NO_ROUTE;
+        const struct graph_link *link = choose(station, old_port, paths);
+        station->table[end->lid] = link->port;
+        station->load[link->port] += paths;
+        station->passing[i] = 0;
+        router->stations[link->to].passing[i] += paths;
+    }
+}
+
+static void route_to(struct router *router, size_t index)
+{
+    const struct vertex *target = &router->graph->vertices.at[index];
+    find_descents(router, index);
+    for (size_t i = 0; i < router->count; i++)
+        find_choices(router, i);
+    size_t reached = sort_by_distance(router);
+    for (size_t i = 0; i < reached; i++)
+        forward(router, router->order[i], target);
+
+    struct station *station = &router->stations[index];
+    vec_each (end, &target->ends)
+        station->table[end->lid] = end->port;
+    memset(station->passing, 0, router->most_ends * sizeof *station->passing);
+}
+
+static void router_open(struct router *router)
+{
+    vec_each (vertex, &router->graph->vertices)
+        if (vertex->ends.count > router->most_ends)
+            router->most_ends = vertex->ends.count;
+    router->stations = xcalloc(router->count, sizeof *router->stations);
+    router->order = xcalloc(router->count, sizeof *router->order);
+    router->bucket = xcalloc(router->count, sizeof *router->bucket);
+    for (size_t i = 0; i < router->count; i++) {
+        struct station *station = &router->stations[i];
+        size_t ports = router->graph->vertices.at[i].node->port_count + 1;
+        station->table = memset(xcalloc(router->table_bytes, 1), NO_ROUTE, router->table_bytes);
+        station->load = xcalloc(ports, sizeof *station->load);
+        station->choices = xcalloc(ports, sizeof *station->choices);
+        station->passing = xcalloc(router->most_ends, sizeof *station->passing);
+    }
+}
+
+static void router_close(struct router *router, struct lock *lock)
+{
+    for (size_t i = 0; i < router->count; i++) {
+        struct station *station = &router->stations[i];
+        forwarding_replace(&router->graph->vertices.at[i].managed->unicast, station->table,
+                           router->table_bytes / BLOCK_BYTES);
+        free(station->load);
+        free(station->choices);
+        free(station->passing);
+        lock_yield(lock);
+    }
+    free(router->stations);
+    free(router->order);
+    free(router->bucket);
+}
+
+void routes_update(struct master *master)
+{
+    struct lock *lock = &master->session->lock;
+    struct graph *graph = graph_new(master, master->graph);
+    graph_free(master->graph);
+    master->graph = graph;
+
+    /* A lost link moves only its own routes; a new one would get none that way. */
+    struct router router = {.graph = graph,
+                            .count = graph->vertices.count,
+                            .table_bytes = (master->top_lid / BLOCK_BYTES + 1) * BLOCK_BYTES,
+                            .keep = !graph->has_new_links};
+    router_open(&router);
+    /* Only whoever has the turn to write changes the graph and the old tables. */
+    lock_release(lock);
+    for (size_t i = 0; i < router.count; i++)
+        route_to(&router, i);
+    lock_take(lock);
+    router_close(&router, lock);
+}
