@@ -58,7 +58,7 @@ struct master {
     const struct port *predecessor; /* an SM that has handed over and waits to be answered */
     bool acknowledged;              /* the successor has taken over */
     bool serving;                   /* the SA has routes to answer by */
-                  
+
     VEC(struct managed_node *) nodes; /* by node->index */
     struct lid_book *lids;
     unsigned top_lid;
