@@ -59,12 +59,8 @@ static enum status report_once(struct call *call)
 static enum status run_sm(struct call *call)
 {
     struct session *session = call->session;
-    uint64_t priority = session->options.priority;
-    if (!call_flag_uint(call, "priority", HIGHEST_PRIORITY, &priority))
-        return STATUS_USAGE;
     session->options.master = true;
     session->options.once = call_flag(call, "once");
-    session->options.priority = priority;
     session->log_notes_too = !session->options.once;
     if (!session->options.once)
         sigaction(SIGHUP, &(struct sigaction){.sa_handler = note_hangup, .sa_flags = SA_RESTART},
@@ -78,7 +74,6 @@ static enum status run_sm(struct call *call)
 
 static const struct flag sm_flags[] = {
     {"once", NULL, "bring the fabric up, and exit"},
-    {"priority", "N", "0 to 15, against other subnet managers (default: sm_priority, or 0)"},
     {0},
 };
 
