@@ -3,12 +3,13 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 PACKAGES := ncursesw readline libibumad libibmad libibnetdisc jansson inih
-PACKAGE_CFLAGS := $(shell pkg-config --cflags $(PACKAGES) 2>/dev/null | sed 's/-D_[A-Z_=0-9]*//g')
-PACKAGE_LIBS := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
+# Asked when first needed, not now: `make setup run` installs the packages in between.
+PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null | sed 's/-D_[A-Z_=0-9]*//g'))$(PACKAGE_CFLAGS)
+PACKAGE_LIBS = $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers -Wno-format-truncation
-SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DIBQOS_VERSION='"$(VERSION)"' -Iinclude $(PACKAGE_CFLAGS)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DIBQOS_VERSION='"$(VERSION)"' -Iinclude $(PACKAGE_CFLAGS)
 # SANITIZE=address,undefined or SANITIZE=thread; give it a BUILD of its own.
 MODE_FLAGS := -pthread $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(if $(WERROR),-Werror) $(MODE_FLAGS) $(CPPFLAGS) $(CFLAGS)
@@ -34,7 +35,7 @@ run: $(PROGRAM)
 setup:
 	@src/setup.sh install $(if $(filter-out setup run all,$(MAKECMDGOALS)),test,build)
 
-packages:
+packages: $(filter setup,$(MAKECMDGOALS))
 	@src/setup.sh check
 
 clean:

@@ -24,6 +24,7 @@ void worker_start(struct worker *worker, struct lock *lock, void (*run)(void *),
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     if (pthread_create(&worker->thread, NULL, work, worker)) {
         fputs("ibqos: cannot start a thread\n", stderr);

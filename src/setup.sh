@@ -1,15 +1,17 @@
 #!/bin/sh
 # The packages that building and testing need.
 #   check               names what is missing for a build, and installs nothing
-#   install build|test  installs what is missing, with apt
-#   opensm              unpacks OpenSM under build/ for the tests, unless it is installed
+#   install build|test|ci
+#                       installs what is missing, with apt
+#   judges              unpacks OpenSM and promtool under build/, unless they are installed
 set -eu
 
 # pkg-config's name, then Debian's.
 libraries='ncursesw:libncurses-dev readline:libreadline-dev libibumad:libibumad-dev
     libibmad:libibmad-dev libibnetdisc:libibnetdisc-dev jansson:libjansson-dev inih:libinih-dev'
 # A program, then its Debian package.
-test_programs='ibsim:ibsim-utils smpquery:infiniband-diags tmux:tmux jq:jq promtool:prometheus'
+test_programs='ibsim:ibsim-utils smpquery:infiniband-diags tmux:tmux jq:jq pgrep:procps
+    xz:xz-utils git:git man:man-db'
 PATH=$PATH:/usr/sbin:/sbin
 
 have() {
@@ -32,6 +34,14 @@ missing_for_test() {
     done
 }
 
+missing_for_ci() {
+    for program in clang clang-format clang-tidy shellcheck; do
+        have "$program" || echo "$program"
+    done
+    have clang && [ -n "$(find "$(clang -print-runtime-dir)" -name '*fuzzer*' 2>/dev/null)" ] ||
+        echo libclang-rt-dev
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
@@ -44,7 +54,70 @@ check() {
     exit 1
 }
 
-case $1 in
+install_packages() {
+    [ $# -gt 0 ] || return 0
+    if ! have apt-get; then
+        echo "Missing packages: $*" >&2
+        echo "There is no apt here to install them. The README has Fedora's names." >&2
+        exit 1
+    fi
+    echo "Installing: $*"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# Installing these packages would start a subnet manager and a Prometheus server on this host.
+# usage: unpack PROGRAM FOLDER PACKAGE...
+unpack() {
+    program=$1 folder=build/judges/$2
+    shift 2
+    if have "$program" || [ -d "$folder" ]; then return 0; fi
+    if ! have apt-get; then
+        echo "The tests need $program; install it, and leave its service disabled." >&2
+        exit 1
+    fi
+    echo "Unpacking under $folder, without installing: $*"
+    rm -rf "$folder.new"
+    mkdir -p "$folder.new"
+    (
+        cd "$folder.new"
+        set -- -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+        apt-get "$@" || { as_root apt-get update -qq && apt-get "$@"; }
+        for package in *.deb; do dpkg -x "$package" . && rm "$package"; done
+    )
+    mv "$folder.new" "$folder"
+}
+
+# Their names carry version numbers that differ between releases.
+opensm_libraries() {
+    LC_ALL=C apt-cache depends opensm 2>/dev/null |
+        awk '$1 == "Depends:" && $2 ~ /^lib(opensm|osm|wrap)/ { print $2 }'
+}
+
+unpack_judges() {
+    if have apt-get && ! have opensm && [ ! -d build/judges/opensm ] &&
+        [ -z "$(opensm_libraries)" ]; then
+        as_root apt-get update -qq
+    fi
+    # shellcheck disable=SC2046 # one word a package
+    unpack opensm opensm opensm $(opensm_libraries)
+    if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool'; then
+        unpack promtool promtool promtool
+    else
+        unpack promtool promtool prometheus
+    fi
+}
+
+# shellcheck disable=SC2046 # one word a package
+case "$*" in
 check) check ;;
-opensm) ;;
+'install build') install_packages $(missing_for_build) ;;
+'install test') install_packages $(missing_for_test) ;;
+'install ci') install_packages $(missing_for_ci) ;;
+judges)
+    missing=$(missing_for_test | xargs)
+    [ -z "$missing" ] || { echo "The tests need: $missing. Run 'make setup test'." >&2 && exit 1; }
+    unpack_judges
+    ;;
+*) echo "usage: $0 check | install build|test|ci | judges" >&2 && exit 2 ;;
 esac

@@ -14,7 +14,7 @@ test-programs: $(PROGRAM) $(UNIT_TESTS) $(TEST_TOOLS)
 
 # ONLY=word runs the tests with that word in their name.
 test: test-programs
-	@src/setup.sh opensm
+	@src/setup.sh judges
 	@BUILD=$(BUILD) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(E2E_TESTS)
 
 $(BUILD)/obj/tests/%.o: SOURCE_FLAGS += -Itests

@@ -20,10 +20,8 @@ __attribute__((destructor)) static void clean_up(void)
 
 static void require(bool succeeded, const struct error *error)
 {
-    if (succeeded)
-        return;
-    fail_msg("%s", error->text);
-    abort();
+    if (!succeeded)
+        fail_msg("%s", error->text);
 }
 
 struct session *rig_open(struct session_options options)
@@ -107,13 +105,4 @@ const char *rig_file(const char *folder, const char *name, const char *text)
     *vec_add(&paths) = path;
     require(file_replace(path, text, strlen(text), 0644, &error), &error);
     return path;
-}
-
-void rig_assert_contains(const char *text, const char *part, bool wanted, const char *file,
-                         int line)
-{
-    if (text && (strstr(text, part) != NULL) == wanted)
-        return;
-    print_error("%s \"%s\" in:\n%s\n", wanted ? "no" : "unwanted", part, text ? text : "(null)");
-    _fail(file, line);
 }

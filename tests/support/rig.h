@@ -1,15 +1,8 @@
 /* A session for tests, and commands run in it as `batch` would run them. */
 #pragma once
 
+#include "support/testing.h"
 #include "ui/command.h"
-
-// clang-format off
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <cmocka.h>
-// clang-format on
 
 /* Each of these fails the test instead of returning an error. The session's lock is held. */
 
@@ -34,8 +27,3 @@ struct rig_answer rig_ok(struct session *session, const char *format, ...) PRINT
 const char *rig_folder(void);
 /* Writes a file into a folder; the path is good until the program ends. */
 const char *rig_file(const char *folder, const char *name, const char *text);
-
-#define assert_contains(text, part) rig_assert_contains(text, part, true, __FILE__, __LINE__)
-#define assert_lacks(text, part) rig_assert_contains(text, part, false, __FILE__, __LINE__)
-void rig_assert_contains(const char *text, const char *part, bool wanted, const char *file,
-                         int line);
