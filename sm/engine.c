@@ -29,7 +29,7 @@ struct chain {
     struct mad_request request;
     enum window window;
     uint32_t tid;
-    double deadline;
+    double sent_at;
     struct mad_packet packet;
     uint8_t bytes[MAD_BYTES];
 };
@@ -111,7 +111,7 @@ static void launch(struct engine *engine, struct chain *chain)
     } else {
         chain->state = CHAIN_IN_FLIGHT;
         chain->tries++;
-        chain->deadline = monotonic_seconds() + (engine->timeout_ms + DEADLINE_SLACK_MS) / 1e3;
+        chain->sent_at = monotonic_seconds();
         engine->slots[chain->tid % SLOTS] = chain;
         engine->in_flight[chain->window]++;
         engine->counts.sent++;
@@ -209,8 +209,9 @@ static void expire_overdue(struct engine *engine)
     if (now < engine->next_deadline_check)
         return;
     engine->next_deadline_check = now + 0.05;
+    double too_old = now - (engine->timeout_ms + DEADLINE_SLACK_MS) / 1e3;
     for (unsigned slot = 0; slot < SLOTS; slot++)
-        if (engine->slots[slot] && engine->slots[slot]->deadline < now)
+        if (engine->slots[slot] && engine->slots[slot]->sent_at < too_old)
             expire(engine, engine->slots[slot]);
 }
 
@@ -231,6 +232,7 @@ static void take_in(struct engine *engine, enum receipt receipt, const struct ma
     }
     struct mad_reply reply;
     wire_decode(packet->bytes, &reply);
+    reply.age = monotonic_seconds() - chain->sent_at;
     leave_slot(engine, chain);
     complete_step(chain, &reply);
 }

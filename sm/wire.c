@@ -63,7 +63,8 @@ bool wire_encode(const struct mad_request *request, uint32_t tid, struct mad_pac
         .mask = request->component_mask,
     };
     packet->address = request->address;
-    packet->address.qp = !wire_is_smp(request->class);
+    if (!packet->address.qp)
+        packet->address.qp = !wire_is_smp(request->class);
     if (request->port && !address_port(port_agent(request->port), &rpc, &path, &packet->address))
         return false;
     packet->length = MAD_BYTES;

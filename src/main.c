@@ -3,6 +3,7 @@
 
 #include <locale.h>
 #include <signal.h>
+#include <unistd.h>
 
 /* Line by line, since a message may have several and may quote foreign text. */
 static void print_result(struct error *result)
@@ -26,7 +27,14 @@ static void print_stats(struct session *session)
 static enum status run_console(struct session *session, const struct invocation *invocation,
                                struct error *result)
 {
-    if (!session_attach(session, result))
+    /* On a large fabric this takes seconds. */
+    bool tell = isatty(STDERR_FILENO) && !session_is_simulated(session);
+    if (tell)
+        fputs("Discovering the fabric...\r", stderr);
+    bool attached = session_attach(session, result);
+    if (tell)
+        fputs("\033[K", stderr);
+    if (!attached)
         return STATUS_USAGE;
     *result->text = '\0';
     return console_main(session, &invocation->screen, result);

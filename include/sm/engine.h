@@ -35,6 +35,7 @@ enum mad_outcome {
 struct mad_reply {
     enum mad_outcome outcome;
     uint16_t status;
+    double age; /* real seconds since the answered request was sent */
     uint8_t payload[MAD_PAYLOAD_BYTES];
 };
 

@@ -22,7 +22,7 @@ export ASAN_OPTIONS=verify_asan_link_order=0:suppressions=$ROOT/tests/e2e/asan.s
 export LSAN_OPTIONS=suppressions=$ROOT/tests/e2e/lsan.supp:print_suppressions=0
 export TSAN_OPTIONS=suppressions=$ROOT/tests/e2e/tsan.supp:halt_on_error=1
 PRELOAD=$(sed -n 's/^sim_so=//p' "$(command -v ibsim-run)")
-OPENSM_LIBRARIES=$(find "$ROOT/build/judges/opensm" -name 'lib*.so*' -printf '%h\n' 2>/dev/null |
+OPENSM_LIBRARIES=$(find "$ROOT/build/judges/opensm/" -name 'lib*.so*' -printf '%h\n' 2>/dev/null |
     sort -u | paste -sd:)
 
 # ---- Assertions ----
