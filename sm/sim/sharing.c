@@ -61,20 +61,23 @@ static struct arbitration tables_in_force(const struct sim_port *port)
     return tables;
 }
 
-/* Bits a second for each lane. */
+/* Bits a second for each lane. Its packet size is the mean of what is offered, not of what is
+ * demanded, which would move with each round and keep the rounds from coming to rest. */
 static void share_among_lanes(const struct claim *claims, size_t count, double granted[DATA_VLS])
 {
     const struct sim_port *port = claims->hop->port;
-    double capacity = link_bits_per_second(port->rate), packets[DATA_VLS] = {0};
+    double capacity = link_bits_per_second(port->rate), bits[DATA_VLS] = {0};
+    double packets[DATA_VLS] = {0};
     struct lane_load load[DATA_VLS] = {0};
     for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        double part = claim->demand / capacity;
-        load[claim->hop->vl].offered += part;
-        packets[claim->hop->vl] += part / (claim->flow->payload + PACKET_OVERHEAD);
+        const struct flow *flow = claim->flow;
+        load[claim->hop->vl].offered += claim->demand / capacity;
+        bits[claim->hop->vl] += flow->offered;
+        packets[claim->hop->vl] += flow->offered / (flow->payload + PACKET_OVERHEAD);
     }
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (packets[vl] > 0)
-            load[vl].payload = lround(load[vl].offered / packets[vl]) - PACKET_OVERHEAD;
+            load[vl].payload = lround(bits[vl] / packets[vl]) - PACKET_OVERHEAD;
     struct arbitration tables = tables_in_force(port);
     arbiter_share_link(&tables, load, LOW_TURN_PACKET, granted);
     for (unsigned vl = 0; vl < DATA_VLS; vl++)

@@ -63,7 +63,7 @@ static void a_set_with_lid_0_is_rejected_but_partly_applied(void **state)
 static void echoing_a_get_is_rejected(void **state)
 {
     struct mad_request request = {0};
-    smp_set(&request, bare_sim_port(*state, "left/P5"), IB_ATTR_PORT_INFO, 5);
+    smp_put(&request, bare_sim_port(*state, "left/P5"), IB_ATTR_PORT_INFO, 5);
     memcpy(request.payload, get(*state, "left", IB_ATTR_PORT_INFO, 5).payload, IB_SMP_DATA_SIZE);
     assert_int_equal(bare_sim_call(*state, &request).status, BAD_VALUE);
 }
@@ -175,11 +175,11 @@ static void pkey_and_multicast_tables_are_stored(void **state)
 {
     struct bare_sim *bare = *state;
     struct mad_request request = {.payload = {0, 0, 0x80, 0x22}};
-    smp_set(&request, bare_sim_port(bare, "left"), IB_ATTR_MULTICASTFORWTBL, 0);
+    smp_put(&request, bare_sim_port(bare, "left"), IB_ATTR_MULTICASTFORWTBL, 0);
     assert_int_equal(bare_sim_call(bare, &request).outcome, MAD_OK);
     assert_true(sim_peek_multicast(bare->sim, sim_port_named(bare->sim, "left/P5"), 0xc001));
     assert_false(sim_peek_multicast(bare->sim, sim_port_named(bare->sim, "left/P4"), 0xc001));
-    smp_set(&request, bare_sim_port(bare, "host2"), IB_ATTR_PKEY_TBL, 1);
+    smp_put(&request, bare_sim_port(bare, "host2"), IB_ATTR_PKEY_TBL, 1);
     assert_int_equal(bare_sim_call(bare, &request).outcome, MAD_OK);
     assert_int_equal(sim_peek_pkey(bare->sim, sim_port_named(bare->sim, "host2"), 33), 0x8022);
     assert_int_equal(get(bare, "left", IB_ATTR_PKEY_TBL, 5 << 16 | 1).status, BAD_VALUE);
