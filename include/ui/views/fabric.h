@@ -1,0 +1,75 @@
+/* The parts of the Fabric view. The Port view shows and searches the same tree. */
+#pragma once
+
+#include "ui/view.h"
+
+enum { TREE_LEVELS = UINT8_MAX + 1 };
+
+/* A level's title, a node, or one of its ports. */
+struct tree_row {
+    struct node *node; /* for a title, the level's first */
+    struct port *port;
+    bool is_title;
+};
+
+/* All zeros to begin. */
+struct tree {
+    VEC(struct node *) nodes; /* the highest level first, then by name */
+    uint64_t revision;
+    struct span_of_level {
+        int first, count;
+        bool open;
+    } levels[TREE_LEVELS];
+    VEC(bool) open; /* by node index */
+    VEC(struct tree_row) rows;
+    struct list list;
+
+    struct port *followed;  /* the console's port, as the selection last knew it */
+    struct node *revealed;  /* opened only to show that port */
+    struct port *origin;    /* where a search began */
+    struct label wanted;
+};
+
+struct tree *fabric_view_tree(struct console *console);
+
+/* Catches up with the fabric and with the console's port. */
+void tree_update(struct tree *tree, struct console *console);
+void tree_draw(struct tree *tree, struct console *console, struct rect area);
+void tree_move(struct tree *tree, struct console *console, enum motion motion);
+bool tree_click(struct tree *tree, struct console *console, int x, int y);
+struct tree_row tree_selection(const struct tree *tree);
+void tree_toggle(struct tree *tree);
+void tree_close_all(struct tree *tree);
+void tree_free(struct tree *tree);
+/* Where the node is in tree->nodes, or -1. */
+int tree_place_of(const struct tree *tree, const struct node *node);
+/* "spines", "leaves", "hosts". */
+struct label tree_level_name(const struct tree *tree, unsigned level);
+
+/* The port that stands for a node: its first with a cable. */
+struct port *node_main_port(const struct node *node);
+/* Its link has a cable, or says that it is up, and yet cannot carry traffic. */
+bool port_is_troubled(const struct port *port);
+/* A bar and a percentage; or what keeps the link from having a load. */
+void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
+                    int width);
+
+/* Actions, for any view. */
+void find_start(struct console *console, void *state);
+void find_next(struct console *console, void *state);
+void find_previous(struct console *console, void *state);
+void find_down_port(struct console *console, void *state);
+void find_busiest_port(struct console *console, void *state);
+void follow_cable(struct console *console, void *state);
+
+/* The levels around the console's port, and what a click on each part selects. */
+struct topology_map {
+    VEC(struct map_target {
+        struct rect area;
+        struct port *port;
+    }) targets;
+};
+
+int map_height(bool roomy);
+void map_draw(struct topology_map *map, const struct tree *tree, struct console *console,
+              struct rect area);

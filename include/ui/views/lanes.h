@@ -1,0 +1,23 @@
+/* A port's traffic lane by lane, as the Fabric and Port views show it. */
+#pragma once
+
+#include "sm/monitor.h"
+#include "ui/view.h"
+
+/* From this load on a link counts as full. */
+#define LINK_FULL 0.95
+
+/* Bit n: VL n is mapped, has weight, or carries traffic. */
+uint16_t lanes_worth_showing(const struct port *port, const struct traffic *traffic);
+/* Bit n: counters show traffic on VL n. */
+uint16_t lanes_in_use(const struct traffic *traffic);
+/* "measured, link 99% full". */
+struct label lanes_caption(const struct session *session, const struct traffic *traffic);
+
+/* A bar, the rate, its history and whether it waits, in the rest of the pen's line. */
+void lane_draw(struct pen *pen, const struct session *session, const struct port *port,
+               const struct traffic *traffic, unsigned vl);
+/* A line for each lane, under a heading. */
+void lanes_draw_list(const struct session *session, const struct port *port, struct rect area);
+/* A chart over time for each lane, or for the whole port where lanes are not counted. */
+void lanes_draw_charts(const struct session *session, const struct port *port, struct rect area);

@@ -1,0 +1,183 @@
+/* The Fabric view: the topology, the tree, and the traffic of the selected link. */
+#include "ui/views/fabric.h"
+
+#include "ui/views/lanes.h"
+
+#include <inttypes.h>
+
+enum { WIDE = 130, TREE_WIDTH = 52, FEWEST_TREE_ROWS = 5, LIST_WIDTH = 48, FACT_ROWS = 4 };
+
+struct fabric_state {
+    struct tree tree;
+    struct topology_map map;
+    bool map_hidden;
+};
+
+struct tree *fabric_view_tree(struct console *console)
+{
+    struct fabric_state *fabric = console_view_state(console, VIEW_FABRIC);
+    tree_update(&fabric->tree, console);
+    return &fabric->tree;
+}
+
+static void draw_facts(const struct port *port, struct rect area)
+{
+    struct pen pen = pen_at(area, 1, 0);
+    if (port->state > LINK_DOWN)
+        pen_wrap(&pen, ROLE_DIM, "%s, %s, MTU %u", link_rate_text(port->rate).text,
+                 link_state_name(port->state), port->mtu);
+    else
+        pen_wrap(&pen, ROLE_DIM, "%s, %s", link_state_name(port->state),
+                 link_physical_state_name(port->physical_state));
+    pen.x = 1;
+    pen_wrap(&pen, ROLE_DIM, "LID %u, GUID 0x%016" PRIx64, port->lid, port->node->guid);
+}
+
+static void draw_link_panel(struct console *console, struct rect area)
+{
+    const struct session *session = console_session(console);
+    const struct port *port = console_port(console);
+    struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
+    pen_heading(&pen, "%s %s %s", port_name(port).text, glyph("→", "->"),
+                port->peer ? port_name(port->peer).text : "no link");
+    struct rect charts = {0};
+    if (area.width >= 2 * LIST_WIDTH && area.height > 2 * FACT_ROWS)
+        charts = rect_take_right(&area, area.width / 2);
+    else if (area.height > 5 * FACT_ROWS)
+        charts = rect_take_bottom(&area, area.height / 2);
+    if (port->state <= LINK_DOWN) {
+        draw_facts(port, area);
+        return;
+    }
+    if (area.height > FACT_ROWS + 2)
+        draw_facts(port, rect_take_top(&area, area.height > 3 * FACT_ROWS ? 3 : 2));
+    lanes_draw_list(session, port, area);
+    if (charts.height)
+        lanes_draw_charts(session, port, charts);
+}
+
+static void draw_tree(struct fabric_state *fabric, struct console *console, struct rect area)
+{
+    struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
+    pen_heading(&pen, "Nodes and links");
+    tree_draw(&fabric->tree, console, area);
+}
+
+static void draw(struct console *console, void *state, struct rect area)
+{
+    struct fabric_state *fabric = state;
+    const struct tree *tree = fabric_view_tree(console);
+    bool has_map = !fabric->map_hidden && area.height >= map_height(false) + FEWEST_TREE_ROWS;
+    struct rect list = {0};
+    fabric->map.targets.count = 0;
+    if (area.width >= WIDE) {
+        list = rect_take_left(&area, TREE_WIDTH);
+        draw_vertical_rule(rect_take_left(&area, 1));
+    }
+    if (has_map) {
+        bool roomy = area.height >= map_height(true) + 3 * FEWEST_TREE_ROWS;
+        map_draw(&fabric->map, tree, console, rect_take_top(&area, map_height(roomy)));
+    }
+    if (!list.width) {
+        list = rect_take_left(&area, area.width / 2 + 1);
+        draw_vertical_rule(rect_take_left(&area, 1));
+    }
+    draw_tree(fabric, console, list);
+    draw_link_panel(console, area);
+}
+
+static void move(struct console *console, void *state, enum motion motion)
+{
+    (void)state;
+    tree_move(fabric_view_tree(console), console, motion);
+}
+
+/* A click on what is selected already opens it. */
+static void click(struct console *console, void *state, int x, int y)
+{
+    struct fabric_state *fabric = state;
+    struct tree *tree = fabric_view_tree(console);
+    struct port *before = tree_selection(tree).port, *clicked = NULL;
+    if (tree_click(tree, console, x, y))
+        clicked = tree_selection(tree).port;
+    vec_each (target, &fabric->map.targets) {
+        if (rect_holds(target->area, x, y))
+            clicked = target->port;
+    }
+    console_select_port(console, clicked);
+    if (clicked && clicked == before)
+        console_show_view(console, VIEW_PORT);
+}
+
+static void toggle(struct console *console, void *state)
+{
+    (void)state;
+    tree_toggle(fabric_view_tree(console));
+}
+
+static void open_selection(struct console *console, void *state)
+{
+    if (tree_selection(fabric_view_tree(console)).port)
+        console_show_view(console, VIEW_PORT);
+    else
+        toggle(console, state);
+}
+
+static void close_all(struct console *console, void *state)
+{
+    (void)state;
+    tree_close_all(fabric_view_tree(console));
+}
+
+static void toggle_map(struct console *console, void *state)
+{
+    (void)console;
+    struct fabric_state *fabric = state;
+    fabric->map_hidden = !fabric->map_hidden;
+}
+
+/* A weight is changed where it can be seen. */
+static void go_to_weights(struct console *console, void *state)
+{
+    (void)state;
+    console_show_view(console, VIEW_PORT);
+    console_say(console, SEVERITY_NOTE, "Here + and - change the marked weight, and p pushes it.");
+}
+
+static void release(void *state)
+{
+    struct fabric_state *fabric = state;
+    tree_free(&fabric->tree);
+    vec_free(&fabric->map.targets);
+}
+
+static const struct action actions[] = {
+    {"open", "Enter", "open", "open the port to see and edit its tables; fold or unfold a node", 0,
+     open_selection},
+    {"find", "/", "find", "find a node by a part of its name or GUID, or by TARGET", 0, find_start},
+    {"find-next", "n", NULL, "the next node that matches", 0, find_next},
+    {"find-previous", "N", NULL, "the match before", 0, find_previous},
+    {"other-end", "o", "other end", "go to the other end of the link", 0, follow_cable},
+    {"busiest", "b", "busiest", "go to the port with the highest load", 0, find_busiest_port},
+    {"next-down", "d", "down ports", "go to the next port that is not Active", 0, find_down_port},
+    {"fold", "Space", "fold", "fold or unfold; Left and Right do too", 0, toggle},
+    {"fold-all", "z", NULL, "fold every node", 0, close_all},
+    {"map", "m", "map", "hide the picture to give the tree room, or show it", 0, toggle_map},
+    {"weights", "+ = -", NULL, "go to this port's weights", 0, go_to_weights},
+    {0},
+};
+
+const struct view fabric_view = {
+    .name = "Fabric",
+    .about = "The picture shows the selected switch among those of its level, with each of its "
+             "links up and down: the rate, and the load that the switch sends, or the state if the "
+             "link is not Active. The other switches have a mark for each port's load. The tree "
+             "lists every node and port, with a node's highest load; * marks an edit that is not "
+             "pushed. Press Enter on a port to change how its lanes share the link.",
+    .state_size = sizeof(struct fabric_state),
+    .actions = actions,
+    .draw = draw,
+    .move = move,
+    .click = click,
+    .release = release,
+};

@@ -1,0 +1,180 @@
+/* Which ports an edit goes to. Widening the scope takes this port's edits along, and narrowing it
+ * gives the other ports back the edits that they had. */
+#include "ui/views/port.h"
+
+void draft_save(struct saved_draft *saved, struct port *port)
+{
+    tables_clear(&saved->tables);
+    *saved = (struct saved_draft){port, port->draft};
+    saved->tables.rows = NULL;
+    for (unsigned input = 0; port->draft.rows && input < port_input_count(port); input++) {
+        if (port->draft.rows[input])
+            tables_set_row(port, &saved->tables, input, port->draft.rows[input]);
+    }
+}
+
+static void put_back_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
+                           const struct vlarb *table)
+{
+    if (table)
+        draft_set_vlarb(fabric, port, kind, table);
+    else
+        draft_revert_table(fabric, port, kind);
+}
+
+void draft_put_back(struct fabric *fabric, const struct saved_draft *saved)
+{
+    struct port *port = saved->port;
+    const struct port_tables *tables = &saved->tables;
+    put_back_vlarb(fabric, port, TABLE_LOW, tables->low);
+    put_back_vlarb(fabric, port, TABLE_HIGH, tables->high);
+    if (tables->limit == LIMIT_UNKNOWN)
+        draft_revert_table(fabric, port, TABLE_LIMIT);
+    else
+        draft_set_limit(fabric, port, tables->limit);
+    draft_revert_table(fabric, port, TABLE_SL2VL);
+    if (tables->every_row)
+        draft_set_row(fabric, port, EVERY_INPUT, tables->every_row);
+    for (unsigned input = 0; tables->rows && input < port_input_count(port); input++) {
+        if (tables->rows[input])
+            draft_set_row(fabric, port, (int)input, tables->rows[input]);
+    }
+}
+
+void scope_reset(struct edit_scope *scope)
+{
+    vec_each (saved, &scope->saved)
+        tables_clear(&saved->tables);
+    vec_free(&scope->saved);
+    vec_free(&scope->ports);
+    scope->reach = REACH_PORT;
+}
+
+static bool in_reach(const struct port *port, const struct port *other, enum reach reach)
+{
+    return reach == REACH_ALL || (reach == REACH_LINK && other == port->peer) ||
+           (reach == REACH_NODE && other->node == port->node) ||
+           (reach == REACH_TYPE && port_type_of(other) == port_type_of(port));
+}
+
+static void gather(struct port_state *view, const struct fabric *fabric, enum reach reach)
+{
+    struct edit_scope *scope = &view->scope;
+    scope_reset(scope);
+    scope->reach = reach;
+    *vec_add(&scope->ports) = view->port;
+    for (struct port *other = reach ? fabric_next_port(fabric, 0) : NULL; other;
+         other = fabric_next_port(fabric, other->index + 1)) {
+        if (other == view->port || !in_reach(view->port, other, reach) ||
+            !port_carries_traffic(other))
+            continue;
+        *vec_add(&scope->ports) = other;
+        if (!tables_are_empty(&other->draft))
+            draft_save(vec_add(&scope->saved), other);
+    }
+    scope->revision = fabric->draft_revision;
+}
+
+const struct port_list *scope_begin_edit(struct port_state *view, const struct fabric *fabric)
+{
+    if (!view->scope.ports.count || view->scope.revision != fabric->draft_revision)
+        gather(view, fabric, view->scope.reach);
+    return &view->scope.ports;
+}
+
+void scope_end_edit(struct port_state *view, const struct fabric *fabric)
+{
+    view->scope.revision = fabric->draft_revision;
+}
+
+struct label scope_text(const struct port_state *view)
+{
+    struct label count = text_count(view->scope.ports.count, "port");
+    switch (view->scope.reach) {
+    case REACH_LINK:
+        return label_printf("this link");
+    case REACH_NODE:
+        return label_printf("node, %s", count.text);
+    case REACH_TYPE:
+        return label_printf("%s, %s", port_type_name(port_type_of(view->port)), count.text);
+    case REACH_ALL:
+        return label_printf("all %s", count.text);
+    default:
+        return label_printf("this port");
+    }
+}
+
+static void withdraw(struct port_state *view, struct fabric *fabric)
+{
+    const struct port_list *ports = scope_begin_edit(view, fabric);
+    struct saved_draft *saved = view->scope.saved.at;
+    size_t left = view->scope.saved.count;
+    for (size_t i = 1; i < ports->count; i++) {
+        if (left && saved->port == ports->at[i]) {
+            draft_put_back(fabric, saved++);
+            left--;
+        } else if (!tables_are_empty(&ports->at[i]->draft)) {
+            draft_revert(fabric, ports->at[i]);
+        }
+    }
+}
+
+/* This port's edited table of that kind; false if there is none that other ports could take. */
+static bool own_edit(const struct port *port, enum table_kind kind, struct edit *edit)
+{
+    const struct vlarb *table = kind == TABLE_LOW ? port->draft.low : port->draft.high;
+    const struct sl2vl *row = port_common_row(port, STAGE_DRAFT);
+    *edit = (struct edit){kind, .limit = port->draft.limit};
+    if (kind == TABLE_LIMIT)
+        return port->draft.limit != LIMIT_UNKNOWN;
+    if (kind == TABLE_SL2VL && row)
+        edit->row = *row;
+    if (kind == TABLE_SL2VL)
+        return row && row != port_common_row(port, STAGE_LIVE);
+    if (table)
+        edit->vlarb = *table;
+    return table;
+}
+
+static void change_reach(struct console *console, enum reach reach)
+{
+    static const char *const meanings[REACHES] = {
+        "this port alone", "both ends of this link", "every port of this node",
+        "every port of this type", "every port of the fabric"};
+    struct port_state *view = port_state_of(console);
+    const struct session *session = console_session(console);
+    withdraw(view, session->fabric);
+    gather(view, session->fabric, reach);
+    bool taken_along = false, refused = false;
+    struct error error;
+    for (enum table_kind kind = 0; reach && kind < TABLE_KINDS; kind++) {
+        struct edit edit;
+        struct staging staging = {0};
+        if (!own_edit(view->port, kind, &edit))
+            continue;
+        taken_along = true;
+        refused |= !draft_stage(session->fabric, session->config, &view->scope.ports, &edit,
+                                &staging, &error);
+    }
+    scope_end_edit(view, session->fabric);
+    if (refused)
+        console_say(console, SEVERITY_ERROR, "%s", error.text);
+    else
+        console_say(console, SEVERITY_NOTE, "Edits go to %s%s.", meanings[reach],
+                    taken_along ? ", the tables edited here included" : "");
+}
+
+void scope_widen(struct console *console, void *state)
+{
+    (void)state;
+    change_reach(console, (port_state_of(console)->scope.reach + 1) % REACHES);
+}
+
+bool scope_narrow(struct console *console, void *state)
+{
+    (void)state;
+    if (!port_state_of(console)->scope.reach)
+        return false;
+    change_reach(console, REACH_PORT);
+    return true;
+}

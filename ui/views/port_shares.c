@@ -1,0 +1,111 @@
+/* The Port view's shares: predicted live, predicted for the draft, and measured. */
+#include "ui/views/lanes.h"
+#include "ui/views/port.h"
+
+enum { HEAD_ROWS = 2, LANE_WIDTH = 5, SHARE_WIDTH = 8, MEASURED_FROM = 24 };
+
+int port_share_rows(const struct session *session, const struct port *port)
+{
+    struct traffic traffic = monitor_traffic(session->monitor, port);
+    return HEAD_ROWS + clamp(__builtin_popcount(lanes_worth_showing(port, &traffic)), 1, DATA_VLS);
+}
+
+/* Only on a full link do the counters tell which lanes compete. */
+static uint16_t busy_lanes(const struct port_state *view, const struct session *session,
+                         enum stage stage)
+{
+    struct traffic traffic = monitor_traffic(session->monitor, view->port);
+    uint16_t mapped = port_mapped_vls(view->port, stage), used = lanes_in_use(&traffic);
+    uint16_t gained = mapped & ~port_mapped_vls(view->port, STAGE_LIVE);
+    if (!mapped && !port_has_table(view->port, TABLE_SL2VL))
+        return 1;
+    bool observed = !view->all_busy && traffic.load.value >= LINK_FULL && used & mapped;
+    return observed ? (used & mapped) | gained : mapped;
+}
+
+/* NULL while the tables are unread. */
+static const struct forecast *forecast(struct port_state *view, const struct session *session,
+                                       enum stage stage)
+{
+    struct forecast *kept = &view->forecasts[stage];
+    struct arbitration tables = {0};
+    uint16_t busy = busy_lanes(view, session, stage), mtu = view->port->mtu;
+    if (!busy || !mtu || !port_arbitration(view->port, stage, &tables))
+        return NULL;
+    if (busy != kept->busy || mtu != kept->mtu || memcmp(&tables, &kept->tables, sizeof tables) != 0)
+        *kept = (struct forecast){tables, busy, mtu,
+                                  arbiter_predict(&tables, busy, mtu, session->options.low_turn)};
+    return kept;
+}
+
+static struct label share_text(const struct port *port, enum stage stage,
+                               const struct forecast *forecast, unsigned vl, enum role *role)
+{
+    *role = ROLE_DIM;
+    if (!forecast)
+        return label_printf("?");
+    uint16_t lane = 1U << vl;
+    uint16_t weighted =
+        vlarb_weighted_vls(&forecast->tables.low) | vlarb_weighted_vls(&forecast->tables.high);
+    if (!((port_mapped_vls(port, stage) | forecast->busy) & lane))
+        return label_printf("no SL");
+    if (weighted & lane && !(forecast->busy & lane))
+        return label_printf("idle");
+    double share = forecast->prediction.share[vl];
+    *role = share > 0 ? ROLE_TEXT : ROLE_ERROR;
+    return share > 0 ? label_printf("%.1f%%", share * 100)
+                     : label_printf(weighted & lane ? "starved" : "blocked");
+}
+
+/* The lanes that fit, sliding to keep the one under the cursor in sight. */
+static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, int rows)
+{
+    struct edit edit;
+    struct error error;
+    unsigned wanted = 0;
+    if (port_edit_at_cursor(view, &edit, &error) && edit.kind != TABLE_LIMIT)
+        wanted = edit.kind == TABLE_SL2VL ? edit.row.vl[view->cursor.sl]
+                                          : edit.vlarb.entry[view->cursor.entry].vl;
+    while (lanes && __builtin_popcount(lanes) > rows) {
+        unsigned last = 31 - __builtin_clz(lanes);
+        lanes &= last != wanted ? ~(1U << last) : lanes - 1U;
+    }
+    return lanes;
+}
+
+void port_draw_shares(struct port_state *view, const struct session *session, struct rect area)
+{
+    const struct port *port = view->port;
+    struct traffic traffic = monitor_traffic(session->monitor, port);
+    const struct forecast *live = forecast(view, session, STAGE_LIVE);
+    const struct forecast *draft = forecast(view, session, STAGE_DRAFT);
+    uint16_t all = lanes_worth_showing(port, &traffic) | (draft ? draft->busy : 0);
+    uint16_t lanes = lanes_in_sight(view, all, area.height - HEAD_ROWS);
+    struct label title = {"Shares"};
+    if (draft)
+        title = label_printf("Shares, predicted with VL%s busy", text_bit_ranges(draft->busy).text);
+    if (lanes != all)
+        title = label_printf("%s (VL%s out of sight)", title.text, text_bit_ranges(all ^ lanes).text);
+    struct pen pen = pen_at(area, 0, 0);
+    pen_heading(&pen, "%s", title.text);
+    if (port->state <= LINK_DOWN) {
+        pen_print(&pen, ROLE_DIM, " The link is down, so nothing is sent.");
+        return;
+    }
+    pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " lane    live   draft");
+    pen_print(&pen, ROLE_HEADING, "%s", lanes_caption(session, &traffic).text);
+    for (; lanes; lanes &= lanes - 1) {
+        unsigned vl = __builtin_ctz(lanes);
+        enum role live_role, draft_role;
+        struct label before = share_text(port, STAGE_LIVE, live, vl, &live_role);
+        struct label after = share_text(port, STAGE_DRAFT, draft, vl, &draft_role);
+        bool changed = strcmp(before.text, after.text) != 0;
+        pen_newline(&pen);
+        pen_left(&pen, role_of_vl(vl), LANE_WIDTH, " VL%u", vl);
+        pen_right(&pen, live_role, SHARE_WIDTH, "%s", before.text);
+        pen_right(&pen, !changed ? ROLE_DIM : draft_role == ROLE_ERROR ? ROLE_ERROR : ROLE_EDITED,
+                  SHARE_WIDTH + 1, "%s%s", after.text, changed ? "*" : " ");
+        pen.x = MEASURED_FROM;
+        lane_draw(&pen, session, port, &traffic, vl);
+    }
+}
