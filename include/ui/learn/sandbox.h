@@ -1,0 +1,39 @@
+/* A scene in motion: its queues and its arbiter, one packet time after another. */
+#pragma once
+
+#include "ui/learn/scene.h"
+
+enum {
+    SANDBOX_WIRE = 256,
+    SANDBOX_END = 50000, /* shares have long settled, and a step back still takes no time */
+};
+
+/* One packet time on the wire. */
+struct wire_slot {
+    int flow; /* FLOW_NONE: the link was idle */
+    struct arbiter_packet packet;
+    int weight_left; /* of its entry, afterwards */
+    bool stuck;      /* idle, although packets were waiting */
+};
+
+struct sandbox {
+    struct scene scene;
+    unsigned now; /* packet times since the start */
+    struct arbiter arbiter;
+    double queued[SCENE_FLOWS]; /* packets; the fraction is one that is still on its way */
+    unsigned sent[SCENE_FLOWS];
+    unsigned next_flow[DATA_VLS];
+    struct wire_slot wire[SANDBOX_WIRE];
+};
+
+/* Settles the scene and starts it from the beginning. It may be the sandbox's own. */
+void sandbox_start(struct sandbox *sandbox, const struct scene *scene);
+/* Forward or back to a time, but not past SANDBOX_END. */
+void sandbox_seek(struct sandbox *sandbox, unsigned time);
+
+/* The slot `ago` packet times before the latest; NULL if it is before the start or forgotten. */
+const struct wire_slot *sandbox_slot(const struct sandbox *sandbox, unsigned ago);
+/* The part of the time so far in which the flow has sent. */
+double sandbox_share(const struct sandbox *sandbox, unsigned flow);
+/* Why that packet went, or why none did; to be freed. */
+char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slot);
