@@ -1,11 +1,8 @@
 #include "qos/arbiter.h"
 #include "qos/rng.h"
+#include "support/rig.h"
 
 #include <math.h>
-#include <setjmp.h>
-
-#undef fail
-#include <cmocka.h>
 
 static struct arbitration tables(const char *high, const char *low, unsigned limit)
 {

@@ -1,11 +1,8 @@
 #include "qos/rng.h"
 #include "qos/solve.h"
+#include "support/rig.h"
 
 #include <math.h>
-#include <setjmp.h>
-
-#undef fail
-#include <cmocka.h>
 
 static struct solution solved(const char *shares, unsigned mtu, unsigned entries)
 {

@@ -101,8 +101,6 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
                               struct subjects *subjects, json_t *warnings)
 {
     static const enum port_type types[] = {PORT_SWE, PORT_CA, PORT_SW0, PORT_RTR};
-    if (session_is_simulated(call->session) && !call_attach(call))
-        return STATUS_USAGE;
     const struct config *config = call->session->config;
     if (!config->documents[CONFIG_OPENSM].text)
         return call_end(call, STATUS_USAGE,
