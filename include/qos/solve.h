@@ -27,8 +27,8 @@ struct solution {
     struct prediction prediction; /* with every wanted VL busy */
     double miss;                  /* the largest distance from a wanted share */
     unsigned mtu;
-    bool close_enough;            /* within SOLVE_TOLERANCE */
-    bool priority_takes_half;     /* it asked for less, which no limit can hold it to */
+    bool close_enough;        /* within SOLVE_TOLERANCE */
+    bool priority_takes_half; /* it asked for less, which no limit can hold it to */
 };
 
 /* "0=50 1=30 2=20", with blanks or commas between and an optional %. The numbers are parts of
@@ -48,8 +48,8 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
 struct label solve_verdict(const struct solution *solution);
 
 /* Solves for each port's own room and stages both tables, and the limit if there is a priority VL;
- * on failure, nothing. Ports without arbitration tables are passed over. `worst` is the solution that misses most.
- * Returns the number of ports staged, 0 on failure. */
+ * on failure, nothing. Ports without arbitration tables are passed over. `worst` is the solution
+ * that misses most. Returns the number of ports staged, 0 on failure. */
 size_t solve_stage(struct fabric *fabric, const struct port_list *ports,
                    const struct wanted_shares *wanted, enum low_turn low_turn,
                    struct solution *worst, struct error *error);

@@ -3,7 +3,9 @@
 
 #include "ui/command.h"
 
-enum { DEFAULT_MTU = 4096 };
+enum {
+    DEFAULT_MTU = 4096
+};
 
 /* All that a prediction is made from. */
 struct forecast {

@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     if (solve_parse(text, &wanted, &error) &&
         solve_shares(&wanted, &room, data[0] >> 7, &solution, &error)) {
-        uint16_t unserved = solve_wanted_vls(&wanted) & ~arbitration_weighted_vls(&solution.arbitration);
+        uint16_t unserved =
+            solve_wanted_vls(&wanted) & ~arbitration_weighted_vls(&solution.arbitration);
         if (unserved || solution.arbitration.low.count > room.low_entries)
             abort();
     }

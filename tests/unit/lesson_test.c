@@ -162,12 +162,8 @@ static void test_files_as_people_save_them(void **state)
 {
     (void)state;
     static const char *const forms[][2] = {
-        {"\n", "\n"},
-        {"\n", "\r\n"},
-        {"ibqos-", "\xef\xbb\xbf# mine\nibqos-"},
-        {": ", ":\t"},
-        {"\n", " \n  "},
-        {" = ", "\xc2\xa0= "},
+        {"\n", "\n"},       {"\n", "\r\n"},  {"ibqos-", "\xef\xbb\xbf# mine\nibqos-"},
+        {": ", ":\t"},      {"\n", " \n  "}, {" = ", "\xc2\xa0= "},
         {"1:64\n", "1:64"},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
@@ -226,7 +222,8 @@ static void test_a_teachers_own_lessons(void **state)
     struct session *session = rig_open((struct session_options){0});
     assert_contains(rig_ok(session, "learn --list").output, " 5  srp ");
     const char *path = rig_file(rig_folder(), "mine.lesson", sample);
-    assert_contains(rig_ok(session, "learn --list %s", path).output, "11  mine           Two lanes");
+    assert_contains(rig_ok(session, "learn --list %s", path).output,
+                    "11  mine           Two lanes");
     assert_contains(rig_run(session, "learn --list tours").result.text, "did you mean torus?");
 
     const char *config = rig_folder();

@@ -42,7 +42,8 @@ static void assert_shares(struct session *session, const char *line, size_t coun
     assert_int_equal(json_array_size(json_object_get(answer, "vls")), count);
     for (size_t vl = 0; vl < count; vl++) {
         assert_int_equal(json_integer_value(lane_field(answer, vl, "vl")), vl);
-        assert_float_equal(100 * json_number_value(lane_field(answer, vl, "share")), percent[vl], 0.05);
+        assert_float_equal(100 * json_number_value(lane_field(answer, vl, "share")), percent[vl],
+                           0.05);
     }
     json_decref(answer);
 }
@@ -135,11 +136,13 @@ static void test_predict_takes_what_solve_gives(void **state)
     json_t *answer = json_answer(*state, "solve 0=50 1=30 2=20 --mtu 2048 --entries 8");
     const char *high, *low;
     int limit;
-    assert_int_equal(json_unpack(answer, "{ss ss si}", "high", &high, "low", &low, "limit", &limit), 0);
+    assert_int_equal(json_unpack(answer, "{ss ss si}", "high", &high, "low", &low, "limit", &limit),
+                     0);
     assert_float_equal(json_real_value(lane_field(answer, 1, "wanted")), 0.3, 1e-6);
-    assert_shares(*state,
-                  label_printf("predict --high %s --low %s --limit %d --mtu 2048", high, low, limit).text,
-                  3, (double[]){50, 30, 20});
+    assert_shares(
+        *state,
+        label_printf("predict --high %s --low %s --limit %d --mtu 2048", high, low, limit).text, 3,
+        (double[]){50, 30, 20});
     json_decref(answer);
     assert_contains(rig_ok(*state, "solve 0=99 1=1 --entries 2").output, "only the nearest");
 }
@@ -152,7 +155,8 @@ static void test_solve_stages_and_predict_sees_the_draft(void **state)
     assert_contains(answer.result.text, "staged on 1 port");
     assert_contains(answer.result.text, "VL3 would have no weight");
     assert_shares(demo, "predict leaf1/P9", 4, (double[]){50, 30, 20, 0});
-    assert_contains(rig_ok(demo, "predict leaf1").output, "leaf1/P9, with edits that are not pushed");
+    assert_contains(rig_ok(demo, "predict leaf1").output,
+                    "leaf1/P9, with edits that are not pushed");
 
     assert_int_equal(rig_run(demo, "solve 0=1 14=1 --target all").status, STATUS_USAGE);
     assert_int_equal(draft_count_ports(demo->fabric), 1);
@@ -216,7 +220,8 @@ static void test_a_torus_takes_only_its_own_presets(void **state)
     session_close(demo);
 }
 
-#define WITHOUT_FABRIC(test) cmocka_unit_test_setup_teardown(test, open_without_fabric, close_session)
+#define WITHOUT_FABRIC(test)                                                                       \
+    cmocka_unit_test_setup_teardown(test, open_without_fabric, close_session)
 #define IN_DEMO(test) cmocka_unit_test_setup_teardown(test, open_demo, close_session)
 
 int main(void)

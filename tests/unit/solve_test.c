@@ -143,7 +143,8 @@ static void test_solutions_fit_and_predict_agrees(void **state)
     }
 }
 
-/* Tries every low table. At MTU 4096 an entry sends 0 to 4 packets; their order changes no share. */
+/* Tries every low table. At MTU 4096 an entry sends 0 to 4 packets; their order changes no share.
+ */
 static double least_miss(struct arbitration *tables, unsigned entries, unsigned from,
                          const struct wanted_shares *wanted)
 {

@@ -67,12 +67,12 @@ static json_t *lane_json(const struct forecast *forecast, const struct predictio
 {
     double bytes = prediction->wait_bytes[vl];
     bool served = isfinite(bytes), timed = served && forecast->bits_per_second > 0;
-    return json_pack(
-        "{si sf ss so so so}", "vl", vl, "share", prediction->share[vl], "state",
-        lane_state(forecast, vl, prediction->share[vl]), "wait_bytes",
-        served ? json_integer((json_int_t)bytes) : json_null(), "wait_packets",
-        served ? json_integer((json_int_t)wait_packets(forecast, bytes)) : json_null(),
-        "wait_seconds", timed ? json_real(8 * bytes / forecast->bits_per_second) : json_null());
+    return json_pack("{si sf ss so so so}", "vl", vl, "share", prediction->share[vl], "state",
+                     lane_state(forecast, vl, prediction->share[vl]), "wait_bytes",
+                     served ? json_integer((json_int_t)bytes) : json_null(), "wait_packets",
+                     served ? json_integer((json_int_t)wait_packets(forecast, bytes)) : json_null(),
+                     "wait_seconds",
+                     timed ? json_real(8 * bytes / forecast->bits_per_second) : json_null());
 }
 
 json_t *forecast_json(const struct forecast *forecast, enum low_turn low_turn)

@@ -68,7 +68,8 @@ static enum status run_console(struct call *call, struct session *session)
     return console_main(session, &options, &call->result);
 }
 
-/* Unless a fabric is named, a demo stands behind the lessons, and this host's port is left alone. */
+/* Unless a fabric is named, a demo stands behind the lessons, and this host's port is left alone.
+ */
 static enum status open_screen(struct call *call)
 {
     struct session_options options = call->session->options;

@@ -3,7 +3,9 @@
 
 #include "sm/read.h"
 
-enum { NAMES_SHOWN = 3 };
+enum {
+    NAMES_SHOWN = 3
+};
 
 /* Tables, and all the ports or port types that have them. */
 struct subject {
@@ -92,7 +94,8 @@ static enum status from_flags(struct call *call, const struct what_if *what_if,
                             .busy = arbitration_weighted_vls(&what_if->forecast.arbitration)};
     struct forecast forecast = overlay(base, what_if);
     if (!forecast.busy)
-        return call_end(call, STATUS_USAGE, "no VL has weight: give a table, as in --low 0:64,1:192");
+        return call_end(call, STATUS_USAGE,
+                        "no VL has weight: give a table, as in --low 0:64,1:192");
     subject_for(subjects, &forecast);
     return STATUS_OK;
 }
@@ -163,8 +166,9 @@ static enum status from_ports(struct call *call, const struct what_if *what_if,
         vec_free(&ports);
         return STATUS_USAGE;
     }
-    read_ports(call->session, &ports, (ports.count == 1 ? READ_WHOLE : READ_OVERVIEW) | READ_MISSING,
-               PRIORITY_OPERATOR, &call->front->progress);
+    read_ports(call->session, &ports,
+               (ports.count == 1 ? READ_WHOLE : READ_OVERVIEW) | READ_MISSING, PRIORITY_OPERATOR,
+               &call->front->progress);
     size_t unread = 0;
     vec_each (port, &ports) {
         unread += !add_port(*port, what_if, subjects);

@@ -55,7 +55,8 @@ static bool suits_routing(const struct session *session, const struct config *pr
     if (for_torus && (!routing || strcmp(routing, "torus-2QoS") != 0))
         return fail(error, "this preset is for a fabric that torus-2QoS routes, and this is none");
     if (!for_torus && routing)
-        return fail(error, "this preset changes SL2VL, which %s relies on against deadlock", routing);
+        return fail(error, "this preset changes SL2VL, which %s relies on against deadlock",
+                    routing);
     return true;
 }
 

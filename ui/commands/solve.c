@@ -3,7 +3,9 @@
 
 #include "ui/predict.h"
 
-enum { DEFAULT_ENTRIES = 8 };
+enum {
+    DEFAULT_ENTRIES = 8
+};
 
 static bool read_wanted(struct call *call, struct wanted_shares *wanted)
 {
@@ -99,7 +101,8 @@ enum status run_solve(struct call *call)
 
     struct solve_room room = {.mtu = DEFAULT_MTU, .vls = DATA_VLS};
     uint64_t entries = DEFAULT_ENTRIES;
-    if (!call_flag_mtu(call, &room.mtu) || !call_flag_uint(call, "entries", VLARB_ENTRIES, &entries))
+    if (!call_flag_mtu(call, &room.mtu) ||
+        !call_flag_uint(call, "entries", VLARB_ENTRIES, &entries))
         return STATUS_USAGE;
     room.low_entries = room.high_entries = entries;
     struct solution solution;

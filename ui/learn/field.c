@@ -85,7 +85,8 @@ static bool adjust_lane(struct scene *scene, struct scene_flow *flow, int direct
     if (flow->route == ROUTE_BY_VL)
         flow->number = nudged(flow->number, direction, 0, DATA_VLS - 1);
     else if (flow->sl != FLOW_NONE)
-        scene->row.vl[flow->sl] = (scene->row.vl[flow->sl] + VL_DROP + 1 + direction) % (VL_DROP + 1);
+        scene->row.vl[flow->sl] =
+            (scene->row.vl[flow->sl] + VL_DROP + 1 + direction) % (VL_DROP + 1);
     return flow->mapped_vl != FLOW_NONE;
 }
 
@@ -114,8 +115,8 @@ bool field_adjust(struct scene *scene, struct field field, int direction, bool f
         scene->vls = next_choice(scene->vls, direction, (const unsigned[]){1, 2, 4, 8, 15, 0});
         return true;
     case SCENE_PACKET:
-        scene->packet =
-            next_choice(scene->packet, direction, (const unsigned[]){256, 512, 1024, 2048, 4096, 0});
+        scene->packet = next_choice(scene->packet, direction,
+                                    (const unsigned[]){256, 512, 1024, 2048, 4096, 0});
         return true;
     case SCENE_LINK:
         adjust_link(&scene->link, field.index, direction);
@@ -178,12 +179,14 @@ bool field_remove(struct scene *scene, struct field field)
     struct vlarb *table = table_of(scene, field);
     unsigned at = field.index;
     if (table && table->count) {
-        memmove(&table->entry[at], &table->entry[at + 1], (--table->count - at) * sizeof *table->entry);
+        memmove(&table->entry[at], &table->entry[at + 1],
+                (--table->count - at) * sizeof *table->entry);
         table->entry[table->count] = (struct vlarb_entry){0};
         return true;
     }
     if (field.key != SCENE_FLOW && field.key != SCENE_SL2VL)
         return false;
-    memmove(&scene->flow[at], &scene->flow[at + 1], (--scene->flow_count - at) * sizeof *scene->flow);
+    memmove(&scene->flow[at], &scene->flow[at + 1],
+            (--scene->flow_count - at) * sizeof *scene->flow);
     return true;
 }

@@ -256,8 +256,8 @@ static bool find_right_choice(struct reader *reader)
     if (right == 1 && lesson->choices.count > 1)
         return true;
     return blame(reader, PART_PREDICTION,
-                 label_printf("of two or more choices exactly one must hold, but %u of %u do", right,
-                              lesson->choices.count)
+                 label_printf("of two or more choices exactly one must hold, but %u of %u do",
+                              right, lesson->choices.count)
                      .text);
 }
 
@@ -305,7 +305,8 @@ static struct label name_of(const char *path)
     if (digits && name[digits] == '-')
         name += digits + 1;
     const char *dot = strrchr(name, '.');
-    struct label label = label_printf("%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+    struct label label =
+        label_printf("%.*s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
     text_sanitize(label.text);
     return label;
 }
@@ -316,8 +317,8 @@ struct lesson *lesson_parse(const char *text, size_t length, const char *path, s
     lesson->name = name_of(path);
     lesson->setup = lesson->solved = scene_empty();
     struct reader reader = {.lesson = lesson, .error = error};
-    if (read_lines(&reader, text, length) && check_complete(&reader) && find_right_choice(&reader) &&
-        try_solution(&reader))
+    if (read_lines(&reader, text, length) && check_complete(&reader) &&
+        find_right_choice(&reader) && try_solution(&reader))
         return lesson;
     error_set(error, "%s:%u: %s", path, reader.line, error->text);
     text_sanitize(error->text);

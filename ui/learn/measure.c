@@ -114,7 +114,8 @@ bool condition_parse(char *text, const struct scene *scene, struct condition *co
 static double share_of(const struct measure *measure, const struct scene *scene)
 {
     double share = 0;
-    for (const struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count; flow++)
+    for (const struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count;
+         flow++)
         if (!strcmp(flow->name, measure->flow) ||
             (flow->vl != FLOW_NONE && (measure->vls >> flow->vl & 1)))
             share += flow->share;

@@ -48,7 +48,8 @@ static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
     }
     if (arbiter_step(&sandbox->arbiter, &scene->folded, waiting, scene->low_turn, &slot.packet)) {
         slot.flow = take_packet(sandbox, slot.packet.vl);
-        slot.weight_left = arbiter_weight_left(&sandbox->arbiter, &scene->folded, slot.packet.table);
+        slot.weight_left =
+            arbiter_weight_left(&sandbox->arbiter, &scene->folded, slot.packet.table);
         slot.stuck = false;
     }
     for (unsigned i = 0; i < scene->flow_count; i++)
@@ -100,15 +101,18 @@ static const char *why_this_table(const struct scene *scene, enum arbiter_reason
 char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slot)
 {
     if (slot->flow == FLOW_NONE)
-        return xstrdup(slot->stuck ? "Nothing goes: packets are waiting, but their VL has no weight."
-                                   : "Nothing goes: no VL has a packet, so the link is idle.");
+        return xstrdup(slot->stuck
+                           ? "Nothing goes: packets are waiting, but their VL has no weight."
+                           : "Nothing goes: no VL has a packet, so the link is idle.");
     const struct scene *scene = &sandbox->scene;
     const struct arbiter_packet *packet = &slot->packet;
-    struct vlarb_entry entry = arbitration_table(&scene->folded, packet->table)->entry[packet->entry];
+    struct vlarb_entry entry =
+        arbitration_table(&scene->folded, packet->table)->entry[packet->entry];
     struct label credit = text_count(slot->weight_left + packet->bytes, "byte");
-    struct label after = slot->weight_left > 0
-                             ? label_printf("and keeps %s", text_count(slot->weight_left, "byte").text)
-                             : label_printf("and this packet uses that up");
+    struct label after =
+        slot->weight_left > 0
+            ? label_printf("and keeps %s", text_count(slot->weight_left, "byte").text)
+            : label_printf("and this packet uses that up");
     return xasprintf("VL%u (%s) goes: %s. Entry %u:%u %s %s, %s.", packet->vl,
                      scene->flow[slot->flow].name, why_this_table(scene, packet->reason), entry.vl,
                      entry.weight, packet->opens_turn ? "starts its turn with" : "still had",

@@ -126,8 +126,10 @@ static int path_sl(const struct config *config, unsigned pkey)
 {
     struct fabric *fabric = two_hosts();
     struct subnet *subnet = subnet_new(config, fabric, NULL);
-    struct path_request request = {
-        .source = fabric->local, .destination = fabric->local->peer, .has_pkey = true, .pkey = pkey};
+    struct path_request request = {.source = fabric->local,
+                                   .destination = fabric->local->peer,
+                                   .has_pkey = true,
+                                   .pkey = pkey};
     struct path_answer answer = path_match(subnet, &request, NULL);
     subnet_free(subnet);
     fabric_free(fabric);

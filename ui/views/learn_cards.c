@@ -158,8 +158,8 @@ int learn_card_rows(struct console *console, struct learn *learn, int columns)
 /* What Enter does next. */
 static const char *way_on(struct console *console, const struct learn *learn, enum role *role)
 {
-    static const char *const ways[] = {"Enter: predict", "Enter: take this choice", "Enter: the task",
-                                       "i: hint", "Enter: next lesson"};
+    static const char *const ways[] = {"Enter: predict", "Enter: take this choice",
+                                       "Enter: the task", "i: hint", "Enter: next lesson"};
     bool solved = learn->card == CARD_TASK && learn_is_solved(console, learn);
     *role = solved ? ROLE_GOOD : ROLE_KEY;
     return solved ? "Done! Enter goes on" : ways[learn->card];
@@ -239,9 +239,10 @@ static void draw_preview(const struct learn *learn, struct pen *pen)
         if (*lesson->demo.text)
             pen_wrap(pen, ROLE_DIM, "On a whole fabric: ibqos --demo=%s", lesson->demo.text);
     } else if (row - lessons == MENU_SANDBOX) {
-        pen_wrap(pen, ROLE_TEXT,
-                 "Three flows and no task. Change the tables, the limit, the packets and the loads, "
-                 "and watch the shares settle.");
+        pen_wrap(
+            pen, ROLE_TEXT,
+            "Three flows and no task. Change the tables, the limit, the packets and the loads, "
+            "and watch the shares settle.");
     } else {
         pen_wrap(pen, ROLE_TEXT,
                  "The port that is selected in the other views, with its edits, and a busy flow on "
@@ -252,7 +253,10 @@ static void draw_preview(const struct learn *learn, struct pen *pen)
 
 void learn_draw_menu(struct console *console, struct learn *learn, struct rect area)
 {
-    enum { PREVIEW_ROWS = 7, PREVIEW_COLUMNS = 90 };
+    enum {
+        PREVIEW_ROWS = 7,
+        PREVIEW_COLUMNS = 90
+    };
     int rows = (int)learn->course.count + MENU_EXTRAS;
     struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
     pen_heading(&pen, "How a port shares its link");

@@ -1,7 +1,9 @@
 /* Opening lessons and sandboxes, and going from card to card. */
 #include "ui/views/learn.h"
 
-enum { FIRST_SPEED = 2 };
+enum {
+    FIRST_SPEED = 2
+};
 
 void learn_prepare(struct console *console, struct learn *learn)
 {
@@ -48,7 +50,8 @@ static void open_lesson(struct learn *learn, int index)
 {
     struct lesson *lesson = learn->course.at[index];
     learn->menu.selected = index;
-    open_scene(learn, lesson, &lesson->setup, label_printf("%d. %s", index + 1, lesson->title.text));
+    open_scene(learn, lesson, &lesson->setup,
+               label_printf("%d. %s", index + 1, lesson->title.text));
 }
 
 static void open_sandbox(struct learn *learn)
@@ -136,7 +139,8 @@ void learn_next_card(struct console *console, struct learn *learn)
                     "Not there yet. i gives a hint, S the solution, and Esc the list of lessons.");
         return;
     }
-    if (learn->card == CARD_SUMMARY || (learn->card == CARD_TASK && !learn->lesson->prose[PART_SUMMARY])) {
+    if (learn->card == CARD_SUMMARY ||
+        (learn->card == CARD_TASK && !learn->lesson->prose[PART_SUMMARY])) {
         finish_lesson(learn);
         return;
     }

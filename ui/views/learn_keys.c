@@ -99,7 +99,8 @@ static void slower(struct console *console, void *state)
     learn->speed -= learn->speed > 0;
 }
 
-static void after_edit(struct console *console, struct learn *learn, bool edited, const char *refusal)
+static void after_edit(struct console *console, struct learn *learn, bool edited,
+                       const char *refusal)
 {
     if (edited)
         sandbox_start(&learn->sandbox, &learn->sandbox.scene);

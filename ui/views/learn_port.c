@@ -20,8 +20,8 @@ static void draw_field(struct learn *learn, struct pen *pen, int row, int column
     pen_print(pen, role, pen->selected ? "[%s]" : " %s ", text);
     pen->selected = false;
     if (live && pen->y < pen->area.height)
-        *vec_add(&learn->spots) =
-            (struct learn_spot){{pen->area.x + x, pen->area.y + pen->y, pen->x - x, 1}, row, column};
+        *vec_add(&learn->spots) = (struct learn_spot){
+            {pen->area.x + x, pen->area.y + pen->y, pen->x - x, 1}, row, column};
 }
 
 struct cells {
@@ -48,7 +48,8 @@ static struct label entry_text(struct vlarb_entry written, unsigned vl, bool poi
 {
     const char *pointer = pointed ? glyph("▸", ">") : " ";
     if (vl != written.vl)
-        return label_printf("%s%u%s%u:%u", pointer, written.vl, glyph("→", "->"), vl, written.weight);
+        return label_printf("%s%u%s%u:%u", pointer, written.vl, glyph("→", "->"), vl,
+                            written.weight);
     return label_printf("%s%u:%u", pointer, vl, written.weight);
 }
 
@@ -66,8 +67,9 @@ static int draw_credits(const struct sandbox *sandbox, struct pen *pen, enum tab
     const struct arbitration *tables = &sandbox->scene.folded;
     if (!vlarb_weighted_vls(arbitration_table(tables, kind)))
         return 0;
-    struct label text = label_printf(" %s entry has %5d B ", kind == TABLE_HIGH ? budget_text(sandbox).text : "",
-                                     arbiter_weight_left(&sandbox->arbiter, tables, kind));
+    struct label text =
+        label_printf(" %s entry has %5d B ", kind == TABLE_HIGH ? budget_text(sandbox).text : "",
+                     arbiter_weight_left(&sandbox->arbiter, tables, kind));
     int columns = text_columns(text.text);
     struct pen right = pen_at(pen->area, pen->area.width - columns, pen->y);
     pen_print(&right, ROLE_DIM, "%s", text.text);
@@ -157,7 +159,8 @@ static const char *fate_of(const struct scene *scene, const struct scene_flow *f
         return "dropped: VL15";
     if (flow->share > 0 || flow->gbps == 0)
         return NULL;
-    return arbitration_weighted_vls(&scene->folded) >> flow->vl & 1 ? "starved" : "blocked: no weight";
+    return arbitration_weighted_vls(&scene->folded) >> flow->vl & 1 ? "starved"
+                                                                    : "blocked: no weight";
 }
 
 static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigned index, int bar)
@@ -167,7 +170,8 @@ static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigne
     const char *fate = fate_of(scene, flow);
     draw_queue(sandbox, pen, index);
     if (fate) {
-        pen_print(pen, ROLE_ERROR, " %.*s", bar ? (int)strlen(fate) : (int)strcspn(fate, ":"), fate);
+        pen_print(pen, ROLE_ERROR, " %.*s", bar ? (int)strlen(fate) : (int)strcspn(fate, ":"),
+                  fate);
         return;
     }
     pen->x += bar > 0;
@@ -179,8 +183,9 @@ static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigne
     pen_right(pen, ROLE_DIM, 6, "%.1f", flow->share * scene_link_gbps(scene));
     pen_right(pen, ROLE_DIM, 9, "%s",
               isinf(flow->wait_packets) ? "for ever"
-              : flow->gbps > 0 ? text_duration(flow->wait_packets * scene_packet_seconds(scene)).text
-                               : "-");
+              : flow->gbps > 0
+                  ? text_duration(flow->wait_packets * scene_packet_seconds(scene)).text
+                  : "-");
 }
 
 /* With no `bar`, it is the short form that fits twice across. */
@@ -192,7 +197,9 @@ static void draw_flow(struct learn *learn, struct pen *pen, unsigned index, int 
     pen_left(pen, role, bar ? NAME_COLUMNS : NAME_COLUMNS - 2, " %s", flow->name);
     if (bar)
         pen_right(pen, ROLE_TEXT, 3, "%s",
-                  !told ? "?" : flow->sl == FLOW_NONE ? "-" : label_printf("%d", flow->sl).text);
+                  !told                   ? "?"
+                  : flow->sl == FLOW_NONE ? "-"
+                                          : label_printf("%d", flow->sl).text);
     int x = pen->x += bar > 0;
     draw_field(learn, pen, ROW_FLOWS + (int)index, 0, role, lane_text(flow, revealed).text);
     pen->x = x + (bar ? 6 : 5);
@@ -242,7 +249,8 @@ static void draw_files(struct learn *learn, struct rect area)
     const struct scene *scene = &learn->sandbox.scene;
     struct pen pen = pen_at(area, 0, 0);
     struct field_row fields;
-    for (int row = ROW_FLOWS + (int)scene->flow_count; (fields = field_row(scene, row)).count; row++) {
+    for (int row = ROW_FLOWS + (int)scene->flow_count; (fields = field_row(scene, row)).count;
+         row++) {
         enum scene_key key = fields.at[0].key;
         struct cells cells = {fields.count};
         for (int i = 0; i < fields.count; i++) {

@@ -3,7 +3,9 @@
 
 #include "ui/learn/scene.h"
 
-enum { CONDITION_CLAIMS = 6 };
+enum {
+    CONDITION_CLAIMS = 6
+};
 
 enum quantity {
     QUANTITY_SHARE,
