@@ -22,6 +22,8 @@ struct config {
     struct findings findings; /* what reading alone finds, by file and line */
     uint64_t revision;        /* goes up with every change, a save included */
     bool qos_forced;
+    bool follows_name[CONFIG_FILES]; /* its path is the one that opensm.conf names */
+    struct map settled;              /* see config_settle_tables() */
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
@@ -68,6 +70,10 @@ struct adoption {
 };
 bool config_adopt_tables(struct config *config, const struct fabric *fabric,
                          struct adoption *adoption, struct error *error);
+
+/* Takes the pushed and drafted tables that the files now give as saved, so that adopting does not
+ * put them back over a later edit of the files. Call it after each push. */
+void config_settle_tables(struct config *config, const struct fabric *fabric);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

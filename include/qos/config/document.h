@@ -38,6 +38,7 @@ struct line_edit {
     unsigned line; /* past the last line, to append */
     unsigned remove;
     char *text; /* lines parted by '\n', with none at the end; NULL only removes */
+    bool plain_line_ends; /* instead of all that: make every line end in a bare line feed */
 };
 
 /* All lines are numbered as before the first edit. Insertions at one place keep their order. */
@@ -53,6 +54,7 @@ void edits_append(struct edits *edits, enum config_file file, const char *format
 void edits_replace(struct edits *edits, enum config_file file, struct span lines,
                    const char *format, ...) PRINTF_LIKE(4);
 void edits_delete(struct edits *edits, enum config_file file, struct span lines);
+void edits_plain_line_ends(struct edits *edits, enum config_file file);
 /* Copies `more` onto the end. */
 void edits_extend(struct edits *edits, const struct edits *more);
 void edits_free(struct edits *edits);
@@ -73,6 +75,7 @@ bool document_changed_on_disk(const struct document *document);
 /* The rest is for qos/config/ alone: others go through config.h, which parses again. */
 bool document_load(struct document *document, struct error *error);
 void document_set_text(struct document *document, const char *text, size_t length);
+void document_revert(struct document *document);
 void document_mark_stored(struct document *document);
 /* New lines get the file's own line end. Of edits that overlap, the first is made. */
 void document_edit(struct document *document, enum config_file file, const struct edits *edits);

@@ -68,6 +68,7 @@ struct partitions {
     bool failed_open; /* OpenSM refuses it, and makes everyone full in the default partition */
     VEC(struct partition_entry) entries; /* all that could be read */
     VEC(struct partition) in_force;      /* what OpenSM ends up with, by pkey; never empty */
+    struct map by_name;
 };
 
 /* Among those in force; NULL if there is none. */

@@ -3,6 +3,7 @@
 
 #include "qos/config/document.h"
 #include "qos/config/ranges.h"
+#include "qos/map.h"
 #include "qos/tables.h"
 
 enum {
@@ -112,6 +113,7 @@ struct policy {
     struct match_rule ulp_default;       /* `ulp` is ULP_NONE if there is none */
     int default_level;                   /* the level named "default", or NOT_GIVEN */
     struct span sections[SECTION_COUNT]; /* the last of each kind that is closed, or zeros */
+    struct map groups_by_name, levels_by_name;
 };
 
 /* These ignore case, and give NULL if there is none. */

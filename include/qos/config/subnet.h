@@ -22,7 +22,7 @@ enum policy_state {
 };
 
 enum policy_state subnet_policy_state(const struct subnet *subnet);
-/* An ipoib rule whose partition is missing or has fewer than two members, for which OpenSM drops
+/* An ipoib rule whose partition is missing or has fewer than two full members, for which OpenSM drops
  * the whole policy; or NULL. `pkey` gets that partition's. */
 const struct match_rule *subnet_bad_ipoib_rule(const struct subnet *subnet, unsigned *pkey);
 
@@ -33,6 +33,9 @@ bool subnet_group_has(const struct subnet *subnet, const struct port_group *grou
  * except that `port-name: NAME/P3` and `port-name: 0xGUID/P3` give that port alone. */
 void subnet_group_ports(struct subnet *subnet, const struct port_group *group,
                         struct port_list *ports);
+
+/* The port that a `port-name` means, or NULL. OpenSM refuses /P0, so 0xGUID/P255 stands for it. */
+struct port *subnet_named_port(const struct subnet *subnet, const char *name);
 
 enum membership subnet_membership(const struct subnet *subnet, const struct partition *partition,
                                   const struct port *port);

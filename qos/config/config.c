@@ -1,0 +1,269 @@
+#include "qos/config/reader.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static const char *const usual_paths[CONFIG_FILES] = {
+    "/etc/opensm/opensm.conf",
+    "/etc/opensm/qos-policy.conf",
+    "/etc/opensm/partitions.conf",
+};
+
+static void forget(struct config *config)
+{
+    settings_free(config);
+    policy_free(config);
+    partitions_free(config);
+    findings_free(&config->findings);
+}
+
+static void report_missing(struct reader *reader, const struct config *config,
+                           enum config_file file, enum setting key)
+{
+    if (config->follows_name[file] && !config->documents[file].text)
+        reader_report(reader, RULE_MISSING_FILE, config->settings.line[key],
+                      "there is no file %s on this host, so OpenSM would run without it",
+                      config->documents[file].path);
+}
+
+static void parse(struct config *config)
+{
+    forget(config);
+    struct reader readers[CONFIG_FILES];
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        readers[file] = (struct reader){&config->documents[file], file};
+
+    settings_parse(&readers[CONFIG_OPENSM], config);
+    report_missing(&readers[CONFIG_OPENSM], config, CONFIG_POLICY, SETTING_POLICY_FILE);
+    report_missing(&readers[CONFIG_OPENSM], config, CONFIG_PARTITIONS, SETTING_PARTITION_FILE);
+    hidden_parse(&readers[CONFIG_POLICY], config, policy_parse, policy_free);
+    hidden_parse(&readers[CONFIG_PARTITIONS], config, partitions_parse, partitions_free);
+
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        reader_finish(&readers[file], &config->findings);
+    config->revision++;
+}
+
+/* Where OpenSM would look for a file that the command line does not name; NULL for nowhere. */
+static const char *implied_path(struct config *config, const struct config_source *source,
+                                enum config_file file)
+{
+    const struct settings *settings = &config->settings;
+    const char *named = file == CONFIG_POLICY ? settings->policy_file : settings->partition_file;
+    if (named && strcmp(named, usual_paths[file]) != 0) {
+        config->follows_name[file] = true;
+        return named;
+    }
+    bool switched_off = file == CONFIG_POLICY && !named && settings->line[SETTING_POLICY_FILE];
+    return source->no_defaults || switched_off ? NULL : usual_paths[file];
+}
+
+static bool load(struct config *config, const struct config_source *source, enum config_file file,
+                 struct error *error)
+{
+    struct document *document = &config->documents[file];
+    const char *path = source->path[file] ? source->path[file] : implied_path(config, source, file);
+    if (!path)
+        return true;
+    document->path = xstrdup(path);
+    if (!document_load(document, error))
+        return false;
+    return document->text || !source->path[file] || fail(error, "%s: %s", path, strerror(ENOENT));
+}
+
+struct config *config_load(const struct config_source *source, struct error *error)
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    config->qos_forced = source->qos_forced;
+    bool loaded = load(config, source, CONFIG_OPENSM, error);
+    parse(config);
+    if (!loaded || !load(config, source, CONFIG_POLICY, error) ||
+        !load(config, source, CONFIG_PARTITIONS, error)) {
+        config_free(config);
+        return NULL;
+    }
+    parse(config);
+    return config;
+}
+
+struct config *config_from_texts(const char *const texts[CONFIG_FILES])
+{
+    struct config *config = xcalloc(1, sizeof *config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const char *text = texts[file];
+        document_set_text(&config->documents[file], text, text ? strlen(text) : 0);
+        document_mark_stored(&config->documents[file]);
+    }
+    parse(config);
+    return config;
+}
+
+struct config *config_copy(const struct config *config)
+{
+    struct config *copy = xcalloc(1, sizeof *copy);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        document_copy(&copy->documents[file], &config->documents[file]);
+        copy->follows_name[file] = config->follows_name[file];
+    }
+    for (size_t i = 0; i < config->settled.capacity; i++)
+        if (config->settled.slots[i].value)
+            map_put(&copy->settled, config->settled.slots[i].key, config->settled.slots[i].value);
+    copy->qos_forced = config->qos_forced;
+    parse(copy);
+    copy->revision = config->revision;
+    return copy;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    forget(config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        document_free(&config->documents[file]);
+    map_clear(&config->settled, NULL);
+    free(config);
+}
+
+bool config_has_files(const struct config *config)
+{
+    bool any = false;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        any |= config->documents[file].text != NULL;
+    return any;
+}
+
+bool config_is_dirty(const struct config *config)
+{
+    bool any = false;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        any |= document_is_dirty(&config->documents[file]);
+    return any;
+}
+
+const char *config_path(const struct config *config, enum config_file file)
+{
+    const char *path = file < CONFIG_FILES ? config->documents[file].path : NULL;
+    return path ? path : config_file_name(file);
+}
+
+void config_edit(struct config *config, const struct edits *edits)
+{
+    if (!edits->count)
+        return;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        document_edit(&config->documents[file], file, edits);
+    parse(config);
+}
+
+void config_set_text(struct config *config, enum config_file file, const char *text, size_t length)
+{
+    document_set_text(&config->documents[file], text, length);
+    parse(config);
+}
+
+/* Tables that only the dropped edits held are unsaved again. */
+static void unsettle(struct config *config)
+{
+    if (config_is_dirty(config))
+        map_clear(&config->settled, NULL);
+}
+
+void config_revert(struct config *config)
+{
+    unsettle(config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        document_revert(&config->documents[file]);
+    parse(config);
+}
+
+bool config_reload(struct config *config, struct error *error)
+{
+    struct document fresh[CONFIG_FILES];
+    bool loaded = true;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        document_copy(&fresh[file], &config->documents[file]);
+        document_revert(&fresh[file]);
+        if (loaded && document_changed_on_disk(&fresh[file]))
+            loaded = document_load(&fresh[file], error);
+    }
+    if (loaded)
+        unsettle(config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        document_free(loaded ? &config->documents[file] : &fresh[file]);
+        if (loaded)
+            config->documents[file] = fresh[file];
+    }
+    if (loaded)
+        parse(config);
+    return loaded;
+}
+
+static bool may_save(const struct document *document, enum config_file file, struct error *error)
+{
+    if (!document_is_dirty(document))
+        return true;
+    if (!document->path)
+        return fail(error, "%s has no place on disk: name a folder, as in \"save DIR\"",
+                    config_file_name(file));
+    if (document_changed_on_disk(document))
+        return fail(error,
+                    "%s has changed on disk since it was read, so nothing was saved: "
+                    "\"reload\" drops your edits, and \"save DIR\" writes them elsewhere",
+                    document->path);
+    return true;
+}
+
+bool config_save(struct config *config, struct error *error)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (!may_save(&config->documents[file], file, error))
+            return false;
+    config->revision++;
+    /* opensm.conf goes last, since it is what switches the others on. */
+    for (enum config_file file = CONFIG_FILES; file--;)
+        if (document_is_dirty(&config->documents[file]) &&
+            !document_save(&config->documents[file], error))
+            return false;
+    return true;
+}
+
+void config_place(struct config *config, const char *folder)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        struct document *document = &config->documents[file];
+        if (document->path)
+            continue;
+        document->path = xasprintf("%s/%s", folder, config_file_name(file));
+        /* A text from memory has to be there before it can be said to have changed there. */
+        struct error ignored;
+        struct document original = {.path = document->path};
+        document_set_text(&original, document->stored, document->stored_length);
+        if (original.text && !document_changed_on_disk(&original))
+            document_save(&original, &ignored);
+        original.path = NULL;
+        document_free(&original);
+    }
+}
+
+static bool export(const struct document *document, char *path, struct error *error)
+{
+    struct document there = {.path = path};
+    bool written = document_load(&there, error);
+    document_set_text(&there, document->text, document->length);
+    written = written && (!document_is_dirty(&there) || document_save(&there, error));
+    document_free(&there);
+    return written;
+}
+
+bool config_export(const struct config *config, const char *folder, struct error *error)
+{
+    if (mkdir(folder, 0777) && errno != EEXIST)
+        return fail(error, "cannot make the folder %s: %m", folder);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (config->documents[file].text &&
+            !export(&config->documents[file], xasprintf("%s/%s", folder, config_file_name(file)),
+                    error))
+            return false;
+    return true;
+}

@@ -1,0 +1,172 @@
+/* Looking things up in opensm.conf, and editing it. */
+#include "qos/config/settings_line.h"
+
+#include <ctype.h>
+
+static const char *const table_names[TABLE_KINDS + 1] = {
+    [TABLE_LOW] = "vlarb_low", [TABLE_HIGH] = "vlarb_high", [TABLE_LIMIT] = "high_limit",
+    [TABLE_SL2VL] = "sl2vl",   [TABLE_KINDS] = "max_vls",
+};
+
+const char *settings_name(enum setting setting)
+{
+    static const char *const names[SETTING_COUNT] = {
+        [SETTING_QOS] = "qos",
+        [SETTING_MAX_OP_VLS] = "max_op_vls",
+        [SETTING_ROUTING_ENGINE] = "routing_engine",
+        [SETTING_NUE_MAX_VLS] = "nue_max_num_vls",
+        [SETTING_M_KEY] = "m_key",
+        [SETTING_SUBNET_PREFIX] = "subnet_prefix",
+        [SETTING_SUBNET_TIMEOUT] = "subnet_timeout",
+        [SETTING_SM_PRIORITY] = "sm_priority",
+        [SETTING_LMC] = "lmc",
+        [SETTING_POLICY_FILE] = "qos_policy_file",
+        [SETTING_PARTITION_FILE] = "partition_config_file",
+        [SETTING_ALLOW_BOTH_PKEYS] = "allow_both_pkeys",
+    };
+    return names[setting];
+}
+
+struct label settings_key_name(enum port_type type, enum table_kind kind)
+{
+    if (type == PORT_ANY)
+        return label_printf("qos_%s", table_names[kind]);
+    return label_printf("qos_%s_%s", port_type_name(type), table_names[kind]);
+}
+
+bool settings_table_key(const char *key, enum port_type *type, enum table_kind *kind)
+{
+    if (strncmp(key, "qos_", 4) != 0)
+        return false;
+    key += 4;
+    for (*type = 0; *type < PORT_ANY; (*type)++) {
+        size_t length = strlen(port_type_name(*type));
+        if (!strncmp(key, port_type_name(*type), length) && key[length] == '_') {
+            key += length + 1;
+            break;
+        }
+    }
+    for (*kind = 0; *kind <= TABLE_KINDS; (*kind)++)
+        if (!strcmp(key, table_names[*kind]))
+            return true;
+    return false;
+}
+
+struct settings_line settings_split(struct slice line)
+{
+    struct slice code = slice_code(line);
+    code = slice_trim((struct slice){code.at, strnlen(code.at, code.length)});
+    const char *at = code.at, *end = code.at + code.length;
+    while (at < end && !isblank((unsigned char)*at))
+        at++;
+    struct slice key = slice_between(code.at, at);
+    while (at < end && isspace((unsigned char)*at))
+        at++;
+    while (end > at && isspace((unsigned char)end[-1]))
+        end--;
+    bool quoted = end - at > 1 && *at == end[-1] && (*at == '"' || *at == '\'');
+    return (struct settings_line){key, slice_between(at + quoted, end - quoted)};
+}
+
+static struct type_tables built_in_tables(void)
+{
+    struct type_tables tables = {.arbitration = {.high.count = DATA_VLS, .low.count = DATA_VLS}};
+    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
+        tables.arbitration.high.entry[vl] = (struct vlarb_entry){vl, vl ? 0 : 4};
+        tables.arbitration.low.entry[vl] = (struct vlarb_entry){vl, vl ? 4 : 0};
+        tables.row.vl[vl] = vl;
+    }
+    tables.row.vl[SL_COUNT - 1] = 7;
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        tables.origin[kind] = (struct origin){CONFIG_FILES, 0, PORT_ANY};
+    return tables;
+}
+
+static void overlay(struct type_tables *tables, const struct qos_keys *keys, enum port_type type)
+{
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        if (keys->key[kind].set)
+            tables->origin[kind] = (struct origin){CONFIG_OPENSM, keys->key[kind].line, type};
+    if (keys->key[TABLE_LOW].set)
+        tables->arbitration.low = keys->arbitration.low;
+    if (keys->key[TABLE_HIGH].set)
+        tables->arbitration.high = keys->arbitration.high;
+    if (keys->key[TABLE_LIMIT].set)
+        tables->arbitration.limit = keys->arbitration.limit;
+    if (keys->key[TABLE_SL2VL].set)
+        tables->row = keys->row;
+}
+
+struct type_tables settings_tables(const struct settings *settings, enum port_type type)
+{
+    struct type_tables tables = built_in_tables();
+    overlay(&tables, &settings->keys[PORT_ANY], PORT_ANY);
+    overlay(&tables, &settings->keys[type], type);
+    return tables;
+}
+
+unsigned settings_max_lanes(const struct settings *settings)
+{
+    unsigned lanes = vls_from_code(settings->max_op_vls);
+    return lanes ? lanes : settings->max_op_vls ? DATA_VLS : 1;
+}
+
+struct label origin_text(struct origin origin, enum table_kind kind)
+{
+    if (origin.file == CONFIG_OPENSM)
+        return label_printf("%s, line %u", settings_key_name(origin.type, kind).text, origin.line);
+    if (origin.file == CONFIG_POLICY)
+        return label_printf("qos-setup, line %u", origin.line);
+    return label_printf("built-in");
+}
+
+/* Also in a comment, or on a line that OpenSM cannot read: a key is a secret there too. */
+static char *find_secret(char *text)
+{
+    for (char *at = text; (at = strcasestr(at, "key")); at++) {
+        char *value = at + strlen("key");
+        while (*value && *value != '_' && !isalnum((unsigned char)*value))
+            value++;
+        if (isdigit((unsigned char)*value) && (at == text || tolower((unsigned char)at[-1]) != 'p'))
+            return value;
+    }
+    return NULL;
+}
+
+char *settings_display_line(struct slice line)
+{
+    char *text = xstrndup(line.at, line.length);
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    text_sanitize(text);
+    char *secret = find_secret(text);
+    if (!secret)
+        return text;
+    char *shown = xasprintf("%.*s(hidden)", (int)(secret - text), text);
+    free(text);
+    return shown;
+}
+
+void config_edit_key(const struct config *config, const char *key, const char *value,
+                     struct edits *edits)
+{
+    const struct document *document = &config->documents[CONFIG_OPENSM];
+    for (unsigned line = document_line_count(document); line; line--) {
+        struct slice text = document_line(document, line);
+        struct settings_line parts = settings_split(text);
+        if (!slice_is(parts.key, key))
+            continue;
+        if (!value) {
+            edits_delete(edits, CONFIG_OPENSM, (struct span){line, line});
+            continue;
+        }
+        const char *after = parts.value.at + parts.value.length;
+        bool needs_blank = parts.value.at == parts.key.at + parts.key.length;
+        edits_replace(edits, CONFIG_OPENSM, (struct span){line, line}, "%.*s%s%s%.*s",
+                      (int)(parts.value.at - text.at), text.at, needs_blank ? " " : "", value,
+                      (int)(text.at + text.length - after), after);
+        return;
+    }
+    if (value)
+        edits_append(edits, CONFIG_OPENSM, "%s %s", key, value);
+}
