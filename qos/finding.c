@@ -39,7 +39,7 @@ struct finding *findings_add_copy(struct findings *findings, const struct findin
     struct finding copy = *finding;
     copy.message = xstrdup(finding->message);
     copy.ports = (struct port_list){0};
-    vec_each(port, &finding->ports)
+    vec_each (port, &finding->ports)
         *vec_add(&copy.ports) = *port;
     if (finding->fix.description)
         copy.fix.description = xstrdup(finding->fix.description);
@@ -54,7 +54,7 @@ struct finding *findings_add_copy(struct findings *findings, const struct findin
 size_t findings_count(const struct findings *findings, enum severity severity)
 {
     size_t count = 0;
-    vec_each(finding, findings)
+    vec_each (finding, findings)
         count += finding->severity == severity;
     return count;
 }
@@ -69,8 +69,8 @@ static bool edits_touch(const struct line_edit *a, const struct line_edit *b)
 
 static bool any_touch(const struct edits *some, const struct edits *others)
 {
-    vec_each(a, some)
-        vec_each(b, others)
+    vec_each (a, some)
+        vec_each (b, others)
             if (edits_touch(a, b))
                 return true;
     return false;
@@ -79,7 +79,7 @@ static bool any_touch(const struct edits *some, const struct edits *others)
 size_t findings_gather_fixes(const struct findings *findings, struct edits *edits)
 {
     size_t count = 0;
-    vec_each(finding, findings) {
+    vec_each (finding, findings) {
         if (finding->fix.edits.count && !any_touch(&finding->fix.edits, edits)) {
             edits_extend(edits, &finding->fix.edits);
             count++;
@@ -98,7 +98,7 @@ void finding_free(struct finding *finding)
 
 void findings_free(struct findings *findings)
 {
-    vec_each(finding, findings)
+    vec_each (finding, findings)
         finding_free(finding);
     vec_free(findings);
 }

@@ -48,7 +48,7 @@ void edits_plain_line_ends(struct edits *edits, enum config_file file)
 
 void edits_extend(struct edits *edits, const struct edits *more)
 {
-    vec_each(edit, more) {
+    vec_each (edit, more) {
         struct line_edit *copy = vec_add(edits);
         *copy = *edit;
         copy->text = edit->text ? xstrdup(edit->text) : NULL;
@@ -57,7 +57,7 @@ void edits_extend(struct edits *edits, const struct edits *more)
 
 void edits_free(struct edits *edits)
 {
-    vec_each(edit, edits)
+    vec_each (edit, edits)
         free(edit->text);
     vec_free(edits);
 }
@@ -161,7 +161,7 @@ void document_edit(struct document *document, enum config_file file, const struc
 {
     VEC(const struct line_edit *) own = {0};
     bool plain_line_ends = false;
-    vec_each(edit, edits) {
+    vec_each (edit, edits) {
         if (edit->file == file && edit->plain_line_ends)
             plain_line_ends = true;
         else if (edit->file == file)

@@ -59,8 +59,8 @@ const struct hidden_character *hidden_find(struct slice line)
 static bool follows_keyword_part(const char *start, const char *end)
 {
     static const char *const parts[] = {
-        "end",   "qos",    "port",   "match", "level", "node",    "vlarb",  "sl2vl",  "vl",  "high",
-        "mtu",   "rate",   "packet", "path",  "across", "service", "target", "source",
+        "end",  "qos", "port", "match",  "level", "node",   "vlarb",   "sl2vl",  "vl",
+        "high", "mtu", "rate", "packet", "path",  "across", "service", "target", "source",
     };
     const char *word = end;
     while (word > start && word > end - 8 && !strchr(" \t,-", word[-1]))
@@ -140,12 +140,12 @@ static void report_line_ends(struct reader *reader)
                         document->text[document->length - 1] != '\n';
     if (line > count && !open_comment)
         return;
-    struct finding *finding = reader_report(
-        reader, RULE_LINE_ENDS, line > count ? count : line,
-        "%s, which ibqos reads as meant, but for which OpenSM %s",
-        line > count ? "the last comment has no line feed after it"
-                     : "lines end in a carriage return (CRLF)",
-        refusal_text(reader->file));
+    struct finding *finding =
+        reader_report(reader, RULE_LINE_ENDS, line > count ? count : line,
+                      "%s, which ibqos reads as meant, but for which OpenSM %s",
+                      line > count ? "the last comment has no line feed after it"
+                                   : "lines end in a carriage return (CRLF)",
+                      refusal_text(reader->file));
     edits_plain_line_ends(finding_fix(finding, "end every line with a line feed alone"),
                           reader->file);
 }

@@ -19,7 +19,7 @@ void ranges_merge(struct ranges *ranges)
         return;
     qsort(ranges->at, ranges->count, sizeof *ranges->at, by_low);
     struct range *last = ranges->at;
-    vec_each(range, ranges) {
+    vec_each (range, ranges) {
         if (range->low > last->high && range->low - last->high > 1)
             *++last = *range;
         else if (range->high > last->high)
@@ -49,7 +49,7 @@ bool ranges_contain(const struct ranges *ranges, uint64_t value)
 
 bool ranges_cover(const struct ranges *outer, const struct ranges *inner)
 {
-    vec_each(range, inner) {
+    vec_each (range, inner) {
         const struct range *around = find(outer, range->low);
         if (!around || around->high < range->high)
             return false;
@@ -59,9 +59,11 @@ bool ranges_cover(const struct ranges *outer, const struct ranges *inner)
 
 struct label ranges_text(const struct ranges *ranges)
 {
-    enum { LONG_ENOUGH = 60 };
+    enum {
+        LONG_ENOUGH = 60
+    };
     struct label text = {""};
-    vec_each(range, ranges) {
+    vec_each (range, ranges) {
         if (strlen(text.text) > LONG_ENOUGH)
             return label_printf("%s,...", text.text);
         text = label_printf("%s%s0x%" PRIx64, text.text, *text.text ? "," : "", range->low);

@@ -83,10 +83,15 @@ void reader_check_octal(struct reader *reader, unsigned line, struct slice digit
     unsigned long long read = strtoull(text.text, NULL, 0), meant = strtoull(text.text, NULL, 10);
     if (read == meant)
         return;
-    struct finding *finding = reader_report(reader, RULE_OCTAL, line,
-                                            "%s starts with 0, so OpenSM reads it as octal: %llu",
-                                            text.text, read);
+    struct finding *finding =
+        reader_report(reader, RULE_OCTAL, line,
+                      "%s starts with 0, so OpenSM reads it as octal: %llu", text.text, read);
     reader_fix(reader, finding, digits, label_printf("%llu", meant).text);
+}
+
+bool code_is_valid(bool is_mtu, uint64_t code)
+{
+    return code <= LAST_RATE_CODE && (is_mtu ? mtu_from_code(code) : rate_code_gbps(code)) > 0;
 }
 
 void reader_explain_code(const struct reader *reader, struct finding *finding, bool is_mtu,
@@ -100,7 +105,8 @@ void reader_explain_code(const struct reader *reader, struct finding *finding, b
     if (!(value > 0 && value < UINT16_MAX) || reader->overflow.count)
         return;
     unsigned code = is_mtu ? mtu_to_code((unsigned)value) : rate_code_for(value);
-    if ((is_mtu ? mtu_from_code(code) : rate_code_gbps(code)) != value)
+    if ((is_mtu ? mtu_from_code(code) : rate_code_gbps(code)) != value ||
+        !code_is_valid(is_mtu, code))
         return;
     finding->rule = is_mtu ? RULE_MTU_IN_BYTES : RULE_RATE_IN_GBPS;
     reader_fix(reader, finding, digits, label_printf("%u", code).text);

@@ -4,7 +4,9 @@
 #include <ctype.h>
 #include <stdio.h>
 
-enum { MOST_NUMBERS = 2 * VLARB_ENTRIES };
+enum {
+    MOST_NUMBERS = 2 * VLARB_ENTRIES
+};
 
 struct list {
     struct reader *reader;
@@ -38,7 +40,7 @@ static void read_as_meant(struct list *list, const char *text)
     while (*text) {
         size_t gap = strspn(text, " \t,;:=");
         bool weight_next = list->pairs && list->count % 2;
-        if (weight_next ? memchr(text, ',', gap) : list->count && memchr(text, ':', gap))
+        if (list->count && memchr(text, weight_next ? ',' : ':', gap))
             list->malformed = true;
         if (!text[gap])
             break;
@@ -69,8 +71,8 @@ static void fix_with_meant(const struct list *list, struct finding *finding)
     char text[MOST_NUMBERS * sizeof ",-9223372036854775808"] = "", *end = text;
     for (unsigned i = 0; i < kept_count(list); i++) {
         const char *separator = list->pairs && i % 2 ? ":" : ",";
-        end += snprintf(end, text + sizeof text - end, "%s%lld", i ? separator : "",
-                        list->meant[i]);
+        end +=
+            snprintf(end, text + sizeof text - end, "%s%lld", i ? separator : "", list->meant[i]);
     }
     reader_fix(list->reader, finding, list->value, text);
 }
@@ -107,7 +109,8 @@ static void fix_by_scaling(const struct list *list, struct finding *finding)
     for (unsigned i = 1; i < kept_count(list); i += 2) {
         if (list->meant[i] <= 0)
             continue;
-        long long weight = (long long)((double)list->meant[i] * WEIGHT_MAX / (double)most * 2 + 1) / 2;
+        long long weight =
+            (long long)((double)list->meant[i] * WEIGHT_MAX / (double)most * 2 + 1) / 2;
         scaled.meant[i] = weight ? weight : 1;
     }
     fix_with_meant(&scaled, finding);
@@ -121,11 +124,11 @@ static void report_ranges(const struct list *list)
         if (list->meant[i] >= 0 && list->meant[i] <= most)
             continue;
         const char *what = is_weight ? "weight " : "VL";
-        struct finding *finding = reader_report(
-            list->reader, RULE_OUT_OF_RANGE, list->line,
-            "in %s, %s%lld is not from 0 to %u and becomes %s%u: OpenSM programs %s", list->key,
-            what, list->meant[i], most, what, (unsigned)list->meant[i] % (most + 1),
-            list->programmed.text);
+        struct finding *finding =
+            reader_report(list->reader, RULE_OUT_OF_RANGE, list->line,
+                          "in %s, %s%lld is not from 0 to %u and becomes %s%u: OpenSM programs %s",
+                          list->key, what, list->meant[i], most, what,
+                          (unsigned)list->meant[i] % (most + 1), list->programmed.text);
         if (is_weight && list->meant[i] > 0)
             fix_by_scaling(list, finding);
     }
@@ -135,9 +138,10 @@ static void report_length(const struct list *list)
 {
     if (list->count > list->room) {
         unsigned each = list->pairs ? 2 : 1;
-        fix_with_meant(list, reader_report(list->reader, RULE_LONG_LIST, list->line,
-                                           "%s has %u entries: OpenSM ignores all after the first %u",
-                                           list->key, list->count / each, list->room / each));
+        fix_with_meant(list,
+                       reader_report(list->reader, RULE_LONG_LIST, list->line,
+                                     "%s has %u entries: OpenSM ignores all after the first %u",
+                                     list->key, list->count / each, list->room / each));
     } else if (!list->pairs && list->count < SL_COUNT) {
         struct list padded = *list;
         padded.count = SL_COUNT;
@@ -153,9 +157,10 @@ static void review(struct list *list, const char *text)
 {
     read_as_meant(list, text);
     if (!*text) {
-        struct finding *finding = reader_report(
-            list->reader, RULE_EMPTY_VALUE, list->line,
-            "%s has no value: OpenSM programs %s, not the default", list->key, list->programmed.text);
+        struct finding *finding =
+            reader_report(list->reader, RULE_EMPTY_VALUE, list->line,
+                          "%s has no value: OpenSM programs %s, not the default", list->key,
+                          list->programmed.text);
         edits_delete(finding_fix(finding, "delete the line"), CONFIG_OPENSM,
                      (struct span){list->line, list->line});
     } else if (list->malformed || !list->count) {

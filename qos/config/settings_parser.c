@@ -26,7 +26,7 @@ struct parser {
 static bool read_switch(struct parser *parser)
 {
     static const char *const noes[] = {"FALSE", "no", "off", "0"}, *const ayes[] = {"true", "yes",
-                                                                                   "on", "1"};
+                                                                                    "on", "1"};
     if (slice_is(parser->value, "TRUE"))
         return true;
     strcpy(parser->effect.text, "FALSE");
@@ -255,7 +255,8 @@ static struct slice leading_word(struct slice text)
     size_t length = 0;
     while (length < text.length) {
         unsigned char c = text.at[length];
-        bool may_be_secret = !length || (length >= 3 && !strncasecmp(text.at + length - 3, "key", 3)) ||
+        bool may_be_secret = !length ||
+                             (length >= 3 && !strncasecmp(text.at + length - 3, "key", 3)) ||
                              !strncasecmp(text.at + length, "0x", 2);
         if (!(isalpha(c) || c == '_' || c == '-' || (isdigit(c) && !may_be_secret)))
             break;
@@ -285,11 +286,11 @@ static void report_unknown(struct parser *parser)
                       "%s is NVIDIA-only: upstream OpenSM and ibqos ignore it, and it is kept",
                       key.text);
     } else {
-        struct finding *finding = reader_report(
-            parser->reader, RULE_UNKNOWN_KEY, parser->line,
-            "OpenSM has no key %s and ignores the line%s", key.text,
-            slice_is(word, "no_qos") ? "; QoS is now switched on by \"qos TRUE\""
-                                     : suggestion_text(&suggestion).text);
+        struct finding *finding =
+            reader_report(parser->reader, RULE_UNKNOWN_KEY, parser->line,
+                          "OpenSM has no key %s and ignores the line%s", key.text,
+                          slice_is(word, "no_qos") ? "; QoS is now switched on by \"qos TRUE\""
+                                                   : suggestion_text(&suggestion).text);
         /* Other near misses may be keys of another OpenSM, so they are not for an unasked fix. */
         if (suggestion.best && word.length == parser->key_text.length &&
             (!strncmp(suggestion.best, "qos", 3) || !suggestion.distance))
@@ -341,9 +342,9 @@ static void read_misformed(struct parser *parser, struct slice line, struct slic
     reader_free(&muted);
 
     char *consequence = xasprintf("OpenSM %s%s",
-                                  !taken                  ? "ignores the line"
+                                  !taken                 ? "ignores the line"
                                   : *parser->effect.text ? "reads the value as "
-                                                          : "takes it for part of the value",
+                                                         : "takes it for part of the value",
                                   parser->effect.text);
     if (punctuation.length)
         report_punctuation(parser, line, punctuation, consequence);

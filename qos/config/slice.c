@@ -36,7 +36,9 @@ bool slice_is(struct slice slice, const char *text)
 
 struct label slice_label(struct slice slice)
 {
-    enum { MOST = 80 };
+    enum {
+        MOST = 80
+    };
     bool cut = slice.length > MOST;
     return label_printf("%.*s%s", cut ? MOST : (int)slice.length, slice.at, cut ? "..." : "");
 }

@@ -37,7 +37,7 @@ struct line_edit {
     enum config_file file;
     unsigned line; /* past the last line, to append */
     unsigned remove;
-    char *text; /* lines parted by '\n', with none at the end; NULL only removes */
+    char *text;           /* lines parted by '\n', with none at the end; NULL only removes */
     bool plain_line_ends; /* instead of all that: make every line end in a bare line feed */
 };
 

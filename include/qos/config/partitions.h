@@ -42,7 +42,8 @@ struct multicast_group {
 /* One `name=pkey,flags : members ;` as it is written. */
 struct partition_entry {
     struct span lines;
-    char *name; /* "" if it has none; sanitize it before showing it */
+    unsigned column; /* the offset of its header in the first line */
+    char *name;      /* "" if it has none; sanitize it before showing it */
     uint16_t pkey;
     bool pkey_given, ipoib, index0, sl_given;
     enum membership default_membership;

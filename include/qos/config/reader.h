@@ -90,15 +90,27 @@ struct vlarb settings_read_vlarb(struct reader *reader, unsigned line, const cha
 struct sl2vl settings_read_sl2vl(struct reader *reader, unsigned line, const char *key,
                                  struct slice value);
 
-/* The steps by which partitions.conf's parser builds what is in force. */
-void partitions_begin(struct partitions *partitions);
-/* The partition that an entry's header means, made if need be; NULL when no pkey is left. */
-struct partition *partitions_open(struct partitions *partitions, struct map *by_pkey,
-                                  unsigned *generated, const struct partition_entry *entry);
-void partition_add_groups(struct partition *partition, struct multicast_group group);
-void partition_add_broadcast(struct partition *partition, struct group_flags flags, unsigned line);
-void partitions_fail_open(struct partitions *partitions);
-void partitions_finish(struct partitions *partitions);
+/* Gathers partitions.conf's entries into what is in force. All zeros is empty. */
+struct partition_builder {
+    struct map by_pkey, by_name, mgids;
+    unsigned last_generated;
+};
+
+/* The partition that a header means, made if need be; NULL when no pkey is left to give it. */
+struct partition *builder_open(struct partition_builder *builder, const char *name, unsigned pkey);
+/* One group for each of its scopes, unless it is there already or cannot be made. */
+void builder_add_group(struct partition_builder *builder, struct partition *partition,
+                       struct multicast_group group);
+void builder_add_broadcast(struct partition_builder *builder, struct partition *partition,
+                           struct group_flags flags, unsigned line);
+/* With `open`, only the default partition is kept, and everyone is full in it. */
+void builder_finish(struct partition_builder *builder, bool open, struct partitions *partitions);
 
 extern const struct group_flags default_group_flags;
-enum { IPOIB_Q_KEY = 0xb1b };
+
+enum {
+    IPOIB_Q_KEY = 0xb1b,
+    LAST_RATE_CODE = 22, /* in OpenSM 3.3.23 */
+};
+
+bool code_is_valid(bool is_mtu, uint64_t code);

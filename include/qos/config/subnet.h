@@ -7,7 +7,7 @@ struct subnet;
 
 /* Cheap to make. It points into `config`, so it is good only while subnet_is_current().
  * With no `fabric`, every GUID in the files is taken to exist. `manager` is the port that SELF
- * means; NULL is the fabric's port that says it is an SM, or else the local one. */
+ * means; NULL is the port that the local one names as its SM, or else the local one. */
 NEVER_NULL struct subnet *subnet_new(const struct config *config, const struct fabric *fabric,
                                      const struct port *manager);
 void subnet_free(struct subnet *subnet);
@@ -22,8 +22,8 @@ enum policy_state {
 };
 
 enum policy_state subnet_policy_state(const struct subnet *subnet);
-/* An ipoib rule whose partition is missing or has fewer than two full members, for which OpenSM drops
- * the whole policy; or NULL. `pkey` gets that partition's. */
+/* An ipoib rule whose partition is missing or has fewer than two full members, for which OpenSM
+ * drops the whole policy; or NULL. `pkey` gets that partition's. */
 const struct match_rule *subnet_bad_ipoib_rule(const struct subnet *subnet, unsigned *pkey);
 
 /* As OpenSM has it, by port GUID: a switch is in a group as a whole. */

@@ -1,0 +1,38 @@
+/* The inside of a subnet. Private to qos/config/. */
+#pragma once
+
+#include "qos/config/subnet.h"
+
+/* A group's members that it gives by name, as numbers. */
+struct named_members {
+    struct ranges guids, pkeys;
+};
+
+/* The scopes that reach one port. */
+struct port_scopes {
+    const struct scope *last[TABLE_KINDS]; /* for SL2VL, the last that covers every input */
+    VEC(const struct scope *) some_inputs; /* later ones that cover only some */
+    VEC(const struct scope *) as_input;    /* across-from: they cover what comes in by this port */
+    bool node_has_input_scopes;            /* on port 0 */
+};
+
+struct subnet {
+    const struct config *config;
+    const struct fabric *fabric;
+    uint64_t config_revision, topology_revision;
+    uint64_t manager_guid;
+
+    struct map nodes_by_name;
+    struct named_members *named; /* by group */
+    size_t named_count;
+    const struct match_rule *bad_ipoib_rule;
+    unsigned bad_ipoib_pkey;
+
+    struct type_tables type_tables[PORT_TYPES];
+    struct port_scopes *scopes; /* by port, made on first use and only if there are scopes */
+    size_t scopes_count;
+};
+
+/* What a table for the port's type becomes on this port. */
+struct vlarb port_fit_type_table(const struct settings *settings, const struct port *port,
+                                 enum table_kind kind, const struct vlarb *table);

@@ -1,0 +1,227 @@
+#include "qos/config/match.h"
+
+#include "qos/config/subnet_state.h"
+
+#include <inttypes.h>
+
+static bool end_matches(const struct subnet *subnet, const struct policy_names *groups,
+                        const struct ranges *guids, const struct port *port)
+{
+    if (guids->count)
+        return ranges_contain(guids, port->guid);
+    vec_each (name, groups)
+        if (name->index != NOT_GIVEN &&
+            subnet_group_has(subnet, &subnet->config->policy.groups.at[name->index], port))
+            return true;
+    return !groups->count;
+}
+
+static bool number_matches(const struct ranges *ranges, bool carried, uint64_t value)
+{
+    return !ranges->count || (carried && ranges_contain(ranges, value));
+}
+
+enum mismatch path_rule_mismatch(const struct subnet *subnet, const struct match_rule *rule,
+                                 const struct path_request *request)
+{
+    if (!end_matches(subnet, &rule->sources, &rule->source_guids, request->source))
+        return MISMATCH_SOURCE;
+    if (!end_matches(subnet, &rule->destinations, &rule->destination_guids, request->destination))
+        return MISMATCH_DESTINATION;
+    if (!number_matches(&rule->classes, request->has_qos_class, request->qos_class))
+        return MISMATCH_QOS_CLASS;
+    if (!number_matches(&rule->service_ids, request->has_service_id, request->service_id))
+        return MISMATCH_SERVICE_ID;
+    if (!number_matches(&rule->pkeys, request->has_pkey, request->pkey & PKEY_MASK))
+        return MISMATCH_PKEY;
+    return MISMATCH_NONE;
+}
+
+static void choose_level(const struct subnet *subnet, const struct path_request *request,
+                         struct path_answer *answer)
+{
+    const struct policy *policy = &subnet->config->policy;
+    if (subnet_policy_state(subnet) != POLICY_IN_FORCE)
+        return;
+    vec_each (rule, &policy->rules) {
+        if (!path_rule_mismatch(subnet, rule, request)) {
+            answer->rule = rule;
+            break;
+        }
+        answer->rules_passed++;
+    }
+    answer->level =
+        answer->rule ? policy_rule_level(policy, answer->rule) : policy_default_level(policy);
+}
+
+/* Two limited members cannot talk. */
+static bool is_shared(const struct subnet *subnet, const struct partition *partition,
+                      const struct path_request *request)
+{
+    enum membership source = subnet_membership(subnet, partition, request->source);
+    enum membership destination = subnet_membership(subnet, partition, request->destination);
+    return source && destination && (source >= MEMBER_FULL || destination >= MEMBER_FULL);
+}
+
+/* OpenSM sorts keys in network byte order, so on x86 and Arm the low byte counts most. */
+static unsigned search_order(unsigned pkey)
+{
+    return __builtin_bswap16(pkey);
+}
+
+/* With no pkey asked for, the first that the ends share, as the source holds it. */
+static void choose_any_pkey(const struct subnet *subnet, const struct path_request *request,
+                            struct path_answer *answer)
+{
+    vec_each (partition, &subnet->config->partitions.in_force)
+        if ((!answer->partition ||
+             search_order(partition->pkey) < search_order(answer->partition->pkey)) &&
+            is_shared(subnet, partition, request))
+            answer->partition = partition;
+    if (!answer->partition)
+        return;
+    bool full = subnet_membership(subnet, answer->partition, request->source) >= MEMBER_FULL;
+    answer->pkey = answer->partition->pkey | (full ? PKEY_FULL : 0);
+}
+
+static enum path_refusal choose_pkey(const struct subnet *subnet,
+                                     const struct path_request *request, struct path_answer *answer)
+{
+    const struct partitions *partitions = &subnet->config->partitions;
+    const struct ranges *allowed =
+        answer->level && answer->level->pkeys.count ? &answer->level->pkeys : NULL;
+    if (request->has_pkey) {
+        answer->pkey = request->pkey;
+        answer->partition = partitions_find(partitions, request->pkey);
+        if (!answer->partition || !is_shared(subnet, answer->partition, request))
+            return PATH_PKEY_NOT_SHARED;
+        return allowed && !ranges_contain(allowed, request->pkey & PKEY_MASK)
+                   ? PATH_PKEY_NOT_IN_LEVEL
+                   : PATH_GRANTED;
+    }
+    if (!allowed) {
+        choose_any_pkey(subnet, request, answer);
+        return answer->partition ? PATH_GRANTED : PATH_NO_SHARED_PKEY;
+    }
+    vec_each (partition, &partitions->in_force) {
+        if (ranges_contain(allowed, partition->pkey) && is_shared(subnet, partition, request)) {
+            answer->partition = partition;
+            answer->pkey = partition->pkey;
+            return PATH_GRANTED;
+        }
+    }
+    return PATH_PKEY_NOT_IN_LEVEL;
+}
+
+static enum path_refusal choose_sl(const struct subnet *subnet, const struct path_request *request,
+                                   const struct walk *walk, struct path_answer *answer)
+{
+    const struct qos_level *level = answer->level;
+    if (level && level->sl == NOT_GIVEN)
+        return PATH_SL_DROPPED;
+    if (level)
+        answer->sl = level->sl;
+    else
+        answer->sl = request->has_sl ? request->sl % SL_COUNT : answer->partition->sl;
+    if (request->has_sl && request->sl != answer->sl)
+        return PATH_SL_CONFLICT;
+    bool dropped = walk && subnet->config->settings.qos && walk->dropped_sls >> answer->sl & 1;
+    return dropped ? PATH_SL_DROPPED : PATH_GRANTED;
+}
+
+static void apply_limits(const struct qos_level *level, struct path_answer *answer)
+{
+    if (level->mtu_limit != NOT_GIVEN && (!answer->mtu || answer->mtu > (unsigned)level->mtu_limit))
+        answer->mtu = level->mtu_limit;
+    if (level->rate_limit != NOT_GIVEN &&
+        (!answer->rate || rate_code_gbps(answer->rate) > rate_code_gbps(level->rate_limit)))
+        answer->rate = level->rate_limit;
+    if (level->packet_life != NOT_GIVEN)
+        answer->packet_life = level->packet_life;
+}
+
+struct path_answer path_match(const struct subnet *subnet, const struct path_request *request,
+                              const struct walk *walk)
+{
+    struct path_answer answer = {
+        .mtu = walk ? walk->mtu : 0,
+        .rate = walk ? walk->rate : 0,
+        .packet_life = subnet->config->settings.subnet_timeout,
+    };
+    choose_level(subnet, request, &answer);
+    if (answer.level)
+        apply_limits(answer.level, &answer);
+    if (request->source->guid == request->destination->guid)
+        answer.packet_life = 0;
+
+    answer.refusal = choose_pkey(subnet, request, &answer);
+    if (!answer.refusal)
+        answer.refusal = choose_sl(subnet, request, walk, &answer);
+    if (!answer.refusal && walk && walk->end != WALK_ARRIVED)
+        answer.refusal = PATH_NO_ROUTE;
+    return answer;
+}
+
+static struct label not_among(const struct port *port, const struct policy_names *groups)
+{
+    struct label text = label_printf("%s is not in %s%s", port_name(port).text,
+                                     groups->count ? groups->at->text : "its GUIDs",
+                                     groups->count > 1 ? " or the other groups" : "");
+    text_sanitize(text.text);
+    return text;
+}
+
+static struct label other_number(const char *what, bool carried, struct label value)
+{
+    return carried ? label_printf("the request's %s is %s", what, value.text)
+                   : label_printf("the request carries no %s", what);
+}
+
+struct label path_mismatch_text(enum mismatch mismatch, const struct match_rule *rule,
+                                const struct path_request *request)
+{
+    switch (mismatch) {
+    case MISMATCH_SOURCE:
+        return not_among(request->source, &rule->sources);
+    case MISMATCH_DESTINATION:
+        return not_among(request->destination, &rule->destinations);
+    case MISMATCH_QOS_CLASS:
+        return other_number("QoS class", request->has_qos_class,
+                            label_printf("%u", request->qos_class));
+    case MISMATCH_SERVICE_ID:
+        return other_number("service ID", request->has_service_id,
+                            label_printf("0x%" PRIx64, request->service_id));
+    case MISMATCH_PKEY:
+        return other_number("pkey", request->has_pkey, label_printf("0x%04x", request->pkey));
+    default:
+        return label_printf("it matches");
+    }
+}
+
+struct label path_refusal_text(const struct path_answer *answer, const struct path_request *request)
+{
+    switch (answer->refusal) {
+    case PATH_NO_ROUTE:
+        return label_printf("the forwarding tables do not lead to the destination");
+    case PATH_NO_SHARED_PKEY:
+        return label_printf("the ends share no partition in which one of them is a full member");
+    case PATH_PKEY_NOT_SHARED:
+        return answer->partition
+                   ? label_printf("the ends are not both in partition 0x%04x with one of them full",
+                                  answer->partition->pkey)
+                   : label_printf("no partition has pkey 0x%04x", request->pkey & PKEY_MASK);
+    case PATH_PKEY_NOT_IN_LEVEL:
+        return label_printf(
+            "the level allows only pkeys %s, %s", ranges_text(&answer->level->pkeys).text,
+            request->has_pkey ? "not the one asked for" : "and the ends share none");
+    case PATH_SL_CONFLICT:
+        return label_printf("the request asks for SL%u, but the policy gives SL%u", request->sl,
+                            answer->sl);
+    case PATH_SL_DROPPED:
+        return answer->level && answer->level->sl == NOT_GIVEN
+                   ? label_printf("the level's SL is out of range")
+                   : label_printf("SL%u maps to VL15 on the way", answer->sl);
+    default:
+        return label_printf("there is a path");
+    }
+}

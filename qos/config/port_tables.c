@@ -1,0 +1,187 @@
+/* The tables that the files give each port. */
+#include "qos/config/subnet_state.h"
+
+/* torus-2QoS runs its two levels on VL0 and VL4 between switches, and VL0 and VL1 to hosts. */
+enum {
+    TORUS_SECOND_LEVEL_VL = 4
+};
+
+struct vlarb torus_host_table(const struct vlarb *table)
+{
+    struct vlarb translated = {.count = table->count};
+    for (size_t i = 0; i < table->count; i++) {
+        struct vlarb_entry entry = table->entry[i];
+        if (entry.vl == 0 || entry.vl == TORUS_SECOND_LEVEL_VL)
+            translated.entry[i] = (struct vlarb_entry){entry.vl != 0, entry.weight};
+    }
+    vlarb_trim(&translated);
+    return translated;
+}
+
+static bool is_torus_host_link(const struct settings *settings, const struct port *port)
+{
+    return settings->routing == ROUTING_TORUS && port_type_of(port) == PORT_SWE && port->peer &&
+           port->peer->node->type != NODE_SWITCH;
+}
+
+static struct vlarb fit(const struct port *port, enum table_kind kind, const struct vlarb *table)
+{
+    struct vlarb fitted = vlarb_fit(table, port->vls, port_table_cap(port, kind));
+    vlarb_trim(&fitted);
+    return fitted;
+}
+
+struct vlarb port_fit_type_table(const struct settings *settings, const struct port *port,
+                                 enum table_kind kind, const struct vlarb *table)
+{
+    struct vlarb translated = is_torus_host_link(settings, port) ? torus_host_table(table) : *table;
+    return fit(port, kind, &translated);
+}
+
+static bool lists(const struct ranges *ports, unsigned number)
+{
+    return !ports->count || ranges_contain(ports, number);
+}
+
+static bool covers_every_input(const struct scope *scope, const struct port *port)
+{
+    struct range inputs = {0, port_input_count(port) - 1};
+    return !scope->from.count || ranges_cover(&scope->from, &(struct ranges){&inputs, 1, 1});
+}
+
+static void reach_output(struct subnet *subnet, const struct scope *scope, const struct port *port)
+{
+    struct port_scopes *scopes = &subnet->scopes[port->index];
+    if (!lists(&scope->to, port->number))
+        return;
+    if (scope->is_sl2vl && !covers_every_input(scope, port)) {
+        *vec_add(&scopes->some_inputs) = scope;
+        return;
+    }
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        if (scope->line[kind])
+            scopes->last[kind] = scope;
+    if (scope->is_sl2vl)
+        scopes->some_inputs.count = 0;
+}
+
+static void reach_input(struct subnet *subnet, const struct scope *scope, const struct port *port)
+{
+    if (port->node->type != NODE_SWITCH || !lists(&scope->from, port->number))
+        return;
+    *vec_add(&subnet->scopes[port->index].as_input) = scope;
+    subnet->scopes[port->node->ports->index].node_has_input_scopes = true;
+}
+
+static void reach(struct subnet *subnet, const struct scope *scope,
+                  const struct policy_names *names, bool across,
+                  void (*visit)(struct subnet *, const struct scope *, const struct port *))
+{
+    struct port_list ports = {0};
+    vec_each (name, names)
+        if (name->index != NOT_GIVEN)
+            subnet_group_ports(subnet, &subnet->config->policy.groups.at[name->index], &ports);
+    vec_each (member, &ports) {
+        const struct port *port = across ? (*member)->peer : *member;
+        if (port)
+            visit(subnet, scope, port);
+    }
+    vec_free(&ports);
+}
+
+/* NULL if no scope reaches the port. */
+static const struct port_scopes *scopes_of(struct subnet *subnet, const struct port *port)
+{
+    const struct policy *policy = &subnet->config->policy;
+    if (!subnet->scopes && subnet->fabric && policy->scopes.count) {
+        subnet->scopes_count = subnet->fabric->ports.count;
+        subnet->scopes = xcalloc(subnet->scopes_count + 1, sizeof *subnet->scopes);
+        vec_each (scope, &policy->scopes) {
+            if (scope->is_sl2vl && !scope->line[TABLE_SL2VL])
+                continue;
+            reach(subnet, scope, &scope->groups, false, reach_output);
+            reach(subnet, scope, &scope->across_to, true, reach_output);
+            reach(subnet, scope, &scope->across_from, true, reach_input);
+        }
+    }
+    return subnet->scopes && port->index < subnet->scopes_count ? &subnet->scopes[port->index]
+                                                                : NULL;
+}
+
+static const struct scope *later(const struct scope *best, const struct scope *scope)
+{
+    return !best || scope > best ? scope : best;
+}
+
+struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, unsigned input)
+{
+    const struct port_scopes *scopes = scopes_of(subnet, port);
+    const struct scope *best = scopes ? scopes->last[TABLE_SL2VL] : NULL;
+    if (scopes)
+        vec_each (scope, &scopes->some_inputs)
+            if (ranges_contain(&(*scope)->from, input))
+                best = later(best, *scope);
+    if (scopes && port->node->type == NODE_SWITCH && input <= port->node->port_count)
+        vec_each (scope, &subnet->scopes[port->node->ports[input].index].as_input)
+            if (lists(&(*scope)->to, port->number))
+                best = later(best, *scope);
+    return sl2vl_fit(best ? &best->row : &subnet->type_tables[port_type_of(port)].row, port->vls);
+}
+
+static bool rows_differ(struct subnet *subnet, const struct port *port, const struct sl2vl *row)
+{
+    const struct port_scopes *scopes = scopes_of(subnet, port);
+    bool by_input = scopes && port->node->type == NODE_SWITCH &&
+                    subnet->scopes[port->node->ports->index].node_has_input_scopes;
+    if (!by_input && !(scopes && scopes->some_inputs.count))
+        return false;
+    for (unsigned input = 0; input < port_input_count(port); input++) {
+        struct sl2vl own = subnet_port_row(subnet, port, input);
+        if (memcmp(&own, row, sizeof own) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void apply_scopes(const struct port_scopes *scopes, struct type_tables *written)
+{
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+        const struct scope *scope = scopes->last[kind];
+        if (!scope)
+            continue;
+        written->origin[kind] = (struct origin){CONFIG_POLICY, scope->line[kind], PORT_ANY};
+        if (kind == TABLE_LOW)
+            written->arbitration.low = scope->arbitration.low;
+        else if (kind == TABLE_HIGH)
+            written->arbitration.high = scope->arbitration.high;
+        else if (kind == TABLE_LIMIT)
+            written->arbitration.limit = scope->arbitration.limit;
+        else
+            written->row = scope->row;
+    }
+}
+
+void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables)
+{
+    const struct settings *settings = &subnet->config->settings;
+    *tables = (struct file_tables){.written = subnet->type_tables[port_type_of(port)]};
+    struct type_tables *written = &tables->written;
+    const struct port_scopes *scopes = scopes_of(subnet, port);
+    if (scopes)
+        apply_scopes(scopes, written);
+
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        tables->programs[kind] = port_has_table(port, kind);
+    tables->programs[TABLE_SL2VL] &= settings->routing == ROUTING_PLAIN;
+
+    for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {
+        bool low = kind == TABLE_LOW, by_scope = written->origin[kind].file == CONFIG_POLICY;
+        const struct vlarb *table = low ? &written->arbitration.low : &written->arbitration.high;
+        *(low ? &tables->arbitration.low : &tables->arbitration.high) =
+            by_scope ? fit(port, kind, table) : port_fit_type_table(settings, port, kind, table);
+        tables->torus_translated |= !by_scope && is_torus_host_link(settings, port);
+    }
+    tables->arbitration.limit = written->arbitration.limit;
+    tables->row = sl2vl_fit(&written->row, port->vls);
+    tables->rows_differ = rows_differ(subnet, port, &tables->row);
+}
