@@ -251,7 +251,7 @@ run_case() {
     trap 'echo "FAILED: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
     cd "$SCRATCH" || exit 1
     export IBQOS_TEST_CASE=$SCRATCH HOME=$SCRATCH TMPDIR=$SCRATCH OSM_CACHE_DIR=$SCRATCH
-    export XDG_STATE_HOME=$SCRATCH/state XDG_CONFIG_HOME=$SCRATCH/config
+    export IBQOS_OPENSM_DIR=$SCRATCH/etc-opensm XDG_STATE_HOME=$SCRATCH/state XDG_CONFIG_HOME=$SCRATCH/config
     set -eE -o pipefail
     "$1"
 }

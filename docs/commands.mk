@@ -1,0 +1,3 @@
+.PHONY: docs/commands.md
+docs/commands.md: $(PROGRAM)
+	docs/commands.sh $(PROGRAM) >$@
