@@ -9,6 +9,8 @@
  * ports are those of the last whole pass until review_is_current(). */
 const struct findings *review_findings(struct session *session);
 bool review_is_current(const struct session *session);
+/* Appends the same, complete and up to date. It yields the lock. */
+void review_all(struct session *session, struct findings *findings);
 
 /* One port's draft, the worst first, for each key if need be; good until the next call. */
 const struct findings *review_port(struct session *session, struct port *port);

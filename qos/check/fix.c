@@ -1,0 +1,81 @@
+/* Mending the files until no fix is left. */
+#include "qos/check/checker.h"
+
+enum {
+    MOST_ROUNDS = 200 /* each parses the files again */
+};
+
+struct mending {
+    struct config *config;
+    struct findings *mended;
+    struct map tried; /* a fix that did not remove its finding is not made twice */
+};
+
+static uint64_t identity(const struct finding *finding)
+{
+    uint64_t hash = hash_bytes(finding->message, strlen(finding->message)) + finding->file;
+    vec_each(edit, &finding->fix.edits)
+        hash = hash * 31 + (edit->text ? hash_bytes(edit->text, strlen(edit->text)) : edit->line);
+    return hash * 31 + finding->line;
+}
+
+static bool is_open(const struct mending *mending, const struct finding *finding)
+{
+    return finding->fix.edits.count && !map_get(&mending->tried, identity(finding));
+}
+
+static void take(struct mending *mending, const struct finding *finding, struct edits *edits)
+{
+    map_put(&mending->tried, identity(finding), mending);
+    edits_extend(edits, &finding->fix.edits);
+    findings_add_copy(mending->mended, finding);
+}
+
+/* Misread lines come first, as all else follows from them. Those whose fix only rewrites the
+ * finding's own line cannot get in each other's way, so they go together. */
+static void take_misread_lines(struct mending *mending, struct edits *edits)
+{
+    const struct finding *previous = NULL;
+    vec_each(finding, &mending->config->findings) {
+        const struct line_edit *edit = finding->fix.edits.at;
+        if (!is_open(mending, finding) || finding->fix.edits.count > 1 || edit->remove != 1 ||
+            edit->file != finding->file || edit->line != finding->line)
+            continue;
+        if (!previous || previous->file != finding->file || previous->line < finding->line) {
+            take(mending, finding, edits);
+            previous = finding;
+        }
+    }
+}
+
+static void take_first_cause(struct mending *mending, const struct findings *findings,
+                             struct edits *edits)
+{
+    const struct finding *first = NULL;
+    vec_each(finding, findings)
+        if ((!first || finding->rule < first->rule) && is_open(mending, finding))
+            first = finding;
+    if (first)
+        take(mending, first, edits);
+}
+
+void check_fix_files(struct config *config, const struct fabric *fabric, enum low_turn low_turn,
+                     struct findings *mended)
+{
+    struct mending mending = {config, mended};
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        struct edits edits = {0};
+        take_misread_lines(&mending, &edits);
+        if (!edits.count) {
+            struct findings findings = {0};
+            check_all(config, fabric, low_turn, &findings);
+            take_first_cause(&mending, &findings, &edits);
+            findings_free(&findings);
+        }
+        if (!edits.count)
+            break;
+        config_edit(config, &edits);
+        edits_free(&edits);
+    }
+    map_clear(&mending.tried, NULL);
+}

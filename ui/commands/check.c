@@ -1,0 +1,145 @@
+/* `check`: the findings as text or JSON, and their fixes. */
+#include "sm/read.h"
+#include "sm/review.h"
+#include "ui/command.h"
+
+enum {
+    PORTS_NAMED = 10 /* in JSON, for each finding */
+};
+
+static json_t *json_text(const char *text)
+{
+    char *safe = xstrdup(text);
+    text_sanitize(safe);
+    json_t *value = json_string(safe);
+    free(safe);
+    return value;
+}
+
+static json_t *json_finding(const struct config *config, const struct finding *finding)
+{
+    json_t *ports = json_array();
+    for (size_t i = 0; i < finding->ports.count && i < PORTS_NAMED; i++)
+        json_array_append_new(ports, json_port(finding->ports.at[i]));
+    bool in_file = finding->file != CONFIG_FILES;
+    return json_pack("{s:s, s:s, s:o?, s:o?, s:s, s:s?, s:I, s:o}", "rule",
+                     rule_table[finding->rule].id, "severity", severity_name(finding->severity),
+                     "file", in_file ? json_text(config_path(config, finding->file)) : NULL, "line",
+                     finding->line ? json_integer(finding->line) : NULL, "message",
+                     finding->message, "fix", finding->fix.description, "port_count",
+                     (json_int_t)finding->ports.count, "ports", ports);
+}
+
+static json_t *json_findings(const struct config *config, const struct findings *findings)
+{
+    json_t *list = json_array();
+    vec_each(finding, findings)
+        json_array_append_new(list, json_finding(config, finding));
+    return list;
+}
+
+static void print_text(struct call *call, const struct findings *findings,
+                       const struct findings *mended)
+{
+    const struct config *config = call->session->config;
+    vec_each(finding, mended)
+        fprintf(call->out, "%s: fixed: %s [%s]\n", check_place(config, finding).text,
+                finding->fix.description, rule_table[finding->rule].id);
+    vec_each(finding, findings) {
+        fprintf(call->out, "%s: %s: %s [%s]\n", check_place(config, finding).text,
+                severity_name(finding->severity), finding->message, rule_table[finding->rule].id);
+        if (finding->fix.description)
+            fprintf(call->out, "    fix: %s\n", finding->fix.description);
+    }
+}
+
+/* The files change together or not at all: a save that fails leaves the session's as they were. */
+static bool fix_files(struct call *call, const struct fabric *fabric, struct findings *mended)
+{
+    struct session *session = call->session;
+    struct config *copy = config_copy(session->config);
+    check_fix_files(copy, fabric, session->options.low_turn, mended);
+    bool can_save = true;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (mended->count && document_changed_on_disk(&copy->documents[file]))
+            can_save = fail(&call->result, "%s has changed on disk; nothing was fixed",
+                            config_path(copy, file));
+    for (enum config_file file = 0; can_save && file < CONFIG_FILES; file++)
+        if (mended->count && document_is_dirty(&copy->documents[file]))
+            review_set_text(session, file, copy->documents[file].text,
+                            copy->documents[file].length);
+    config_free(copy);
+    return can_save && (!mended->count || config_save(session->config, &call->result));
+}
+
+static bool read_fabric(struct call *call, size_t *unread)
+{
+    if (!call_attach(call))
+        return false;
+    *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_OVERVIEW, PRIORITY_OPERATOR,
+                         &call->front->progress);
+    return true;
+}
+
+static enum status summarize(struct call *call, const struct findings *findings, size_t mended,
+                             size_t unread)
+{
+    size_t errors = findings_count(findings, SEVERITY_ERROR);
+    struct label fixed = {""}, missed = {""};
+    if (mended)
+        fixed = label_printf("%zu fixed and saved, the old files kept as .bak; ", mended);
+    if (unread)
+        missed = label_printf("; %s did not answer and went unchecked",
+                              text_count(unread, "port").text);
+    return call_end(call, errors || unread ? STATUS_FAILED : STATUS_OK, "%s%s, %s, %s%s", fixed.text,
+                    text_count(errors, "error").text,
+                    text_count(findings_count(findings, SEVERITY_WARNING), "warning").text,
+                    text_count(findings_count(findings, SEVERITY_HINT), "hint").text, missed.text);
+}
+
+static enum status run_check(struct call *call)
+{
+    struct session *session = call->session;
+    bool live = call_flag(call, "live") || session_is_simulated(session) || session->fabric;
+    bool fix = call_flag(call, "fix");
+    size_t unread = 0;
+    if (fix && session->options.read_only)
+        return call_end(call, STATUS_USAGE, "--fix writes the files, which --read-only forbids");
+    if (!live && !config_has_files(session->config))
+        return call_end(call, STATUS_USAGE,
+                        "no file to check: name one with -F, -Y or --partitions, or check the "
+                        "ports with --live");
+    if (live && !read_fabric(call, &unread))
+        return STATUS_USAGE;
+    if (call->front->progress.cancelled)
+        return call_end(call, STATUS_FAILED, "cancelled before the ports were read");
+
+    struct findings findings = {0}, mended = {0};
+    if (fix && !fix_files(call, session->fabric, &mended)) {
+        findings_free(&mended);
+        return STATUS_FAILED;
+    }
+    review_all(session, &findings);
+    if (call->json)
+        call_print_json(call, json_pack("{s:o, s:o}", "findings",
+                                        json_findings(session->config, &findings), "fixed",
+                                        json_findings(session->config, &mended)));
+    else
+        print_text(call, &findings, &mended);
+    enum status status = summarize(call, &findings, mended.count, unread);
+    findings_free(&findings);
+    findings_free(&mended);
+    return status;
+}
+
+static const struct flag check_flags[] = {
+    {"live", NULL, "check the ports too, and the files against what each port can do"},
+    {"fix", NULL, "apply every fix to the files and save them, keeping each old one as NAME.bak"},
+    {0},
+};
+
+const struct command check_commands[] = {
+    {"check", "", "find what OpenSM would misread or let through", 0, 0,
+     COMMAND_WAITS | COMMAND_JSON, check_flags, run_check},
+    {0},
+};
