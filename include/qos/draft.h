@@ -1,11 +1,11 @@
 /* The operator's edits to ports: the only way to change port->draft and port->base. */
 #pragma once
 
-#include "qos/fabric.h"
+#include "qos/config.h"
 
-struct config;
-
-enum { EVERY_INPUT = -1 };
+enum {
+    EVERY_INPUT = -1
+};
 
 /* One table, as the operator gave it. `kind` says which of the three values counts. */
 struct edit {
@@ -38,13 +38,17 @@ bool draft_stage(struct fabric *fabric, const struct config *config, const struc
 bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
                              const struct port_list *ports, const struct arbitration *arbitration,
                              struct staging *staging, struct error *error);
-/* "staged on 36 ports; 4 hold it already; VLs folded on 2". */
+/* "staged on 36 ports; VLs folded on 2 ports". */
 struct label staging_text(const struct staging *staging);
 
-/* The deadlock-avoiding routing that relies on SL2VL ("torus-2QoS", "lash"), or NULL. It is known
- * from routing_engine, or from rows read so far that depend on the input port as a torus's do.
- * It may walk every switch port. */
+/* Known from routing_engine, or from rows read so far that depend on the input port as a torus's
+ * do. These two may walk every port. */
+enum routing draft_routing(const struct fabric *fabric, const struct config *config);
+/* The name of the routing that relies on SL2VL ("torus-2QoS", "lash"), or NULL. */
 const char *draft_guarded_routing(const struct fabric *fabric, const struct config *config);
+bool port_joins_switches(const struct port *port);
+/* It joins two switches, and has rows that depend on the input port and were not pushed. */
+bool draft_routing_owns_rows(const struct port *port);
 
 /* An edit that equals what is live is no edit. Tables are stored as given: fit them first. */
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
@@ -53,7 +57,8 @@ void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit);
 void draft_set_row(struct fabric *fabric, struct port *port, int input, const struct sl2vl *row);
 void draft_revert(struct fabric *fabric, struct port *port);
 void draft_revert_table(struct fabric *fabric, struct port *port, enum table_kind kind);
-/* Drops the edits that have become live, and keeps any made since. */
-void draft_settle(struct fabric *fabric, struct port *port);
+/* After these tables were written: drops the edits that are now live, and bases the others on
+ * what is. */
+void draft_settle(struct fabric *fabric, struct port *port, const struct port_tables *written);
 
 size_t draft_count_ports(const struct fabric *fabric);

@@ -2,6 +2,7 @@
  * Front ends run the commands `push`, `undo`, `flip` and `repush`; this is what they can show. */
 #pragma once
 
+#include "qos/plan.h"
 #include "sm/session.h"
 
 /* Reads the journal, and logs a push that was cut off. Never fails: a journal that cannot be used
@@ -25,8 +26,29 @@ struct push_summary {
 
 struct push_summary pusher_summary(struct pusher *pusher);
 
+/* Drops the edits to the files that are not in force. False if there were none. */
+bool pusher_revert_files(struct pusher *pusher);
+/* Reads enough SL2VL rows for draft_routing() to know a torus by, unless they are read. Waits. */
+void push_sample_routing(struct session *session);
+
+enum port_drift {
+    DRIFT_UNKNOWN, /* its tables are unread, or it carries no traffic */
+    DRIFT_NONE,
+    DRIFT_FROM_PUSH,  /* it has lost a table that was pushed */
+    DRIFT_FROM_FILES, /* it differs from the files on disk, which turn QoS on */
+};
+
+/* From what has been read; cheap enough for every port in turn. */
+enum port_drift pusher_port_drift(struct pusher *pusher, const struct port *port);
+/* The tables behind the summary's `drifted` or `off_files`, from what the ports hold to what they
+ * should. Good until the next wait. */
+const struct change_groups *pusher_drift(struct pusher *pusher, enum port_drift drift);
+/* What would take an unsaved push away: "an OpenSM restart or a link flap". */
+const char *pusher_unsaved_risk(struct pusher *pusher);
+
 enum push_state {
-    PUSH_CUT_OFF,     /* it, or its undo, began and no end was recorded */
+    PUSH_WRITING,     /* it, or its undo, is under way */
+    PUSH_CUT_OFF,     /* the same, but nobody is writing any more */
     PUSH_UNCONFIRMED, /* verified, and to be taken back unless confirmed */
     PUSH_LIVE,
     PUSH_ROLLED_BACK, /* it failed, and every port holds its old values */
@@ -43,6 +65,7 @@ struct push_entry {
     double time, state_time; /* seconds since 1970 */
     struct label user, text; /* "low 0:64,1:192 on 36 ports" */
     size_t ports, owed;
+    bool bounces_links;
 };
 
 /* This fabric's pushes, the newest at 0; NULL past the oldest. Good until the next wait. */

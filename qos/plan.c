@@ -1,0 +1,191 @@
+#include "qos/plan.h"
+
+struct port_change *plan_add(struct plan *plan, struct port *port)
+{
+    struct port_change *change = vec_add(plan);
+    change->port = port;
+    tables_clear(&change->before);
+    tables_clear(&change->after);
+    return change;
+}
+
+void plan_add_draft(struct plan *plan, const struct fabric *fabric)
+{
+    vec_each (each, &fabric->ports) {
+        struct port *port = *each;
+        if (tables_are_empty(&port->draft))
+            continue;
+        struct port_change *change = plan_add(plan, port);
+        slots_copy(port, &change->before, &port->base, &port->draft);
+        slots_copy(port, &change->after, &port->draft, &port->draft);
+    }
+}
+
+static void reverse_change(struct port_change *change)
+{
+    struct port_change was = *change;
+    struct port_tables differing = {.limit = LIMIT_UNKNOWN};
+    unsigned rows = 0;
+    slot_each (slot, was.port, &was.before) {
+        slot_value value = slot_get(&was.before, slot);
+        if (value && value != slot_get(&was.after, slot)) {
+            slot_set(was.port, &differing, slot, value);
+            rows += slot >= TABLE_SL2VL;
+        }
+    }
+    if (rows == port_input_count(was.port))
+        differing.every_row = tables_row(&was.before, 0);
+
+    change->before = change->after = (struct port_tables){.limit = LIMIT_UNKNOWN};
+    slots_copy(was.port, &change->before, &was.after, &differing);
+    slots_copy(was.port, &change->after, &was.before, &differing);
+    tables_clear(&differing);
+    tables_clear(&was.before);
+    tables_clear(&was.after);
+}
+
+void plan_reverse(struct plan *plan)
+{
+    vec_each (change, plan)
+        reverse_change(change);
+}
+
+void plan_drop_last(struct plan *plan)
+{
+    struct port_change *last = &plan->at[--plan->count];
+    tables_clear(&last->before);
+    tables_clear(&last->after);
+}
+
+void plan_list_ports(const struct plan *plan, struct port_list *ports)
+{
+    vec_each (change, plan)
+        *vec_add(ports) = change->port;
+}
+
+void plan_free(struct plan *plan)
+{
+    while (plan->count)
+        plan_drop_last(plan);
+    vec_free(plan);
+}
+
+/* The one value that the plan gives a kind of table everywhere, or NULL. */
+static slot_value only_value(const struct plan *plan, enum table_kind kind)
+{
+    slot_value value = slot_get(&plan->at[0].after, kind);
+    vec_each (change, plan)
+        if (slot_get(&change->after, kind) != value || (kind == TABLE_SL2VL && change->after.rows))
+            return NULL;
+    return value;
+}
+
+struct label plan_text(const struct plan *plan)
+{
+    enum {
+        LONGEST_VALUE = 64
+    };
+    unsigned kinds = 0;
+    vec_each (change, plan)
+        kinds |= slots_kinds(change->port, &change->after);
+    if (!kinds)
+        return (struct label){""};
+
+    struct label what = {""};
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+        if (!(kinds >> kind & 1))
+            continue;
+        what = label_printf("%s%s%s", what.text, *what.text ? ", " : "", table_kind_name(kind));
+        slot_value value = kinds == 1U << kind ? only_value(plan, kind) : NULL;
+        struct table_text text = slot_format(kind, value);
+        if (value && strlen(text.text) <= LONGEST_VALUE)
+            what = label_printf("%s %s", what.text, text.text);
+    }
+    struct label where =
+        plan->count == 1 ? port_name(plan->at[0].port) : text_count(plan->count, "port");
+    return label_printf("%s on %s", what.text, where.text);
+}
+
+static struct change_group *find_group(struct change_groups *groups,
+                                       const struct change_group *like)
+{
+    uintptr_t parts[] = {like->kind, (uintptr_t)like->before, (uintptr_t)like->after,
+                         (uintptr_t)like->found, like->some_inputs};
+    uint64_t key = hash_bytes(parts, sizeof parts);
+    struct change_group *group = map_get(&groups->by_key, key);
+    if (!group) {
+        group = *vec_add(groups) = xcalloc(1, sizeof *group);
+        *group = *like;
+        map_put(&groups->by_key, key, group);
+    }
+    return group;
+}
+
+/* Rows that have not been read are taken to be like those that have. */
+static slot_value first_row(const struct port *port, const struct port_tables *tables)
+{
+    slot_value row = NULL;
+    for (unsigned input = 0; !row && input < port_input_count(port); input++)
+        row = tables_row(tables, input);
+    return row;
+}
+
+void change_groups_add(struct change_groups *groups, struct port *port,
+                       const struct port_tables *before, const struct port_tables *after,
+                       const struct port_tables *found)
+{
+    slot_value read_row = after->every_row ? first_row(port, before) : NULL;
+    struct change_group last = {0};
+    slot_each (slot, port, after) {
+        struct change_group like = {slot_kind(slot), slot_get(before, slot), slot_get(after, slot)};
+        slot_value now = found ? slot_get(found, slot) : NULL;
+        like.found = like.before && now != like.before && now != like.after ? now : NULL;
+        if (like.kind == TABLE_SL2VL) {
+            like.some_inputs = after->rows != NULL;
+            if (!like.before && read_row != like.after)
+                like.before = read_row;
+        }
+        bool repeats = like.before == last.before && like.after == last.after &&
+                       like.found == last.found && like.kind == last.kind;
+        if (!like.after || (like.after == like.before && !like.found) || repeats)
+            continue;
+        last = like;
+        struct port_list *ports = &find_group(groups, &like)->ports;
+        if (!ports->count || ports->at[ports->count - 1] != port)
+            *vec_add(ports) = port;
+    }
+}
+
+void change_groups_free(struct change_groups *groups)
+{
+    vec_each (group, groups) {
+        vec_free(&(*group)->ports);
+        free(*group);
+    }
+    vec_free(groups);
+    map_clear(&groups->by_key, NULL);
+}
+
+struct label ports_text(const struct port_list *ports, size_t columns)
+{
+    struct label text = {""};
+    size_t named = 0;
+    if (columns > sizeof text.text - 1)
+        columns = sizeof text.text - 1;
+    while (named < ports->count) {
+        const struct port *first = ports->at[named];
+        size_t end = named + 1;
+        while (end < ports->count && ports->at[end] == first + (end - named) &&
+               ports->at[end]->node == first->node)
+            end++;
+        struct label run = port_name(first);
+        if (end - named > 1)
+            run = label_printf("%s-%u", run.text, ports->at[end - 1]->number);
+        size_t tail = end < ports->count ? strlen(" and 99999 more") : 0;
+        if (named && strlen(text.text) + strlen(", ") + strlen(run.text) + tail > columns)
+            return label_printf("%s and %zu more", text.text, ports->count - named);
+        text = label_printf("%s%s%s", text.text, named ? ", " : "", run.text);
+        named = end;
+    }
+    return text;
+}

@@ -1,0 +1,247 @@
+/* Turning one table that the operator gave into edits that suit each of many ports. */
+#include "qos/draft.h"
+
+#include "qos/config/subnet.h"
+#include "qos/slots.h"
+
+#include <stdio.h>
+
+enum staged {
+    STAGED_HAS_TABLE = 1 << 0,
+    STAGED_CHANGED = 1 << 1,
+    STAGED_FOLDED = 1 << 2,
+    STAGED_CUT = 1 << 3,
+    STAGED_TRANSLATED = 1 << 4,
+    STAGED_OVERRIDDEN = 1 << 5,
+};
+
+struct stager {
+    struct fabric *fabric;
+    bool translates;     /* host-facing switch ports get the torus's translation */
+    const char *routing; /* what relies on SL2VL throughout the fabric */
+};
+
+bool port_joins_switches(const struct port *port)
+{
+    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH;
+}
+
+static bool faces_host(const struct port *port)
+{
+    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_CA;
+}
+
+bool draft_routing_owns_rows(const struct port *port)
+{
+    bool ours = port->pushed.every_row || port->pushed.rows;
+    return !ours && port->live.rows && port_joins_switches(port) &&
+           port_mapped_vls(port, STAGE_LIVE) && !port_common_row(port, STAGE_LIVE);
+}
+
+/* On a torus the VL is one dateline bit of the SL, a bit for a turn, and the SL's QoS level. */
+static bool is_torus_row(const struct sl2vl *row, unsigned vls)
+{
+    for (unsigned dimension = 0; dimension < 3; dimension++) {
+        unsigned sl = 0;
+        while (sl < SL_COUNT &&
+               row->vl[sl] ==
+                   vl_fold((sl >> dimension & 1) | (row->vl[0] & 2) | (sl >> 3 << 2), vls))
+            sl++;
+        if (sl == SL_COUNT)
+            return true;
+    }
+    return false;
+}
+
+static bool has_torus_rows(const struct port *port)
+{
+    if (!draft_routing_owns_rows(port))
+        return false;
+    for (unsigned input = 0; input < port_input_count(port); input++) {
+        const struct sl2vl *row = tables_row(&port->live, input);
+        if (row && !is_torus_row(row, port->vls))
+            return false;
+    }
+    return true;
+}
+
+enum routing draft_routing(const struct fabric *fabric, const struct config *config)
+{
+    if (config && config->settings.routing != ROUTING_PLAIN)
+        return config->settings.routing;
+    fabric_each_port (port, fabric)
+        if (has_torus_rows(port))
+            return ROUTING_TORUS;
+    return ROUTING_PLAIN;
+}
+
+const char *draft_guarded_routing(const struct fabric *fabric, const struct config *config)
+{
+    enum routing routing = draft_routing(fabric, config);
+    if (routing == ROUTING_LAYERED)
+        return config->settings.routing_engine;
+    return routing == ROUTING_TORUS ? "torus-2QoS" : NULL;
+}
+
+static unsigned stage_vlarb(const struct stager *stager, struct port *port, const struct edit *edit)
+{
+    bool translated = stager->translates && faces_host(port);
+    struct vlarb given = translated ? torus_host_table(&edit->vlarb) : edit->vlarb;
+    unsigned room = port_table_cap(port, edit->kind);
+    struct vlarb fitted = vlarb_fit(&given, port->vls, room);
+    unsigned staged = translated ? STAGED_TRANSLATED : 0;
+
+    for (unsigned i = 0; i < given.count; i++) {
+        if (given.entry[i].weight && i >= room)
+            staged |= STAGED_CUT;
+        else if (given.entry[i].weight && given.entry[i].vl != fitted.entry[i].vl)
+            staged |= STAGED_FOLDED;
+    }
+    draft_set_vlarb(stager->fabric, port, edit->kind, &fitted);
+    return staged;
+}
+
+static unsigned stage_row(const struct stager *stager, struct port *port, const struct edit *edit)
+{
+    struct sl2vl fitted = sl2vl_fit(&edit->row, port->vls);
+    draft_set_row(stager->fabric, port, edit->one_input ? edit->input : EVERY_INPUT, &fitted);
+    bool overridden = edit->override_routing && (stager->routing || draft_routing_owns_rows(port));
+    return (memcmp(&fitted, &edit->row, sizeof fitted) ? STAGED_FOLDED : 0) |
+           (overridden ? STAGED_OVERRIDDEN : 0);
+}
+
+static bool takes_edit(const struct port *port, const struct edit *edit)
+{
+    bool has_input =
+        edit->kind != TABLE_SL2VL || !edit->one_input || edit->input < port_input_count(port);
+    return port_has_table(port, edit->kind) && has_input;
+}
+
+static unsigned stage_port(const struct stager *stager, struct port *port, const struct edit *edit)
+{
+    if (!takes_edit(port, edit))
+        return 0;
+    unsigned staged = STAGED_HAS_TABLE;
+    if (edit->kind == TABLE_LIMIT)
+        draft_set_limit(stager->fabric, port, edit->limit);
+    else if (edit->kind == TABLE_SL2VL)
+        staged |= stage_row(stager, port, edit);
+    else
+        staged |= stage_vlarb(stager, port, edit);
+    return staged | (slots_kinds(port, &port->draft) >> edit->kind & 1 ? STAGED_CHANGED : 0);
+}
+
+static void tally(struct staging *staging, unsigned staged)
+{
+    staging->lacking += !staged;
+    staging->changed += !!(staged & STAGED_CHANGED);
+    staging->same += staged && !(staged & STAGED_CHANGED);
+    staging->folded += !!(staged & STAGED_FOLDED);
+    staging->cut += !!(staged & STAGED_CUT);
+    staging->translated += !!(staged & STAGED_TRANSLATED);
+    staging->overridden += !!(staged & STAGED_OVERRIDDEN);
+}
+
+static bool any_port(const struct port_list *ports, bool (*matches)(const struct port *))
+{
+    vec_each (port, ports)
+        if (matches(*port))
+            return true;
+    return false;
+}
+
+static bool guard_rows(const struct stager *stager, const struct port_list *ports,
+                       const struct edit *edit, struct error *error)
+{
+    if (edit->override_routing)
+        return true;
+    if (stager->routing)
+        return fail(error,
+                    "%s relies on SL2VL to avoid deadlock, so it is left alone; "
+                    "set ... --allow-deadlock changes it all the same",
+                    stager->routing);
+    vec_each (port, ports)
+        if (!edit->one_input && draft_routing_owns_rows(*port))
+            return fail(error,
+                        "the SL2VL rows of %s depend on the input port, as a routing engine's do "
+                        "to avoid deadlock; set ... --allow-deadlock replaces them all the same",
+                        port_name(*port).text);
+    return true;
+}
+
+static bool refuse_lacking(const struct port_list *ports, const struct edit *edit,
+                           struct error *error)
+{
+    const char *what = edit->kind == TABLE_SL2VL ? "SL2VL table" : "VL arbitration";
+    struct label input = {""};
+    if (edit->kind == TABLE_SL2VL && edit->one_input)
+        input = label_printf(" for input %u", edit->input);
+    if (ports->count != 1)
+        return fail(error, "none of those ports has %s%s%s", edit->kind == TABLE_SL2VL ? "an " : "",
+                    what, input.text);
+    const struct port *port = ports->at[0];
+    return fail(error, "%s has no %s%s%s", port_name(port).text, what, input.text,
+                edit->kind != TABLE_SL2VL && port->vl_cap == 1 ? ": it has one VL" : "");
+}
+
+static bool stage_edits(struct fabric *fabric, const struct config *config,
+                        const struct port_list *ports, const struct edit *edits, size_t count,
+                        struct staging *staging, struct error *error)
+{
+    struct stager stager = {fabric};
+    *staging = (struct staging){0};
+    if (edits->kind == TABLE_SL2VL) {
+        stager.routing = draft_guarded_routing(fabric, config);
+        if (!guard_rows(&stager, ports, edits, error))
+            return false;
+    } else {
+        stager.translates = any_port(ports, faces_host) && any_port(ports, port_joins_switches) &&
+                            draft_routing(fabric, config) == ROUTING_TORUS;
+    }
+
+    vec_each (port, ports) {
+        unsigned staged = 0;
+        for (size_t i = 0; i < count; i++)
+            staged |= stage_port(&stager, *port, &edits[i]);
+        tally(staging, staged);
+    }
+    return staging->lacking < ports->count || refuse_lacking(ports, edits, error);
+}
+
+bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
+                 const struct edit *edit, struct staging *staging, struct error *error)
+{
+    return stage_edits(fabric, config, ports, edit, 1, staging, error);
+}
+
+bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
+                             const struct port_list *ports, const struct arbitration *arbitration,
+                             struct staging *staging, struct error *error)
+{
+    const struct edit edits[] = {
+        {.kind = TABLE_LOW, .vlarb = arbitration->low},
+        {.kind = TABLE_HIGH, .vlarb = arbitration->high},
+        {.kind = TABLE_LIMIT, .limit = arbitration->limit},
+    };
+    return stage_edits(fabric, config, ports, edits, COUNT_OF(edits), staging, error);
+}
+
+static void add_clause(struct label *text, const char *clause, size_t ports)
+{
+    if (ports)
+        *text = label_printf("%s%s%s %s", text->text, *text->text ? "; " : "", clause,
+                             text_count(ports, "port").text);
+}
+
+struct label staging_text(const struct staging *staging)
+{
+    struct label text = {""};
+    add_clause(&text, "staged on", staging->changed);
+    add_clause(&text, "DEADLOCK RISK on", staging->overridden);
+    add_clause(&text, "already live on", staging->same);
+    add_clause(&text, "VLs folded on", staging->folded);
+    add_clause(&text, "cut short on", staging->cut);
+    add_clause(&text, "in torus host lanes on", staging->translated);
+    add_clause(&text, "no such table on", staging->lacking);
+    return text;
+}

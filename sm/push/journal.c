@@ -1,0 +1,216 @@
+/* The journal's file. Programs that write to different fabrics may share it, so appending takes a
+ * file lock; reading needs none, because a line that is still being written counts as torn. */
+#include "sm/push/journal.h"
+
+#include "qos/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define JOURNAL_FILE "journal"
+#define LOCK_FILE "journal.lock"
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+/* -1 with errno ENOENT if there is none, and `status` is then zeros. */
+static int open_journal(const struct journal *journal, struct stat *status, struct error *error)
+{
+    *status = (struct stat){0};
+    int fd = state_open_file(journal->state, JOURNAL_FILE, O_RDONLY, error);
+    if (fd >= 0)
+        fstat(fd, status);
+    return fd;
+}
+
+bool journal_changed_on_disk(const struct journal *journal)
+{
+    struct stat status;
+    struct error error;
+    int fd = open_journal(journal, &status, &error);
+    if (fd >= 0)
+        close(fd);
+    return !is_same_file(&status, &journal->seen);
+}
+
+static bool load(struct journal *fresh, int fd, const char *path, struct error *error)
+{
+    size_t length;
+    char *bytes = file_read_fd(fd, path, JOURNAL_SIZE_LIMIT, &length, error);
+    bool loaded = bytes && (journal_parse(fresh, bytes, length, error) ||
+                            fail(error, "%s: %s", path, error->text));
+    free(bytes);
+    return loaded;
+}
+
+bool journal_refresh(struct journal *journal, struct error *error)
+{
+    struct journal fresh = {journal->state, journal->lock};
+    int fd = open_journal(journal, &fresh.seen, error);
+    if (fd < 0 && errno != ENOENT)
+        return false;
+
+    bool usable = true, same = is_same_file(&fresh.seen, &journal->seen);
+    if (fd >= 0 && !same) {
+        char *path = xasprintf("%s/" JOURNAL_FILE, state_path(journal->state));
+        lock_release(journal->lock);
+        usable = load(&fresh, fd, path, error);
+        lock_take(journal->lock);
+        free(path);
+    }
+    if (fd >= 0)
+        close(fd);
+    if (usable && !same) {
+        journal_free(journal);
+        *journal = fresh;
+    } else {
+        journal_free(&fresh);
+    }
+    return usable;
+}
+
+/* The lock lasts until the descriptor is closed. */
+static int lock_file(struct journal *journal, struct error *error)
+{
+    int fd = state_open_file(journal->state, LOCK_FILE, O_RDWR | O_CREAT, error);
+    if (fd < 0)
+        return -1;
+    lock_release(journal->lock);
+    bool locked = !TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) ||
+                  fail(error, "cannot lock %s/" LOCK_FILE ": %m", state_path(journal->state));
+    lock_take(journal->lock);
+    if (locked && journal_refresh(journal, error))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static bool is_settled(enum push_state state)
+{
+    return state != PUSH_WRITING && state != PUSH_UNCONFIRMED && state != PUSH_OWED;
+}
+
+/* The oldest entry that is kept whatever its state. The newest always is, for the sake of its id.
+ */
+static size_t first_kept(const struct journal *journal)
+{
+    size_t first = journal->entries.count, bytes = 0;
+    while (first && journal->entries.count - first < JOURNAL_ENTRIES) {
+        bytes += strlen(journal->entries.at[first - 1].body);
+        if (bytes > JOURNAL_KEPT_BYTES && first < journal->entries.count)
+            break;
+        first--;
+    }
+    return first;
+}
+
+static void put_line(char *line, FILE *stream)
+{
+    fputs(line, stream);
+    free(line);
+}
+
+/* Makes the file, or cuts it back; a replacement syncs the folder too. */
+static bool rewrite(struct journal *journal, struct error *error)
+{
+    char *bytes = NULL;
+    size_t length = 0, first = first_kept(journal);
+    FILE *stream = open_memstream(&bytes, &length);
+    put_line(journal_first_line(), stream);
+    for (size_t i = 0; i < journal->entries.count; i++) {
+        const struct journal_entry *entry = &journal->entries.at[i];
+        if (i < first && is_settled(entry->head.state))
+            continue;
+        put_line(journal_push_line(entry), stream);
+        put_line(journal_state_line(&entry->head, entry->owed), stream);
+        lock_yield(journal->lock);
+    }
+    fclose(stream);
+    bool replaced = state_replace(journal->state, JOURNAL_FILE, bytes, length, error);
+    free(bytes);
+    return replaced && journal_refresh(journal, error);
+}
+
+static bool needs_rewrite(const struct journal *journal)
+{
+    return !journal->length || journal->length > 2 * (size_t)JOURNAL_KEPT_BYTES ||
+           journal->entries.count >= 2 * (size_t)JOURNAL_ENTRIES;
+}
+
+/* Writes over a torn end, and leaves none if it fails. */
+static bool write_at(int fd, off_t offset, const char *line, struct stat *status)
+{
+    if (!ftruncate(fd, offset) && lseek(fd, offset, SEEK_SET) == offset &&
+        file_write_fd(fd, line, strlen(line)) && !fdatasync(fd))
+        return !fstat(fd, status);
+    int cause = errno;
+    if (ftruncate(fd, offset))
+        cause = errno;
+    errno = cause;
+    return false;
+}
+
+/* Takes `line`. */
+static bool append(struct journal *journal, char *line, struct error *error)
+{
+    const char *folder = state_path(journal->state);
+    int fd = -1;
+    if (journal->length + strlen(line) > JOURNAL_SIZE_LIMIT)
+        error_set(error, "%s/" JOURNAL_FILE " would grow past its limit of %d MiB", folder,
+                  JOURNAL_SIZE_LIMIT >> 20);
+    else
+        fd = state_open_file(journal->state, JOURNAL_FILE, O_WRONLY, error);
+
+    bool written = fd >= 0;
+    if (written) {
+        struct stat status;
+        off_t offset = journal->length;
+        lock_release(journal->lock);
+        written = write_at(fd, offset, line, &status) ||
+                  fail(error, "cannot write %s/" JOURNAL_FILE ": %m", folder);
+        close(fd);
+        lock_take(journal->lock);
+        if (written && journal_parse(journal, line, strlen(line), error))
+            journal->seen = status;
+    }
+    free(line);
+    return written;
+}
+
+bool journal_add(struct journal *journal, struct journal_entry *entry, struct error *error)
+{
+    int lock = lock_file(journal, error);
+    if (lock < 0)
+        return false;
+    bool added = !needs_rewrite(journal) || rewrite(journal, error);
+    if (added) {
+        size_t count = journal->entries.count;
+        entry->head.id = count ? journal->entries.at[count - 1].head.id + 1 : 1;
+        added = append(journal, journal_push_line(entry), error) &&
+                (journal_find(journal, entry->head.id) ||
+                 fail(error, "the journal has run out of numbers; move it aside"));
+    }
+    close(lock);
+    return added;
+}
+
+bool journal_set_state(struct journal *journal, const struct push_entry *head, const char *owed,
+                       struct error *error)
+{
+    char *line = journal_state_line(head, owed);
+    int lock = lock_file(journal, error);
+    bool present = lock >= 0 && (journal_find(journal, head->id) ||
+                                 fail(error, "the journal no longer has push %u", head->id));
+    bool set = present && append(journal, line, error);
+    if (!present)
+        free(line);
+    if (lock >= 0)
+        close(lock);
+    return set;
+}

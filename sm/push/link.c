@@ -1,0 +1,315 @@
+/* Writing link settings: one link at a time, each back up before the next goes down. */
+#include "sm/push/link.h"
+
+#include "qos/draft.h"
+#include "sm/master.h"
+#include "sm/push/pusher.h"
+#include "sm/read.h"
+#include "sm/smp.h"
+
+#define TRAINING_SECONDS 30.0
+#define TRAINING_POLL_SECONDS 0.1
+
+enum {
+    PHYSICAL_POLLING = 2
+};
+
+/* Checks the route, and leaves a Set that changes nothing in `set`. */
+static bool read_end(struct session *session, struct port *port, struct mad_request *set,
+                     struct error *error)
+{
+    struct mad_request get = {0};
+    smp_get(&get, port, IB_ATTR_NODE_INFO, 0);
+    struct mad_reply reply = engine_call(session->engine, &get);
+    if (reply.outcome == MAD_OK && !smp_node_info_matches(reply.payload, port))
+        return fail(error, "its route now leads to another GUID");
+    smp_get_port_info(&get, port);
+    if (reply.outcome == MAD_OK)
+        reply = engine_call(session->engine, &get);
+    if (reply.outcome != MAD_OK)
+        return fail(error, "%s", mad_reply_text(&reply).text);
+    smp_decode_port_info(reply.payload, session->fabric, port);
+    *set = (struct mad_request){0};
+    return smp_set_port_info(set, port, reply.payload) ||
+           fail(error, "setting it would erase its M_Key: give -y");
+}
+
+static bool write_end(struct session *session, struct port *port, struct link_setting setting,
+                      struct error *error)
+{
+    struct mad_request set;
+    if (!read_end(session, port, &set, error))
+        return false;
+    if (link_holds(port, setting))
+        return true;
+    mad_set_field(set.payload, 0, IB_PORT_LINK_WIDTH_ENABLED_F, setting.width);
+    mad_set_field(set.payload, 0, IB_PORT_LINK_SPEED_ENABLED_F, setting.speed);
+    mad_set_field(set.payload, 0, IB_PORT_LINK_SPEED_EXT_ENABLED_F, setting.speed_ext);
+    if (setting.vls)
+        mad_set_field(set.payload, 0, IB_PORT_OPER_VLS_F, setting.vls);
+    engine_call(session->engine, &set);
+    if (!read_end(session, port, &set, error))
+        return false;
+    struct link_choices held = link_usable(port, (struct link_setting){0});
+    return link_holds(port, setting) ||
+           fail(error, "did not keep the setting: it read back %s %s and %s",
+                link_widths_text(held.width).text, link_speeds_text(link_speeds_of(held)).text,
+                text_count(port->vls, "VL").text);
+}
+
+/* With `best`, whether it runs at the most that both ends allow; else at anything that they do. */
+static bool runs_as_allowed(const struct port *near, bool best)
+{
+    struct link_choices ours = link_usable(near, (struct link_setting){0});
+    struct link_choices theirs =
+        near->peer ? link_usable(near->peer, (struct link_setting){0}) : ours;
+    unsigned widths = ours.width & theirs.width,
+             speeds = link_speeds_of(ours) & link_speeds_of(theirs);
+    enum link_speed speed = near->rate.speed == SPEED_FDR10 ? SPEED_QDR : near->rate.speed;
+    bool wider = false;
+    for (unsigned code = 1; code <= widths; code <<= 1)
+        wider |= widths & code && link_lanes_from_code(code) > near->rate.lanes;
+    return near->state >= LINK_INIT && widths & link_lanes_to_code(near->rate.lanes) &&
+           speeds >> speed & 1 && !(best && (wider || speeds >> speed > 1));
+}
+
+static bool bounce(struct attempt *attempt, struct port *near, bool new_vls, struct error *error)
+{
+    struct session *session = attempt->session;
+    struct mad_request set;
+    if (!read_end(session, near, &set, error))
+        return false;
+    bool retrain = !runs_as_allowed(near, true);
+    if (!retrain && !new_vls)
+        return true;
+    mad_set_field(set.payload, 0, IB_PORT_STATE_F, LINK_DOWN);
+    mad_set_field(set.payload, 0, IB_PORT_PHYS_STATE_F, retrain ? PHYSICAL_POLLING : 0);
+    struct mad_reply reply = engine_call(session->engine, &set);
+    if (reply.outcome == MAD_REJECTED)
+        return fail(error, "bouncing its link: %s", mad_reply_text(&reply).text);
+
+    for (double deadline = monotonic_seconds() + TRAINING_SECONDS;
+         read_end(session, near, &set, error); attempt_pause(attempt, TRAINING_POLL_SECONDS)) {
+        if (runs_as_allowed(near, false))
+            return true;
+        if (monotonic_seconds() > deadline)
+            return fail(error, "after %g s its link is %s at %s", TRAINING_SECONDS,
+                        link_state_name(near->state), link_rate_text(near->rate).text);
+    }
+    return false;
+}
+
+/* How many of the changes from `first` on are for one link. */
+static size_t ends_at(const struct link_changes *links, size_t first)
+{
+    return first + 1 < links->count && links->at[first + 1].port == links->at[first].port->peer ? 2
+                                                                                                : 1;
+}
+
+/* Gives the ends their `after` or, with `back`, their `before`. The error names the port. */
+static bool write_link(struct attempt *attempt, const struct link_change *ends, size_t count,
+                       bool back, struct error *error)
+{
+    struct session *session = attempt->session;
+    bool new_vls = false, written = true;
+    for (size_t i = 0; i < count && (written || back); i++) {
+        struct port *port = ends[i].port;
+        struct link_setting setting = back ? ends[i].before : ends[i].after;
+        new_vls |= setting.vls;
+        if (setting.vls && master_is_active(session->master))
+            master_keep_vls(session->master, port, vls_from_code(setting.vls));
+        struct error cause;
+        if (!write_end(session, port, setting, &cause))
+            written = fail(error, "%s: %s", port_name(port).text, cause.text);
+    }
+    struct port *near = link_near_end(ends[count - 1].port);
+    if (!written && !back)
+        return false;
+    struct error cause;
+    if (!bounce(attempt, near, new_vls, &cause))
+        return fail(error, "%s: %s", port_name(near).text, cause.text);
+    return written;
+}
+
+/* Puts the first `count` changes back to their `before`. */
+static void restore_links(struct attempt *attempt, size_t count)
+{
+    const struct link_changes *links = &attempt->record.links;
+    for (size_t first = 0, ends; first < count; first += ends) {
+        struct error error;
+        ends = ends_at(links, first);
+        attempt->request->progress->phase = "restoring links";
+        bool restored = write_link(attempt, &links->at[first], ends, true, &error);
+        for (size_t i = first; i < first + ends; i++)
+            report_add(attempt->report, links->at[i].port, restored ? FATE_RESTORED : FATE_OWED,
+                       restored ? NULL : xstrdup(error.text));
+    }
+}
+
+static void let_manager_catch_up(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    struct error error;
+    attempt->request->progress->phase = "discovering";
+    if (!(master_is_active(session->master) ? master_sweep(session->master, &error)
+                                            : session_rediscover(session, &error)))
+        session_log(session, SEVERITY_WARNING, "%s", error.text);
+}
+
+static bool approve_bounce(struct attempt *attempt)
+{
+    const struct link_changes *links = &attempt->record.links;
+    size_t count = 0;
+    for (size_t first = 0; first < links->count; first += ends_at(links, first), count++)
+        if (!link_may_bounce(attempt->session->fabric, links->at[first].port, attempt->error))
+            return false;
+    struct label what = count == 1 ? label_printf("the link at %s",
+                                                  port_name(links->at[links->count - 1].port).text)
+                                   : text_count(count, "link");
+    return !count || attempt->request->disruptive ||
+           attempt_ask(attempt, "This bounces %s and drops its traffic. Go on?", what.text) ||
+           fail(attempt->error, "nothing was written: this bounces %s, which --disruptive allows",
+                what.text);
+}
+
+static bool fail_links(struct attempt *attempt, size_t touched, const struct error *cause)
+{
+    struct push_report *report = attempt->report;
+    restore_links(attempt, touched);
+    for (size_t i = touched; i < attempt->record.links.count; i++)
+        report_add(report, attempt->record.links.at[i].port, FATE_UNTOUCHED, NULL);
+    let_manager_catch_up(attempt);
+    attempt_explain_failure(attempt, cause);
+    attempt_record(attempt, report->counts[FATE_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
+    return false;
+}
+
+static bool write_links(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    struct progress *progress = attempt->request->progress;
+    const struct link_changes *links = &attempt->record.links;
+    if (!attempt_may_push(attempt) || !attempt_journal(attempt))
+        return false;
+    for (size_t first = 0, ends; first < links->count; first += ends) {
+        struct error cause = {"cancelled"};
+        ends = ends_at(links, first);
+        *progress = (struct progress){"bouncing links", first, links->count, progress->cancelled};
+        if (progress->cancelled)
+            return fail_links(attempt, first, &cause);
+        if (!write_link(attempt, &links->at[first], ends, false, &cause))
+            return fail_links(attempt, first + ends, &cause);
+    }
+    vec_each (link, links)
+        report_add(attempt->report, link->port, FATE_NEW, NULL);
+    let_manager_catch_up(attempt);
+
+    const struct port *last = links->at[links->count - 1].port;
+    error_set(
+        attempt->error, "push %u verified: %s; %s is %s at %s with %s%s", attempt->report->id,
+        attempt->text.text, port_name(last).text, link_state_name(last->state),
+        link_rate_text(last->rate).text, text_count(last->vls, "VL").text,
+        master_is_active(session->master) ? "" : "; OpenSM may reset this at its next heavy sweep");
+    attempt_record(attempt, PUSH_LIVE);
+    attempt_tell_monitor(attempt, "push");
+    return true;
+}
+
+static struct label describe_wish(struct link_wish wish, const struct port_list *links)
+{
+    struct label text = {"link"};
+    if (wish.widths)
+        text = label_printf("%s width %s", text.text,
+                            wish.widths == LINK_ALL ? "all" : link_widths_text(wish.widths).text);
+    if (wish.speeds)
+        text = label_printf("%s speed %s", text.text,
+                            wish.speeds == LINK_ALL ? "all" : link_speeds_text(wish.speeds).text);
+    if (wish.vls)
+        text = label_printf("%s vls %s", text.text,
+                            wish.vls == LINK_ALL ? "all" : label_printf("%u", wish.vls).text);
+    return label_printf(
+        "%s on %s", text.text,
+        (links->count == 1 ? port_name(links->at[0]) : text_count(links->count, "link")).text);
+}
+
+/* Gives each link once, by its near end, with both ends read afresh. */
+static bool find_links(struct attempt *attempt, const struct port_list *ports,
+                       struct port_list *links)
+{
+    struct port_list ends = {0};
+    struct map seen = {0};
+    vec_each (port, ports) {
+        struct port *near = link_near_end(*port);
+        if (!near->peer || map_get(&seen, near->index))
+            continue;
+        map_put(&seen, near->index, near);
+        *vec_add(links) = *vec_add(&ends) = near;
+        *vec_add(&ends) = near->peer;
+    }
+    size_t unread = read_ports(attempt->session, &ends, READ_PORT_INFO, PRIORITY_OPERATOR,
+                               attempt->request->progress);
+    map_clear(&seen, NULL);
+    vec_free(&ends);
+    if (!links->count)
+        return fail(attempt->error, "there is no link at %s", ports_text(ports, 40).text);
+    return !unread || fail(attempt->error, "nothing was written: cannot read %s",
+                           text_count(unread, "port").text);
+}
+
+static bool plan_links(struct attempt *attempt, const struct port_list *links,
+                       struct link_wish wish)
+{
+    struct session *session = attempt->session;
+    push_sample_routing(session);
+    const char *routing = draft_guarded_routing(session->fabric, session->config);
+    vec_each (near, links) {
+        if (!(*near)->peer)
+            return fail(attempt->error, "the link at %s has gone down", port_name(*near).text);
+        if (routing && wish.vls && wish.vls < (*near)->vls)
+            return fail(attempt->error, "%s relies on the VLs of %s to avoid deadlock", routing,
+                        port_name(*near).text);
+        if (!link_may_bounce(session->fabric, *near, attempt->error) ||
+            !link_plan(*near, wish, &attempt->record.links, attempt->error))
+            return false;
+    }
+    attempt->text = describe_wish(wish, links);
+    return true;
+}
+
+bool push_links(struct pusher *pusher, const struct port_list *ports, struct link_wish wish,
+                const struct push_request *request, struct push_report *report)
+{
+    struct attempt attempt = attempt_new(pusher, request, report);
+    struct port_list links = {0};
+    bool done = find_links(&attempt, ports, &links) && plan_links(&attempt, &links, wish);
+    if (done && !attempt.record.links.count) {
+        error_set(attempt.error, "nothing to write: it is set so already");
+    } else if (done && (done = approve_bounce(&attempt) && attempt_begin(&attempt))) {
+        done = write_links(&attempt);
+        attempt_end(&attempt);
+    }
+    vec_free(&links);
+    attempt_free(&attempt);
+    return done;
+}
+
+bool links_undo(struct attempt *attempt, bool checks_conflicts)
+{
+    const struct link_changes *links = &attempt->record.links;
+    vec_each (link, links) {
+        struct mad_request unused;
+        struct error error;
+        if (checks_conflicts && read_end(attempt->session, link->port, &unused, &error) &&
+            !link_holds(link->port, link->before) && !link_holds(link->port, link->after))
+            report_add(attempt->report, link->port, FATE_CONFLICT,
+                       xstrdup("its link setting has changed"));
+    }
+    if (attempt->report->ports.count)
+        return attempt_refuse_undo(attempt, report_ports_text(attempt->report, FATE_CONFLICT).text);
+    if (!approve_bounce(attempt))
+        return false;
+    attempt_mark_undoing(attempt);
+    restore_links(attempt, links->count);
+    let_manager_catch_up(attempt);
+    return attempt_finish_undo(attempt);
+}

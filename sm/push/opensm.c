@@ -1,0 +1,235 @@
+/* Finding the OpenSM that is this fabric's master, and making it read its files again.
+ * SIGHUP ends most programs, so no process gets it unless it is shown to be that OpenSM. */
+#include "sm/push/pusher.h"
+
+#include "qos/file.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define RELOAD_SECONDS 60.0
+#define RELOAD_POLL_SECONDS 0.02
+
+/* The first line of a file of /proc or /sys; empty if it cannot be read. */
+static struct label first_line(struct label path)
+{
+    size_t length;
+    struct error error;
+    char *text = file_read(path.text, FILE_SIZE_LIMIT, &length, &error);
+    struct label line = label_printf("%.*s", text ? (int)strcspn(text, "\n") : 0, text ? text : "");
+    free(text);
+    return line;
+}
+
+static const char *variable(const char *environment, size_t length, const char *name)
+{
+    size_t name_length = strlen(name);
+    for (const char *at = environment; at < environment + length; at += strlen(at) + 1)
+        if (!strncmp(at, name, name_length) && at[name_length] == '=')
+            return at + name_length + 1;
+    return NULL;
+}
+
+static bool is_in_realm(pid_t pid, const char *realm)
+{
+    size_t length;
+    struct error error;
+    char *environment =
+        file_read(label_printf("/proc/%d/environ", pid).text, FILE_SIZE_LIMIT, &length, &error);
+    bool same = environment && length &&
+                !strcmp(realm, identity_realm(variable(environment, length, "LD_PRELOAD"),
+                                              variable(environment, length, "IBSIM_SOCKNAME"))
+                                   .text);
+    free(environment);
+    return same;
+}
+
+/* The GUID of the port behind a device such as issm0, or 0. */
+static uint64_t issm_guid(const char *device)
+{
+    struct label adapter = first_line(label_printf("/sys/class/infiniband_mad/%s/ibdev", device));
+    struct label port = first_line(label_printf("/sys/class/infiniband_mad/%s/port", device));
+    struct label gid = first_line(
+        label_printf("/sys/class/infiniband/%s/ports/%s/gids/0", adapter.text, port.text));
+    uint64_t guid = 0; /* the prefix is shifted out */
+    for (const char *at = gid.text; isxdigit((unsigned char)*at); at += *at == ':') {
+        char *end;
+        guid = guid << 16 | strtoul(at, &end, 16);
+        at = end;
+    }
+    return guid;
+}
+
+/* A subnet manager holds the issm device of its port. */
+static bool manages_port(pid_t pid, const struct port *port)
+{
+    glob_t links;
+    bool holds = false;
+    glob(label_printf("/proc/%d/fd/*", pid).text, GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc && !holds; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 &&
+            !strncmp(target, "/dev/infiniband/issm", strlen("/dev/infiniband/issm")))
+            holds = issm_guid(strrchr(target, '/') + 1) == port->guid;
+    }
+    globfree(&links);
+    return holds;
+}
+
+static bool is_master_process(const struct session *session, const struct port *master, pid_t pid)
+{
+    if (session->sim || strcmp(first_line(label_printf("/proc/%d/comm", pid)).text, "opensm") != 0)
+        return false;
+    struct label realm = identity_of(session).realm;
+    return strcmp(realm.text, "hardware") ? is_in_realm(pid, realm.text)
+                                          : manages_port(pid, master);
+}
+
+/* How many there are; `found` gets the last. */
+static unsigned search(const struct session *session, const struct port *master, pid_t *found)
+{
+    /* Under ibsim every client is a process of this host, and only its port tells hosts apart. */
+    bool simulated = strcmp(identity_of(session).realm.text, "hardware");
+    if (simulated && master->node != session->fabric->local->node)
+        return 0;
+    unsigned count = 0;
+    DIR *processes = opendir("/proc");
+    for (const struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && is_master_process(session, master, pid)) {
+            *found = pid;
+            count++;
+        }
+    }
+    if (processes)
+        closedir(processes);
+    return count;
+}
+
+static bool check_process(const struct session *session, pid_t pid, struct error *error)
+{
+    const struct manager *master = session_other_master(session);
+    return (master && pid > 0 && is_master_process(session, master->port, pid)) ||
+           fail(error,
+                "process %d is not the OpenSM that is this fabric's master, so it gets no SIGHUP",
+                pid);
+}
+
+static bool approve(struct attempt *attempt, pid_t pid, unsigned count)
+{
+    if (count > 1)
+        return fail(attempt->error,
+                    "%u OpenSMs run on this fabric here: name the master with --opensm-pid", count);
+    if (pid != attempt->pusher->opensm &&
+        !attempt_ask(attempt, "Save the files and send SIGHUP to OpenSM (process %d)?", pid))
+        return fail(attempt->error,
+                    "nothing was written: OpenSM must get SIGHUP; allow it with --opensm-pid %d",
+                    pid);
+    attempt->pusher->opensm = pid;
+    return true;
+}
+
+enum opensm_place opensm_find(struct attempt *attempt)
+{
+    const struct session *session = attempt->session;
+    const struct manager *master = session_other_master(session);
+    if (!master) {
+        error_set(attempt->error, "no master SM answers, so none here can take the policy");
+        return OPENSM_ELSEWHERE;
+    }
+    if (session->options.reload_command)
+        return OPENSM_HERE;
+    pid_t pid = session->options.opensm_pid;
+    if (pid) {
+        attempt->pusher->opensm = pid;
+        return check_process(session, pid, attempt->error) ? OPENSM_HERE : OPENSM_REFUSED;
+    }
+
+    unsigned count = search(session, master->port, &pid);
+    if (count)
+        return approve(attempt, pid, count) ? OPENSM_HERE : OPENSM_REFUSED;
+    bool local = master->port->node == session->fabric->local->node;
+    error_set(attempt->error, "the master SM is on %s, %s", port_name(master->port).text,
+              local ? "and is no OpenSM that we may signal" : "another host");
+    return OPENSM_ELSEWHERE;
+}
+
+/* In a group of its own, with no terminal to read from and the signals that programs expect. */
+static int spawn_shell(const char *command, int output, pid_t *pid)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+    char *const argv[] = {"sh", "-c", (char *)command, NULL};
+    int failure = posix_spawn(pid, "/bin/sh", &files, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return failure;
+}
+
+static bool await_command(const struct attempt *attempt, pid_t pid, int output, struct error *error)
+{
+    int status = 0;
+    pid_t ended;
+    double deadline = monotonic_seconds() + RELOAD_SECONDS;
+    while (!(ended = waitpid(pid, &status, WNOHANG)) && monotonic_seconds() < deadline)
+        attempt_pause(attempt, RELOAD_POLL_SECONDS);
+    if (!ended) {
+        kill(-pid, SIGKILL);
+        waitpid(pid, &status, 0);
+        return fail(error, "the reload command did not end within %g s", RELOAD_SECONDS);
+    }
+    if (ended == pid && !status)
+        return true;
+    struct label said = first_line(label_printf("/proc/self/fd/%d", output));
+    text_sanitize(said.text);
+    return fail(error, "the reload command ended with status %d%s%s",
+                WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                *said.text ? ": " : "", said.text);
+}
+
+static bool run_command(const struct attempt *attempt, const char *command, struct error *error)
+{
+    pid_t pid = 0;
+    int output = memfd_create("reload", MFD_CLOEXEC);
+    if (output < 0)
+        return fail(error, "cannot run the reload command: %m");
+    int failure = spawn_shell(command, output, &pid);
+    bool ran = failure ? fail(error, "cannot run the reload command: %s", strerror(failure))
+                       : await_command(attempt, pid, output, error);
+    close(output);
+    return ran;
+}
+
+bool opensm_reload(struct attempt *attempt, struct error *error)
+{
+    const char *command = attempt->session->options.reload_command;
+    pid_t pid = attempt->pusher->opensm;
+    attempt->request->progress->phase = "reloading the master";
+    if (command)
+        return run_command(attempt, command, error);
+    return check_process(attempt->session, pid, error) &&
+           (!kill(pid, SIGHUP) ||
+            fail(error, "cannot send SIGHUP to OpenSM (process %d): %m", pid));
+}

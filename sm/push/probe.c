@@ -1,0 +1,198 @@
+/* Confirming a reload: asking the master's SA for a path that the old and the new files answer
+ * differently. */
+#include "sm/push/pusher.h"
+
+#include "qos/config/match.h"
+#include "qos/draft.h"
+#include "sm/wire.h"
+
+#include <endian.h>
+
+/* A reload is a heavy sweep, which takes longer on a larger fabric. */
+#define PATIENCE_SECONDS 10.0
+#define PATIENCE_PER_PORT 0.001
+#define ASK_EVERY_SECONDS 0.1
+
+enum {
+    RULES_TRIED = 256
+};
+
+/* PathRecord's component mask, and the fields that libibmad has no names for. */
+enum {
+    BY_SERVICE_ID = 3 << 0,
+    BY_LIDS = 3 << 4,
+    BY_PKEY = 1 << 13,
+    BY_QOS_CLASS = 1 << 14,
+    PKEY_OFFSET = 50,
+    QOS_CLASS_OFFSET = 52,
+    SA_NO_RECORDS = 3 << 8,
+};
+
+struct prober {
+    struct session *session;
+    struct subnet *old, *new;
+    unsigned sl_bits; /* those that the routing engine leaves to the policy */
+    struct port_list hosts;
+    struct path_request request; /* the best so far */
+    struct path_answer expected;
+    bool tells_apart;
+};
+
+static void offer(struct prober *prober, const struct path_request *request)
+{
+    if (prober->tells_apart)
+        return;
+    struct path_answer old = path_match(prober->old, request, NULL);
+    struct path_answer new = path_match(prober->new, request, NULL);
+    bool granted = new.refusal == PATH_GRANTED;
+    prober->tells_apart = granted != (old.refusal == PATH_GRANTED) ||
+                          (granted && (old.sl ^ new.sl) & prober->sl_bits);
+    if (prober->tells_apart || !prober->request.source) {
+        prober->request = *request;
+        prober->expected = new;
+    }
+}
+
+/* Tries each host at one end until the rule no longer objects to that end. */
+static bool find_end(const struct prober *prober, const struct subnet *subnet,
+                     const struct match_rule *rule, struct path_request *request,
+                     enum mismatch objection)
+{
+    vec_each (host, &prober->hosts) {
+        if (objection == MISMATCH_SOURCE)
+            request->source = *host;
+        else
+            request->destination = *host;
+        if (path_rule_mismatch(subnet, rule, request) != objection)
+            return true;
+    }
+    return false;
+}
+
+static void offer_rules(struct prober *prober, const struct config *config,
+                        const struct subnet *subnet, struct path_request plain)
+{
+    for (size_t i = 0; i < config->policy.rules.count && i < RULES_TRIED; i++) {
+        const struct match_rule *rule = &config->policy.rules.at[i];
+        struct path_request request = plain;
+        if ((request.has_service_id = rule->service_ids.count))
+            request.service_id = rule->service_ids.at[0].low;
+        if ((request.has_qos_class = rule->classes.count))
+            request.qos_class = rule->classes.at[0].low;
+        if ((request.has_pkey = rule->pkeys.count))
+            request.pkey = rule->pkeys.at[0].low | PKEY_FULL;
+        if (find_end(prober, subnet, rule, &request, MISMATCH_SOURCE) &&
+            (path_rule_mismatch(subnet, rule, &request) != MISMATCH_DESTINATION ||
+             find_end(prober, subnet, rule, &request, MISMATCH_DESTINATION)))
+            offer(prober, &request);
+    }
+}
+
+/* From each host to a full member, so that a change of one membership shows. */
+static void offer_partitions(struct prober *prober, const struct config *config,
+                             const struct subnet *subnet)
+{
+    for (size_t i = 0; i < config->partitions.in_force.count && i < RULES_TRIED; i++) {
+        const struct partition *partition = &config->partitions.in_force.at[i];
+        struct path_request request = {.has_pkey = true, .pkey = partition->pkey | PKEY_FULL};
+        vec_each (host, &prober->hosts)
+            if (!request.destination && subnet_membership(subnet, partition, *host) >= MEMBER_FULL)
+                request.destination = *host;
+        vec_each (host, &prober->hosts) {
+            request.source = *host;
+            if (request.destination && request.source != request.destination)
+                offer(prober, &request);
+        }
+    }
+}
+
+static void choose_request(struct prober *prober, const struct config *old,
+                           const struct config *new)
+{
+    struct fabric *fabric = prober->session->fabric;
+    *vec_add(&prober->hosts) = fabric->local;
+    fabric_each_port (port, fabric)
+        if (port_type_of(port) == PORT_CA && port->state == LINK_ACTIVE && port != fabric->local)
+            *vec_add(&prober->hosts) = port;
+    struct path_request plain = {fabric->local, prober->hosts.at[prober->hosts.count - 1]};
+    offer(prober, &plain);
+    offer_rules(prober, new, prober->new, plain);
+    offer_rules(prober, old, prober->old, plain);
+    offer_partitions(prober, new, prober->new);
+    offer_partitions(prober, old, prober->old);
+}
+
+static struct mad_reply ask_path(struct session *session, const struct path_request *path)
+{
+    struct mad_request request = {
+        .address = {.lid = session->fabric->local->sm_lid, .qp = 1},
+        .class = IB_SA_CLASS,
+        .method = IB_MAD_METHOD_GET,
+        .attribute = IB_SA_ATTR_PATHRECORD,
+        .component_mask = BY_LIDS | (path->has_service_id ? BY_SERVICE_ID : 0) |
+                          (path->has_pkey ? BY_PKEY : 0) | (path->has_qos_class ? BY_QOS_CLASS : 0),
+    };
+    uint64_t service_id = htobe64(path->service_id);
+    uint16_t pkey = htobe16(path->pkey), qos_class = htobe16(path->qos_class << 4);
+    memcpy(request.payload, &service_id, sizeof service_id);
+    memcpy(request.payload + PKEY_OFFSET, &pkey, sizeof pkey);
+    memcpy(request.payload + QOS_CLASS_OFFSET, &qos_class, sizeof qos_class);
+    mad_set_field(request.payload, 0, IB_SA_PR_SLID_F, path->source->lid);
+    mad_set_field(request.payload, 0, IB_SA_PR_DLID_F, path->destination->lid);
+    return engine_call(session->engine, &request);
+}
+
+static struct label answer_text(bool granted, unsigned sl)
+{
+    return granted ? label_printf("SL %u", sl) : label_printf("no path");
+}
+
+static bool await_answer(struct attempt *attempt, const struct prober *prober, struct error *error)
+{
+    struct session *session = attempt->session;
+    const struct path_request *request = &prober->request;
+    bool wanted = prober->expected.refusal == PATH_GRANTED;
+    struct label path = label_printf("%s to %s", port_name(request->source).text,
+                                     port_name(request->destination).text);
+    double patience = PATIENCE_SECONDS + PATIENCE_PER_PORT * (double)session->fabric->ports.count;
+    for (double deadline = monotonic_seconds() + patience;;
+         attempt_pause(attempt, ASK_EVERY_SECONDS)) {
+        struct mad_reply reply = ask_path(session, request);
+        bool granted = reply.outcome == MAD_OK;
+        bool answered = granted || (reply.outcome == MAD_REJECTED && reply.status == SA_NO_RECORDS);
+        unsigned sl = wire_field(reply.payload, IB_SA_PR_SL_F);
+        struct label got = answered ? answer_text(granted, sl) : mad_reply_text(&reply);
+        if (answered && granted == wanted &&
+            !(granted && (sl ^ prober->expected.sl) & prober->sl_bits)) {
+            attempt->news = prober->tells_apart
+                                ? label_printf("the SA now gives %s for %s", got.text, path.text)
+                                : label_printf("the SA answers, but no path's SL shows the change");
+            return true;
+        }
+        if (monotonic_seconds() > deadline)
+            return fail(
+                error,
+                "after %.0f s the SA gives %s for %s, and the files %s; does the master read %s?",
+                patience, got.text, path.text, answer_text(wanted, prober->expected.sl).text,
+                config_path(session->config, CONFIG_POLICY));
+    }
+}
+
+bool probe_confirm(struct attempt *attempt, const struct config *old, const struct config *new,
+                   struct error *error)
+{
+    static const unsigned sl_bits[] = {
+        [ROUTING_PLAIN] = 0xf, [ROUTING_TORUS] = 0x8, [ROUTING_LAYERED] = 0};
+    struct session *session = attempt->session;
+    struct prober prober = {session, subnet_new(old, session->fabric, NULL),
+                            subnet_new(new, session->fabric, NULL),
+                            sl_bits[draft_routing(session->fabric, new)]};
+    choose_request(&prober, old, new);
+    subnet_free(prober.old);
+    subnet_free(prober.new);
+    vec_free(&prober.hosts);
+
+    attempt->request->progress->phase = "asking the SA";
+    attempt->unproven = !prober.tells_apart;
+    return await_answer(attempt, &prober, error);
+}

@@ -1,0 +1,309 @@
+/* A push: judge, check, journal, write and verify, or else roll back. */
+#include "sm/push/pusher.h"
+
+#include "qos/check.h"
+#include "qos/draft.h"
+#include "sm/monitor.h"
+#include "sm/read.h"
+#include "sm/review.h"
+
+static bool fail_unreached(struct attempt *attempt)
+{
+    const char *problem = NULL;
+    vec_each (job, &attempt->transaction.jobs) {
+        problem = problem ? problem : job->problem;
+        report_add_job(attempt->report, job, job->problem ? FATE_UNREACHED : FATE_UNTOUCHED);
+    }
+    if (attempt->request->progress->cancelled || !problem)
+        return fail(attempt->error, "cancelled; nothing was written");
+    return fail(attempt->error,
+                "nothing was written: cannot read %s (%s); leave it out with revert",
+                report_ports_text(attempt->report, FATE_UNREACHED).text, problem);
+}
+
+static bool check_ports(struct attempt *attempt)
+{
+    struct transaction *transaction = &attempt->transaction;
+    transaction_open(transaction, attempt->session, &attempt->record.plan,
+                     attempt->request->progress);
+    transaction->lets_limit_pass = attempt->request->force;
+    if (!transaction_survey(transaction))
+        return fail_unreached(attempt);
+    if (!attempt->request->overwrite && report_conflicts(attempt))
+        return fail(attempt->error,
+                    "conflict: someone else changed %s; nothing was written (--overwrite replaces "
+                    "their values)",
+                    report_ports_text(attempt->report, FATE_CONFLICT).text);
+
+    vec_each (job, &transaction->jobs) {
+        struct port_change *change = job->change;
+        struct port *port = change->port;
+        if (!slots_differ(port, &change->after, &job->found))
+            draft_settle(attempt->session->fabric, port, &change->after);
+        change->ours =
+            slots_kinds(port, &port->pushed) & ~slots_differ(port, &port->pushed, &port->live);
+    }
+    transaction_narrow(transaction, &attempt->record.plan);
+    return true;
+}
+
+static struct label describe(const struct record *record)
+{
+    struct label text = plan_text(&record->plan);
+    if (record->files[CONFIG_PARTITIONS].changed)
+        text = label_printf("partitions%s%s", *text.text ? ", " : "", text.text);
+    if (record->files[CONFIG_POLICY].changed)
+        text = label_printf("policy%s%s", *text.text ? ", " : "", text.text);
+    return text;
+}
+
+static void explain_write_failure(const struct attempt *attempt, struct error *cause)
+{
+    error_set(cause, "cancelled");
+    vec_each (job, &attempt->transaction.jobs) {
+        if (job->goal && job->problem) {
+            error_set(cause, "%s: %s%s", port_name(job->change->port).text, job->problem,
+                      job->limit_lost ? " (--force lets that pass)" : "");
+            return;
+        }
+    }
+}
+
+void attempt_explain_failure(struct attempt *attempt, const struct error *cause)
+{
+    const struct push_report *report = attempt->report;
+    if (report->counts[FATE_OWED])
+        error_set(attempt->error,
+                  "push %u failed, and owes old values to %s (undo tries again): %s", report->id,
+                  report_ports_text(report, FATE_OWED).text, cause->text);
+    else
+        error_set(attempt->error, "push %u failed%s: %s", report->id,
+                  attempt->files_owed ? "" : " and was rolled back", cause->text);
+}
+
+static bool roll_back(struct attempt *attempt, const struct error *cause)
+{
+    struct push_report *report = attempt->report;
+    struct error files_error;
+    if (attempt->files_touched)
+        attempt->files_owed = !rules_put(attempt, true, true, &files_error);
+    vec_each (job, &attempt->transaction.jobs) {
+        job->goal = job->touched ? &job->change->before : NULL;
+        job->surveyed = false;
+    }
+    attempt->transaction.lets_limit_pass = false;
+    bool whole = transaction_insist(&attempt->transaction, "rolling back");
+    vec_each (job, &attempt->transaction.jobs)
+        report_add_job(report, job,
+                       job->goal      ? FATE_OWED
+                       : job->touched ? FATE_RESTORED
+                                      : FATE_UNTOUCHED);
+
+    attempt_explain_failure(attempt, cause);
+    if (attempt->files_owed)
+        error_set(attempt->error, "%s; the old files are not back in force (undo tries again): %s",
+                  attempt->error->text, files_error.text);
+    attempt_record(attempt, whole && !attempt->files_owed ? PUSH_ROLLED_BACK : PUSH_OWED);
+    return false;
+}
+
+static void accept_port(struct attempt *attempt, struct job *job)
+{
+    struct port_change *change = job->change;
+    struct port *port = change->port;
+    struct fabric *fabric = attempt->session->fabric;
+    if (job->limit_lost && port->draft.limit == change->after.limit)
+        draft_revert_table(fabric, port, TABLE_LIMIT);
+    if (job->limit_lost)
+        change->after.limit = LIMIT_UNKNOWN;
+    draft_settle(fabric, port, &change->after);
+
+    unsigned kinds = attempt->from_files ? slots_kinds(port, &change->after) : 0;
+    slots_copy(port, &port->pushed, &change->after, &change->after);
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        if (kinds >> kind & 1)
+            slots_clear_kind(&port->pushed, kind);
+    report_add_job(attempt->report, job, FATE_NEW);
+}
+
+void attempt_tell_monitor(const struct attempt *attempt, const char *verb)
+{
+    struct port_list ports = {0};
+    vec_each (outcome, &attempt->report->ports)
+        if (outcome->fate == FATE_NEW || outcome->fate == FATE_RESTORED)
+            *vec_add(&ports) = outcome->port;
+    struct label text = label_printf("%s %u: %s", verb, attempt->report->id, attempt->text.text);
+    if (attempt->session->monitor)
+        monitor_note_push(attempt->session->monitor, ports.count ? &ports : NULL, text.text);
+    vec_free(&ports);
+}
+
+static bool succeed(struct attempt *attempt)
+{
+    struct pusher *pusher = attempt->pusher;
+    struct error *result = attempt->error;
+    size_t limits_lost = 0;
+    vec_each (job, &attempt->transaction.jobs) {
+        limits_lost += job->limit_lost;
+        accept_port(attempt, job);
+        lock_yield(&attempt->session->lock);
+    }
+
+    unsigned id = attempt->report->id;
+    double seconds = attempt->request->confirm_seconds;
+    if (limits_lost)
+        error_set(result, "push %u forced: %s did not keep VLHighLimit; the rest of %s is verified",
+                  id, text_count(limits_lost, "port").text, attempt->text.text);
+    else
+        error_set(result, "push %u %s: %s", id, attempt->unproven ? "sent" : "verified",
+                  attempt->text.text);
+    if (*attempt->news.text)
+        error_set(result, "%s; %s", result->text, attempt->news.text);
+    if (seconds) {
+        error_set(result, "%s; confirm within %g s, or it is taken back", result->text, seconds);
+        pusher->confirm_id = id;
+        pusher->confirm_by = session_now(attempt->session) + seconds;
+        pusher_start_worker(pusher);
+    }
+    attempt_record(attempt, seconds ? PUSH_UNCONFIRMED : PUSH_LIVE);
+    attempt_tell_monitor(attempt, "push");
+    return true;
+}
+
+bool attempt_may_push(const struct attempt *attempt)
+{
+    unsigned id = attempt->pusher->confirm_id;
+    return !id ||
+           fail(attempt->error, "push %u waits to be confirmed: confirm or undo it first", id);
+}
+
+bool push_record(struct attempt *attempt)
+{
+    struct record *record = &attempt->record;
+    if (!attempt_may_push(attempt) || !check_ports(attempt))
+        return false;
+    if (!record->plan.count && !record_has_files(record)) {
+        error_set(attempt->error, "nothing to write: the ports hold that already");
+        return true;
+    }
+    attempt->text = describe(record);
+    if (!attempt_journal(attempt))
+        return false;
+
+    /* Lanes come first, so that an SL which the new policy hands out finds one. */
+    struct error cause;
+    if (!transaction_write(&attempt->transaction)) {
+        explain_write_failure(attempt, &cause);
+        return roll_back(attempt, &cause);
+    }
+    if (record_has_files(record) && !rules_put(attempt, false, false, &cause))
+        return roll_back(attempt, &cause);
+    return succeed(attempt);
+}
+
+static bool push_in_turn(struct attempt *attempt)
+{
+    if (!attempt_begin(attempt))
+        return false;
+    bool pushed = push_record(attempt);
+    attempt_end(attempt);
+    return pushed;
+}
+
+static void read_edited_ports(struct attempt *attempt)
+{
+    struct port_list ports = {0};
+    fabric_each_port (port, attempt->session->fabric)
+        if (!tables_are_empty(&port->draft))
+            *vec_add(&ports) = port;
+    if (ports.count)
+        read_ports(attempt->session, &ports, READ_OVERVIEW | READ_MISSING, PRIORITY_OPERATOR,
+                   attempt->request->progress);
+    vec_free(&ports);
+}
+
+static uint64_t edit_revision(const struct session *session)
+{
+    return session->fabric->draft_revision + session->config->revision;
+}
+
+/* Returns without having waited since the draft was last found fit, since keys may change it. */
+static bool judge_draft(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    struct findings *errors = &attempt->report->errors;
+    for (uint64_t judged = ~edit_revision(session); judged != edit_revision(session);) {
+        judged = edit_revision(session);
+        read_edited_ports(attempt);
+        findings_free(errors);
+        review_new_errors(session, errors);
+        if (!errors->count || attempt->request->force)
+            continue;
+        struct label count = text_count(errors->count, "error");
+        if (!attempt_ask(attempt, "This brings in %s: %s Push anyway?", count.text,
+                         errors->at[0].message))
+            return fail(attempt->error, "not pushed: it brings in %s (--force overrides): %s: %s",
+                        count.text, check_place(session->config, errors->at).text,
+                        errors->at[0].message);
+    }
+    return true;
+}
+
+bool push_staged(struct attempt *attempt)
+{
+    if (!judge_draft(attempt))
+        return false;
+    plan_add_draft(&attempt->record.plan, attempt->session->fabric);
+    rules_capture(attempt);
+    if (!rules_prepare(attempt, false))
+        return false;
+    if (attempt->record.plan.count || record_has_files(&attempt->record))
+        return push_in_turn(attempt);
+    error_set(attempt->error, "%s", *attempt->news.text ? attempt->news.text : "nothing to push");
+    return true;
+}
+
+bool push_draft(struct pusher *pusher, const struct push_request *request,
+                struct push_report *report)
+{
+    struct attempt attempt = attempt_new(pusher, request, report);
+    bool pushed = push_staged(&attempt);
+    attempt_free(&attempt);
+    return pushed;
+}
+
+static void plan_lost_tables(struct attempt *attempt)
+{
+    fabric_each_port (port, attempt->session->fabric) {
+        if (!port_carries_traffic(port) || !slots_differ(port, &port->pushed, &port->live))
+            continue;
+        struct port_change *change = plan_add(&attempt->record.plan, port);
+        slots_copy(port, &change->before, &port->live, &port->pushed);
+        slots_copy(port, &change->after, &port->pushed, &port->pushed);
+    }
+}
+
+bool push_drifted(struct pusher *pusher, const struct push_request *request,
+                  struct push_report *report)
+{
+    struct attempt attempt = attempt_new(pusher, request, report);
+    struct port_list ports = {0};
+    fabric_each_port (port, attempt.session->fabric)
+        if (port_carries_traffic(port) && !tables_are_empty(&port->pushed))
+            *vec_add(&ports) = port;
+    size_t unread = ports.count
+                        ? read_ports(attempt.session, &ports, READ_OVERVIEW | READ_PORT_INFO,
+                                     PRIORITY_OPERATOR, request->progress)
+                        : 0;
+    vec_free(&ports);
+    plan_lost_tables(&attempt);
+
+    bool pushed = !unread;
+    if (attempt.record.plan.count)
+        pushed = push_in_turn(&attempt);
+    else
+        error_set(attempt.error, "no port%s has lost what was pushed",
+                  unread ? " that answers" : "");
+    attempt_free(&attempt);
+    return pushed;
+}

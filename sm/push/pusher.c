@@ -1,0 +1,285 @@
+/* The pusher's life, its history, and what every push and undo begins and ends with. */
+#include "sm/push/pusher.h"
+
+#include <unistd.h>
+
+/* How often the journal and the ports are looked at, and a countdown. */
+#define WATCH_SECONDS 0.5
+#define COUNTDOWN_SECONDS 0.1
+
+void pusher_index_history(struct pusher *pusher)
+{
+    size_t latest = 0, flip_order = 0;
+    bool open = false;
+    pusher->history.count = pusher->flip_id = 0;
+    vec_each (entry, &pusher->journal.entries) {
+        if (!identity_matches(&entry->fabric, pusher->session))
+            continue;
+        enum push_state state = entry->head.state;
+        *vec_add(&pusher->history) = entry->head;
+        latest = entry->order > latest ? entry->order : latest;
+        open |= state == PUSH_WRITING || state == PUSH_UNCONFIRMED;
+        if ((state == PUSH_LIVE || state == PUSH_UNDONE) && !entry->head.bounces_links &&
+            entry->order > flip_order) {
+            flip_order = entry->order;
+            pusher->flip_id = entry->head.id;
+        }
+    }
+    pusher->held_elsewhere = open && !pusher->writer.count && writer_lock_is_taken(pusher->session);
+    bool writing = pusher->busy || pusher->held_elsewhere;
+    vec_each (head, &pusher->history)
+        if (head->state == PUSH_WRITING &&
+            !(writing && journal_find(&pusher->journal, head->id)->order == latest))
+            head->state = PUSH_CUT_OFF;
+}
+
+const struct push_entry *pusher_history(const struct pusher *pusher, size_t index)
+{
+    size_t count = pusher->history.count;
+    return index < count ? &pusher->history.at[count - 1 - index] : NULL;
+}
+
+const struct push_entry *pusher_flip_entry(const struct pusher *pusher)
+{
+    vec_each (head, &pusher->history)
+        if (head->id == pusher->flip_id)
+            return head;
+    return NULL;
+}
+
+/* Needs the session's turn to write. */
+static bool read_history(struct pusher *pusher, struct error *error)
+{
+    size_t damaged = pusher->journal.damaged;
+    if (!journal_refresh(&pusher->journal, error))
+        return false;
+    if (pusher->journal.damaged > damaged)
+        session_log(pusher->session, SEVERITY_WARNING, "%s/journal: passed over %s",
+                    state_path(pusher->session->state),
+                    text_count(pusher->journal.damaged, "damaged line").text);
+    const struct journal_entry *awaited = journal_find(&pusher->journal, pusher->confirm_id);
+    if (pusher->confirm_id && (!awaited || awaited->head.state == PUSH_LIVE)) {
+        pusher->confirm_id = 0;
+        if (!pusher->busy)
+            writer_lock_release(&pusher->writer);
+    }
+    pusher_index_history(pusher);
+    return true;
+}
+
+bool pusher_refresh(struct pusher *pusher, struct error *error)
+{
+    session_begin_writing(pusher->session);
+    bool read = read_history(pusher, error);
+    session_end_writing(pusher->session);
+    return read;
+}
+
+bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record *record,
+                 struct error *error)
+{
+    const struct journal_entry *entry = journal_find(&pusher->journal, id);
+    if (!entry)
+        return fail(error, "the journal no longer has push %u", id);
+    struct session *session = pusher->session;
+    char *body = xstrdup(entry->body);
+    bool decoded =
+        record_decode(record, session->fabric, body, NULL, yields ? &session->lock : NULL, error);
+    free(body);
+    return decoded || fail(error, "push %u in the journal cannot be used: %s", id, error->text);
+}
+
+static void log_unfinished(struct pusher *pusher)
+{
+    vec_each (head, &pusher->history) {
+        struct label what = {""};
+        if (head->state == PUSH_CUT_OFF)
+            what = label_printf("was cut off, so its ports may hold old or new values");
+        else if (head->state == PUSH_UNCONFIRMED && !pusher->held_elsewhere)
+            what = label_printf("was never confirmed, and is still live");
+        else if (head->state == PUSH_OWED)
+            what = label_printf("still owes old values to %s", text_count(head->owed, "port").text);
+        if (*what.text)
+            session_log(pusher->session, SEVERITY_WARNING, "push %u %s; undo restores it (%s)",
+                        head->id, what.text, head->text.text);
+    }
+}
+
+struct pusher *pusher_open(struct session *session)
+{
+    struct pusher *pusher = xcalloc(1, sizeof *pusher);
+    pusher->session = session;
+    pusher->journal = (struct journal){session->state, &session->lock};
+    pusher->in_force = config_copy(session->config);
+    config_revert(pusher->in_force);
+
+    struct error error;
+    if (!session->engine)
+        return pusher;
+    if (pusher_refresh(pusher, &error))
+        log_unfinished(pusher);
+    else
+        session_log(session, SEVERITY_WARNING, "nothing can be pushed: %s", error.text);
+    return pusher;
+}
+
+static void take_back_unconfirmed(struct pusher *pusher)
+{
+    struct progress progress = {0};
+    struct push_request request = {.progress = &progress, .overwrite = true};
+    struct push_report report = {0};
+    unsigned id = pusher->confirm_id;
+    request.only_unconfirmed = true;
+    bool undone = push_undo(pusher, id, &request, &report);
+    if (!undone || report.id)
+        session_log(pusher->session, undone ? SEVERITY_WARNING : SEVERITY_ERROR,
+                    "not confirmed: %s", report.result.text);
+    push_report_free(&report);
+    if (pusher->confirm_id == id) {
+        pusher->confirm_id = 0;
+        if (!pusher->busy)
+            writer_lock_release(&pusher->writer);
+    }
+}
+
+static void watch(void *context)
+{
+    struct pusher *pusher = context;
+    struct session *session = pusher->session;
+    do {
+        struct error error;
+        if (!session->writing &&
+            (pusher->held_elsewhere || journal_changed_on_disk(&pusher->journal)))
+            pusher_refresh(pusher, &error);
+        if (pusher->confirm_id && session_now(session) >= pusher->confirm_by)
+            take_back_unconfirmed(pusher);
+        if (!session->writing && pusher->drift.wanted)
+            drift_update(pusher, true);
+    } while (worker_rest(&pusher->worker, pusher->confirm_id ? COUNTDOWN_SECONDS : WATCH_SECONDS));
+}
+
+void pusher_start_worker(struct pusher *pusher)
+{
+    if (!pusher->worker.started && pusher->session->engine)
+        worker_start(&pusher->worker, &pusher->session->lock, watch, pusher);
+}
+
+void pusher_close(struct pusher *pusher)
+{
+    if (!pusher)
+        return;
+    worker_stop(&pusher->worker);
+    if (pusher->confirm_id)
+        take_back_unconfirmed(pusher);
+    writer_lock_release(&pusher->writer);
+    journal_free(&pusher->journal);
+    vec_free(&pusher->history);
+    config_free(pusher->in_force);
+    intent_free(&pusher->saved);
+    drift_free(&pusher->drift);
+    free(pusher);
+}
+
+struct attempt attempt_new(struct pusher *pusher, const struct push_request *request,
+                           struct push_report *report)
+{
+    return (struct attempt){pusher, pusher->session, request,
+                            report, &report->result, .transaction.progress = request->progress};
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    transaction_close(&attempt->transaction);
+    record_free(&attempt->record);
+}
+
+bool attempt_ask(const struct attempt *attempt, const char *format, ...)
+{
+    const struct push_request *request = attempt->request;
+    if (!request->ask)
+        return false;
+    va_list args;
+    va_start(args, format);
+    char *question = xvasprintf(format, args);
+    va_end(args);
+    request->progress->phase = NULL;
+    bool yes = request->ask(request->context, question);
+    free(question);
+    return yes;
+}
+
+void attempt_pause(const struct attempt *attempt, double seconds)
+{
+    lock_release(&attempt->session->lock);
+    usleep((useconds_t)(seconds * 1e6));
+    lock_take(&attempt->session->lock);
+}
+
+bool attempt_begin(struct attempt *attempt)
+{
+    struct pusher *pusher = attempt->pusher;
+    struct session *session = attempt->session;
+    if (session->options.read_only || !session->engine)
+        return fail(attempt->error, "read-only: nothing is written");
+    session_begin_writing(session);
+    pusher->busy = true;
+    if (writer_lock_take(&pusher->writer, session, attempt->error) &&
+        read_history(pusher, attempt->error))
+        return true;
+    attempt_end(attempt);
+    return false;
+}
+
+void attempt_end(struct attempt *attempt)
+{
+    struct pusher *pusher = attempt->pusher;
+    pusher->busy = false;
+    if (!pusher->confirm_id)
+        writer_lock_release(&pusher->writer);
+    pusher_index_history(pusher);
+    attempt->session->fabric->live_revision++;
+    session_end_writing(attempt->session);
+}
+
+bool attempt_journal(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    const struct record *record = &attempt->record;
+    const char *invoker = getuid() ? NULL : getenv("SUDO_USER");
+    attempt->request->progress->phase = "journalling";
+    struct journal_entry entry = {
+        .head = {.time = session_now(session),
+                 .user = invoker ? label_printf("%s (sudo)", invoker) : user_name(getuid()),
+                 .text = attempt->text,
+                 .ports = record->plan.count + record->links.count,
+                 .bounces_links = record->links.count},
+        .fabric = identity_of(session),
+        .body = record_encode(record, &session->lock),
+    };
+    bool added = journal_add(&attempt->pusher->journal, &entry, attempt->error);
+    free(entry.body);
+    pusher_index_history(attempt->pusher);
+    if (!added)
+        return fail(attempt->error, "nothing was written, for want of a journal: %s",
+                    attempt->error->text);
+    attempt->report->id = entry.head.id;
+    return true;
+}
+
+void attempt_record(struct attempt *attempt, enum push_state state)
+{
+    struct port_keys owed = {0};
+    vec_each (outcome, &attempt->report->ports)
+        if (outcome->fate == FATE_OWED)
+            *vec_add(&owed) = outcome->key;
+    char *owed_text = state == PUSH_OWED ? record_encode_owed(&owed, attempt->files_owed) : NULL;
+    struct push_entry head = {attempt->report->id, state, .owed = owed.count};
+    head.state_time = session_now(attempt->session);
+
+    struct error error;
+    if (!journal_set_state(&attempt->pusher->journal, &head, owed_text, &error))
+        error_set(attempt->error, "%s; but the journal will show it as unfinished: %s",
+                  attempt->error->text, error.text);
+    free(owed_text);
+    vec_free(&owed);
+}

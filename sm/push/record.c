@@ -1,0 +1,198 @@
+/* A record's life, and its way into the journal. */
+#include "sm/push/record.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdio.h>
+
+struct port_key port_key_of(const struct port *port)
+{
+    return (struct port_key){port->guid, port->number};
+}
+
+bool record_has_files(const struct record *record)
+{
+    return record->files[CONFIG_POLICY].changed || record->files[CONFIG_PARTITIONS].changed;
+}
+
+void record_free(struct record *record)
+{
+    plan_free(&record->plan);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        free(record->files[file].before.bytes);
+        free(record->files[file].after.bytes);
+    }
+    vec_free(&record->links);
+    vec_free(&record->missing);
+    *record = (struct record){0};
+}
+
+/* Not as text: a port may hold an entry for VL15, which no operator may type. */
+static json_t *encode_vlarb(const struct vlarb *table)
+{
+    json_t *entries = json_array();
+    for (unsigned i = 0; i < table->count; i++)
+        json_array_append_new(entries,
+                              json_pack("[ii]", table->entry[i].vl, table->entry[i].weight));
+    return entries;
+}
+
+static json_t *encode_tables(const struct port *port, const struct port_tables *tables)
+{
+    json_t *json = json_object();
+    slot_each (slot, port, tables) {
+        enum table_kind kind = slot_kind(slot);
+        slot_value value = slot_get(tables, slot);
+        bool one_input = kind == TABLE_SL2VL && tables->rows;
+        struct label key = one_input ? label_printf("sl2vl/%u", slot - TABLE_SL2VL)
+                                     : label_printf("%s", table_kind_name(kind));
+        if (value && (one_input || slot <= TABLE_SL2VL))
+            json_object_set_new(json, key.text,
+                                kind <= TABLE_HIGH ? encode_vlarb(value)
+                                                   : json_string(slot_format(kind, value).text));
+    }
+    return json;
+}
+
+static void add_port(json_t *ports, struct port_key key)
+{
+    struct label guid = label_printf("0x%016" PRIx64, key.guid);
+    json_t *numbers = json_object_get(ports, guid.text);
+    if (!numbers)
+        json_object_set_new(ports, guid.text, numbers = json_array());
+    json_array_append_new(numbers, json_integer(key.number));
+}
+
+static bool same_tables(const struct port *a, const struct port_tables *x, const struct port *b,
+                        const struct port_tables *y)
+{
+    if (x->low != y->low || x->high != y->high || x->limit != y->limit ||
+        x->every_row != y->every_row || !x->rows != !y->rows)
+        return false;
+    return !x->rows || (port_input_count(a) == port_input_count(b) &&
+                        !memcmp(x->rows, y->rows, port_input_count(a) * sizeof *x->rows));
+}
+
+static uint64_t hash_tables(const struct port *port, const struct port_tables *tables)
+{
+    uint64_t rows =
+        tables->rows ? hash_bytes(tables->rows, port_input_count(port) * sizeof *tables->rows) : 0;
+    uint64_t parts[] = {(uintptr_t)tables->low, (uintptr_t)tables->high, tables->limit,
+                        (uintptr_t)tables->every_row, rows};
+    return hash_bytes(parts, sizeof parts);
+}
+
+struct group {
+    const struct port_change *first;
+    json_t *ports;
+};
+
+static bool belongs(const struct group *group, const struct port_change *change)
+{
+    const struct port_change *first = group->first;
+    return first->ours == change->ours &&
+           same_tables(first->port, &first->before, change->port, &change->before) &&
+           same_tables(first->port, &first->after, change->port, &change->after);
+}
+
+static struct group *find_group(struct map *known, json_t *groups, const struct port_change *change)
+{
+    const struct port *port = change->port;
+    uint64_t key = 3 * hash_tables(port, &change->before) + hash_tables(port, &change->after);
+    struct group *group;
+    while ((group = map_get(known, key)) && !belongs(group, change))
+        key++;
+    if (group)
+        return group;
+
+    group = xcalloc(1, sizeof *group);
+    *group = (struct group){change, json_object()};
+    map_put(known, key, group);
+    json_array_append_new(groups,
+                          json_pack("{so so si so}", "before", encode_tables(port, &change->before),
+                                    "after", encode_tables(port, &change->after), "ours",
+                                    change->ours, "ports", group->ports));
+    return group;
+}
+
+static json_t *encode_plan(const struct plan *plan, struct lock *lock)
+{
+    json_t *groups = json_array();
+    struct map known = {0};
+    vec_each (change, plan) {
+        add_port(find_group(&known, groups, change)->ports, port_key_of(change->port));
+        lock_yield(lock);
+    }
+    map_clear(&known, free);
+    return groups;
+}
+
+/* In hexadecimal, because a file need not be UTF-8. */
+static json_t *encode_text(struct file_text text)
+{
+    if (!text.bytes)
+        return json_null();
+    char *digits = xcalloc(text.length + 1, 2);
+    for (size_t i = 0; i < text.length; i++)
+        snprintf(digits + 2 * i, 3, "%02x", (unsigned char)text.bytes[i]);
+    json_t *json = json_string(digits);
+    free(digits);
+    return json;
+}
+
+static json_t *encode_files(const struct record *record)
+{
+    json_t *files = json_object();
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const struct file_change *change = &record->files[file];
+        if (change->changed)
+            json_object_set_new(files, config_file_name(file),
+                                json_pack("{so so}", "before", encode_text(change->before), "after",
+                                          encode_text(change->after)));
+    }
+    return files;
+}
+
+static json_t *encode_setting(struct link_setting setting)
+{
+    return json_pack("{si si si si}", "width", setting.width, "speed", setting.speed, "speed_ext",
+                     setting.speed_ext, "vls", setting.vls);
+}
+
+static json_t *encode_links(const struct link_changes *changes)
+{
+    json_t *links = json_array();
+    vec_each (link, changes) {
+        json_t *ports = json_object();
+        add_port(ports, port_key_of(link->port));
+        json_array_append_new(links,
+                              json_pack("{so so so}", "before", encode_setting(link->before),
+                                        "after", encode_setting(link->after), "ports", ports));
+    }
+    return links;
+}
+
+static char *dump(json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    json_decref(json);
+    return text;
+}
+
+char *record_encode(const struct record *record, struct lock *lock)
+{
+    json_t *json = json_pack("{so so so}", "tables", encode_plan(&record->plan, lock), "files",
+                             encode_files(record), "links", encode_links(&record->links));
+    lock_release(lock);
+    char *text = dump(json);
+    lock_take(lock);
+    return text;
+}
+
+char *record_encode_owed(const struct port_keys *ports, bool files)
+{
+    json_t *json = json_object();
+    vec_each (key, ports)
+        add_port(json, *key);
+    return dump(json_pack("{so sb}", "ports", json, "files", files));
+}

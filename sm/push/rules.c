@@ -1,0 +1,274 @@
+/* Putting the policy and the partitions in force: in the embedded master, or through OpenSM's
+ * files. */
+#include "sm/push/pusher.h"
+
+#include "sm/master.h"
+#include "sm/read.h"
+#include "sm/sim.h"
+
+#define each_rules_file(file)                                                                      \
+    for (enum config_file(file) = CONFIG_POLICY; (file) < CONFIG_FILES; (file)++)
+
+static const struct config *in_force(const struct pusher *pusher)
+{
+    const struct master *master = pusher->session->master;
+    return master_is_active(master) ? master_config(master) : pusher->in_force;
+}
+
+static struct file_text text_of(const struct config *config, enum config_file file)
+{
+    return (struct file_text){config->documents[file].text, config->documents[file].length};
+}
+
+static bool same_text(struct file_text a, struct file_text b)
+{
+    if (!a.bytes || !b.bytes)
+        return a.bytes == b.bytes;
+    return a.length == b.length && !memcmp(a.bytes, b.bytes, a.length);
+}
+
+static struct file_text copy_text(struct file_text text)
+{
+    if (text.bytes)
+        text.bytes = memcpy(xcalloc(text.length + 1, 1), text.bytes, text.length);
+    return text;
+}
+
+static uint64_t digest_lines(uint64_t digest, const struct config *config, struct span lines)
+{
+    for (unsigned number = lines.first; number && number <= lines.last; number++) {
+        struct slice line = document_line(&config->documents[CONFIG_POLICY], number);
+        digest = 31 * digest + hash_bytes(line.at, line.length);
+    }
+    return digest;
+}
+
+static uint64_t digest_groups(uint64_t digest, const struct config *config,
+                              const struct policy_names *names)
+{
+    vec_each (name, names)
+        if (name->index != NOT_GIVEN)
+            digest =
+                digest_lines(digest, config, config->policy.groups.at[name->index].block.lines);
+    return digest;
+}
+
+/* Of what decides a path. Saving tables writes qos-setup, its groups and, in a new file, a default
+ * of SL 0; none of that calls for a reload. */
+static uint64_t digest_policy(const struct config *config)
+{
+    const struct policy *policy = &config->policy;
+    const struct qos_level *fallback = policy_default_level(policy);
+    bool plain = fallback && !fallback->sl && fallback->block.fields.count <= 3 &&
+                 fallback->mtu_limit == NOT_GIVEN && fallback->rate_limit == NOT_GIVEN &&
+                 fallback->packet_life == NOT_GIVEN && !fallback->pkeys.count;
+    uint64_t digest = policy->dropped;
+    vec_each (level, &policy->levels)
+        if (level != fallback || !plain)
+            digest = digest_lines(digest, config, level->block.lines);
+    if (!plain)
+        digest = digest_lines(digest, config, policy->ulp_default.block.lines);
+    vec_each (rule, &policy->rules) {
+        digest = digest_lines(digest, config, rule->block.lines);
+        digest = digest_groups(digest, config, &rule->sources);
+        digest = digest_groups(digest, config, &rule->destinations);
+    }
+    return digest;
+}
+
+static bool is_edited(const struct pusher *pusher, enum config_file file)
+{
+    const struct config *config = pusher->session->config, *old = in_force(pusher);
+    if (same_text(text_of(config, file), text_of(old, file)))
+        return false;
+    return file == CONFIG_PARTITIONS || document_is_dirty(&config->documents[file]) ||
+           digest_policy(config) != digest_policy(old);
+}
+
+bool rules_are_edited(struct pusher *pusher)
+{
+    const struct session *session = pusher->session;
+    /* A master's reload changes the tables or the session's files too. */
+    uint64_t revision = 1 + session->config->revision + session->fabric->live_revision;
+    if (pusher->rules_revision != revision) {
+        pusher->rules_revision = revision;
+        pusher->rules_edited =
+            is_edited(pusher, CONFIG_POLICY) || is_edited(pusher, CONFIG_PARTITIONS);
+    }
+    return pusher->rules_edited;
+}
+
+bool rules_are_unsaved(struct pusher *pusher)
+{
+    const struct document *documents = pusher->session->config->documents;
+    return !rules_are_edited(pusher) && (document_is_dirty(&documents[CONFIG_POLICY]) ||
+                                         document_is_dirty(&documents[CONFIG_PARTITIONS]));
+}
+
+bool pusher_revert_files(struct pusher *pusher)
+{
+    struct config *config = pusher->session->config;
+    const struct master *master = pusher->session->master;
+    bool reverted = false;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const struct document *document = &config->documents[file];
+        struct file_text kept = {document->stored, document->stored_length};
+        if (master_is_active(master))
+            kept = text_of(master_config(master), file);
+        if (!document_is_dirty(document) || same_text(kept, text_of(config, file)))
+            continue;
+        kept = copy_text(kept);
+        config_set_text(config, file, kept.bytes, kept.length);
+        free(kept.bytes);
+        reverted = true;
+    }
+    return reverted;
+}
+
+void rules_capture(struct attempt *attempt)
+{
+    if (!rules_are_edited(attempt->pusher))
+        return;
+    each_rules_file(file)
+    {
+        struct file_text before = text_of(in_force(attempt->pusher), file);
+        struct file_text after = text_of(attempt->session->config, file);
+        if (!same_text(before, after))
+            attempt->record.files[file] =
+                (struct file_change){true, copy_text(before), copy_text(after)};
+    }
+}
+
+enum config_file rules_conflict(const struct attempt *attempt)
+{
+    each_rules_file(file)
+    {
+        const struct file_change *change = &attempt->record.files[file];
+        struct file_text held = text_of(in_force(attempt->pusher), file);
+        if (change->changed && !same_text(held, change->before) && !same_text(held, change->after))
+            return file;
+    }
+    return CONFIG_FILES;
+}
+
+static void believe(struct pusher *pusher, struct config *config)
+{
+    config_free(pusher->in_force);
+    pusher->in_force = config;
+    pusher->rules_revision = 0;
+}
+
+/* The operator carries the files to the master, and the tables go on without them. */
+static bool offer_files(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    struct error *error = attempt->error;
+    const struct document *documents = session->config->documents;
+    struct label news = label_printf("%s; copy the saved files there", error->text);
+    if (document_is_dirty(&documents[CONFIG_POLICY]) ||
+        document_is_dirty(&documents[CONFIG_PARTITIONS])) {
+        char *folder = xasprintf("%s/export", state_path(session->state));
+        bool exported = attempt_ask(attempt, "%s. Write the files to %s, to be copied there?",
+                                    error->text, folder)
+                            ? config_export(session->config, folder, error)
+                            : fail(error,
+                                   "not pushed: %s; save the files and copy them there, or give "
+                                   "--reload-command",
+                                   error->text);
+        news =
+            label_printf("the policy is not in force until %s/* is copied to the master", folder);
+        free(folder);
+        if (!exported)
+            return false;
+    }
+    attempt->news = news;
+    believe(attempt->pusher, config_copy(session->config));
+    each_rules_file(file) attempt->record.files[file].changed = false;
+    return true;
+}
+
+bool rules_prepare(struct attempt *attempt, bool undoing)
+{
+    struct session *session = attempt->session;
+    if (!record_has_files(&attempt->record) || master_is_active(session->master))
+        return true;
+    if (session->options.read_only)
+        return fail(attempt->error, "read-only: nothing is written");
+    read_managers(session);
+    enum opensm_place place = opensm_find(attempt);
+    return place == OPENSM_HERE || (place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt));
+}
+
+static void set_texts(struct config *config, const struct record *record, bool back)
+{
+    each_rules_file(file)
+    {
+        const struct file_change *change = &record->files[file];
+        struct file_text text = back ? change->before : change->after;
+        if (change->changed && !same_text(text, text_of(config, file)))
+            config_set_text(config, file, text.bytes, text.length);
+    }
+}
+
+static bool put_in_master(struct attempt *attempt, const struct config *wanted, struct error *error)
+{
+    struct session *session = attempt->session;
+    attempt->request->progress->phase = "applying the policy";
+    attempt->files_touched = true;
+    if (!master_apply(session->master, wanted, error))
+        return false;
+    attempt->news = label_printf("real connections keep their SL until they reconnect");
+    if (session->sim) {
+        lock_release(&session->lock);
+        sim_reconnect_flows(session->sim);
+        lock_take(&session->lock);
+    }
+    return true;
+}
+
+/* Saves the wanted texts through the session's files, which so keep up with the disk. */
+static bool save_texts(struct attempt *attempt, const struct config *wanted, struct error *error)
+{
+    struct config *config = attempt->session->config;
+    struct record swap = {0};
+    each_rules_file(file) swap.files[file] = (struct file_change){
+        true, copy_text(text_of(config, file)), copy_text(text_of(wanted, file))};
+    set_texts(config, &swap, false);
+    bool saved = config_save(config, error);
+    set_texts(config, &swap, true);
+    record_free(&swap);
+    return saved;
+}
+
+static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, struct error *error)
+{
+    struct pusher *pusher = attempt->pusher;
+    if (!save_texts(attempt, wanted, error))
+        return false;
+    attempt->files_touched = true;
+    struct config *old = pusher->in_force;
+    pusher->in_force = config_copy(wanted);
+    bool taken = opensm_reload(attempt, error) && probe_confirm(attempt, old, wanted, error);
+    config_free(old);
+    return taken;
+}
+
+bool rules_put(struct attempt *attempt, bool back, bool keeps_edits, struct error *error)
+{
+    struct session *session = attempt->session;
+    struct config *wanted = config_copy(session->config);
+    each_rules_file(file)
+    {
+        struct file_text held = text_of(in_force(attempt->pusher), file);
+        if (keeps_edits && !attempt->record.files[file].changed)
+            config_set_text(wanted, file, held.bytes, held.length);
+    }
+    set_texts(wanted, &attempt->record, back);
+    bool put = master_is_active(session->master) ? put_in_master(attempt, wanted, error)
+                                                 : put_in_opensm(attempt, wanted, error);
+    if (put && !keeps_edits)
+        set_texts(session->config, &attempt->record, back);
+    attempt->pusher->rules_revision = 0;
+    config_free(wanted);
+    return put;
+}

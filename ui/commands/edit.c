@@ -1,0 +1,129 @@
+/* Editing the draft. */
+#include "ui/command.h"
+
+#include "qos/draft.h"
+#include "sm/push.h"
+#include "sm/read.h"
+
+/* A list typed with blanks arrives as several words. */
+static char *join_words(int count, char **words)
+{
+    char *text = xstrdup(words[0]);
+    for (int i = 1; i < count; i++) {
+        char *longer = xasprintf("%s %s", text, words[i]);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
+static bool parse_value(const char *text, struct edit *edit, struct error *error)
+{
+    uint64_t limit = 0;
+    if (edit->kind == TABLE_SL2VL)
+        return sl2vl_parse(text, &edit->row, error);
+    if (edit->kind != TABLE_LIMIT)
+        return vlarb_parse(text, &edit->vlarb, error);
+    bool parsed = text_to_uint(text, LIMIT_UNBOUNDED, "the limit", &limit, error);
+    edit->limit = limit;
+    return parsed;
+}
+
+static bool parse_edit(struct call *call, struct edit *edit)
+{
+    uint64_t input = 0;
+    if (!table_kind_parse(call->argv[1], &edit->kind, &call->result) ||
+        !call_flag_uint(call, "input", FABRIC_MAX_PORTS, &input))
+        return false;
+    edit->one_input = call_flag(call, "input");
+    edit->input = input;
+    edit->override_routing = call_flag(call, "allow-deadlock");
+    if (edit->kind != TABLE_SL2VL && (edit->one_input || edit->override_routing))
+        return fail(&call->result, "--input and --allow-deadlock go with sl2vl alone");
+    char *text = join_words(call->argc - 2, call->argv + 2);
+    bool parsed = parse_value(text, edit, &call->result);
+    free(text);
+    return parsed;
+}
+
+/* What is live now is what a conflict is later told from. */
+static void read_first(struct call *call, const struct port_list *ports, enum table_kind kind)
+{
+    static const unsigned flags[TABLE_KINDS] = {READ_LOW, READ_HIGH, 0, READ_SOME_ROWS};
+    struct session *session = call->session;
+    struct progress *progress = &call->front->progress;
+    if (!session->engine)
+        return;
+    read_ports(session, ports, flags[kind] | READ_MISSING, PRIORITY_OPERATOR, progress);
+    push_sample_routing(session);
+    progress->phase = NULL;
+}
+
+static enum status run_set(struct call *call)
+{
+    struct edit edit = {0};
+    struct port_list ports = {0};
+    struct staging staging;
+    struct session *session = call->session;
+    if (!parse_edit(call, &edit) || !call_target(call, call->argv[0], &ports))
+        return STATUS_USAGE;
+
+    read_first(call, &ports, edit.kind);
+    bool staged =
+        draft_stage(session->fabric, session->config, &ports, &edit, &staging, &call->result);
+    vec_free(&ports);
+    if (!staged)
+        return STATUS_FAILED;
+    if (staging.overridden)
+        session_log(session, SEVERITY_WARNING,
+                    "the routing relies on this SL2VL: pushing it can deadlock the whole fabric");
+    if (call->json)
+        call_print_json(
+            call, json_pack("{sI sI sI sI sI sI}", "staged", (json_int_t)staging.changed, "same",
+                            (json_int_t)staging.same, "lacking", (json_int_t)staging.lacking,
+                            "folded", (json_int_t)staging.folded, "cut", (json_int_t)staging.cut,
+                            "translated", (json_int_t)staging.translated));
+    return call_end(call, STATUS_OK, "%s %s", table_kind_name(edit.kind),
+                    staging_text(&staging).text);
+}
+
+static size_t revert_ports(struct fabric *fabric, const struct port_list *ports)
+{
+    size_t count = 0;
+    vec_each (port, ports) {
+        count += !tables_are_empty(&(*port)->draft);
+        draft_revert(fabric, *port);
+    }
+    return count;
+}
+
+static enum status run_revert(struct call *call)
+{
+    struct session *session = call->session;
+    struct port_list ports = {0};
+    if (call->argc && !call_target(call, call->argv[0], &ports))
+        return STATUS_USAGE;
+    size_t count = revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports);
+    vec_free(&ports);
+    bool files = !call->argc && pusher_revert_files(session->pusher);
+    if (!count)
+        return call_end(call, STATUS_OK,
+                        files ? "dropped the edits to the files" : "no edits to drop");
+    return call_end(call, STATUS_OK, "dropped the edits to %s%s", text_count(count, "port").text,
+                    files ? " and to the files" : "");
+}
+
+static const struct flag set_flags[] = {
+    {"input", "PORT", "set the SL2VL row of this input port alone"},
+    {"allow-deadlock", NULL, "change SL2VL although the routing relies on it"},
+    {NULL},
+};
+
+const struct command edit_commands[] = {
+    {"set", "TARGET low|high|limit|sl2vl VALUE", "stage a table on ports; push makes it live", 3,
+     ANY_NUMBER, COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON | COMMAND_PROMPT_ONLY, set_flags,
+     run_set},
+    {"revert", "[TARGET]", "drop the edits that are not pushed", 0, 1,
+     COMMAND_FABRIC | COMMAND_PROMPT_ONLY, NULL, run_revert},
+    {NULL},
+};

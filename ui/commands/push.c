@@ -1,0 +1,328 @@
+/* Making the draft or the files live, and taking that back. */
+#include "ui/pushing.h"
+
+#include "qos/check.h"
+
+#include <limits.h>
+#include <time.h>
+
+#define LONGEST_CONFIRM_SECONDS 86400.0
+#define CONFIRM_POLL_SECONDS 0.1
+
+static bool ask(void *call, const char *question)
+{
+    return call_ask(call, "%s", question);
+}
+
+static bool has_flag(const struct call *call, const char *name)
+{
+    for (const struct flag *flag = call->command->flags; flag && flag->name; flag++)
+        if (!strcmp(flag->name, name))
+            return call_flag(call, name);
+    return false;
+}
+
+bool pushing_request(struct call *call, struct push_request *request)
+{
+    *request = (struct push_request){
+        .force = has_flag(call, "force"),
+        .overwrite = has_flag(call, "overwrite"),
+        .disruptive = has_flag(call, "disruptive"),
+        .progress = &call->front->progress,
+        .ask = call->front->ask ? ask : NULL,
+        .context = call,
+    };
+    return !has_flag(call, "confirm") ||
+           call_flag_double(call, "confirm", 1, LONGEST_CONFIRM_SECONDS, &request->confirm_seconds);
+}
+
+static json_t *json_outcome(const struct port_outcome *outcome)
+{
+    json_t *json = outcome->port
+                       ? json_port(outcome->port)
+                       : json_pack("{sn so si}", "node", "guid", json_guid(outcome->key.guid),
+                                   "port", outcome->key.number);
+    json_object_set_new(json, "state", json_string(port_fate_name(outcome->fate)));
+    if (outcome->problem)
+        json_object_set_new(json, "problem", json_string(outcome->problem));
+    return json;
+}
+
+static void print_json_report(struct call *call, bool succeeded, const struct push_report *report)
+{
+    json_t *ports = json_array(), *errors = json_array();
+    vec_each (outcome, &report->ports) {
+        json_array_append_new(ports, json_outcome(outcome));
+        lock_yield(&call->session->lock);
+    }
+    vec_each (error, &report->errors)
+        json_array_append_new(errors, json_pack("{ss ss}", "rule", rule_table[error->rule].id,
+                                                "message", error->message));
+    struct error result = report->result;
+    text_sanitize(result.text);
+    call_print_json(call, json_pack("{sb so ss so so}", "ok", succeeded, "push",
+                                    report->id ? json_integer(report->id) : json_null(), "message",
+                                    result.text, "ports", ports, "errors", errors));
+}
+
+static void print_failure(struct call *call, const struct push_report *report)
+{
+    size_t untouched = 0;
+    if (report->errors.count > 1 && !report->ports.count)
+        vec_each (error, &report->errors)
+            fprintf(call->out, "%s: %s [%s]\n", check_place(call->session->config, error).text,
+                    error->message, rule_table[error->rule].id);
+    vec_each (outcome, &report->ports) {
+        if (outcome->fate == FATE_UNTOUCHED && !outcome->problem)
+            untouched++;
+        else
+            fprintf(call->out, "%-9s  %s%s%s\n", port_fate_name(outcome->fate),
+                    port_outcome_name(outcome).text, outcome->problem ? ": " : "",
+                    outcome->problem ? outcome->problem : "");
+    }
+    if (untouched && untouched < report->ports.count)
+        fprintf(call->out, "%-9s  %s\n", port_fate_name(FATE_UNTOUCHED),
+                text_count(untouched, "other port").text);
+}
+
+enum status pushing_end(struct call *call, bool succeeded, struct push_report *report)
+{
+    if (call->json)
+        print_json_report(call, succeeded, report);
+    else if (!succeeded)
+        print_failure(call, report);
+    call->result = report->result;
+    push_report_free(report);
+    return succeeded ? STATUS_OK : STATUS_FAILED;
+}
+
+typedef bool operation(struct pusher *, const struct push_request *, struct push_report *);
+
+static enum status run_operation(struct call *call, operation *run)
+{
+    struct push_request request;
+    struct push_report report = {0};
+    if (!pushing_request(call, &request))
+        return STATUS_USAGE;
+    return pushing_end(call, run(call->session->pusher, &request, &report), &report);
+}
+
+static enum status run_push(struct call *call)
+{
+    return run_operation(call, push_draft);
+}
+
+static enum status run_repush(struct call *call)
+{
+    return run_operation(call, push_drifted);
+}
+
+static enum status run_flip(struct call *call)
+{
+    return run_operation(call, push_flip);
+}
+
+static enum status run_confirm(struct call *call)
+{
+    struct push_report report = {0};
+    return pushing_end(call, push_confirm(call->session->pusher, &report), &report);
+}
+
+static enum status run_undo(struct call *call)
+{
+    struct push_request request;
+    struct push_report report = {0};
+    uint64_t id = 0;
+    if (!pushing_request(call, &request) ||
+        (call->argc &&
+         !text_to_uint(call->argv[0], INT_MAX, "the push's number", &id, &call->result)))
+        return STATUS_USAGE;
+    if (call->argc && !id)
+        return call_end(call, STATUS_USAGE, "pushes are numbered from 1");
+    struct pusher *pusher = call->session->pusher;
+    bool done = call_flag(call, "forget") ? push_forget(pusher, id, &report)
+                                          : push_undo(pusher, id, &request, &report);
+    return pushing_end(call, done, &report);
+}
+
+/* A program that ends takes its unconfirmed push back, so `ibqos apply --confirm` stays. */
+static bool await_confirmation(struct call *call, struct push_report *report)
+{
+    struct pusher *pusher = call->session->pusher;
+    fprintf(stderr, "%s (ibqos confirm)\n", report->result.text);
+    while (pusher_summary(pusher).confirm_in >= 0 && call_sleep(call, CONFIRM_POLL_SECONDS))
+        continue;
+    const struct push_entry *entry;
+    for (size_t i = 0; (entry = pusher_history(pusher, i)) && entry->id != report->id;)
+        i++;
+    bool confirmed = entry && entry->state == PUSH_LIVE;
+    error_set(&report->result, "push %u was %sconfirmed", report->id, confirmed ? "" : "not ");
+    if (!confirmed) {
+        vec_each (outcome, &report->ports)
+            free(outcome->problem);
+        report->ports.count = 0;
+    }
+    return confirmed;
+}
+
+#define QOS_IS_OFF "QoS is off in the files, so OpenSM would program no table (-Q turns it on)"
+
+static enum status run_apply(struct call *call)
+{
+    struct push_request request;
+    struct push_report report = {0};
+    struct port_list ports = {0};
+    if (!pushing_request(call, &request) ||
+        (call->argc && !call_target(call, call->argv[0], &ports)))
+        return STATUS_USAGE;
+    bool applied = true;
+    if (call->session->config->settings.qos)
+        applied = push_files(call->session->pusher, call->argc ? &ports : NULL, &request, &report);
+    else
+        error_set(&report.result, "nothing to write: " QOS_IS_OFF);
+    vec_free(&ports);
+    if (applied && report.id && request.confirm_seconds && call->front->caller == CALLER_SHELL)
+        applied = await_confirmation(call, &report);
+    return pushing_end(call, applied, &report);
+}
+
+static json_t *json_ports(const struct port_list *ports)
+{
+    json_t *json = json_array();
+    vec_each (port, ports)
+        json_array_append_new(json, json_port(*port));
+    return json;
+}
+
+static void print_differences(struct call *call, const struct change_groups *groups,
+                              const struct port_list *unread)
+{
+    enum {
+        COLUMNS = 52
+    };
+    json_t *differences = json_array();
+    vec_each (each, groups) {
+        const struct change_group *group = *each;
+        struct table_text live = slot_format(group->kind, group->before);
+        struct table_text files = slot_format(group->kind, group->after);
+        if (call->json)
+            json_array_append_new(differences,
+                                  json_pack("{ss ss ss so}", "table", table_kind_name(group->kind),
+                                            "live", live.text, "files", files.text, "ports",
+                                            json_ports(&group->ports)));
+        else
+            fprintf(call->out, "%s on %s: %s\n  live   %s\n  files  %s\n",
+                    table_kind_name(group->kind), text_count(group->ports.count, "port").text,
+                    ports_text(&group->ports, COLUMNS).text, live.text, files.text);
+    }
+    if (call->json)
+        call_print_json(call, json_pack("{sb sO so}", "qos", call->session->config->settings.qos,
+                                        "differences", differences, "unread", json_ports(unread)));
+    else if (unread->count)
+        fprintf(call->out, "not read: %s\n", ports_text(unread, COLUMNS).text);
+    json_decref(differences);
+}
+
+static enum status run_diff(struct call *call)
+{
+    struct port_list ports = {0}, unread = {0};
+    struct change_groups groups = {0};
+    if (call->argc && !call_target(call, call->argv[0], &ports))
+        return STATUS_USAGE;
+    bool qos = call->session->config->settings.qos;
+    size_t differing = 0;
+    if (qos)
+        differing = push_compare_files(call->session->pusher, call->argc ? &ports : NULL,
+                                       &call->front->progress, &groups, &unread);
+    print_differences(call, &groups, &unread);
+
+    if (!qos)
+        error_set(&call->result, "nothing to compare: " QOS_IS_OFF);
+    else if (differing)
+        error_set(&call->result, "%s off the files", text_count(differing, "port").text);
+    else
+        error_set(&call->result, "the ports%s match the files",
+                  unread.count ? " that were read" : "");
+    if (unread.count)
+        error_set(&call->result, "%s; %s not read", call->result.text,
+                  text_count(unread.count, "port").text);
+    enum status status = differing || unread.count ? STATUS_FAILED : STATUS_OK;
+    change_groups_free(&groups);
+    vec_free(&unread);
+    vec_free(&ports);
+    return status;
+}
+
+struct label pushing_time_text(double seconds)
+{
+    struct label text = {""};
+    struct tm parts;
+    if (localtime_r(&(time_t){(time_t)seconds}, &parts))
+        strftime(text.text, sizeof text.text, "%F %T", &parts);
+    return text;
+}
+
+static json_t *json_entry(const struct push_entry *entry)
+{
+    return json_pack("{sI sf ss ss ss sI sI}", "push", (json_int_t)entry->id, "time", entry->time,
+                     "user", entry->user.text, "state", push_state_name(entry->state), "change",
+                     entry->text.text, "ports", (json_int_t)entry->ports, "owed",
+                     (json_int_t)entry->owed);
+}
+
+static enum status run_history(struct call *call)
+{
+    struct pusher *pusher = call->session->pusher;
+    if (!pusher_refresh(pusher, &call->result))
+        return STATUS_FAILED;
+    json_t *pushes = json_array();
+    const struct push_entry *entry;
+    for (size_t i = 0; (entry = pusher_history(pusher, i)); i++) {
+        json_array_append_new(pushes, json_entry(entry));
+        if (!call->json)
+            fprintf(call->out, "%4u  %s  %-10s %-11s  %s\n", entry->id,
+                    pushing_time_text(entry->time).text, entry->user.text,
+                    push_state_name(entry->state), entry->text.text);
+    }
+    if (call->json)
+        call_print_json(call, json_pack("{sO}", "pushes", pushes));
+    json_decref(pushes);
+    return pusher_history(pusher, 0)
+               ? STATUS_OK
+               : call_end(call, STATUS_OK, "nothing has been pushed to this fabric");
+}
+
+static const struct flag push_flags[] = {
+    {"force", NULL, "despite errors that it brings in, and ports that do not keep VLHighLimit"},
+    {"overwrite", NULL, "replace values that someone else has changed"},
+    {"confirm", "SECONDS", "take it back unless it is confirmed in that time"},
+    {NULL},
+};
+
+static const struct flag undo_flags[] = {
+    {"overwrite", NULL, "replace values that have changed since"},
+    {"disruptive", NULL, "bounce links without asking"},
+    {"forget", NULL, "write nothing, and take the push out of undo's way"},
+    {NULL},
+};
+
+enum {
+    READS = COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON,
+    WRITES = READS | COMMAND_WRITES,
+};
+
+const struct command push_commands[] = {
+    {"push", "", "write the edits to the fabric, and read them back", 0, 0,
+     WRITES | COMMAND_PROMPT_ONLY, push_flags, run_push},
+    {"confirm", "", "keep a push that was made with --confirm", 0, 0, WRITES, NULL, run_confirm},
+    {"undo", "[NUMBER]", "take back the last push, or the one of that number", 0, 1, WRITES,
+     undo_flags, run_undo},
+    {"flip", "", "go back and forth between the last two settings", 0, 0, WRITES, NULL, run_flip},
+    {"repush", "", "push again to the ports that have lost what was pushed", 0, 0,
+     WRITES | COMMAND_PROMPT_ONLY, push_flags, run_repush},
+    {"diff", "[TARGET]", "compare the ports with the files", 0, 1, READS, NULL, run_diff},
+    {"apply", "[TARGET]", "make the ports match the files", 0, 1, WRITES, push_flags, run_apply},
+    {"history", "", "list the pushes to this fabric, the newest first", 0, 0, READS, NULL,
+     run_history},
+    {NULL},
+};
