@@ -19,6 +19,7 @@ struct review {
     struct findings findings;
     struct survey *survey; /* the pass under way */
     bool surveyed;
+    size_t unread;
     struct revisions survey_began;
 
     struct port *port;
@@ -93,6 +94,7 @@ const struct findings *review_findings(struct session *session)
     while (more && small)
         more = survey_step(review->survey);
     if (!more) {
+        review->unread = survey_unread(review->survey);
         publish(review, review->survey);
         review->survey = NULL;
         review->surveyed = true;
@@ -108,6 +110,16 @@ bool review_is_current(const struct session *session)
     const struct review *review = session->review;
     return has_current_checker(session) && review->surveyed && !review->survey &&
            is_now(review->survey_began, session->fabric);
+}
+
+struct label review_status(const struct session *session)
+{
+    const struct review *review = session->review;
+    if (!review || !review->surveyed)
+        return label_printf("checking the ports");
+    if (review->unread)
+        return label_printf("%s not read yet", text_count(review->unread, "port").text);
+    return (struct label){""};
 }
 
 const struct findings *review_port(struct session *session, struct port *port)

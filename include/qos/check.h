@@ -45,5 +45,7 @@ void check_port(const struct checker *checker, struct port *port, struct finding
 NEVER_NULL struct survey *survey_new(const struct checker *checker, const struct checker *before);
 /* Does a few milliseconds' work; false once all is done. */
 bool survey_step(struct survey *survey);
+/* How many ports it has passed whose tables were not all there to check. */
+size_t survey_unread(const struct survey *survey);
 /* Frees it, first appending what it found to `findings` unless that is NULL. */
 void survey_end(struct survey *survey, struct findings *findings);

@@ -9,6 +9,10 @@
  * ports are those of the last whole pass until review_is_current(). */
 const struct findings *review_findings(struct session *session);
 bool review_is_current(const struct session *session);
+/* How soon a view should ask again until then. */
+#define REVIEW_STEP_SECONDS 0.02
+/* What those findings leave out: "checking the ports", "12 ports not read yet", or nothing. */
+struct label review_status(const struct session *session);
 /* Appends the same, complete and up to date. It yields the lock. */
 void review_all(struct session *session, struct findings *findings);
 

@@ -21,7 +21,7 @@ struct port_class {
 
 struct survey {
     const struct checker *checker, *before;
-    size_t next_port;
+    size_t next_port, unread;
     struct map classes;
     struct port_class *last_class;
     struct findings findings;
@@ -140,6 +140,12 @@ static bool keep_new_errors(const struct survey *survey, const struct port *port
     return true;
 }
 
+static bool is_unread(const struct port *port, const struct profile *held)
+{
+    return !profile_sls_on(held, ALL_SLS) ||
+           (!held->has_arbitration && held->vls > 1 && port_has_table(port, TABLE_LIMIT));
+}
+
 static void survey_port(struct survey *survey, struct port *port, size_t *work)
 {
     const struct checker *checker = survey->checker;
@@ -147,6 +153,7 @@ static void survey_port(struct survey *survey, struct port *port, size_t *work)
     struct file_tables tables;
     memset(&situation, 0, sizeof situation);
     profile_of_port(checker, port, STAGE_DRAFT, &situation.held);
+    survey->unread += is_unread(port, &situation.held);
     bool has_files = find_file_tables(checker, port, &tables, &situation.files);
     if (!survey->before)
         surroundings_of(checker, port, has_files ? &tables : NULL, &situation.surroundings);
@@ -233,6 +240,11 @@ bool survey_step(struct survey *survey)
             survey_port(survey, port, &work);
     }
     return true;
+}
+
+size_t survey_unread(const struct survey *survey)
+{
+    return survey->unread;
 }
 
 static void free_class(void *class)

@@ -1,0 +1,148 @@
+/* `policy` and `option`: the Policy view's edits, for the prompt and for `batch`. */
+#include "sm/master.h"
+#include "ui/command.h"
+#include "ui/outline.h"
+
+#define POLICY_USAGE                                                                               \
+    "use policy [list [KIND]], policy add KIND TEXT, policy set KIND WHICH TEXT, "                 \
+    "policy delete KIND WHICH or policy move KIND WHICH PLACE"
+
+static bool parse_kind(const char *text, enum item_kind *kind, struct error *error)
+{
+    for (*kind = 0; *kind < ITEM_KINDS; ++*kind)
+        if (!strcmp(text, item_kind_name(*kind)))
+            return true;
+    return fail(error, "\"%s\" is no kind: use rule, ulp, level, group, partition, option or scope",
+                text);
+}
+
+/* The arguments from `first` on, with blanks between; to be freed. */
+static char *join_arguments(const struct call *call, int first)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    for (int i = first; i < call->argc; i++)
+        fprintf(out, "%s%s", i > first ? " " : "", call->argv[i]);
+    fclose(out);
+    return text;
+}
+
+static void list_item(struct call *call, const struct item *item, json_t *list)
+{
+    const struct session *session = call->session;
+    char *text = item_text(session->config, item);
+    text_sanitize(text);
+    bool counted = item->rule && master_is_active(session->master);
+    uint64_t matches =
+        counted ? master_rule_matches(session->master, session->config, item->lines.first) : 0;
+    if (list)
+        json_array_append_new(
+            list, json_pack("{s:s, s:I, s:s?, s:I, s:s, s:o?}", "kind", item_kind_name(item->kind),
+                            "number", (json_int_t)item->index + 1, "key",
+                            *item->key.text ? item->key.text : NULL, "line",
+                            (json_int_t)item->lines.first, "text", text, "matches",
+                            counted ? json_integer((json_int_t)matches) : NULL));
+    else
+        fprintf(call->out, "%s %s  %s%s\n", item_kind_name(item->kind),
+                *item->key.text ? item->key.text : label_printf("%zu", item->index + 1).text, text,
+                counted ? label_printf("  (%s)", text_count(matches, "match").text).text : "");
+    free(text);
+}
+
+static enum status list_items(struct call *call, enum item_kind first, enum item_kind last)
+{
+    const struct config *config = call->session->config;
+    json_t *list = call->json ? json_array() : NULL;
+    for (enum item_kind kind = first; kind <= last; kind++) {
+        for (size_t index = 0; index < outline_count(config, kind); index++) {
+            struct item item = outline_item(config, kind, index);
+            if (item.lines.first)
+                list_item(call, &item, list);
+        }
+    }
+    if (list)
+        call_print_json(call, json_pack("{s:o}", "items", list));
+    return STATUS_OK;
+}
+
+static bool plan_move(struct call *call, const struct item *item, struct outline_edit *edit)
+{
+    const char *place = call->argv[3];
+    uint64_t number = item->index + (strcmp(place, "up") ? 2 : 0);
+    return (!strcmp(place, "up") || !strcmp(place, "down") ||
+            text_to_uint(place, UINT32_MAX, "the place (or up, or down)", &number, &call->result)) &&
+           outline_move(call->session->config, item, number - 1, edit, &call->result);
+}
+
+static bool plan_edit(struct call *call, enum item_kind kind, struct outline_edit *edit)
+{
+    const struct config *config = call->session->config;
+    const char *verb = call->argv[0];
+    struct error *error = &call->result;
+    struct item item;
+    bool adds = !strcmp(verb, "add"), sets = !strcmp(verb, "set") && call->argc > 3;
+    bool deletes = !strcmp(verb, "delete") && call->argc == 3;
+    bool moves = !strcmp(verb, "move") && call->argc == 4;
+    if (!adds && !sets && !deletes && !moves)
+        return fail(error, POLICY_USAGE);
+    if (!adds && !outline_find(config, kind, call->argv[2], &item, error))
+        return false;
+    if (deletes)
+        return outline_delete(config, &item, edit, error);
+    if (moves)
+        return plan_move(call, &item, edit);
+    char *text = join_arguments(call, adds ? 2 : 3);
+    bool planned = adds ? outline_add(config, kind, text, edit, error)
+                        : outline_change(config, &item, text, true, edit, error);
+    free(text);
+    return planned;
+}
+
+static enum status finish(struct call *call, bool planned, struct outline_edit *edit)
+{
+    bool made = planned && outline_commit(call->session, edit, &call->result);
+    edits_free(&edit->edits);
+    return made ? STATUS_OK : STATUS_USAGE;
+}
+
+static enum status run_policy(struct call *call)
+{
+    enum item_kind kind;
+    bool lists = !call->argc || !strcmp(call->argv[0], "list");
+    if (lists && call->argc < 2)
+        return list_items(call, 0, ITEM_KINDS - 1);
+    if (call->argc < 2 || (lists && call->argc > 2))
+        return call_end(call, STATUS_USAGE, POLICY_USAGE);
+    if (!parse_kind(call->argv[1], &kind, &call->result))
+        return STATUS_USAGE;
+    if (lists)
+        return list_items(call, kind, kind);
+    struct outline_edit edit = {0};
+    return finish(call, plan_edit(call, kind, &edit), &edit);
+}
+
+static enum status run_option(struct call *call)
+{
+    if ((call->argc == 1) != (call_flag(call, "unset") != NULL))
+        return call_end(call, STATUS_USAGE, "use option KEY VALUE, or option KEY --unset");
+    struct outline_edit edit = {0};
+    char *value = join_arguments(call, 1);
+    bool planned = outline_set_key(call->session->config, call->argv[0], value, &edit, &call->result);
+    free(value);
+    return finish(call, planned, &edit);
+}
+
+static const struct flag option_flags[] = {
+    {"unset", NULL, "take the key out, so that its fall-back applies"},
+    {0},
+};
+
+const struct command policy_commands[] = {
+    {"policy", "[list|add|set|delete|move] [rule|ulp|level|group|partition|scope] [WHICH] [TEXT]",
+     "list or edit the policy and the partitions; push or save makes it count", 0, ANY_NUMBER,
+     COMMAND_PROMPT_ONLY | COMMAND_JSON, NULL, run_policy},
+    {"option", "KEY [VALUE]", "set a key of opensm.conf, and stage the tables that it changes", 1,
+     ANY_NUMBER, COMMAND_PROMPT_ONLY, option_flags, run_option},
+    {0},
+};

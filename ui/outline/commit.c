@@ -1,0 +1,78 @@
+/* Trying an edit on a copy of the files, and making it. */
+#include "sm/review.h"
+#include "ui/outline.h"
+
+/* A rule may be typed before its level or its group, so these wait as findings. */
+static bool is_misreading(const struct finding *finding)
+{
+    return finding->severity == SEVERITY_ERROR && finding->rule != RULE_NO_DEFAULT_LEVEL &&
+           finding->rule != RULE_UNKNOWN_GROUP && finding->rule != RULE_UNKNOWN_LEVEL;
+}
+
+static size_t count_like(const struct findings *findings, const struct finding *model)
+{
+    size_t count = 0;
+    vec_each (finding, findings)
+        count += finding->rule == model->rule && finding->file == model->file;
+    return count;
+}
+
+static bool has_message(const struct findings *findings, const char *message)
+{
+    vec_each (finding, findings)
+        if (!strcmp(finding->message, message))
+            return true;
+    return false;
+}
+
+/* The worst finding of reading that only `after` has, or NULL. */
+static const struct finding *brought_in(const struct config *before, const struct config *after)
+{
+    const struct finding *worst = NULL;
+    vec_each (finding, &after->findings)
+        if (!has_message(&before->findings, finding->message) &&
+            count_like(&after->findings, finding) > count_like(&before->findings, finding) &&
+            (!worst || finding->severity + is_misreading(finding) > worst->severity + is_misreading(worst)))
+            worst = finding;
+    return worst;
+}
+
+struct config *outline_try(const struct config *config, const struct outline_edit *edit,
+                           struct error *error)
+{
+    struct config *trial = config_copy(config);
+    config_edit(trial, &edit->edits);
+    const struct finding *finding = brought_in(config, trial);
+    if (finding && is_misreading(finding))
+        error_set(error, "%s%s%s", finding->message, finding->fix.description ? " Fix: " : "",
+                  finding->fix.description ? finding->fix.description : "");
+    else if (outline_count(trial, edit->kind) != edit->count)
+        error_set(error, "that would leave %s and not %zu; does one share its line, or repeat?",
+                  text_count(outline_count(trial, edit->kind), item_kind_name(edit->kind)).text,
+                  edit->count);
+    else
+        return trial;
+    config_free(trial);
+    return NULL;
+}
+
+bool outline_commit(struct session *session, const struct outline_edit *edit, struct error *result)
+{
+    if (!edit->edits.count) {
+        error_set(result, "nothing changed");
+        return true;
+    }
+    struct config *trial = outline_try(session->config, edit, result);
+    if (!trial)
+        return false;
+    const struct finding *finding = brought_in(session->config, trial);
+    size_t staged = review_edit(session, &edit->edits);
+    error_set(result, "%s edited", config_file_name(item_kind_file(edit->kind)));
+    if (staged)
+        error_set(result, "%s and staged on %s", result->text, text_count(staged, "port").text);
+    if (finding)
+        error_set(result, "%s; %s: %s", result->text, severity_name(finding->severity),
+                  finding->message);
+    config_free(trial);
+    return true;
+}

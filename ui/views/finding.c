@@ -1,0 +1,35 @@
+/* A finding on screen, the same in the Checks and the Policy view. */
+#include "ui/policy_view.h"
+
+void finding_draw(struct pen *pen, const struct finding *finding, const char *fix_key)
+{
+    pen_print(pen, role_of_severity(finding->severity), " %s ", glyph_of_severity(finding->severity));
+    pen_wrap(pen, ROLE_TEXT, "%s", finding->message);
+    if (!finding->fix.description)
+        return;
+    pen_print(pen, fix_key ? ROLE_KEY : ROLE_DIM, "   %s: ", fix_key ? fix_key : "fix");
+    pen_wrap(pen, ROLE_GOOD, "%s", finding->fix.description);
+}
+
+void finding_draw_source(struct pen *pen, const struct config *config, enum config_file file,
+                         struct span lines)
+{
+    for (unsigned line = lines.first; line && line <= lines.last && pen->y < pen->area.height;
+         line++) {
+        struct slice whole = document_line(&config->documents[file], line);
+        size_t most = 4 * (size_t)pen->area.width;
+        char *text =
+            settings_display_line((struct slice){whole.at, whole.length < most ? whole.length : most});
+        pen_print(pen, ROLE_DIM, "%5u  ", line);
+        pen_print(pen, ROLE_TEXT, "%s", text);
+        pen_newline(pen);
+        free(text);
+    }
+}
+
+void finding_apply(struct console *console, const struct finding *finding)
+{
+    struct error result;
+    bool applied = review_apply_fix(console_session(console), finding, NULL, &result);
+    console_say(console, applied ? SEVERITY_NOTE : SEVERITY_WARNING, "%s", result.text);
+}
