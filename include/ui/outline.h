@@ -78,7 +78,6 @@ bool outline_move(const struct config *config, const struct item *item, size_t i
 /* Any key of opensm.conf but a secret one. An empty value takes the key out. */
 bool outline_set_key(const struct config *config, const char *key, const char *value,
                      struct outline_edit *edit, struct error *error);
-bool outline_key_is_secret(struct slice key);
 
 /* A copy with the edit made, or NULL if OpenSM could not read it or it would hit another item. */
 struct config *outline_try(const struct config *config, const struct outline_edit *edit,

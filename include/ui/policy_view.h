@@ -19,6 +19,7 @@ struct policy_cursor {
 /* What the text being typed would come to. */
 struct policy_preview {
     bool open, adding;
+    uint64_t initial; /* the hash of the text at first, which Esc brings back */
     uint64_t revision; /* of the config when the typing began */
     struct findings before, findings;
     struct error refusal;

@@ -17,7 +17,7 @@ enum condition {
 
 enum {
     COMPARED_RULES = 32,
-    COMPARED_ITEMS = 16, /* a rule with a longer list is found by its hash alone */
+    COMPARED_GROUPS = 16, /* a rule that names more is found by its hash alone */
     LARGEST_QOS_CLASS = 0xfff,
 };
 
@@ -89,8 +89,7 @@ static const struct match_rule *find_by_subset(const struct map *seen, struct si
 
 static bool values_cover(const struct ranges *outer, const struct ranges *inner)
 {
-    return !outer->count ||
-           (inner->count && outer->count <= COMPARED_ITEMS && ranges_cover(outer, inner));
+    return !outer->count || (inner->count && ranges_cover(outer, inner));
 }
 
 static bool group_is_among(const struct policy_names *groups, int index)
@@ -107,7 +106,7 @@ static bool end_covers(const struct policy *policy, const struct policy_names *o
 {
     if (!outer_groups->count)
         return values_cover(outer_guids, guids);
-    if (outer_groups->count > COMPARED_ITEMS)
+    if (outer_groups->count > COMPARED_GROUPS)
         return false;
     if (means_every_port(policy, outer_groups))
         return true;

@@ -7,7 +7,7 @@ struct references {
     struct report *report;
     const struct fabric *fabric;
     struct ranges guids, pkeys; /* those that exist */
-    struct map descriptions, partition_names;
+    struct map partition_names;
 };
 
 static uint64_t hash_text(const char *text)
@@ -26,7 +26,6 @@ static void gather(struct references *known)
     if (!known->fabric)
         return;
     fabric_each_node(node, known->fabric) {
-        map_put(&known->descriptions, hash_text(node->description), node);
         node_each_port(port, node)
             if (port->guid && port == port_agent(port))
                 ranges_add(&known->guids, port->guid, port->guid);
@@ -92,27 +91,12 @@ static void check_pkeys(const struct references *known, const struct policy_bloc
     vec_free(&missing);
 }
 
-/* "description/P1", or the "0xGUID/P1" that ibqos itself writes for single switch ports. */
-static bool names_a_port(const struct references *known, const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    if (!slash || slash[1] != 'P')
-        return false;
-    const struct node *node = map_get(&known->descriptions, hash_bytes(name, slash - name));
-    if (!node && !strncmp(name, "0x", 2)) {
-        uint64_t guid = strtoull(name, NULL, 16);
-        const struct port *port = fabric_port_by_guid(known->fabric, guid);
-        node = port ? port->node : fabric_node_by_guid(known->fabric, guid);
-    }
-    return node && strtoul(slash + 2, NULL, 10) <= node->port_count;
-}
-
 static void check_group(const struct references *known, const struct port_group *group)
 {
     check_guids(known, CONFIG_POLICY, policy_block_line(&group->block, "port-guid"), &group->guids);
     check_pkeys(known, &group->block, &group->pkeys, "that adds no port to the group");
     vec_each(name, &group->port_names)
-        if (known->fabric && !names_a_port(known, name->text))
+        if (known->fabric && !subnet_named_port(known->report->checker->subnet, name->text))
             report_add(known->report, RULE_UNKNOWN_GUID, CONFIG_POLICY, name->line,
                        "No port of the fabric is named \"%.100s\" (its node's description, then "
                        "/P and its number), so that matches nothing.",
@@ -166,6 +150,5 @@ void check_references(struct report *report)
         check_members(&known, entry);
     vec_free(&known.guids);
     vec_free(&known.pkeys);
-    map_clear(&known.descriptions, NULL);
     map_clear(&known.partition_names, NULL);
 }

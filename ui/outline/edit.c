@@ -183,12 +183,6 @@ static void begin(const struct config *config, enum item_kind kind, int growth,
     edit->count = outline_count(config, kind) + growth;
 }
 
-bool outline_key_is_secret(struct slice key)
-{
-    static const char ending[] = "_key";
-    return memmem(key.at, key.length, ending, strlen(ending));
-}
-
 /* A table is read strictly and written in its plain form, so OpenSM cannot misread it. */
 static bool tidy_table(enum table_kind kind, const char *value, struct table_text *text,
                        struct error *error)
@@ -210,7 +204,7 @@ bool outline_set_key(const struct config *config, const char *key, const char *v
     begin(config, ITEM_KEY, 0, edit);
     if (!isalpha((unsigned char)*key) || key[strspn(key, KEY_LETTERS)])
         return fail(error, "\"%s\" is no key of opensm.conf", key);
-    if (outline_key_is_secret((struct slice){key, strlen(key)}))
+    if (strstr(key, "_key"))
         return fail(error, "%s is a secret, which ibqos neither shows nor sets", key);
     if (!check_one_line(value, error))
         return false;

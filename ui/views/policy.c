@@ -268,7 +268,7 @@ static void draw(struct console *console, void *opaque, struct rect area)
     struct sheet sheet = sheet_of(console);
     settle(&sheet, state);
     draw_status(&sheet, rect_take_top(&area, 1));
-    if (state->showing_queries && !state->preview.open) {
+    if (state->showing_queries) {
         state->list.area = (struct rect){0};
         policy_draw_queries(console, area);
         return;

@@ -114,7 +114,8 @@ static void preview_typed(struct console *console, void *opaque, const char *tex
     struct outline_edit edit = {0};
     struct findings after = {0};
     findings_free(&preview->findings);
-    if (!is_quick_to_check(config_of(console)))
+    preview->open = hash_bytes(text, strlen(text)) != preview->initial;
+    if (!preview->open || !is_quick_to_check(config_of(console)))
         return;
     struct config *trial = plan_typed(console, state, text, &edit, &preview->refusal)
                                ? outline_try(config_of(console), &edit, &preview->refusal)
@@ -158,7 +159,7 @@ static void ask(struct console *console, struct policy_state *state, bool adding
     const struct config *config = config_of(console);
     close_preview(&state->preview);
     state->showing_queries = false;
-    state->preview.open = true;
+    state->preview.initial = hash_bytes(initial, strlen(initial));
     state->preview.adding = adding;
     state->preview.revision = config->revision;
     if (is_quick_to_check(config))

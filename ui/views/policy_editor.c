@@ -24,12 +24,10 @@ static struct slice take_line(struct slice *text)
 
 static bool is_secret(struct slice line)
 {
-    while (line.length && strchr(" \t#", *line.at))
-        line = (struct slice){line.at + 1, line.length - 1};
-    size_t key = 0;
-    while (key < line.length && !strchr(" \t\n", line.at[key]))
-        key++;
-    return outline_key_is_secret((struct slice){line.at, key});
+    char *shown = settings_display_line(line);
+    bool secret = strstr(shown, "(hidden)");
+    free(shown);
+    return secret;
 }
 
 static char *hide_secrets(struct slice text, bool has_secrets, struct secrets *secrets,
