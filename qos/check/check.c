@@ -65,7 +65,7 @@ bool checker_is_current(const struct checker *checker)
     return subnet_is_current(checker->subnet);
 }
 
-struct finding *report_add(struct report *report, enum rule rule, enum config_file file,
+struct finding *check_report(struct file_check *report, enum rule rule, enum config_file file,
                            unsigned line, const char *format, ...)
 {
     if (report->made[rule]++ == FINDINGS_PER_RULE)
@@ -84,7 +84,7 @@ struct finding *report_add(struct report *report, enum rule rule, enum config_fi
     return finding;
 }
 
-void report_offer_key(const struct report *report, struct finding *finding, const char *key,
+void check_offer_key(const struct file_check *report, struct finding *finding, const char *key,
                       const char *value)
 {
     if (finding)
@@ -92,7 +92,7 @@ void report_offer_key(const struct report *report, struct finding *finding, cons
                         finding_fix(finding, "set \"%s %s\"", key, value));
 }
 
-void report_offer_deletion(struct finding *finding, struct span lines)
+void check_offer_deletion(struct finding *finding, struct span lines)
 {
     if (finding)
         edits_delete(finding_fix(finding, "delete it"), finding->file, lines);
@@ -102,7 +102,7 @@ void check_files(const struct checker *checker, struct findings *findings)
 {
     vec_each(finding, &checker->config->findings)
         findings_add_copy(findings, finding);
-    struct report report = {checker, checker->config, findings};
+    struct file_check report = {checker, checker->config, findings};
     check_settings(&report);
     check_routing(&report);
     check_references(&report);

@@ -149,13 +149,13 @@ static int sl_of(const struct qos_level *level)
     return level ? level->sl : NOT_GIVEN;
 }
 
-static void report_shadowed(struct report *report, const struct match_rule *rule,
+static void report_shadowed(struct file_check *report, const struct match_rule *rule,
                             const struct match_rule *shadow)
 {
     const struct policy *policy = &report->config->policy;
     bool same_section = (rule->ulp == ULP_NONE) == (shadow->ulp == ULP_NONE);
     struct finding *finding =
-        report_add(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
+        check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
                    "This rule never matches: the one on line %u (%s) takes all its requests "
                    "first.%s",
                    shadow->block.lines.first, policy_rule_text(shadow).text,
@@ -165,7 +165,7 @@ static void report_shadowed(struct report *report, const struct match_rule *rule
     const struct qos_level *level = policy_rule_level(policy, rule);
     const struct qos_level *earlier_level = policy_rule_level(policy, shadow);
     if (level == earlier_level || (rule->ulp != ULP_NONE && sl_of(level) == sl_of(earlier_level)))
-        report_offer_deletion(finding, rule->block.lines);
+        check_offer_deletion(finding, rule->block.lines);
     else if (!rule_covers(policy, rule, shadow) &&
              key_of(signature_of(policy, rule)) != key_of(signature_of(policy, shadow)))
         rewrite_move(report->config, CONFIG_POLICY, rule->block.lines, shadow->block.lines.first,
@@ -201,7 +201,7 @@ static const char *impossibility(const struct policy *policy, const struct match
 }
 
 /* An SRP target never asks for a path, so a rule for one is complete as it is. */
-static void check_direction(struct report *report, const struct map *all,
+static void check_direction(struct file_check *report, const struct map *all,
                             const struct match_rule *rule)
 {
     const struct policy *policy = &report->config->policy;
@@ -213,13 +213,13 @@ static void check_direction(struct report *report, const struct map *all,
     if (rule->ulp == ULP_SRP || key_of(back) == key_of(forth) || map_get(all, key_of(back)) ||
         sl == default_sl || sl == NOT_GIVEN || default_sl == NOT_GIVEN)
         return;
-    report_add(report, RULE_ONE_WAY, CONFIG_POLICY, rule->block.lines.first,
+    check_report(report, RULE_ONE_WAY, CONFIG_POLICY, rule->block.lines.first,
                "This rule (%s) is one-way: SL%d out, but SL%d back unless another rule matches. "
                "For both ways, add one with source and destination swapped.",
                policy_rule_text(rule).text, sl, default_sl);
 }
 
-static void check_levels(struct report *report)
+static void check_levels(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
     bool *used = xcalloc(policy->levels.count + 1, sizeof *used);
@@ -228,22 +228,22 @@ static void check_levels(struct report *report)
             used[rule->level_name.index] = true;
     for (size_t i = 0; i < policy->levels.count; i++)
         if (!used[i] && (int)i != policy->default_level)
-            report_add(report, RULE_UNUSED_LEVEL, CONFIG_POLICY,
+            check_report(report, RULE_UNUSED_LEVEL, CONFIG_POLICY,
                        policy->levels.at[i].block.lines.first,
                        "No rule names the level \"%.100s\", so no path gets it.",
                        policy->levels.at[i].name);
     free(used);
 
     if (policy->default_level != NOT_GIVEN && policy->ulp_default.ulp != ULP_NONE)
-        report_offer_deletion(
-            report_add(report, RULE_NEVER_MATCHES, CONFIG_POLICY,
+        check_offer_deletion(
+            check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY,
                        policy->ulp_default.block.lines.first,
                        "This default is never used: the level named default (line %u) comes first.",
                        policy->levels.at[policy->default_level].block.lines.first),
             policy->ulp_default.block.lines);
 }
 
-void check_match_rules(struct report *report)
+void check_match_rules(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
     struct map seen = {0};
@@ -254,7 +254,7 @@ void check_match_rules(struct report *report)
         if (shadow)
             report_shadowed(report, rule, shadow);
         else if (reason)
-            report_add(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
+            check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
                        "This rule never matches a path between two ports: %s.", reason);
         else
             *vec_add(&effective) = rule;
@@ -268,7 +268,7 @@ void check_match_rules(struct report *report)
 
     check_levels(report);
     if (policy->scopes.count)
-        report_add(report, RULE_QOS_SETUP, CONFIG_POLICY, policy->scopes.at->block.lines.first,
+        check_report(report, RULE_QOS_SETUP, CONFIG_POLICY, policy->scopes.at->block.lines.first,
                    "OpenSM accepts qos-setup and ignores it; ibqos programs it. After OpenSM "
                    "restarts, run apply again.");
 }

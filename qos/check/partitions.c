@@ -48,7 +48,7 @@ static struct map find_pkey_rules(const struct policy *policy)
     return rules;
 }
 
-static void check_bad_ipoib_rule(struct report *report)
+static void check_bad_ipoib_rule(struct file_check *report)
 {
     unsigned pkey;
     const struct match_rule *rule = subnet_bad_ipoib_rule(report->checker->subnet, &pkey);
@@ -56,12 +56,12 @@ static void check_bad_ipoib_rule(struct report *report)
         return;
     const struct partition *partition = partitions_find(&report->config->partitions, pkey);
     if (partition)
-        report_add(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
+        check_report(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
                    "Partition %s has fewer than two members on the fabric, so OpenSM drops the "
                    "whole policy for this ipoib rule.",
                    partition_text(partition).text);
     else
-        report_add(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
+        check_report(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
                    "No partition has pkey 0x%04x, so OpenSM drops the whole policy for this ipoib "
                    "rule.",
                    pkey);
@@ -82,7 +82,7 @@ static const struct partition *only_unruled_ipoib(const struct partitions *parti
     return found;
 }
 
-static void report_no_broadcast(struct report *report, const struct match_rule *rule,
+static void report_no_broadcast(struct file_check *report, const struct match_rule *rule,
                                 const struct partition *partition, const struct partition *other)
 {
     const struct config *config = report->config;
@@ -90,7 +90,7 @@ static void report_no_broadcast(struct report *report, const struct match_rule *
     if (other)
         elsewhere = label_printf(" IPoIB runs in %s, whose broadcast group stays on SL%u.",
                                  partition_text(other).text, partition_broadcast(other)->flags.sl);
-    struct finding *finding = report_add(
+    struct finding *finding = check_report(
         report, RULE_IPOIB_NO_BROADCAST, CONFIG_POLICY, rule->block.lines.first,
         "Paths in %s get SL%d, but it has no broadcast group, so IPoIB cannot run there.%s",
         partition_text(partition).text, rule->own_level.sl, elsewhere.text);
@@ -105,7 +105,7 @@ static void report_no_broadcast(struct report *report, const struct match_rule *
     }
 }
 
-static void check_broadcast_sl(struct report *report, const struct match_rule *rule,
+static void check_broadcast_sl(struct file_check *report, const struct match_rule *rule,
                                const struct partition *partition)
 {
     const struct config *config = report->config;
@@ -114,7 +114,7 @@ static void check_broadcast_sl(struct report *report, const struct match_rule *r
     if (!level || level->sl == NOT_GIVEN || level->sl == (int)broadcast->flags.sl ||
         !config->settings.qos || config->settings.routing == ROUTING_LAYERED)
         return;
-    struct finding *finding = report_add(
+    struct finding *finding = check_report(
         report, RULE_IPOIB_SL, CONFIG_POLICY, rule->block.lines.first,
         "Paths in %s get SL%d, but its broadcast group stays on SL%u, and with it ARP and all IP "
         "multicast.",
@@ -129,14 +129,14 @@ static void check_broadcast_sl(struct report *report, const struct match_rule *r
                      CONFIG_PARTITIONS, "Default=0x7fff, ipoib, sl=%d : ALL=full;", level->sl);
 }
 
-static void check_sl_overridden(struct report *report, const struct partition *partition)
+static void check_sl_overridden(struct file_check *report, const struct partition *partition)
 {
     const struct config *config = report->config;
     const struct qos_level *fallback = policy_default_level(&config->policy);
     if (!partition->sl || !fallback || fallback->sl == (int)partition->sl ||
         config->policy.dropped || config->settings.routing == ROUTING_LAYERED)
         return;
-    struct finding *finding = report_add(
+    struct finding *finding = check_report(
         report, RULE_PARTITION_SL_LOST, CONFIG_PARTITIONS, partition->line,
         "The policy's default beats sl=%u: paths in %s that no rule matches get SL%d.",
         partition->sl, partition_text(partition).text, fallback->sl);
@@ -146,19 +146,19 @@ static void check_sl_overridden(struct report *report, const struct partition *p
                         finding_fix(finding, "add \"%s\" to qos-ulps", rule.text));
 }
 
-static void check_sl_needs_qos(struct report *report, const struct partition_entry *entry)
+static void check_sl_needs_qos(struct file_check *report, const struct partition_entry *entry)
 {
     if (report->config->settings.qos || !entry->flags.sl)
         return;
     struct finding *finding =
-        report_add(report, RULE_PARTITION_SL_OFF, CONFIG_PARTITIONS, entry->lines.first,
+        check_report(report, RULE_PARTITION_SL_OFF, CONFIG_PARTITIONS, entry->lines.first,
                    "qos is not TRUE, so OpenSM replaces sl=%u with 0 unless it runs with -Q.",
                    entry->flags.sl);
-    report_offer_key(report, finding, "qos", "TRUE");
+    check_offer_key(report, finding, "qos", "TRUE");
 }
 
 /* A default partition of limited members is how the other partitions are kept apart. */
-static void check_can_talk(struct report *report, const struct partition *partition)
+static void check_can_talk(struct file_check *report, const struct partition *partition)
 {
     bool has_limited = false;
     vec_each(member, &partition->members) {
@@ -172,7 +172,7 @@ static void check_can_talk(struct report *report, const struct partition *partit
     const struct partitions *partitions = &report->config->partitions;
     if (!has_limited || (partition->pkey == PKEY_DEFAULT && partitions->in_force.count > 1))
         return;
-    struct finding *finding = report_add(
+    struct finding *finding = check_report(
         report, RULE_CANNOT_TALK, CONFIG_PARTITIONS, partition->line,
         "No host is a full member of %s, and limited members cannot talk to each other.",
         partition_text(partition).text);
@@ -187,7 +187,7 @@ static void check_can_talk(struct report *report, const struct partition *partit
     free(text);
 }
 
-void check_partitions(struct report *report)
+void check_partitions(struct file_check *report)
 {
     const struct partitions *partitions = &report->config->partitions;
     struct map rules = find_pkey_rules(&report->config->policy);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 struct references {
-    struct report *report;
+    struct file_check *report;
     const struct fabric *fabric;
     struct ranges guids, pkeys; /* those that exist */
     struct map partition_names;
@@ -75,7 +75,7 @@ static void check_guids(const struct references *known, enum config_file file, u
         return;
     struct ranges missing = missing_from(&known->guids, guids);
     if (missing.count)
-        report_add(known->report, RULE_UNKNOWN_GUID, file, line,
+        check_report(known->report, RULE_UNKNOWN_GUID, file, line,
                    "No port of the fabric has GUID %s, so that matches nothing.%s",
                    ranges_text(&missing).text, guid_advice(known->fabric, missing.at->low).text);
     vec_free(&missing);
@@ -86,7 +86,7 @@ static void check_pkeys(const struct references *known, const struct policy_bloc
 {
     struct ranges missing = missing_from(&known->pkeys, pkeys);
     if (missing.count)
-        report_add(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, policy_block_line(block, "pkey"),
+        check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, policy_block_line(block, "pkey"),
                    "No partition has pkey %s, so %s.", ranges_text(&missing).text, consequence);
     vec_free(&missing);
 }
@@ -97,13 +97,13 @@ static void check_group(const struct references *known, const struct port_group 
     check_pkeys(known, &group->block, &group->pkeys, "that adds no port to the group");
     vec_each(name, &group->port_names)
         if (known->fabric && !subnet_named_port(known->report->checker->subnet, name->text))
-            report_add(known->report, RULE_UNKNOWN_GUID, CONFIG_POLICY, name->line,
+            check_report(known->report, RULE_UNKNOWN_GUID, CONFIG_POLICY, name->line,
                        "No port of the fabric is named \"%.100s\" (its node's description, then "
                        "/P and its number), so that matches nothing.",
                        name->text);
     vec_each(name, &group->partitions)
         if (!map_get(&known->partition_names, hash_text(name->text)))
-            report_add(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, name->line,
+            check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, name->line,
                        "No partition is named \"%.100s\", so that adds no port to the group.",
                        name->text);
 }
@@ -133,7 +133,7 @@ static void check_members(const struct references *known, const struct partition
     vec_free(&guids);
 }
 
-void check_references(struct report *report)
+void check_references(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
     struct references known = {report, report->checker->fabric};

@@ -9,13 +9,13 @@ enum {
     ONE_PACKET = 64,
 };
 
-static void check_torus_lanes(struct report *report)
+static void check_torus_lanes(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
     unsigned lanes = settings_max_lanes(settings);
     bool two_levels = report->checker->used_sls == ALL_SLS;
     if (lanes < (two_levels ? TORUS_SWITCH_VLS : TORUS_LEVEL_VLS))
-        report_add(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
+        check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
                    "max_op_vls allows %s, but torus-2QoS needs %s.", text_count(lanes, "VL").text,
                    two_levels ? "8 between switches to keep its two QoS levels apart"
                               : "4 between switches to route round a failed switch");
@@ -26,8 +26,8 @@ static void check_torus_lanes(struct report *report)
         unsigned needed = for_switches ? TORUS_SWITCH_VLS : TORUS_END_VLS;
         unsigned line = keys->max_vls_key.line;
         if (keys->max_vls_key.set && keys->max_vls < needed)
-            report_offer_deletion(
-                report_add(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, line,
+            check_offer_deletion(
+                check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, line,
                            "%s %u is under the %u VLs that torus-2QoS wants there. It takes no VL "
                            "away, and only makes OpenSM warn.",
                            settings_key_name(type, TABLE_KINDS).text, keys->max_vls, needed),
@@ -35,45 +35,45 @@ static void check_torus_lanes(struct report *report)
     }
 }
 
-static void check_torus_rows(struct report *report)
+static void check_torus_rows(struct file_check *report)
 {
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
         struct qos_key key = report->config->settings.keys[type].key[TABLE_SL2VL];
         if (key.set)
-            report_offer_deletion(
-                report_add(report, RULE_TORUS_SL2VL, CONFIG_OPENSM, key.line,
+            check_offer_deletion(
+                check_report(report, RULE_TORUS_SL2VL, CONFIG_OPENSM, key.line,
                            "torus-2QoS computes SL2VL itself, so %s is never programmed.",
                            settings_key_name(type, TABLE_SL2VL).text),
                 (struct span){key.line, key.line});
     }
     vec_each(scope, &report->config->policy.scopes)
         if (scope->is_sl2vl)
-            report_add(report, RULE_TORUS_SL2VL, CONFIG_POLICY, scope->line[TABLE_SL2VL],
+            check_report(report, RULE_TORUS_SL2VL, CONFIG_POLICY, scope->line[TABLE_SL2VL],
                        "torus-2QoS computes SL2VL itself, so this table is never programmed.");
 }
 
 /* Returns a finding that a fix may be added to, or NULL. */
-static struct finding *check_path_sl(struct report *report, enum config_file file, unsigned line,
+static struct finding *check_path_sl(struct file_check *report, enum config_file file, unsigned line,
                                      int sl)
 {
     const struct settings *settings = &report->config->settings;
     if (sl <= 0)
         return NULL;
     if (settings->routing == ROUTING_LAYERED) {
-        report_add(report, RULE_SL_DISCARDED, file, line,
+        check_report(report, RULE_SL_DISCARDED, file, line,
                    "routing_engine %.40s gives each path its layer as the SL, so SL%d is discarded.",
                    settings->routing_engine, sl);
         return NULL;
     }
     if (sl == TORUS_LEVEL_BIT)
         return NULL;
-    return report_add(report, RULE_TORUS_SL, file, line,
+    return check_report(report, RULE_TORUS_SL, file, line,
                       "torus-2QoS keeps only bit 3 of an SL, so SL%d is QoS level %d, like SL%d.%s",
                       sl, !!(sl & TORUS_LEVEL_BIT), sl & TORUS_LEVEL_BIT,
                       file == CONFIG_PARTITIONS ? " Multicast on it can deadlock." : "");
 }
 
-static void check_ulp_sl(struct report *report, const struct match_rule *rule)
+static void check_ulp_sl(struct file_check *report, const struct match_rule *rule)
 {
     if (rule->ulp == ULP_NONE)
         return;
@@ -84,7 +84,7 @@ static void check_ulp_sl(struct report *report, const struct match_rule *rule)
                         finding_fix(finding, "write SL%d", sl & TORUS_LEVEL_BIT));
 }
 
-static void check_named_sls(struct report *report)
+static void check_named_sls(struct file_check *report)
 {
     const struct config *config = report->config;
     vec_each(level, &config->policy.levels) {
@@ -108,7 +108,7 @@ static void check_named_sls(struct report *report)
     }
 }
 
-void check_routing(struct report *report)
+void check_routing(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
     if (settings->routing == ROUTING_PLAIN)
@@ -117,8 +117,8 @@ void check_routing(struct report *report)
     if (settings->routing != ROUTING_TORUS)
         return;
     if (!settings->qos)
-        report_offer_key(report,
-                         report_add(report, RULE_TORUS_NEEDS_QOS, CONFIG_OPENSM,
+        check_offer_key(report,
+                         check_report(report, RULE_TORUS_NEEDS_QOS, CONFIG_OPENSM,
                                     settings->line[SETTING_ROUTING_ENGINE],
                                     "torus-2QoS refuses to route unless qos is TRUE or OpenSM "
                                     "runs with -Q."),

@@ -18,7 +18,7 @@ static unsigned first_table_line(const struct settings *settings)
     return first;
 }
 
-static void check_qos_off(struct report *report)
+static void check_qos_off(struct file_check *report)
 {
     const struct config *config = report->config;
     unsigned table_line = first_table_line(&config->settings);
@@ -30,9 +30,9 @@ static void check_qos_off(struct report *report)
                                      : "the policy is";
     unsigned qos_line = config->settings.line[SETTING_QOS];
     struct finding *finding =
-        report_add(report, RULE_QOS_OFF, CONFIG_OPENSM, qos_line ? qos_line : table_line,
+        check_report(report, RULE_QOS_OFF, CONFIG_OPENSM, qos_line ? qos_line : table_line,
                    "qos is not TRUE, so %s inert unless OpenSM runs with -Q.", inert);
-    report_offer_key(report, finding, "qos", "TRUE");
+    check_offer_key(report, finding, "qos", "TRUE");
 }
 
 static uint16_t chosen_weighted_vls(const struct settings *settings)
@@ -54,7 +54,7 @@ static unsigned code_within(unsigned vls)
     return code;
 }
 
-static void check_max_op_vls(struct report *report)
+static void check_max_op_vls(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
     unsigned line = settings->line[SETTING_MAX_OP_VLS], code = settings->max_op_vls;
@@ -62,23 +62,23 @@ static void check_max_op_vls(struct report *report)
     if (!line)
         return;
     if (!vls_from_code(code)) {
-        struct finding *finding = report_add(
+        struct finding *finding = check_report(
             report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
             "max_op_vls is a code, not a count: 1 to 5 stand for 1, 2, 4, 8 and 15 VLs. With %u, "
             "links run up to %s.",
             code, text_count(lanes, "VL").text);
         if (code)
-            report_offer_key(report, finding, "max_op_vls",
+            check_offer_key(report, finding, "max_op_vls",
                              label_printf("%u", code_within(code)).text);
     } else if (code == 4 && !(chosen_weighted_vls(settings) >> code) &&
                settings->routing == ROUTING_PLAIN) {
-        report_add(report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
+        check_report(report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
                    "max_op_vls is a code: 4 lets links run 8 VLs. For 4 VLs write 3.")
             ->severity = SEVERITY_HINT;
     }
 }
 
-static void check_max_vls(struct report *report, enum port_type type)
+static void check_max_vls(struct file_check *report, enum port_type type)
 {
     const struct settings *settings = &report->config->settings;
     const struct qos_keys *keys = &settings->keys[type];
@@ -87,7 +87,7 @@ static void check_max_vls(struct report *report, enum port_type type)
         return;
     struct label key = settings_key_name(type, TABLE_KINDS);
     struct finding *finding =
-        report_add(report, RULE_MAX_VLS_INERT, CONFIG_OPENSM, keys->max_vls_key.line,
+        check_report(report, RULE_MAX_VLS_INERT, CONFIG_OPENSM, keys->max_vls_key.line,
                    "%s %u is inert: links run as many VLs as both ends have, up to the %u that "
                    "max_op_vls allows.",
                    key.text, keys->max_vls, lanes);
@@ -103,7 +103,7 @@ static void check_max_vls(struct report *report, enum port_type type)
     }
 }
 
-static void check_shadowed(struct report *report, enum table_kind kind)
+static void check_shadowed(struct file_check *report, enum table_kind kind)
 {
     const struct qos_keys *keys = report->config->settings.keys;
     struct qos_key plain = keys[PORT_ANY].key[kind];
@@ -111,17 +111,17 @@ static void check_shadowed(struct report *report, enum table_kind kind)
         return;
     bool wholly = keys[PORT_SW0].key[kind].set && keys[PORT_RTR].key[kind].set;
     struct finding *finding =
-        report_add(report, RULE_SHADOWED_KEY, CONFIG_OPENSM, plain.line,
+        check_report(report, RULE_SHADOWED_KEY, CONFIG_OPENSM, plain.line,
                    "%s is shadowed by %s (line %u) and %s (line %u), so it reaches %s.",
                    settings_key_name(PORT_ANY, kind).text, settings_key_name(PORT_CA, kind).text,
                    keys[PORT_CA].key[kind].line, settings_key_name(PORT_SWE, kind).text,
                    keys[PORT_SWE].key[kind].line,
                    wholly ? "no port" : "no adapter and no cabled switch port");
     if (wholly)
-        report_offer_deletion(finding, (struct span){plain.line, plain.line});
+        check_offer_deletion(finding, (struct span){plain.line, plain.line});
 }
 
-void check_settings(struct report *report)
+void check_settings(struct file_check *report)
 {
     check_qos_off(report);
     check_max_op_vls(report);

@@ -20,7 +20,7 @@ struct checker {
 };
 
 /* Where the checks of the files put their findings. */
-struct report {
+struct file_check {
     const struct checker *checker;
     const struct config *config;
     struct findings *findings;
@@ -28,18 +28,18 @@ struct report {
 };
 
 /* NULL once the rule has had FINDINGS_PER_RULE. */
-struct finding *report_add(struct report *report, enum rule rule, enum config_file file,
+struct finding *check_report(struct file_check *report, enum rule rule, enum config_file file,
                            unsigned line, const char *format, ...) PRINTF_LIKE(5);
 /* Both take a NULL finding. The first offers to give a key of opensm.conf a value. */
-void report_offer_key(const struct report *report, struct finding *finding, const char *key,
+void check_offer_key(const struct file_check *report, struct finding *finding, const char *key,
                       const char *value);
-void report_offer_deletion(struct finding *finding, struct span lines);
+void check_offer_deletion(struct finding *finding, struct span lines);
 
-void check_settings(struct report *report);
-void check_routing(struct report *report);
-void check_references(struct report *report);
-void check_match_rules(struct report *report);
-void check_partitions(struct report *report);
+void check_settings(struct file_check *report);
+void check_routing(struct file_check *report);
+void check_references(struct file_check *report);
+void check_match_rules(struct file_check *report);
+void check_partitions(struct file_check *report);
 
 enum torus_role {
     TORUS_NONE,
