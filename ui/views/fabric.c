@@ -16,7 +16,7 @@ struct fabric_state {
 struct tree *fabric_view_tree(struct console *console)
 {
     struct fabric_state *fabric = console_view_state(console, VIEW_FABRIC);
-    tree_update(&fabric->tree, console);
+    node_tree_update(&fabric->tree, console);
     return &fabric->tree;
 }
 
@@ -60,14 +60,14 @@ static void draw_tree(struct fabric_state *fabric, struct console *console, stru
 {
     struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
     pen_heading(&pen, "Nodes and links");
-    tree_draw(&fabric->tree, console, area);
+    node_tree_draw(&fabric->tree, console, area);
 }
 
 static void draw(struct console *console, void *state, struct rect area)
 {
     struct fabric_state *fabric = state;
     const struct tree *tree = fabric_view_tree(console);
-    bool has_map = !fabric->map_hidden && area.height >= map_height(false) + FEWEST_TREE_ROWS;
+    bool has_map = !fabric->map_hidden && area.height >= topology_height(false) + FEWEST_TREE_ROWS;
     struct rect list = {0};
     fabric->map.targets.count = 0;
     if (area.width >= WIDE) {
@@ -75,8 +75,8 @@ static void draw(struct console *console, void *state, struct rect area)
         draw_vertical_rule(rect_take_left(&area, 1));
     }
     if (has_map) {
-        bool roomy = area.height >= map_height(true) + 3 * FEWEST_TREE_ROWS;
-        map_draw(&fabric->map, tree, console, rect_take_top(&area, map_height(roomy)));
+        bool roomy = area.height >= topology_height(true) + 3 * FEWEST_TREE_ROWS;
+        topology_draw(&fabric->map, tree, console, rect_take_top(&area, topology_height(roomy)));
     }
     if (!list.width) {
         list = rect_take_left(&area, area.width / 2 + 1);
@@ -89,7 +89,7 @@ static void draw(struct console *console, void *state, struct rect area)
 static void move(struct console *console, void *state, enum motion motion)
 {
     (void)state;
-    tree_move(fabric_view_tree(console), console, motion);
+    node_tree_move(fabric_view_tree(console), console, motion);
 }
 
 /* A click on what is selected already opens it. */
@@ -97,9 +97,9 @@ static void click(struct console *console, void *state, int x, int y)
 {
     struct fabric_state *fabric = state;
     struct tree *tree = fabric_view_tree(console);
-    struct port *before = tree_selection(tree).port, *clicked = NULL;
-    if (tree_click(tree, console, x, y))
-        clicked = tree_selection(tree).port;
+    struct port *before = node_tree_selection(tree).port, *clicked = NULL;
+    if (node_tree_click(tree, console, x, y))
+        clicked = node_tree_selection(tree).port;
     vec_each (target, &fabric->map.targets) {
         if (rect_holds(target->area, x, y))
             clicked = target->port;
@@ -112,12 +112,12 @@ static void click(struct console *console, void *state, int x, int y)
 static void toggle(struct console *console, void *state)
 {
     (void)state;
-    tree_toggle(fabric_view_tree(console));
+    node_tree_toggle(fabric_view_tree(console));
 }
 
 static void open_selection(struct console *console, void *state)
 {
-    if (tree_selection(fabric_view_tree(console)).port)
+    if (node_tree_selection(fabric_view_tree(console)).port)
         console_show_view(console, VIEW_PORT);
     else
         toggle(console, state);
@@ -126,7 +126,7 @@ static void open_selection(struct console *console, void *state)
 static void close_all(struct console *console, void *state)
 {
     (void)state;
-    tree_close_all(fabric_view_tree(console));
+    node_tree_close_all(fabric_view_tree(console));
 }
 
 static void toggle_map(struct console *console, void *state)
@@ -147,7 +147,7 @@ static void go_to_weights(struct console *console, void *state)
 static void release(void *state)
 {
     struct fabric_state *fabric = state;
-    tree_free(&fabric->tree);
+    node_tree_free(&fabric->tree);
     vec_free(&fabric->map.targets);
 }
 

@@ -76,7 +76,7 @@ void find_start(struct console *console, void *state)
 static void find_again(struct console *console, int step)
 {
     const struct tree *tree = fabric_view_tree(console);
-    int matches, here = tree_place_of(tree, console_port(console)->node);
+    int matches, here = node_tree_place_of(tree, console_port(console)->node);
     struct node *node = search(tree, here < 0 ? 0 : here + step, step, &matches);
     if (!*tree->wanted.text)
         console_say(console, SEVERITY_HINT, "Press / to say what to find.");

@@ -33,7 +33,7 @@ struct window {
     int first, shown, count, left, pitch;
 };
 
-int map_height(bool roomy)
+int topology_height(bool roomy)
 {
     return BOX_ROWS + 2 * (roomy ? ROOMY_BAND_ROWS : BAND_ROWS);
 }
@@ -145,8 +145,8 @@ static void draw_level(struct scene *scene, int y)
     int width = clamp(name + marks + 1 <= room / level.count - 3 ? marks : inside, name, WIDEST) + 2;
     int pitch = clamp(room / level.count, width + 1, 2 * width);
     struct window window = fit_window(
-        scene, level.count, tree_place_of(scene->tree, scene->centre) - level.first, pitch);
-    draw_level_name(scene, tree_level_name(scene->tree, scene->centre->level).text, y + 1);
+        scene, level.count, node_tree_place_of(scene->tree, scene->centre) - level.first, pitch);
+    draw_level_name(scene, node_tree_level_name(scene->tree, scene->centre->level).text, y + 1);
     draw_more(scene, window, y + 1);
     for (int i = 0; i < window.shown; i++) {
         struct node *node = nodes[window.first + i];
@@ -279,7 +279,7 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
         draw_level_name(scene,
                         peer->node->level == scene->centre->level
                             ? "peers"
-                            : tree_level_name(scene->tree, peer->node->level).text,
+                            : node_tree_level_name(scene->tree, peer->node->level).text,
                         name_row);
     draw_bus(scene, &band, window);
     draw_more(scene, window, name_row);
@@ -287,17 +287,17 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
         draw_link(scene, &band, band.ports[place], junction_of(window, place) - width / 2, width);
 }
 
-void map_draw(struct topology_map *map, const struct tree *tree, struct console *console,
+void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
               struct rect area)
 {
     struct port *port = console_port(console);
     if (port->node->type != NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH)
         port = port->peer;
     struct scene scene = {map,  tree, console_session(console),       port->node,
-                          port, area, area.height >= map_height(true)};
+                          port, area, area.height >= topology_height(true)};
     int band_rows = scene.roomy ? ROOMY_BAND_ROWS : BAND_ROWS;
     map->targets.count = 0;
-    if (tree_place_of(tree, port->node) < 0) {
+    if (node_tree_place_of(tree, port->node) < 0) {
         struct pen pen = pen_at(area, 1, band_rows);
         pen_wrap(&pen, ROLE_WARNING, "%s is no longer on the fabric.", port->node->name);
         return;

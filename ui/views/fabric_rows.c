@@ -43,7 +43,7 @@ void draw_link_load(struct pen *pen, const struct session *session, const struct
 static void draw_title(struct pen *pen, const struct tree *tree, unsigned level)
 {
     pen_print(pen, ROLE_TITLE, "%s %s", tree->levels[level].open ? glyph("▾", "-") : glyph("▸", "+"),
-              tree_level_name(tree, level).text);
+              node_tree_level_name(tree, level).text);
     pen_print(pen, ROLE_DIM, " %d", tree->levels[level].count);
 }
 
@@ -108,11 +108,11 @@ static struct columns fit_columns(int width)
     return columns;
 }
 
-void tree_draw(struct tree *tree, struct console *console, struct rect area)
+void node_tree_draw(struct tree *tree, struct console *console, struct rect area)
 {
     const struct session *session = console_session(console);
     struct columns columns = fit_columns(area.width);
-    tree_update(tree, console);
+    node_tree_update(tree, console);
     list_layout(&tree->list, (int)tree->rows.count, area);
     struct pen pen = pen_at(area, 0, 0);
     for (int i = tree->list.top; i < tree->list.count && pen.y < area.height; i++) {

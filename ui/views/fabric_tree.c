@@ -19,7 +19,7 @@ static int compare_nodes(const void *a, const void *b)
     return by_name ? by_name : (x->guid > y->guid) - (x->guid < y->guid);
 }
 
-int tree_place_of(const struct tree *tree, const struct node *node)
+int node_tree_place_of(const struct tree *tree, const struct node *node)
 {
     struct node **found = tree->nodes.count ? bsearch(&node, tree->nodes.at, tree->nodes.count,
                                                       sizeof node, compare_nodes)
@@ -27,7 +27,7 @@ int tree_place_of(const struct tree *tree, const struct node *node)
     return found ? (int)(found - tree->nodes.at) : -1;
 }
 
-struct label tree_level_name(const struct tree *tree, unsigned level)
+struct label node_tree_level_name(const struct tree *tree, unsigned level)
 {
     static const char *const names[] = {"hosts", "leaves", "spines", "cores"};
     unsigned top = tree->nodes.count ? tree->nodes.at[0]->level : 0;
@@ -37,7 +37,7 @@ struct label tree_level_name(const struct tree *tree, unsigned level)
                                                             : label_printf("%s", names[level]);
 }
 
-struct tree_row tree_selection(const struct tree *tree)
+struct tree_row node_tree_selection(const struct tree *tree)
 {
     return tree->rows.count ? tree->rows.at[tree->list.selected] : (struct tree_row){0};
 }
@@ -108,12 +108,12 @@ static void reveal(struct tree *tree, struct port *port)
     list_rows(tree, (struct tree_row){port->node, port});
 }
 
-void tree_update(struct tree *tree, struct console *console)
+void node_tree_update(struct tree *tree, struct console *console)
 {
     const struct fabric *fabric = console_session(console)->fabric;
     if (tree->revision != fabric->topology_revision || tree->open.count < fabric->nodes.count) {
         sort_nodes(tree, fabric);
-        list_rows(tree, tree_selection(tree));
+        list_rows(tree, node_tree_selection(tree));
     }
     if (tree->followed != console_port(console))
         reveal(tree, console_port(console));
@@ -121,7 +121,7 @@ void tree_update(struct tree *tree, struct console *console)
 
 static void take_selection(struct tree *tree, struct console *console)
 {
-    struct tree_row row = tree_selection(tree);
+    struct tree_row row = node_tree_selection(tree);
     if (row.port)
         tree->followed = row.port;
     else if (row.node && !row.is_title && row.node != tree->followed->node)
@@ -137,9 +137,9 @@ static bool *open_flag(struct tree *tree, struct tree_row row)
     return row.is_title ? &tree->levels[row.node->level].open : &tree->open.at[row.node->index];
 }
 
-void tree_toggle(struct tree *tree)
+void node_tree_toggle(struct tree *tree)
 {
-    struct tree_row row = tree_selection(tree);
+    struct tree_row row = node_tree_selection(tree);
     bool *open = open_flag(tree, (struct tree_row){row.node, NULL, row.is_title});
     if (open)
         *open = !*open;
@@ -147,20 +147,20 @@ void tree_toggle(struct tree *tree)
     list_rows(tree, row);
 }
 
-void tree_close_all(struct tree *tree)
+void node_tree_close_all(struct tree *tree)
 {
     vec_each (open, &tree->open)
         *open = false;
     tree->levels[0].open = false;
-    list_rows(tree, tree_selection(tree));
+    list_rows(tree, node_tree_selection(tree));
 }
 
-void tree_move(struct tree *tree, struct console *console, enum motion motion)
+void node_tree_move(struct tree *tree, struct console *console, enum motion motion)
 {
-    struct tree_row row = tree_selection(tree);
+    struct tree_row row = node_tree_selection(tree);
     const bool *open = open_flag(tree, row);
     if (open && motion == (*open ? MOTION_LEFT : MOTION_RIGHT))
-        tree_toggle(tree);
+        node_tree_toggle(tree);
     else if (motion == MOTION_LEFT)
         select_row(tree, (struct tree_row){row.node, NULL, !row.port});
     else
@@ -168,17 +168,17 @@ void tree_move(struct tree *tree, struct console *console, enum motion motion)
     take_selection(tree, console);
 }
 
-bool tree_click(struct tree *tree, struct console *console, int x, int y)
+bool node_tree_click(struct tree *tree, struct console *console, int x, int y)
 {
     if (!list_click(&tree->list, x, y))
         return false;
     take_selection(tree, console);
-    if (!tree_selection(tree).port)
-        tree_toggle(tree);
+    if (!node_tree_selection(tree).port)
+        node_tree_toggle(tree);
     return true;
 }
 
-void tree_free(struct tree *tree)
+void node_tree_free(struct tree *tree)
 {
     vec_free(&tree->nodes);
     vec_free(&tree->open);

@@ -174,7 +174,7 @@ static void draw(struct console *console, void *state, struct rect area)
     view->has_tree = area.width >= TREE_FROM_WIDTH;
     bool has_chart = area.width >= CHART_FROM_WIDTH;
     if (view->has_tree) {
-        tree_draw(fabric_view_tree(console), console, rect_take_left(&area, TREE_WIDTH));
+        node_tree_draw(fabric_view_tree(console), console, rect_take_left(&area, TREE_WIDTH));
         draw_vertical_rule(rect_take_left(&area, 1));
     }
     if (has_chart) {
@@ -256,7 +256,7 @@ static bool same_place(const struct cursor *a, const struct cursor *b)
 static void click(struct console *console, void *state, int x, int y)
 {
     struct port_state *view = port_state_of(console);
-    if (view->has_tree && tree_click(fabric_view_tree(console), console, x, y))
+    if (view->has_tree && node_tree_click(fabric_view_tree(console), console, x, y))
         return;
     vec_each (target, &view->targets) {
         if (!rect_holds(target->area, x, y))

@@ -33,18 +33,18 @@ struct tree {
 struct tree *fabric_view_tree(struct console *console);
 
 /* Catches up with the fabric and with the console's port. */
-void tree_update(struct tree *tree, struct console *console);
-void tree_draw(struct tree *tree, struct console *console, struct rect area);
-void tree_move(struct tree *tree, struct console *console, enum motion motion);
-bool tree_click(struct tree *tree, struct console *console, int x, int y);
-struct tree_row tree_selection(const struct tree *tree);
-void tree_toggle(struct tree *tree);
-void tree_close_all(struct tree *tree);
-void tree_free(struct tree *tree);
+void node_tree_update(struct tree *tree, struct console *console);
+void node_tree_draw(struct tree *tree, struct console *console, struct rect area);
+void node_tree_move(struct tree *tree, struct console *console, enum motion motion);
+bool node_tree_click(struct tree *tree, struct console *console, int x, int y);
+struct tree_row node_tree_selection(const struct tree *tree);
+void node_tree_toggle(struct tree *tree);
+void node_tree_close_all(struct tree *tree);
+void node_tree_free(struct tree *tree);
 /* Where the node is in tree->nodes, or -1. */
-int tree_place_of(const struct tree *tree, const struct node *node);
+int node_tree_place_of(const struct tree *tree, const struct node *node);
 /* "spines", "leaves", "hosts". */
-struct label tree_level_name(const struct tree *tree, unsigned level);
+struct label node_tree_level_name(const struct tree *tree, unsigned level);
 
 /* The port that stands for a node: its first with a cable. */
 struct port *node_main_port(const struct node *node);
@@ -70,6 +70,6 @@ struct topology_map {
     }) targets;
 };
 
-int map_height(bool roomy);
-void map_draw(struct topology_map *map, const struct tree *tree, struct console *console,
+int topology_height(bool roomy);
+void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
               struct rect area);
