@@ -7,8 +7,7 @@
 #define SHARE_TOLERANCE 0.02
 
 enum {
-    SMALLEST_MTU = 256,
-    BOUNDED_LIMIT = 32,
+    SMALLEST_MTU = 256
 };
 
 static struct label shares_text(const double share[DATA_VLS], uint16_t vls)
@@ -150,16 +149,11 @@ static void check_starving(const struct table_check *check)
     uint16_t starved = busy_vls(profile) & ~high;
     if (profile->arbitration.limit != LIMIT_UNBOUNDED || !high || !starved)
         return;
-    struct finding *finding = table_report(
-        check, RULE_LIMIT_STARVES, TABLE_LIMIT,
-        "Limit 255 never interrupts the high table: while %s %s busy, %s (%s) can starve.",
-        vls_text(high).text, by_number(high, "is", "are"), vls_text(starved).text,
-        sls_text(profile_sls_on(profile, starved)).text);
-    struct type_tables tables = {.arbitration.limit = BOUNDED_LIMIT};
-    table_offer(check, finding, TABLE_LIMIT, &tables,
-                label_printf("set the limit to %d: a low turn after each %d KiB", BOUNDED_LIMIT,
-                             BOUNDED_LIMIT * LIMIT_BYTES / 1024)
-                    .text);
+    table_report(check, RULE_LIMIT_STARVES, TABLE_LIMIT,
+                 "Limit 255 never interrupts the high table: while %s %s busy, %s (%s) can starve. "
+                 "Any lower limit gives the low table turns.",
+                 vls_text(high).text, by_number(high, "is", "are"), vls_text(starved).text,
+                 sls_text(profile_sls_on(profile, starved)).text);
 }
 
 static void check_default_high(const struct table_check *check)

@@ -160,9 +160,11 @@ static void report_difference(const struct table_check *check, const struct prof
     const struct profile *held = check->profile;
     struct type_tables given = {files->arbitration, files->row};
     const char *name = table_kind_name(kind);
-    const char *remedy = check->checker->config->settings.qos
-                             ? "OpenSM puts that back when it restarts."
-                             : "With QoS off OpenSM writes no table, so old ones stay.";
+    const char *remedy = "A subnet manager that starts will program the files' table.";
+    if (files->written.origin[kind].file == CONFIG_POLICY)
+        remedy = "Only apply programs qos-setup.";
+    else if (!check->checker->config->settings.qos)
+        remedy = "With QoS off OpenSM writes no table, so old ones stay.";
     if (kind == TABLE_SL2VL ? !held->has_row || !files->has_row : !held->has_arbitration) {
         table_report(check, RULE_PORTS_DIFFER, kind, "The port's %s is not what the files give. %s",
                      name, remedy);
