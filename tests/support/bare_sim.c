@@ -56,7 +56,6 @@ struct port *bare_sim_port(struct bare_sim *bare, const char *name)
         if (sim_port_of(bare->sim, port) == wanted)
             return port;
     fail_msg("%s was not discovered", name);
-    abort();
 }
 
 struct sim_port_state bare_sim_peek(struct bare_sim *bare, const char *name)

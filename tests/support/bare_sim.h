@@ -3,11 +3,9 @@
 
 #include "sm/sim_control.h"
 #include "sm/smp.h"
+#include "support/testing.h"
 
-#include <setjmp.h>
 #include <stdio.h>
-
-#include <cmocka.h>
 
 struct bare_sim {
     struct sim *sim;
