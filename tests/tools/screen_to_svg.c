@@ -7,8 +7,17 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-enum { CELL_WIDTH = 9, CELL_HEIGHT = 19, BASELINE = 14, MARGIN = 12, MOST_CELLS = 300 * 100 };
-enum { DEFAULT_INK = 0xd0d0d0, DEFAULT_PAPER = 0x1c1c1c };
+enum {
+    CELL_WIDTH = 9,
+    CELL_HEIGHT = 19,
+    BASELINE = 14,
+    MARGIN = 12,
+    MOST_CELLS = 300 * 100
+};
+enum {
+    DEFAULT_INK = 0xd0d0d0,
+    DEFAULT_PAPER = 0x1c1c1c
+};
 
 struct look {
     int ink, paper;
@@ -129,11 +138,21 @@ static const char *line_path(wchar_t character)
 {
     static const wchar_t lines[] = L"─│╭╮╰╯┬┴├┤┼┌┐└┘";
     static const char *const paths[] = {
-        "m-4.5 0h9",          "m0-9.5v19",          "m4.5 0q-4.5 0-4.5 5v4.5",
-        "m-4.5 0q4.5 0 4.5 5v4.5", "m4.5 0q-4.5 0-4.5-5v-4.5", "m-4.5 0q4.5 0 4.5-5v-4.5",
-        "v9.5m-4.5-9.5h9",    "v-9.5m-4.5 9.5h9",   "h4.5m-4.5-9.5v19",
-        "h-4.5m4.5-9.5v19",   "m-4.5 0h9m-4.5-9.5v19", "m4.5 0h-4.5v9.5",
-        "m-4.5 0h4.5v9.5",    "m4.5 0h-4.5v-9.5",   "m-4.5 0h4.5v-9.5",
+        "m-4.5 0h9",
+        "m0-9.5v19",
+        "m4.5 0q-4.5 0-4.5 5v4.5",
+        "m-4.5 0q4.5 0 4.5 5v4.5",
+        "m4.5 0q-4.5 0-4.5-5v-4.5",
+        "m-4.5 0q4.5 0 4.5-5v-4.5",
+        "v9.5m-4.5-9.5h9",
+        "v-9.5m-4.5 9.5h9",
+        "h4.5m-4.5-9.5v19",
+        "h-4.5m4.5-9.5v19",
+        "m-4.5 0h9m-4.5-9.5v19",
+        "m4.5 0h-4.5v9.5",
+        "m-4.5 0h4.5v9.5",
+        "m4.5 0h-4.5v-9.5",
+        "m-4.5 0h4.5v-9.5",
     };
     const wchar_t *found = wcschr(lines, character);
     return found && *found ? paths[found - lines] : NULL;

@@ -28,7 +28,8 @@ static void roles_fall_back_to_fewer_colours(void **state)
     struct theme theme = parsed(HEAD "[256-colours]\ntext = 252 on 234\nselected = on 238\n"
                                      "[8-colours]\ngood = green underline\n");
     assert_style(theme_style(&theme, PALETTE_256, ROLE_GOOD, ROLE_TEXT), 2, 234, STYLE_UNDERLINE);
-    assert_style(theme_style(&theme, PALETTE_256, ROLE_GOOD, ROLE_SELECTED), 2, 238, STYLE_UNDERLINE);
+    assert_style(theme_style(&theme, PALETTE_256, ROLE_GOOD, ROLE_SELECTED), 2, 238,
+                 STYLE_UNDERLINE);
     assert_style(theme_style(&theme, PALETTE_256, ROLE_ERROR, ROLE_TEXT), 252, 234, STYLE_BOLD);
     assert_style(theme_style(&theme, PALETTE_8, ROLE_GOOD, ROLE_SELECTED), COLOUR_DEFAULT,
                  COLOUR_DEFAULT, STYLE_REVERSE);
@@ -42,7 +43,8 @@ static void files_read_the_same_however_they_were_saved(void **state)
     static const char *const forms[] = {
         "\xef\xbb\xbf[theme]\r\nversion = 1\r\n[256-colours]\r\nvl0 = 9 on 4 bold\r\nvl1 = 5\r\n",
         "[theme]\rversion=1\r[256-colours]\rvl0=9 on 4 bold\rvl1=5",
-        " [Theme]\n\tversion\t=\t1 # one\n\n [256-colours]\n  VL0: Bold, 9, on Blue ; x\n  vl1 = 5 #\n",
+        " [Theme]\n\tversion\t=\t1 # one\n\n [256-colours]\n  VL0: Bold, 9, on Blue ; x\n  vl1 = 5 "
+        "#\n",
     };
     struct theme clean = parsed(HEAD "[256-colours]\nvl0 = 9 on 4 bold\nvl1 = 5\n");
     assert_style(clean.style[PALETTE_256][ROLE_VL0], 9, 4, STYLE_BOLD);
@@ -57,7 +59,8 @@ static void a_bad_theme_names_its_line_and_changes_nothing(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "t:1: a theme begins with [theme] and version = 1"},
-        {"[theme]\nversion = 2\n", "t:2: this is a version 2 theme, and this ibqos reads version 1"},
+        {"[theme]\nversion = 2\n",
+         "t:2: this is a version 2 theme, and this ibqos reads version 1"},
         {HEAD "[8-colours]\ntitel = red\n", "t:4: there is no role \"titel\"; did you mean title?"},
         {HEAD "[8-colours]\n\nkey = gren\n",
          "t:5: \"gren\" is no colour or attribute; did you mean green?"},
@@ -86,7 +89,9 @@ static double luminance(int colour)
     double sum = 0;
     assert_in_range(colour, 16, 255);
     for (int i = 0; i < 3; i++) {
-        double part = (colour >= 232 ? 8 + (colour - 232) * 10 : levels[(colour - 16) / places[i] % 6]) / 255.0;
+        double part =
+            (colour >= 232 ? 8 + (colour - 232) * 10 : levels[(colour - 16) / places[i] % 6]) /
+            255.0;
         sum += weights[i] * (part <= 0.04045 ? part / 12.92 : pow((part + 0.055) / 1.055, 2.4));
     }
     return sum;
@@ -114,7 +119,8 @@ static void built_in_themes_are_legible_and_tell_lanes_apart(void **state)
     assert_legible("high-contrast", 5);
     struct theme mono = parsed(asset_text("themes/mono.theme"));
     for (enum role role = 0; role < ROLE_COUNT; role++)
-        assert_int_equal(theme_style(&mono, PALETTE_256, role, ROLE_TEXT).foreground, COLOUR_DEFAULT);
+        assert_int_equal(theme_style(&mono, PALETTE_256, role, ROLE_TEXT).foreground,
+                         COLOUR_DEFAULT);
 }
 
 int main(void)

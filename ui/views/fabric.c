@@ -5,7 +5,13 @@
 
 #include <inttypes.h>
 
-enum { WIDE = 130, TREE_WIDTH = 52, FEWEST_TREE_ROWS = 5, LIST_WIDTH = 48, FACT_ROWS = 4 };
+enum {
+    WIDE = 130,
+    TREE_WIDTH = 52,
+    FEWEST_TREE_ROWS = 5,
+    LIST_WIDTH = 48,
+    FACT_ROWS = 4
+};
 
 struct fabric_state {
     struct tree tree;

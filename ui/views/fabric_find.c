@@ -69,8 +69,8 @@ void find_start(struct console *console, void *state)
 {
     (void)state;
     fabric_view_tree(console)->origin = console_port(console);
-    console_input(console, &(struct question){"Find a node, NAME/P3, 0xGUID or lid:N", "", preview,
-                                              accept});
+    console_input(console,
+                  &(struct question){"Find a node, NAME/P3, 0xGUID or lid:N", "", preview, accept});
 }
 
 static void find_again(struct console *console, int step)

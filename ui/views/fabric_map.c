@@ -13,9 +13,15 @@ enum {
     NARROWEST = 9,
     WIDEST = 24,
     MORE_WIDTH = 5,
+    PORT_LABEL_WIDTH = 3,
 };
 
-enum { GOES_UP = 1, GOES_DOWN = 2, GOES_LEFT = 4, GOES_RIGHT = 8 };
+enum {
+    GOES_UP = 1,
+    GOES_DOWN = 2,
+    GOES_LEFT = 4,
+    GOES_RIGHT = 8
+};
 
 struct scene {
     struct topology_map *map;
@@ -142,7 +148,7 @@ static void draw_level(struct scene *scene, int y)
     int name = clamp(name_columns(scene->centre) + 2, NARROWEST - 2, WIDEST);
     int marks = clamp(scene->centre->port_count, 0, scene->roomy ? WIDEST : NARROWEST + 3);
     int room = scene->area.width - MARGIN, inside = clamp(room / level.count - 3, 0, marks);
-    int width = clamp(name + marks + 1 <= room / level.count - 3 ? marks : inside, name, WIDEST) + 2;
+    int width = clamp(inside, name, WIDEST) + 2;
     int pitch = clamp(room / level.count, width + 1, 2 * width);
     struct window window = fit_window(
         scene, level.count, node_tree_place_of(scene->tree, scene->centre) - level.first, pitch);
@@ -154,8 +160,11 @@ static void draw_level(struct scene *scene, int y)
         bool is_centre = node == scene->centre;
         draw_box(scene, box, is_centre ? ROLE_KEY : ROLE_BORDER);
         struct pen pen = pen_at(scene->area, box.x + 1, y + 1);
-        draw_centred(&pen, is_centre ? ROLE_TITLE : node->stale ? ROLE_DIM : ROLE_TEXT, width - 2,
-                     node->name);
+        draw_centred(&pen,
+                     is_centre     ? ROLE_TITLE
+                     : node->stale ? ROLE_DIM
+                                   : ROLE_TEXT,
+                     width - 2, node->name);
         pen = pen_at(scene->area, box.x + 1, y + 2);
         if (is_centre)
             scene->stem = box.x + width / 2;
@@ -233,13 +242,19 @@ static void draw_link(const struct scene *scene, const struct band *band, struct
         draw_wire(scene, middle, y, GOES_UP | GOES_DOWN, selected);
         pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "P%u", port->number);
         y += band->away;
+    } else if (scene->stem <= middle || scene->stem > middle + PORT_LABEL_WIDTH) {
+        pen.y = band->wire_row;
+        pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "P%u", port->number);
     }
     pen = pen_at(scene->area, x, y);
     draw_centred(&pen, selected ? ROLE_KEY : ROLE_DIM, width,
                  port->state > LINK_DOWN && port->rate.lanes ? rate.text : "");
     pen = pen_at(scene->area, middle - used / 2, y += band->away);
-    if (port->state == LINK_ACTIVE)
+    struct figure load = monitor_load(scene->session->monitor, port);
+    if (port->state == LINK_ACTIVE && figure_has_value(load))
         draw_link_load(&pen, scene->session, port, used);
+    else if (port->state == LINK_ACTIVE)
+        draw_centred(&pen, ROLE_DIM, used, figure_kind_name(load.kind));
     else
         draw_centred(&pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, used,
                      link_state_name(port->state));
@@ -267,7 +282,8 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
     int room = scene->area.width - MARGIN, width = NARROWEST - 1;
     for (int i = 0; i < band.count; i++) {
         if (band.ports[i]->peer)
-            width = clamp(name_columns(band.ports[i]->peer->node) + 2 * scene->roomy, width, WIDEST);
+            width =
+                clamp(name_columns(band.ports[i]->peer->node) + 2 * scene->roomy, width, WIDEST);
     }
     width = clamp(room / band.count - 1, width, width + 4);
     int pitch = clamp(room / band.count, width + 1, 3 * width);
@@ -288,13 +304,18 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
 }
 
 void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
-              struct rect area)
+                   struct rect area)
 {
     struct port *port = console_port(console);
     if (port->node->type != NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH)
         port = port->peer;
-    struct scene scene = {map,  tree, console_session(console),       port->node,
-                          port, area, area.height >= topology_height(true)};
+    struct scene scene = {map,
+                          tree,
+                          console_session(console),
+                          port->node,
+                          port,
+                          area,
+                          area.height >= topology_height(true)};
     int band_rows = scene.roomy ? ROOMY_BAND_ROWS : BAND_ROWS;
     map->targets.count = 0;
     if (node_tree_place_of(tree, port->node) < 0) {

@@ -4,7 +4,13 @@
 
 #include <math.h>
 
-enum { PERCENT_WIDTH = 4, RATE_WIDTH = 8, STATE_WIDTH = 7, NAME_INDENT = 4, PEER_INDENT = 9 };
+enum {
+    PERCENT_WIDTH = 4,
+    RATE_WIDTH = 8,
+    STATE_WIDTH = 7,
+    NAME_INDENT = 4,
+    PEER_INDENT = 9
+};
 
 struct columns {
     int name_end, rate, state, load;
@@ -42,7 +48,8 @@ void draw_link_load(struct pen *pen, const struct session *session, const struct
 
 static void draw_title(struct pen *pen, const struct tree *tree, unsigned level)
 {
-    pen_print(pen, ROLE_TITLE, "%s %s", tree->levels[level].open ? glyph("▾", "-") : glyph("▸", "+"),
+    pen_print(pen, ROLE_TITLE, "%s %s",
+              tree->levels[level].open ? glyph("▾", "-") : glyph("▸", "+"),
               node_tree_level_name(tree, level).text);
     pen_print(pen, ROLE_DIM, " %d", tree->levels[level].count);
 }
@@ -79,7 +86,7 @@ static void draw_port(struct pen *pen, const struct session *session, const stru
 {
     bool up = port->state > LINK_DOWN;
     enum role role = up ? ROLE_TEXT : ROLE_DIM;
-    pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - 1);
+    pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - 2);
     pen_print(pen, ROLE_EDITED, "%s", tables_are_empty(&port->draft) ? "" : "*");
     pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - pen->x);
     pen_left(pen, role, PEER_INDENT - NAME_INDENT, " P%u", port->number);
@@ -113,6 +120,10 @@ void node_tree_draw(struct tree *tree, struct console *console, struct rect area
     const struct session *session = console_session(console);
     struct columns columns = fit_columns(area.width);
     node_tree_update(tree, console);
+    int place = tree->list.selected - tree->list.top;
+    if (tree->wants_centring && (place < 0 || place >= area.height || !tree->list.area.height))
+        tree->list.top = tree->list.selected - area.height / 2;
+    tree->wants_centring = false;
     list_layout(&tree->list, (int)tree->rows.count, area);
     struct pen pen = pen_at(area, 0, 0);
     for (int i = tree->list.top; i < tree->list.count && pen.y < area.height; i++) {

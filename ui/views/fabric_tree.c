@@ -82,8 +82,8 @@ static void list_rows(struct tree *tree, struct tree_row selection)
 static void sort_nodes(struct tree *tree, const struct fabric *fabric)
 {
     for (int level = 0; level < TREE_LEVELS; level++)
-        tree->levels[level] =
-            (struct span_of_level){.open = tree->nodes.count ? tree->levels[level].open : level > 0};
+        tree->levels[level] = (struct span_of_level){
+            .open = tree->nodes.count ? tree->levels[level].open : level > 0};
     tree->revision = fabric->topology_revision;
     tree->nodes.count = 0;
     fabric_each_node (node, fabric)
@@ -106,6 +106,7 @@ static void reveal(struct tree *tree, struct port *port)
     tree->open.at[port->node->index] = tree->levels[port->node->level].open = true;
     tree->followed = port;
     list_rows(tree, (struct tree_row){port->node, port});
+    tree->wants_centring = true;
 }
 
 void node_tree_update(struct tree *tree, struct console *console)

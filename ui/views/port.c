@@ -91,8 +91,9 @@ static void draw_header(const struct port_state *view, struct rect area)
         pen_print(&pen, ROLE_TEXT, " %s %s", glyph("→", "->"), port_name(port->peer).text);
     if (port->state <= LINK_DOWN)
         return;
-    const struct label facts[] = {link_rate_text(port->rate), label_printf("MTU %u", port->mtu),
-                                  label_printf("VL%s", text_bit_ranges((1U << port->vls) - 1).text)};
+    const struct label facts[] = {
+        link_rate_text(port->rate), label_printf("MTU %u", port->mtu),
+        label_printf("VL%s", text_bit_ranges((1U << port->vls) - 1).text)};
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         if (pen.x + 2 + text_columns(facts[i].text) <= pen.area.width)
             pen_print(&pen, ROLE_DIM, "  %s", facts[i].text);
@@ -236,7 +237,9 @@ static void move(struct console *console, void *state, enum motion motion)
     } else if (cursor->table == TABLE_LIMIT) {
         *cursor = (struct cursor){TABLE_HIGH, cursor->sl, cursor->input};
     } else {
-        struct list entries = {cursor->entry, 0, port_table_lines(view->port, cursor->table),
+        struct list entries = {cursor->entry,
+                               0,
+                               port_table_lines(view->port, cursor->table),
                                {.height = 2 * FEWEST_ENTRY_ROWS}};
         list_move(&entries, motion);
         cursor->entry = entries.selected;

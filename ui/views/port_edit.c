@@ -3,7 +3,9 @@
 #include "ui/views/fabric.h"
 #include "ui/views/port.h"
 
-enum { USUAL_MTU = 4096 };
+enum {
+    USUAL_MTU = 4096
+};
 
 bool port_edit_at_cursor(const struct port_state *view, struct edit *edit, struct error *error)
 {
@@ -56,9 +58,9 @@ bool port_stage(struct console *console, struct edit *edit, bool preview, struct
     if (preview)
         ports.count = 1;
     bool some_inputs = edit->kind == TABLE_SL2VL && groups.count > 1;
-    bool staged = some_inputs
-                      ? stage_group(session, view, &groups, edit, error)
-                      : draft_stage(session->fabric, session->config, &ports, edit, &staging, error);
+    bool staged =
+        some_inputs ? stage_group(session, view, &groups, edit, error)
+                    : draft_stage(session->fabric, session->config, &ports, edit, &staging, error);
     scope_end_edit(view, session->fabric);
     if (staged && some_inputs && ports.count > 1)
         console_say(console, SEVERITY_HINT, "A row for some inputs is staged on this port alone.");
@@ -259,7 +261,8 @@ static void drop_edits(struct console *console, void *state)
         edited += !tables_are_empty(&ports->at[i]->draft);
         draft_revert(fabric, ports->at[i]);
     }
-    console_say(console, SEVERITY_NOTE, "Dropped the edits to %s.", text_count(edited, "port").text);
+    console_say(console, SEVERITY_NOTE, "Dropped the edits to %s.",
+                text_count(edited, "port").text);
 }
 
 static void step_port(struct console *console, int step)
@@ -298,8 +301,10 @@ static void toggle_busy(struct console *console, void *state)
 }
 
 const struct action port_actions[] = {
-    {"step-up", "+ =", "weight", "add a packet to the weight; add 1 to a VL or the limit", 0, step_up},
-    {"step-down", "-", "weight", "take a packet from the weight, or 1 from the others", 0, step_down},
+    {"step-up", "+ =", "weight", "add a packet to the weight; add 1 to a VL or the limit", 0,
+     step_up},
+    {"step-down", "-", "weight", "take a packet from the weight, or 1 from the others", 0,
+     step_down},
     {"scope", "s", "scope", "widen edits to the link, the node, the port type, or all ports", 0,
      scope_widen},
     {"shares", "%", "shares", "type the shares that you want, and get tables for them", 0,

@@ -2,7 +2,13 @@
 
 #include <math.h>
 
-enum { MOST_COLUMNS = 240, RATE_WIDTH = 12, WAITS_WIDTH = 6, AXIS_WIDTH = 5, TALLEST_CHART = 10 };
+enum {
+    MOST_COLUMNS = 240,
+    RATE_WIDTH = 12,
+    WAITS_WIDTH = 6,
+    AXIS_WIDTH = 5,
+    TALLEST_CHART = 10
+};
 
 static const double HISTORY_STEP = 0.5;
 
@@ -62,7 +68,8 @@ void lane_draw(struct pen *pen, const struct session *session, const struct port
         monitor_history(session->monitor, port, SERIES_TRANSMIT, (int)vl, HISTORY_STEP, values,
                         history);
         pen_print(pen, ROLE_TEXT, " ");
-        pen_sparkline(pen, rate.value > 0 ? role_of_vl(vl) : ROLE_BORDER, values, history, capacity);
+        pen_sparkline(pen, rate.value > 0 ? role_of_vl(vl) : ROLE_BORDER, values, history,
+                      capacity);
     }
     if (figure_shows_waiting(traffic->vl_wait[vl]))
         pen_print(pen, ROLE_WARNING, " waits");

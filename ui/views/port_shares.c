@@ -2,7 +2,12 @@
 #include "ui/views/lanes.h"
 #include "ui/views/port.h"
 
-enum { HEAD_ROWS = 2, LANE_WIDTH = 5, SHARE_WIDTH = 8, MEASURED_FROM = 24 };
+enum {
+    HEAD_ROWS = 2,
+    LANE_WIDTH = 5,
+    SHARE_WIDTH = 8,
+    MEASURED_FROM = 24
+};
 
 int port_share_rows(const struct session *session, const struct port *port)
 {
@@ -12,7 +17,7 @@ int port_share_rows(const struct session *session, const struct port *port)
 
 /* Only on a full link do the counters tell which lanes compete. */
 static uint16_t busy_lanes(const struct port_state *view, const struct session *session,
-                         enum stage stage)
+                           enum stage stage)
 {
     struct traffic traffic = monitor_traffic(session->monitor, view->port);
     uint16_t mapped = port_mapped_vls(view->port, stage), used = lanes_in_use(&traffic);
@@ -32,7 +37,8 @@ static const struct forecast *forecast(struct port_state *view, const struct ses
     uint16_t busy = busy_lanes(view, session, stage), mtu = view->port->mtu;
     if (!busy || !mtu || !port_arbitration(view->port, stage, &tables))
         return NULL;
-    if (busy != kept->busy || mtu != kept->mtu || memcmp(&tables, &kept->tables, sizeof tables) != 0)
+    if (busy != kept->busy || mtu != kept->mtu ||
+        memcmp(&tables, &kept->tables, sizeof tables) != 0)
         *kept = (struct forecast){tables, busy, mtu,
                                   arbiter_predict(&tables, busy, mtu, session->options.low_turn)};
     return kept;
@@ -85,7 +91,8 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
     if (draft)
         title = label_printf("Shares, predicted with VL%s busy", text_bit_ranges(draft->busy).text);
     if (lanes != all)
-        title = label_printf("%s (VL%s out of sight)", title.text, text_bit_ranges(all ^ lanes).text);
+        title =
+            label_printf("%s (VL%s out of sight)", title.text, text_bit_ranges(all ^ lanes).text);
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s", title.text);
     if (port->state <= LINK_DOWN) {
@@ -103,7 +110,10 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
         pen_newline(&pen);
         pen_left(&pen, role_of_vl(vl), LANE_WIDTH, " VL%u", vl);
         pen_right(&pen, live_role, SHARE_WIDTH, "%s", before.text);
-        pen_right(&pen, !changed ? ROLE_DIM : draft_role == ROLE_ERROR ? ROLE_ERROR : ROLE_EDITED,
+        pen_right(&pen,
+                  !changed                   ? ROLE_DIM
+                  : draft_role == ROLE_ERROR ? ROLE_ERROR
+                                             : ROLE_EDITED,
                   SHARE_WIDTH + 1, "%s%s", after.text, changed ? "*" : " ");
         pen.x = MEASURED_FROM;
         lane_draw(&pen, session, port, &traffic, vl);

@@ -1,23 +1,33 @@
 /* The Port view's SL2VL rows, VLArb tables and limit. */
 #include "ui/views/port.h"
 
-enum { MAP_LABEL_WIDTH = 4, SL_WIDTH = 3, ENTRY_WIDTH = 7, VL_WIDTH = 4, WEIGHT_WIDTH = 8 };
+enum {
+    MAP_LABEL_WIDTH = 4,
+    SL_WIDTH = 3,
+    ENTRY_WIDTH = 7,
+    VL_WIDTH = 4,
+    WEIGHT_WIDTH = 8
+};
 
 /* Draws a value right-aligned, with a * after it if edited, as something to click. */
 static void draw_value(struct port_state *view, struct pen *pen, struct cursor place, bool marked,
                        enum role role, int width, const char *text, bool edited)
 {
     if (pen->y < pen->area.height)
-        *vec_add(&view->targets) = (struct cursor_target){
-            {pen->area.x + pen->x, pen->area.y + pen->y, width, 1}, place};
-    pen_right(pen, marked ? ROLE_TAB_ACTIVE : edited ? ROLE_EDITED : role, width, "%s%s", text,
-              edited ? "*" : " ");
+        *vec_add(&view->targets) =
+            (struct cursor_target){{pen->area.x + pen->x, pen->area.y + pen->y, width, 1}, place};
+    pen_right(pen,
+              marked   ? ROLE_TAB_ACTIVE
+              : edited ? ROLE_EDITED
+                       : role,
+              width, "%s%s", text, edited ? "*" : " ");
 }
 
 static const char *absence(const struct port *port, enum table_kind kind)
 {
     if (!port_has_table(port, kind))
-        return port->known && port->vl_cap == 1 ? "none: the port has one lane" : "none on this port";
+        return port->known && port->vl_cap == 1 ? "none: the port has one lane"
+                                                : "none on this port";
     return port->node->stale ? "not read: no answer" : "not read yet";
 }
 
@@ -39,7 +49,8 @@ static struct label inputs_text(const struct row_groups *groups, int group, int 
         int last = first;
         while (last + 1 < inputs && groups->group_of[last + 1] == group)
             last++;
-        text = label_printf(last > first ? "%s%s%d-%d" : "%s%s%d", text.text, separator, first, last);
+        text =
+            label_printf(last > first ? "%s%s%d-%d" : "%s%s%d", text.text, separator, first, last);
         separator = ",";
         first = last;
     }

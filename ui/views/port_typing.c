@@ -29,7 +29,8 @@ static bool parse_value(const struct port_state *view, const char *text, struct 
     return true;
 }
 
-static bool stage_value(struct console *console, const char *text, bool preview, struct error *error)
+static bool stage_value(struct console *console, const char *text, bool preview,
+                        struct error *error)
 {
     const struct port_state *view = port_state_of(console);
     struct edit edit;
@@ -37,7 +38,8 @@ static bool stage_value(struct console *console, const char *text, bool preview,
            port_stage(console, &edit, preview, error);
 }
 
-static bool stage_table(struct console *console, const char *text, bool preview, struct error *error)
+static bool stage_table(struct console *console, const char *text, bool preview,
+                        struct error *error)
 {
     struct edit edit;
     if (!port_edit_at_cursor(port_state_of(console), &edit, error))
@@ -64,7 +66,8 @@ static bool stage_shares(struct console *console, const char *text, bool preview
     scope_end_edit(view, session->fabric);
     if (staged && !preview)
         console_say(console, worst.miss > SOLVE_TOLERANCE ? SEVERITY_WARNING : SEVERITY_NOTE,
-                    "Staged on %s: %s", text_count(staged, "port").text, solve_verdict(&worst).text);
+                    "Staged on %s: %s", text_count(staged, "port").text,
+                    solve_verdict(&worst).text);
     return staged;
 }
 
@@ -121,7 +124,8 @@ void port_type_value(struct console *console, void *state)
                             : label_printf("Weight for VL%u", edit.vlarb.entry[cursor->entry].vl);
     begin(console,
           label_printf("%s, 0-%u%s (now %u)", what.text, most,
-                       edit.kind == TABLE_SL2VL ? " or 15 to drop" : "", port_edit_value(view, &edit))
+                       edit.kind == TABLE_SL2VL ? " or 15 to drop" : "",
+                       port_edit_value(view, &edit))
               .text,
           "", stage_value);
 }
@@ -145,14 +149,16 @@ void port_type_shares(struct console *console, void *state)
     begin(console, "Wanted shares, like 0=50 1=30 2=20", "", stage_shares);
 }
 
-static bool accept_input(struct console *console, void *state, const char *text, struct error *error)
+static bool accept_input(struct console *console, void *state, const char *text,
+                         struct error *error)
 {
     (void)console;
     struct port_state *view = state;
     struct label word = trimmed(text);
     uint64_t input = 0;
-    if (*word.text && !text_to_uint(word.text + (toupper((unsigned char)*word.text) == 'P'),
-                                    port_input_count(view->port) - 1, "the input port", &input, error))
+    if (*word.text &&
+        !text_to_uint(word.text + (toupper((unsigned char)*word.text) == 'P'),
+                      port_input_count(view->port) - 1, "the input port", &input, error))
         return false;
     view->has_lone_input = *word.text;
     view->cursor.input = view->lone_input = input;

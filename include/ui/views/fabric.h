@@ -3,7 +3,9 @@
 
 #include "ui/view.h"
 
-enum { TREE_LEVELS = UINT8_MAX + 1 };
+enum {
+    TREE_LEVELS = UINT8_MAX + 1
+};
 
 /* A level's title, a node, or one of its ports. */
 struct tree_row {
@@ -23,10 +25,11 @@ struct tree {
     VEC(bool) open; /* by node index */
     VEC(struct tree_row) rows;
     struct list list;
+    bool wants_centring;
 
-    struct port *followed;  /* the console's port, as the selection last knew it */
-    struct node *revealed;  /* opened only to show that port */
-    struct port *origin;    /* where a search began */
+    struct port *followed; /* the console's port, as the selection last knew it */
+    struct node *revealed; /* opened only to show that port */
+    struct port *origin;   /* where a search began */
     struct label wanted;
 };
 
@@ -67,9 +70,10 @@ struct topology_map {
     VEC(struct map_target {
         struct rect area;
         struct port *port;
-    }) targets;
+    })
+    targets;
 };
 
 int topology_height(bool roomy);
 void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
-              struct rect area);
+                   struct rect area);

@@ -72,7 +72,8 @@ struct port_state {
     VEC(struct cursor_target {
         struct rect area;
         struct cursor cursor;
-    }) targets;
+    })
+    targets;
 };
 
 /* port.c: the view's state, following the console's port. */
