@@ -35,8 +35,9 @@ holds_or_console_ended() {
 
 # usage: await COMMAND...    Like wait_until, but fails at once, with the screen, if the console ends.
 await() {
-    (wait_until holds_or_console_ended "$@") && { [[ ! -e $SCRATCH/terminal.status ]] || "$@"; } ||
+    if ! (wait_until holds_or_console_ended "$@") || { [[ -e $SCRATCH/terminal.status ]] && ! "$@"; }; then
         fail "not so: $*"$'\n'"$(screen_text)"$'\n'"$(show_sanitizer_reports)"
+    fi
 }
 
 # usage: await_screen EXTENDED_REGEX
