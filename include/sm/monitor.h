@@ -50,8 +50,6 @@ struct label figure_text(struct figure bits_per_second);
 bool figure_shows_waiting(struct figure wait);
 /* For ticks or events a second: "0", "12/s", "1.2M/s", or the kind's name. */
 struct label figure_count_text(struct figure per_second);
-/* "60.0%", or the kind's name. */
-struct label figure_percent_text(struct figure part);
 
 /* A VL's part of what the port sent; NAN if it sent nothing, or some lane has no value. */
 double traffic_share(const struct traffic *traffic, unsigned vl);
@@ -103,6 +101,9 @@ void monitor_watch(struct monitor *monitor, const struct port *port);
 /* A pinned port is watched whatever is on screen. Fails when too many are. */
 bool monitor_pin(struct monitor *monitor, const struct port *port, bool pinned,
                  struct error *error);
+/* The port that commands mean when given none: the one watched, the first pinned, or the busiest
+ * of the last push. May be NULL. */
+const struct port *monitor_main_port(const struct monitor *monitor);
 bool monitor_is_pinned(const struct monitor *monitor, const struct port *port);
 
 /* Read-and-clear of watched ports' narrow per-lane counters. Refused when read-only. */

@@ -55,11 +55,6 @@ struct label figure_count_text(struct figure per_second)
     return label_printf("%.*f%s/s", value < 9.95, value, prefixes[prefix]);
 }
 
-struct label figure_percent_text(struct figure part)
-{
-    return figure_has_value(part) ? label_printf("%.1f%%", 100 * part.value) : kind_text(part);
-}
-
 bool figure_shows_waiting(struct figure wait)
 {
     return wait.kind == FIGURE_FILLED || (figure_has_value(wait) && wait.value > 0);

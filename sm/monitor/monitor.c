@@ -6,10 +6,6 @@
 struct monitor *monitor_open(struct session *session, struct error *error)
 {
     const struct session_options *options = &session->options;
-    if (options->replay && options->record) {
-        error_set(error, "--record and --replay cannot be used together");
-        return NULL;
-    }
     struct monitor *monitor = xcalloc(1, sizeof *monitor);
     monitor->session = session;
     monitor->sampler = sampler_new(session);
@@ -17,7 +13,7 @@ struct monitor *monitor_open(struct session *session, struct error *error)
     bool ready = monitor_clear_lanes(monitor, options->clear_lane_counters, error);
     if (ready && options->replay)
         ready = (monitor->replay = replay_open(monitor, options->replay, error)) != NULL;
-    if (ready && options->record)
+    else if (ready && options->record)
         ready = (monitor->recorder = recorder_open(session, options->record, error)) != NULL;
     if (ready)
         return monitor;

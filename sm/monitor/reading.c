@@ -1,6 +1,6 @@
 #include "sm/monitor/reading.h"
 
-#include <infiniband/mad.h>
+#include "sm/wire.h"
 
 /* libibmad has no names for these. */
 enum {
@@ -62,11 +62,6 @@ static const struct {
     [COUNTER_VL15_DROPS] = {IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F, 16},
 };
 
-static uint32_t field(const uint8_t *payload, enum MAD_FIELDS name)
-{
-    return mad_get_field((void *)payload, 0, name);
-}
-
 static bool is_all_ones(uint64_t value, unsigned bits)
 {
     return value == UINT64_MAX >> (64 - bits);
@@ -101,10 +96,10 @@ void attribute_clear(struct mad_request *request, const struct port *port, enum 
 
 struct abilities reading_decode_abilities(const uint8_t *payload)
 {
-    uint32_t mask = field(payload, IB_CPI_CAPMASK_F);
+    uint32_t mask = wire_field(payload, IB_CPI_CAPMASK_F);
     return (struct abilities){
         .extended = mask & CAN_EXTENDED,
-        .extended_errors = field(payload, IB_CPI_CAPMASK2_F) & CAN2_EXTENDED_ERRORS,
+        .extended_errors = wire_field(payload, IB_CPI_CAPMASK2_F) & CAN2_EXTENDED_ERRORS,
         .wait = mask & CAN_WAIT,
     };
 }
@@ -119,13 +114,13 @@ static void set_counter(struct reading *reading, unsigned counter, uint64_t valu
 void reading_decode_counters(struct reading *reading, const uint8_t *payload)
 {
     for (unsigned i = 0; i < PORT_COUNTERS; i++)
-        set_counter(reading, i, field(payload, counters[i].narrow), counters[i].bits);
+        set_counter(reading, i, wire_field(payload, counters[i].narrow), counters[i].bits);
 }
 
 void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too)
 {
     for (unsigned i = 0; i < (errors_too ? PORT_COUNTERS : COUNTER_WAIT); i++)
-        set_counter(reading, i, mad_get_field64((void *)payload, 0, counters[i].wide), 64);
+        set_counter(reading, i, wire_field64(payload, counters[i].wide), 64);
     reading->extended = true;
 }
 
@@ -133,7 +128,7 @@ void reading_decode_extended(struct reading *reading, const uint8_t *payload, bo
  * PortCountersExtended do. */
 static uint64_t wide_lane(const uint8_t *payload, unsigned lane)
 {
-    return mad_get_field64((void *)payload, (int)(lane * sizeof(uint64_t)), IB_PC_EXT_XMT_BYTES_F);
+    return wire_field64(payload + lane * sizeof(uint64_t), IB_PC_EXT_XMT_BYTES_F);
 }
 
 void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute)
@@ -142,7 +137,7 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
     lanes->stuck = 0;
     for (unsigned lane = 0; lane < SL_COUNT; lane++) {
         lanes->value[lane] = lanes->bits == 64 ? wide_lane(payload, lane)
-                                               : field(payload, attributes[attribute].first + lane);
+                                               : wire_field(payload, attributes[attribute].first + lane);
         lanes->stuck |= is_all_ones(lanes->value[lane], lanes->bits) << lane;
     }
 }
@@ -151,11 +146,11 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
  * port's total in SL5, and on a one-way link little else. */
 bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters)
 {
-    if (!field(port_counters, IB_PC_XMT_PKTS_F) && !field(port_counters, IB_PC_RCV_PKTS_F))
+    if (!wire_field(port_counters, IB_PC_XMT_PKTS_F) && !wire_field(port_counters, IB_PC_RCV_PKTS_F))
         return false;
     for (unsigned i = 0; i < PORT_COUNTERS; i++) {
-        uint32_t now = field(payload, counters[i].narrow);
-        uint32_t then = field(port_counters, counters[i].narrow);
+        uint32_t now = wire_field(payload, counters[i].narrow);
+        uint32_t then = wire_field(port_counters, counters[i].narrow);
         if (i <= COUNTER_WAIT ? now < then : now != then)
             return false;
     }

@@ -62,13 +62,12 @@ static void release_held(struct replay *replay)
 
 static enum line_outcome hold_next(struct replay *replay, struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     release_held(replay);
     while (replay->line_number < replay->line_count &&
            fgets(replay->line, sizeof replay->line, replay->file)) {
         const char *text = replay->line;
-        if (!replay->line_number++ && !strncmp(text, byte_order_mark, strlen(byte_order_mark)))
-            text += strlen(byte_order_mark);
+        if (!replay->line_number++)
+            text += text_bom_length(text);
         if (!*text || text[strspn(text, " \t\r\n")])
             return parse_line(replay, text, error);
     }
@@ -239,4 +238,21 @@ bool monitor_replay_position(const struct monitor *monitor, struct replay_positi
 void monitor_replay_pause(struct monitor *monitor, bool paused)
 {
     monitor->replay->position.paused = paused;
+}
+
+static struct label clock_text(double seconds)
+{
+    long whole = (long)(seconds + 1e-3);
+    if (whole >= 3600)
+        return label_printf("%ld:%02ld:%02ld", whole / 3600, whole / 60 % 60, whole % 60);
+    return label_printf("%ld:%02ld", whole / 60, whole % 60);
+}
+
+struct label replay_position_text(const struct replay_position *position)
+{
+    const char *state = position->now >= position->end ? "ended"
+                        : position->paused             ? "paused"
+                                                       : "playing";
+    return label_printf("%s at %s of %s", state, clock_text(position->now - position->start).text,
+                        clock_text(position->end - position->start).text);
 }

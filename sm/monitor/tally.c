@@ -62,7 +62,7 @@ static void take(void *context, const struct port *port, const struct reading *r
     bool compared = meter_update(&tally->meter, port, reading);
     add_up_by_vl(tally, old_row, &reading->lanes[LANES_TRANSMIT]);
     if (compared) {
-        tally->vl_words_trusted =
+        tally->sent_lanes_trusted =
             (sample->source == SOURCE_SL64 || sample->source == SOURCE_SL32) &&
             sample->kind[SLOT_TRANSMIT] != FIGURE_SATURATED;
         tally->received_lanes_trusted = received_lanes_agree(tally, reading);

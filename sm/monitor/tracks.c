@@ -182,6 +182,14 @@ bool monitor_pin(struct monitor *monitor, const struct port *port, bool pinned, 
     return true;
 }
 
+const struct port *monitor_main_port(const struct monitor *monitor)
+{
+    const struct event *push = monitor_last_push(monitor, NULL);
+    if (monitor->watched)
+        return monitor->watched;
+    return monitor->pinned.count ? monitor->pinned.at[0] : push ? event_port(push, 0) : NULL;
+}
+
 void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports)
 {
     if (monitor->watched)

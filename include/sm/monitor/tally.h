@@ -12,7 +12,7 @@ struct tally {
     /* SL counters added up by VL. They keep counting smoothly when SL2VL changes. */
     uint64_t vl_words[DATA_VLS];
     uint16_t vl_stuck;
-    bool vl_words_trusted, received_lanes_trusted;
+    bool sent_lanes_trusted, received_lanes_trusted;
 };
 
 /* All zeros to begin. */

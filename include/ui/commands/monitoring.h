@@ -1,0 +1,12 @@
+/* The longer commands of counter_commands, and what they share. */
+#pragma once
+
+#include "ui/command.h"
+
+enum status run_counters(struct call *call);
+enum status run_compare(struct call *call);
+enum status run_results(struct call *call);
+enum status run_why(struct call *call);
+
+/* Says how a sweep went. It has failed only if no port answered. */
+enum status call_end_sampling(struct call *call, const struct port_list *ports, size_t unanswered);

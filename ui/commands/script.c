@@ -1,0 +1,168 @@
+/* For scripts around a benchmark: `sleep` and `run`. Sampling goes on during both. */
+#include "sm/monitor/events.h"
+#include "ui/command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    POLL_MS = 20,
+    GRACE_SECONDS = 2,
+    LONGEST_SLEEP = 366 * 86400,
+    /* The console holds a command's output in memory until it ends. */
+    CONSOLE_OUTPUT_LIMIT = 1 << 20,
+};
+
+/* A script may well sleep or run something with no fabric at hand. */
+static struct monitor *start_sampling(struct call *call)
+{
+    struct error ignored;
+    struct session *session = call->session;
+    if (call->front->caller != CALLER_CONSOLE && !session->monitor)
+        session_attach(session, &ignored);
+    session_go_live(session);
+    return session->monitor;
+}
+
+/* But a fabric or a recording that was asked for must be there. */
+static bool attach_if_named(struct call *call)
+{
+    const struct session_options *options = &call->session->options;
+    bool named = call->session->sim || options->replay || options->record || options->ca;
+    return !named || call_attach(call);
+}
+
+static enum status run_sleep(struct call *call)
+{
+    double seconds;
+    if (!text_to_double(call->argv[0], 0, LONGEST_SLEEP, "SECONDS", &seconds, &call->result) ||
+        !attach_if_named(call))
+        return STATUS_USAGE;
+    start_sampling(call);
+    return call_sleep(call, seconds) ? STATUS_OK : call_end(call, STATUS_FAILED, "interrupted");
+}
+
+struct child {
+    pid_t pid;
+    int output; /* -1 once it has been closed at the other end */
+    size_t relayed;
+    double kill_at; /* 0 until it has been asked to end */
+};
+
+/* It gets a session of its own, so that it can be ended whole and cannot take the terminal; and no
+ * input, which may be the rest of the script. */
+static bool start_child(struct child *child, char *command, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return fail(error, "cannot run the command: %m");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+    char *arguments[] = {"sh", "-c", command, NULL};
+    int cause = posix_spawn(&child->pid, "/bin/sh", &actions, &attributes, arguments, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    child->output = ends[0];
+    if (cause)
+        close(ends[0]);
+    return !cause || fail(error, "cannot run /bin/sh: %s", strerror(cause));
+}
+
+/* Passes on what the child writes within that time. */
+static void relay_output(struct call *call, struct child *child, int wait_ms)
+{
+    char bytes[1 << 16];
+    lock_release(&call->session->lock);
+    bool ready = poll(&(struct pollfd){child->output, POLLIN}, 1, wait_ms) > 0;
+    ssize_t length = ready ? read(child->output, bytes, sizeof bytes) : -1;
+    lock_take(&call->session->lock);
+    if (length == 0) {
+        close(child->output);
+        child->output = -1;
+    }
+    if (length <= 0)
+        return;
+    if (call->front->caller != CALLER_CONSOLE || child->relayed < CONSOLE_OUTPUT_LIMIT)
+        child->relayed += fwrite(bytes, 1, length, call->out);
+    fflush(call->out);
+}
+
+static void end_if_cancelled(const struct call *call, struct child *child)
+{
+    if (call->front->progress.cancelled && !child->kill_at) {
+        child->kill_at = monotonic_seconds() + GRACE_SECONDS;
+        kill(-child->pid, SIGTERM);
+    } else if (child->kill_at && monotonic_seconds() > child->kill_at) {
+        kill(-child->pid, SIGKILL);
+    }
+}
+
+/* What it leaves running in the background is not waited for. */
+static int await_child(struct call *call, struct child *child)
+{
+    int status = 0;
+    while (!waitpid(child->pid, &status, WNOHANG)) {
+        end_if_cancelled(call, child);
+        relay_output(call, child, POLL_MS);
+    }
+    relay_output(call, child, 0);
+    if (child->output >= 0)
+        close(child->output);
+    return status;
+}
+
+static enum status run_command(struct call *call)
+{
+    struct child child = {0};
+    if (call->session->options.read_only && call->front->caller == CALLER_CONSOLE)
+        return call_end(call, STATUS_USAGE, "run is refused in a read-only console");
+    if (!attach_if_named(call))
+        return STATUS_USAGE;
+    struct monitor *monitor = start_sampling(call);
+    if (monitor)
+        monitor_begin_run(monitor, call->argv[0]);
+    double began = monotonic_seconds();
+    bool started = start_child(&child, call->argv[0], &call->result);
+    int status = started ? await_child(call, &child) : 0;
+    struct label took = text_duration(monotonic_seconds() - began);
+    if (monitor)
+        monitor_end_run(monitor);
+
+    if (!started)
+        return STATUS_FAILED;
+    if (child.kill_at)
+        return call_end(call, STATUS_FAILED, "interrupted after %s", took.text);
+    if (WIFSIGNALED(status))
+        return call_end(call, STATUS_FAILED, "the command was ended by a signal: %s",
+                        strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status))
+        return call_end(call, STATUS_FAILED, "the command exited with status %d", WEXITSTATUS(status));
+    return call_end(call, STATUS_OK, "ran for %s", took.text);
+}
+
+const struct command script_commands[] = {
+    {"sleep", "SECONDS", "wait, while sampling goes on", 1, 1, COMMAND_PROMPT_ONLY | COMMAND_WAITS,
+     NULL, run_sleep},
+    {"run", "COMMAND", "run a shell command, and measure pinned and pushed ports meanwhile", 1, 1,
+     COMMAND_PROMPT_ONLY | COMMAND_WAITS | COMMAND_RAW_TAIL, NULL, run_command},
+    {0},
+};
