@@ -79,8 +79,13 @@ void monitor_note_push(struct monitor *monitor, const struct port_list *ports, c
 
 /* Grows with every sample, for caches. */
 uint64_t monitor_revision(const struct monitor *monitor);
-/* Cheap enough for every row of a list. */
+/* These three are cheap enough to rank a whole fabric by. */
 struct figure monitor_load(const struct monitor *monitor, const struct port *port);
+/* The port's own wait or, if only lanes wait, the longest of theirs. */
+struct figure monitor_waiting(const struct monitor *monitor, const struct port *port);
+/* Errors and discards so far; NAN before the first sample. */
+double monitor_error_count(const struct monitor *monitor, const struct port *port);
+
 struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port);
 /* The mean over a span of the port's history. */
 struct traffic monitor_traffic_between(const struct monitor *monitor, const struct port *port,

@@ -63,34 +63,55 @@ uint64_t monitor_revision(const struct monitor *monitor)
     return monitor->revision;
 }
 
-/* The latest sample, unless it has been overtaken by the link going down or the node silent. */
-static struct sample latest_sample(const struct monitor *monitor, const struct port *port)
+/* The latest sample, unless the link has gone down or the node silent since: that fills `spare`. */
+static const struct sample *latest_sample(const struct monitor *monitor, const struct port *port,
+                                          struct sample *spare)
 {
     const struct track *track = track_find(monitor, port);
-    struct sample sample = track ? track->meter.sample : (struct sample){0};
-    if (!port->node->present || !port_carries_traffic(port))
-        sample_fill(&sample, 0, SLOTS, FIGURE_DOWN);
-    else if (sampler_is_silent(monitor->sampler, port))
-        sample_fill(&sample, 0, SLOTS, FIGURE_STALE);
-    return sample;
+    bool down = !port->node->present || !port_carries_traffic(port);
+    bool silent = sampler_is_silent(monitor->sampler, port);
+    if (track && !down && !silent)
+        return &track->meter.sample;
+    *spare = (struct sample){0};
+    sample_fill(spare, 0, SLOTS, down ? FIGURE_DOWN : silent ? FIGURE_STALE : FIGURE_PENDING);
+    return spare;
 }
 
 struct figure monitor_load(const struct monitor *monitor, const struct port *port)
 {
-    struct sample sample = latest_sample(monitor, port);
-    return sample_load(&sample, port);
+    struct sample spare;
+    return sample_load(latest_sample(monitor, port, &spare), port);
 }
 
-struct figure monitor_figure(const struct monitor *monitor, const struct port *port, unsigned slot)
+struct figure monitor_waiting(const struct monitor *monitor, const struct port *port)
 {
-    struct sample sample = latest_sample(monitor, port);
-    return sample_get(&sample, slot);
+    struct sample spare;
+    const struct sample *sample = latest_sample(monitor, port, &spare);
+    struct figure longest = sample_get(sample, SLOT_WAIT);
+    if (figure_shows_waiting(longest) || sample->kind[SLOT_VL_WAIT] <= FIGURE_UNSUPPORTED)
+        return longest;
+    for (unsigned vl = 0; vl < port->vls && longest.kind != FIGURE_FILLED; vl++) {
+        struct figure lane = sample_get(sample, SLOT_VL_WAIT + vl);
+        if (figure_shows_waiting(lane) && !(lane.value <= longest.value))
+            longest = lane;
+    }
+    return longest;
+}
+
+/* A recording has only what was counted while it ran. */
+double monitor_error_count(const struct monitor *monitor, const struct port *port)
+{
+    const struct track *track = track_find(monitor, port);
+    if (!track || (!track->meter.time && track->meter.sample.kind[SLOT_ERRORS] < FIGURE_MEASURED))
+        return NAN;
+    return fmax((double)track->meter.total[SLOT_ERRORS] + (double)track->meter.total[SLOT_DISCARDS],
+                round(track->errors_seen));
 }
 
 struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port)
 {
-    struct sample sample = latest_sample(monitor, port);
-    struct traffic traffic = sample_traffic(&sample, port);
+    struct sample spare;
+    struct traffic traffic = sample_traffic(latest_sample(monitor, port, &spare), port);
     struct tuning tuning = tuning_of(port);
     traffic_predict_lanes(&traffic, &tuning, port, monitor->session->options.low_turn);
     return traffic;
@@ -108,7 +129,7 @@ const char *monitor_source_text(const struct monitor *monitor, const struct port
         [SOURCE_MAPS_DIFFER] = "predicted: inputs map SLs differently",
         [SOURCE_MAP_UNREAD] = "predicted: SL2VL is not read yet",
     };
-    struct sample sample = latest_sample(monitor, port);
+    struct sample spare, sample = *latest_sample(monitor, port, &spare);
     if (sample.kind[SLOT_TRANSMIT] == FIGURE_DOWN)
         return "none: the link is down";
     if (sample.kind[SLOT_TRANSMIT] == FIGURE_STALE)

@@ -2,10 +2,11 @@
 
 #include <infiniband/mad.h>
 
-/* An answer that took longer than this was probably to a retry. */
-#define RETRIED_AFTER 0.1
 /* A sweep asks for VL waits on links at least this full. */
 #define IN_USE_LOAD 0.01
+
+/* Silent devices are retried this many at a time, so that they cannot fill the window. */
+enum { SILENT_WIDTH = 8 };
 
 /* What has been learnt of the agent that answers for a switch, or for an adapter's port. */
 struct device {
@@ -34,7 +35,6 @@ struct visit {
     uint8_t counters[MAD_PAYLOAD_BYTES]; /* PortCounters as it came */
     enum attribute attribute;
     bool clearing; /* `attribute` has been read, and is to be cleared next */
-    double asked;
 };
 
 /* The ports of one device, which are asked in turn. */
@@ -179,7 +179,6 @@ static bool next_request(void *context, size_t item, unsigned step, struct mad_r
         while (visit->attribute < ATTRIBUTES && !wants(run, port, visit))
             visit->attribute++;
         if (visit->attribute < ATTRIBUTES) {
-            visit->asked = session_now(run->sampler->session);
             attribute_get(request, port, visit->attribute);
             return true;
         }
@@ -210,13 +209,14 @@ static void take_lanes(struct run *run, const struct port *port, struct visit *v
 }
 
 static void take_answer(struct run *run, const struct port *port, struct visit *visit,
-                        const uint8_t *payload)
+                        const struct mad_reply *reply)
 {
+    const struct session *session = run->sampler->session;
     struct device *device = device_of(run->sampler, port);
     struct reading *reading = &visit->reading;
-    /* An answer may wait for the lock, so its request's time is the better one. */
-    double now = session_now(run->sampler->session);
-    double time = now - visit->asked > RETRIED_AFTER ? now : visit->asked;
+    const uint8_t *payload = reply->payload;
+    /* An answer may have waited for the lock, so its request's time is the better one. */
+    double time = session_now(session) - (session->options.stepped_clock ? 0 : reply->age);
 
     device->has |= 1 << visit->attribute;
     switch (visit->attribute) {
@@ -224,8 +224,7 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
         device->silent = false;
         memcpy(visit->counters, payload, sizeof visit->counters);
         reading_decode_counters(reading, payload);
-        reading->began = visit->asked;
-        reading->time = time;
+        reading->began = reading->time = time;
         break;
     case ATTRIBUTE_CLASS_INFO:
         device->abilities = reading_decode_abilities(payload);
@@ -290,7 +289,7 @@ static void take_reply(void *context, size_t item, unsigned step, const struct m
             note_cleared(&run->sampler->notes.at[port->index], visit);
         visit->clearing = false;
     } else if (reply->outcome == MAD_OK) {
-        take_answer(run, port, visit, reply->payload);
+        take_answer(run, port, visit, reply);
     } else if (untried && proves_lack(port, reply)) {
         device->lacks |= 1 << visit->attribute;
     }
@@ -328,7 +327,8 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
     make_chains(&run, ports, count);
     engine_run(session->engine, &(struct mad_batch){.items = run.chains.count,
                                                     .priority = sampling->priority,
-                                                    .context = &run,
+                                                    .width = sampler_is_silent(sampler, *ports) && sampling->priority == PRIORITY_BACKGROUND ? SILENT_WIDTH : 0,
+.context = &run,
                                                     .next = next_request,
                                                     .done = take_reply});
     if (run.newly_silent)

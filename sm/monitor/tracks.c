@@ -103,6 +103,8 @@ void track_take_sample(struct monitor *monitor, const struct port *port,
         history_add(track->history, sample);
     else if (is_small(monitor))
         track_remember(monitor, port);
+    for (unsigned slot = SLOT_DISCARDS; slot <= SLOT_ERRORS; slot++)
+        track->errors_seen += (float)fmax(sample_get(sample, slot).value, 0) * sample->seconds;
     follow_tuning(track, port, sample);
     events_take_sample(monitor, port, sample);
     recorder_sample(monitor->recorder, port, sample);

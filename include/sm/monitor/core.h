@@ -18,6 +18,7 @@ struct track {
     struct history *history; /* NULL for most ports of a large fabric */
     struct tuning tuning;  /* as it stood at the last sample outside a write */
     double tuning_from, tuning_until;
+    float errors_seen; /* and discards, in all its samples */
     bool tables_asked;
 };
 

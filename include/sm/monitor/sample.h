@@ -60,6 +60,3 @@ struct traffic sample_traffic(const struct sample *sample, const struct port *po
  * was saturated makes the mean saturated: the rest would understate it. */
 void mean_add(struct mean *mean, const struct sample *sample, double seconds);
 struct sample mean_result(const struct mean *mean);
-
-/* One slot of a port's latest sample: cheap enough to rank a whole fabric by. */
-struct figure monitor_figure(const struct monitor *monitor, const struct port *port, unsigned slot);

@@ -1,0 +1,208 @@
+/* The fabric-wide list of ports. */
+#include "sm/monitor/explain.h"
+#include "ui/views/traffic.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+/* Rows that move more often than this cannot be read. */
+#define RANK_SECONDS 1.0
+
+enum {
+    MOST_ROWS = 500,
+    FIGURE_COLUMNS = 34,
+    COLUMNS_FOR_PEER = 76,
+    BAR_COLUMNS = 10,
+};
+
+static const char *const order_names[RANK_ORDERS] = {"load", "waiting", "errors"};
+
+static int by_rank(const void *a, const void *b)
+{
+    const struct ranked *left = a, *right = b;
+    if (left->pinned != right->pinned)
+        return right->pinned - left->pinned;
+    if (left->key != right->key)
+        return left->key < right->key ? 1 : -1;
+    return (left->port->index > right->port->index) - (left->port->index < right->port->index);
+}
+
+/* Coarse, so that noise does not shuffle equals; ports without a figure come last. */
+static double key_of(const struct monitor *monitor, const struct port *port, enum rank_order order)
+{
+    double key;
+    if (order == RANK_BY_LOAD) {
+        double load = monitor_load(monitor, port).value;
+        key = load > 1 ? 50 : round(50 * load);
+    } else if (order == RANK_BY_WAITING) {
+        struct figure wait = monitor_waiting(monitor, port);
+        key = wait.kind == FIGURE_FILLED ? INFINITY : round(4 * log1p(wait.value));
+    } else {
+        key = monitor_error_count(monitor, port);
+    }
+    return isnan(key) ? -1 : key;
+}
+
+/* Part of a name, or a glob; with a slash, of the port's name. */
+static bool matches(const char *filter, const char *name)
+{
+    return strcasestr(name, filter) || (strpbrk(filter, "*?[") && !fnmatch(filter, name, FNM_CASEFOLD));
+}
+
+static void keep_best(struct ranking *ranking)
+{
+    if (ranking->rows.count)
+        qsort(ranking->rows.at, ranking->rows.count, sizeof *ranking->rows.at, by_rank);
+    if (ranking->rows.count > MOST_ROWS)
+        ranking->rows.count = MOST_ROWS;
+}
+
+/* Only the first rows are kept, which spares sorting a whole large fabric. */
+static void offer(struct ranking *ranking, struct ranked row)
+{
+    bool has_cut_off = ranking->matching++ >= 2 * MOST_ROWS;
+    if (has_cut_off && by_rank(&row, &ranking->rows.at[MOST_ROWS - 1]) > 0)
+        return;
+    *vec_add(&ranking->rows) = row;
+    if (ranking->rows.count == 2 * MOST_ROWS)
+        keep_best(ranking);
+}
+
+static void rank(struct ranking *ranking, const struct session *session)
+{
+    const char *filter = ranking->filter.text;
+    bool by_port = strchr(filter, '/');
+    ranking->rows.count = ranking->matching = 0;
+    fabric_each_node (node, session->fabric) {
+        if (!by_port && !matches(filter, node->name))
+            continue;
+        node_each_port (port, node)
+            if (port_carries_traffic(port) && (!by_port || matches(filter, port_name(port).text)))
+                offer(ranking, (struct ranked){port, monitor_is_pinned(session->monitor, port),
+                                               key_of(session->monitor, port, ranking->order)});
+    }
+    keep_best(ranking);
+}
+
+static void bring_up_to_date(struct console *console, struct ranking *ranking)
+{
+    const struct session *session = console_session(console);
+    uint64_t revision = monitor_revision(session->monitor) + session->fabric->topology_revision;
+    bool due = session->options.stepped_clock ||
+               monotonic_seconds() - ranking->ranked_at >= RANK_SECONDS;
+    if (!ranking->current || (due && revision != ranking->revision)) {
+        rank(ranking, session);
+        ranking->current = true;
+        ranking->revision = revision;
+        ranking->ranked_at = monotonic_seconds();
+    }
+    ranking->list.count = (int)ranking->rows.count;
+    vec_each (row, &ranking->rows)
+        if (row->port == console_port(console))
+            ranking->list.selected = (int)(row - ranking->rows.at);
+}
+
+static struct label errors_text(double count)
+{
+    return isnan(count) ? label_printf("-") : label_printf(count < 1e6 ? "%.0f" : "%.0e", count);
+}
+
+static void draw_load(struct pen *pen, struct figure load, bool with_bar)
+{
+    enum role role = load.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD;
+    pen_right(pen, role, 5, "%s",
+              figure_has_value(load) ? label_printf("%.0f%%", 100 * load.value).text : "");
+    if (with_bar) {
+        pen_print(pen, ROLE_TEXT, " ");
+        pen_bar(pen, role, BAR_COLUMNS, load.value);
+    }
+}
+
+static int name_columns(int width)
+{
+    int left = width - 1 - FIGURE_COLUMNS;
+    return width >= COLUMNS_FOR_PEER ? (left - BAR_COLUMNS - 1) / 2 : left;
+}
+
+static void draw_row(struct pen *pen, const struct monitor *monitor, const struct port *port)
+{
+    int names = name_columns(pen->area.width);
+    bool wide = pen->area.width >= COLUMNS_FOR_PEER;
+    struct figure load = monitor_load(monitor, port), wait = monitor_waiting(monitor, port);
+    struct figure rate = {load.value * link_bits_per_second(port->rate), load.kind};
+    double errors = monitor_error_count(monitor, port);
+
+    pen_print(pen, ROLE_EDITED, "%s", monitor_is_pinned(monitor, port) ? "*" : " ");
+    pen_left(pen, ROLE_TEXT, names, "%s", port_name(port).text);
+    if (wide)
+        pen_left(pen, ROLE_DIM, names, " %s", port->peer ? port_name(port->peer).text : "");
+    draw_load(pen, load, wide);
+    pen_right(pen, figure_has_value(rate) ? ROLE_TEXT : ROLE_WARNING, 12, "%s",
+              figure_text(rate).text);
+    pen_right(pen, figure_shows_waiting(wait) ? ROLE_WARNING : ROLE_DIM, 10, "%s",
+              wait.kind == FIGURE_UNSUPPORTED ? "-" : figure_count_text(wait).text);
+    pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, 7, "%s", errors_text(errors).text);
+}
+
+static void draw_headings(const struct ranking *ranking, struct rect area)
+{
+    struct pen pen = {area};
+    int names = name_columns(area.width);
+    bool wide = area.width >= COLUMNS_FOR_PEER;
+    struct label filter = label_printf(*ranking->filter.text ? " like %s" : "", ranking->filter.text);
+    pen_heading(&pen, "%s%s%s by %s", ranking->matching > ranking->rows.count ? "The top of " : "",
+                text_count(ranking->matching, "port").text, filter.text, order_names[ranking->order]);
+    pen_left(&pen, ROLE_HEADING, names + 1, " Port");
+    if (wide)
+        pen_left(&pen, ROLE_HEADING, names, " Sends to");
+    pen_left(&pen, ROLE_HEADING, wide ? 6 + BAR_COLUMNS : 5, " Load");
+    pen_print(&pen, ROLE_HEADING, "%12s%10s%7s", "Transmit", "Waiting", "Errors");
+}
+
+void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)
+{
+    bring_up_to_date(console, ranking);
+    draw_headings(ranking, rect_take_top(&area, 2));
+    list_layout(&ranking->list, (int)ranking->rows.count, area);
+    struct pen pen = {area};
+    for (int i = ranking->list.top; i < ranking->list.count && pen.y < area.height; i++) {
+        const struct port *port = ranking->rows.at[i].port;
+        pen.selected = port == console_port(console);
+        draw_row(&pen, console_session(console)->monitor, port);
+        pen_newline(&pen);
+    }
+    if (!ranking->rows.count)
+        pen_print(&pen, ROLE_DIM, " No port with a link matches. Esc clears the filter.");
+}
+
+static void select_row(struct console *console, const struct ranking *ranking)
+{
+    if (ranking->list.selected < (int)ranking->rows.count)
+        console_select_port(console, ranking->rows.at[ranking->list.selected].port);
+}
+
+void ranking_move(struct console *console, struct ranking *ranking, enum motion motion)
+{
+    bring_up_to_date(console, ranking);
+    list_move(&ranking->list, motion);
+    select_row(console, ranking);
+}
+
+void ranking_select_first(struct console *console, struct ranking *ranking)
+{
+    ranking->current = false;
+    ranking_move(console, ranking, MOTION_FIRST);
+}
+
+bool ranking_click(struct console *console, struct ranking *ranking, int x, int y)
+{
+    bool on_row = list_click(&ranking->list, x, y);
+    if (on_row)
+        select_row(console, ranking);
+    return on_row;
+}
+
+void ranking_free(struct ranking *ranking)
+{
+    vec_free(&ranking->rows);
+}
