@@ -180,8 +180,11 @@ void plan_order(struct fabric *fabric, const struct port *port, const struct por
         add_step(&passage, TABLE_LIMIT, 0, slot_of_limit(to->limit));
 }
 
-static void add_cost(struct plan_cost *cost, const struct port *port)
+void plan_add_cost(struct plan_cost *cost, const struct port *port)
 {
+    cost->ports++;
+    cost->mads += port_agent(port) != cost->agent; /* its route is checked */
+    cost->agent = port_agent(port);
     slot_each (slot, port, &port->draft) {
         slot_value wanted = slot_get(&port->draft, slot), live = slot_get(&port->live, slot);
         if (!wanted)
@@ -195,19 +198,4 @@ static void add_cost(struct plan_cost *cost, const struct port *port)
             cost->mads += 1 + written * (slot == TABLE_LIMIT ? 3 : 2);
         }
     }
-}
-
-struct plan_cost plan_draft_cost(const struct fabric *fabric)
-{
-    struct plan_cost cost = {0};
-    const struct port *agent = NULL;
-    vec_each (port, &fabric->ports) {
-        if (tables_are_empty(&(*port)->draft))
-            continue;
-        cost.ports++;
-        cost.mads += port_agent(*port) != agent;
-        agent = port_agent(*port);
-        add_cost(&cost, *port);
-    }
-    return cost;
 }

@@ -74,6 +74,8 @@ struct label ports_text(const struct port_list *ports, size_t columns);
 /* What a push of the draft would send, if nothing has to be tried twice. */
 struct plan_cost {
     size_t ports, sets, mads;
+    const struct port *agent; /* of the last port that was added */
 };
 
-struct plan_cost plan_draft_cost(const struct fabric *fabric);
+/* Adds one edited port; those of a switch come together. */
+void plan_add_cost(struct plan_cost *cost, const struct port *port);

@@ -192,14 +192,14 @@ static bool stage_files(struct attempt *attempt, const struct port_list *ports, 
     plan_files(session, ports, attempt->request->progress, plan, &unread);
     bool cancelled = attempt->request->progress->cancelled;
     vec_each (port, &unread)
-        report_add(attempt->report, *port, cancelled ? FATE_UNTOUCHED : FATE_UNREACHED, NULL);
+        push_report_add(attempt->report, *port, cancelled ? FATE_UNTOUCHED : FATE_UNREACHED, NULL);
     vec_free(&unread);
     if (cancelled)
         return fail(attempt->error, "cancelled; nothing was written");
     if (attempt->report->ports.count)
         return fail(attempt->error,
                     "nothing was written: cannot read %s; a TARGET can leave it out",
-                    report_ports_text(attempt->report, FATE_UNREACHED).text);
+                    push_report_ports_text(attempt->report, FATE_UNREACHED).text);
     vec_each (change, plan) {
         stage_change(session->fabric, change);
         lock_yield(&session->lock);

@@ -141,8 +141,9 @@ static void restore_links(struct attempt *attempt, size_t count)
         attempt->request->progress->phase = "restoring links";
         bool restored = write_link(attempt, &links->at[first], ends, true, &error);
         for (size_t i = first; i < first + ends; i++)
-            report_add(attempt->report, links->at[i].port, restored ? FATE_RESTORED : FATE_OWED,
-                       restored ? NULL : xstrdup(error.text));
+            push_report_add(attempt->report, links->at[i].port,
+                            restored ? FATE_RESTORED : FATE_OWED,
+                            restored ? NULL : xstrdup(error.text));
     }
 }
 
@@ -177,7 +178,7 @@ static bool fail_links(struct attempt *attempt, size_t touched, const struct err
     struct push_report *report = attempt->report;
     restore_links(attempt, touched);
     for (size_t i = touched; i < attempt->record.links.count; i++)
-        report_add(report, attempt->record.links.at[i].port, FATE_UNTOUCHED, NULL);
+        push_report_add(report, attempt->record.links.at[i].port, FATE_UNTOUCHED, NULL);
     let_manager_catch_up(attempt);
     attempt_explain_failure(attempt, cause);
     attempt_record(attempt, report->counts[FATE_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
@@ -201,7 +202,7 @@ static bool write_links(struct attempt *attempt)
             return fail_links(attempt, first + ends, &cause);
     }
     vec_each (link, links)
-        report_add(attempt->report, link->port, FATE_NEW, NULL);
+        push_report_add(attempt->report, link->port, FATE_NEW, NULL);
     let_manager_catch_up(attempt);
 
     const struct port *last = links->at[links->count - 1].port;
@@ -232,7 +233,7 @@ static struct label describe_wish(struct link_wish wish, const struct port_list 
         (links->count == 1 ? port_name(links->at[0]) : text_count(links->count, "link")).text);
 }
 
-/* Gives each link once, by its near end, with both ends read afresh. */
+/* Gives each link once, by the end that was named, with both ends read afresh. */
 static bool find_links(struct attempt *attempt, const struct port_list *ports,
                        struct port_list *links)
 {
@@ -243,8 +244,8 @@ static bool find_links(struct attempt *attempt, const struct port_list *ports,
         if (!near->peer || map_get(&seen, near->index))
             continue;
         map_put(&seen, near->index, near);
-        *vec_add(links) = *vec_add(&ends) = near;
-        *vec_add(&ends) = near->peer;
+        *vec_add(links) = *vec_add(&ends) = *port;
+        *vec_add(&ends) = (*port)->peer;
     }
     size_t unread = read_ports(attempt->session, &ends, READ_PORT_INFO, PRIORITY_OPERATOR,
                                attempt->request->progress);
@@ -262,14 +263,14 @@ static bool plan_links(struct attempt *attempt, const struct port_list *links,
     struct session *session = attempt->session;
     push_sample_routing(session);
     const char *routing = draft_guarded_routing(session->fabric, session->config);
-    vec_each (near, links) {
-        if (!(*near)->peer)
-            return fail(attempt->error, "the link at %s has gone down", port_name(*near).text);
-        if (routing && wish.vls && wish.vls < (*near)->vls)
+    vec_each (port, links) {
+        if (!(*port)->peer)
+            return fail(attempt->error, "the link at %s has gone down", port_name(*port).text);
+        if (routing && wish.vls && wish.vls < (*port)->vls)
             return fail(attempt->error, "%s relies on the VLs of %s to avoid deadlock", routing,
-                        port_name(*near).text);
-        if (!link_may_bounce(session->fabric, *near, attempt->error) ||
-            !link_plan(*near, wish, &attempt->record.links, attempt->error))
+                        port_name(*port).text);
+        if (!link_may_bounce(session->fabric, *port, attempt->error) ||
+            !link_plan(link_near_end(*port), wish, &attempt->record.links, attempt->error))
             return false;
     }
     attempt->text = describe_wish(wish, links);
@@ -301,11 +302,12 @@ bool links_undo(struct attempt *attempt, bool checks_conflicts)
         struct error error;
         if (checks_conflicts && read_end(attempt->session, link->port, &unused, &error) &&
             !link_holds(link->port, link->before) && !link_holds(link->port, link->after))
-            report_add(attempt->report, link->port, FATE_CONFLICT,
-                       xstrdup("its link setting has changed"));
+            push_report_add(attempt->report, link->port, FATE_CONFLICT,
+                            xstrdup("its link setting has changed"));
     }
     if (attempt->report->ports.count)
-        return attempt_refuse_undo(attempt, report_ports_text(attempt->report, FATE_CONFLICT).text);
+        return attempt_refuse_undo(attempt,
+                                   push_report_ports_text(attempt->report, FATE_CONFLICT).text);
     if (!approve_bounce(attempt))
         return false;
     attempt_mark_undoing(attempt);

@@ -12,13 +12,13 @@ static bool fail_unreached(struct attempt *attempt)
     const char *problem = NULL;
     vec_each (job, &attempt->transaction.jobs) {
         problem = problem ? problem : job->problem;
-        report_add_job(attempt->report, job, job->problem ? FATE_UNREACHED : FATE_UNTOUCHED);
+        push_report_add_job(attempt->report, job, job->problem ? FATE_UNREACHED : FATE_UNTOUCHED);
     }
     if (attempt->request->progress->cancelled || !problem)
         return fail(attempt->error, "cancelled; nothing was written");
     return fail(attempt->error,
                 "nothing was written: cannot read %s (%s); leave it out with revert",
-                report_ports_text(attempt->report, FATE_UNREACHED).text, problem);
+                push_report_ports_text(attempt->report, FATE_UNREACHED).text, problem);
 }
 
 static bool check_ports(struct attempt *attempt)
@@ -29,11 +29,11 @@ static bool check_ports(struct attempt *attempt)
     transaction->lets_limit_pass = attempt->request->force;
     if (!transaction_survey(transaction))
         return fail_unreached(attempt);
-    if (!attempt->request->overwrite && report_conflicts(attempt))
+    if (!attempt->request->overwrite && push_report_conflicts(attempt))
         return fail(attempt->error,
                     "conflict: someone else changed %s; nothing was written (--overwrite replaces "
                     "their values)",
-                    report_ports_text(attempt->report, FATE_CONFLICT).text);
+                    push_report_ports_text(attempt->report, FATE_CONFLICT).text);
 
     vec_each (job, &transaction->jobs) {
         struct port_change *change = job->change;
@@ -75,7 +75,7 @@ void attempt_explain_failure(struct attempt *attempt, const struct error *cause)
     if (report->counts[FATE_OWED])
         error_set(attempt->error,
                   "push %u failed, and owes old values to %s (undo tries again): %s", report->id,
-                  report_ports_text(report, FATE_OWED).text, cause->text);
+                  push_report_ports_text(report, FATE_OWED).text, cause->text);
     else
         error_set(attempt->error, "push %u failed%s: %s", report->id,
                   attempt->files_owed ? "" : " and was rolled back", cause->text);
@@ -94,10 +94,10 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
     attempt->transaction.lets_limit_pass = false;
     bool whole = transaction_insist(&attempt->transaction, "rolling back");
     vec_each (job, &attempt->transaction.jobs)
-        report_add_job(report, job,
-                       job->goal      ? FATE_OWED
-                       : job->touched ? FATE_RESTORED
-                                      : FATE_UNTOUCHED);
+        push_report_add_job(report, job,
+                            job->goal      ? FATE_OWED
+                            : job->touched ? FATE_RESTORED
+                                           : FATE_UNTOUCHED);
 
     attempt_explain_failure(attempt, cause);
     if (attempt->files_owed)
@@ -123,7 +123,7 @@ static void accept_port(struct attempt *attempt, struct job *job)
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (kinds >> kind & 1)
             slots_clear_kind(&port->pushed, kind);
-    report_add_job(attempt->report, job, FATE_NEW);
+    push_report_add_job(attempt->report, job, FATE_NEW);
 }
 
 void attempt_tell_monitor(const struct attempt *attempt, const char *verb)

@@ -29,20 +29,21 @@ void push_report_free(struct push_report *report)
     findings_free(&report->errors);
 }
 
-void report_add(struct push_report *report, struct port *port, enum port_fate fate, char *problem)
+void push_report_add(struct push_report *report, struct port *port, enum port_fate fate,
+                     char *problem)
 {
     *vec_add(&report->ports) = (struct port_outcome){port_key_of(port), port, fate, problem};
     report->counts[fate]++;
 }
 
-void report_add_job(struct push_report *report, struct job *job, enum port_fate fate)
+void push_report_add_job(struct push_report *report, struct job *job, enum port_fate fate)
 {
-    report_add(report, job->change->port, fate, job->problem);
+    push_report_add(report, job->change->port, fate, job->problem);
     job->problem = NULL;
 }
 
-void report_add_missing(struct push_report *report, const struct record *record,
-                        enum port_fate fate)
+void push_report_add_missing(struct push_report *report, const struct record *record,
+                             enum port_fate fate)
 {
     vec_each (key, &record->missing) {
         *vec_add(&report->ports) =
@@ -74,7 +75,7 @@ static char *describe_conflict(const struct job *job, unsigned slot)
                      slot_format(kind, slot_get(&job->change->before, slot)).text);
 }
 
-bool report_conflicts(struct attempt *attempt)
+bool push_report_conflicts(struct attempt *attempt)
 {
     bool any = false;
     vec_each (job, &attempt->transaction.jobs)
@@ -84,15 +85,15 @@ bool report_conflicts(struct attempt *attempt)
     vec_each (job, &attempt->transaction.jobs) {
         int slot = job->surveyed ? conflicting_slot(job) : -1;
         if (slot >= 0)
-            report_add(attempt->report, job->change->port, FATE_CONFLICT,
-                       describe_conflict(job, slot));
+            push_report_add(attempt->report, job->change->port, FATE_CONFLICT,
+                            describe_conflict(job, slot));
         else
-            report_add_job(attempt->report, job, FATE_UNTOUCHED);
+            push_report_add_job(attempt->report, job, FATE_UNTOUCHED);
     }
     return true;
 }
 
-struct label report_ports_text(const struct push_report *report, enum port_fate fate)
+struct label push_report_ports_text(const struct push_report *report, enum port_fate fate)
 {
     struct port_list ports = {0};
     vec_each (outcome, &report->ports)

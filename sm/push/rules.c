@@ -6,9 +6,6 @@
 #include "sm/read.h"
 #include "sm/sim.h"
 
-#define each_rules_file(file)                                                                      \
-    for (enum config_file(file) = CONFIG_POLICY; (file) < CONFIG_FILES; (file)++)
-
 static const struct config *in_force(const struct pusher *pusher)
 {
     const struct master *master = pusher->session->master;
@@ -125,24 +122,28 @@ bool pusher_revert_files(struct pusher *pusher)
     return reverted;
 }
 
+struct file_change pusher_file_change(const struct pusher *pusher, enum config_file file)
+{
+    struct file_text before = text_of(in_force(pusher), file);
+    struct file_text after = text_of(pusher->session->config, file);
+    return (struct file_change){!same_text(before, after), before, after};
+}
+
 void rules_capture(struct attempt *attempt)
 {
     if (!rules_are_edited(attempt->pusher))
         return;
-    each_rules_file(file)
-    {
-        struct file_text before = text_of(in_force(attempt->pusher), file);
-        struct file_text after = text_of(attempt->session->config, file);
-        if (!same_text(before, after))
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+        struct file_change change = pusher_file_change(attempt->pusher, file);
+        if (change.changed)
             attempt->record.files[file] =
-                (struct file_change){true, copy_text(before), copy_text(after)};
+                (struct file_change){true, copy_text(change.before), copy_text(change.after)};
     }
 }
 
 enum config_file rules_conflict(const struct attempt *attempt)
 {
-    each_rules_file(file)
-    {
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
         const struct file_change *change = &attempt->record.files[file];
         struct file_text held = text_of(in_force(attempt->pusher), file);
         if (change->changed && !same_text(held, change->before) && !same_text(held, change->after))
@@ -183,7 +184,8 @@ static bool offer_files(struct attempt *attempt)
     }
     attempt->news = news;
     believe(attempt->pusher, config_copy(session->config));
-    each_rules_file(file) attempt->record.files[file].changed = false;
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++)
+        attempt->record.files[file].changed = false;
     return true;
 }
 
@@ -201,8 +203,7 @@ bool rules_prepare(struct attempt *attempt, bool undoing)
 
 static void set_texts(struct config *config, const struct record *record, bool back)
 {
-    each_rules_file(file)
-    {
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
         const struct file_change *change = &record->files[file];
         struct file_text text = back ? change->before : change->after;
         if (change->changed && !same_text(text, text_of(config, file)))
@@ -231,8 +232,9 @@ static bool save_texts(struct attempt *attempt, const struct config *wanted, str
 {
     struct config *config = attempt->session->config;
     struct record swap = {0};
-    each_rules_file(file) swap.files[file] = (struct file_change){
-        true, copy_text(text_of(config, file)), copy_text(text_of(wanted, file))};
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++)
+        swap.files[file] = (struct file_change){true, copy_text(text_of(config, file)),
+                                                copy_text(text_of(wanted, file))};
     set_texts(config, &swap, false);
     bool saved = config_save(config, error);
     set_texts(config, &swap, true);
@@ -257,8 +259,7 @@ bool rules_put(struct attempt *attempt, bool back, bool keeps_edits, struct erro
 {
     struct session *session = attempt->session;
     struct config *wanted = config_copy(session->config);
-    each_rules_file(file)
-    {
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
         struct file_text held = text_of(in_force(attempt->pusher), file);
         if (keeps_edits && !attempt->record.files[file].changed)
             config_set_text(wanted, file, held.bytes, held.length);

@@ -65,8 +65,9 @@ static bool check_conflicts(struct attempt *attempt)
     transaction_survey(&attempt->transaction);
     if (attempt->request->progress->cancelled)
         return fail(attempt->error, "cancelled; nothing was written");
-    return !report_conflicts(attempt) ||
-           attempt_refuse_undo(attempt, report_ports_text(attempt->report, FATE_CONFLICT).text);
+    return !push_report_conflicts(attempt) ||
+           attempt_refuse_undo(attempt,
+                               push_report_ports_text(attempt->report, FATE_CONFLICT).text);
 }
 
 /* An undo goes on without this mark: the old values are in the journal as it is. */
@@ -85,7 +86,7 @@ void attempt_mark_undoing(struct attempt *attempt)
 bool attempt_finish_undo(struct attempt *attempt)
 {
     struct push_report *report = attempt->report;
-    report_add_missing(report, &attempt->record, FATE_OWED);
+    push_report_add_missing(report, &attempt->record, FATE_OWED);
     bool whole = !report->counts[FATE_OWED] && !attempt->files_owed;
     if (whole)
         error_set(attempt->error, "push %u undone: %s%s%s", report->id, attempt->text.text,
@@ -96,7 +97,7 @@ bool attempt_finish_undo(struct attempt *attempt)
     else
         error_set(attempt->error,
                   "push %u still owes old values to %s; undo tries again, undo --forget gives up",
-                  report->id, report_ports_text(report, FATE_OWED).text);
+                  report->id, push_report_ports_text(report, FATE_OWED).text);
     if (attempt->pusher->confirm_id == report->id)
         attempt->pusher->confirm_id = 0;
     attempt_record(attempt, whole ? PUSH_UNDONE : PUSH_OWED);
@@ -122,7 +123,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
     vec_each (job, &transaction->jobs) {
         if (!job->goal)
             note_restored(attempt, job->change);
-        report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
+        push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
         lock_yield(&attempt->session->lock);
     }
     return attempt_finish_undo(attempt);

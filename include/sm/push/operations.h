@@ -78,6 +78,9 @@ bool pusher_refresh(struct pusher *pusher, struct error *error);
 bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record *record,
                  struct error *error);
 
+/* From the text that is in force to the session's. The texts are lent until the next change. */
+struct file_change pusher_file_change(const struct pusher *pusher, enum config_file file);
+
 /* What the operator wants of a link; 0 leaves each alone. */
 struct link_wish {
     unsigned widths; /* PortInfo's bits, or LINK_ALL */

@@ -87,14 +87,15 @@ void pusher_index_history(struct pusher *pusher);
 /* ---- report.c ---- */
 
 /* Takes `problem`. */
-void report_add(struct push_report *report, struct port *port, enum port_fate fate, char *problem);
-void report_add_job(struct push_report *report, struct job *job, enum port_fate fate);
-void report_add_missing(struct push_report *report, const struct record *record,
-                        enum port_fate fate);
+void push_report_add(struct push_report *report, struct port *port, enum port_fate fate,
+                     char *problem);
+void push_report_add_job(struct push_report *report, struct job *job, enum port_fate fate);
+void push_report_add_missing(struct push_report *report, const struct record *record,
+                             enum port_fate fate);
 /* If a surveyed port holds neither what was expected nor what is wanted, reports every job. */
-bool report_conflicts(struct attempt *attempt);
+bool push_report_conflicts(struct attempt *attempt);
 /* The ports with this fate: "leaf1/P1-4 and 9 more". */
-struct label report_ports_text(const struct push_report *report, enum port_fate fate);
+struct label push_report_ports_text(const struct push_report *report, enum port_fate fate);
 
 /* ---- push.c and undo.c ---- */
 
