@@ -166,7 +166,8 @@ void review_all(struct session *session, struct findings *findings)
 void review_new_errors(struct session *session, struct findings *errors)
 {
     bool is_master = master_is_active(session->master);
-    struct config *before = config_copy(is_master ? master_config(session->master) : session->config);
+    struct config *before =
+        config_copy(is_master ? master_config(session->master) : session->config);
     if (!is_master)
         config_revert(before);
     while (!try_whole_pass(session, before, errors))

@@ -58,7 +58,8 @@ static bool may_change_tables(const struct config *before, const struct config *
 {
     const struct document *old = &before->documents[CONFIG_OPENSM];
     const struct document *new = &after->documents[CONFIG_OPENSM];
-    return before->policy.scopes.count || after->policy.scopes.count || old->length != new->length ||
+    return before->policy.scopes.count || after->policy.scopes.count ||
+           old->length != new->length ||
            (old->length && memcmp(old->text, new->text, old->length) != 0);
 }
 
@@ -71,7 +72,7 @@ static size_t stage_changes(struct session *session, struct config *before)
         struct restaging restaging = {fabric, subnet_new(before, fabric, NULL),
                                       subnet_new(session->config, fabric, NULL),
                                       draft_guarded_routing(fabric, session->config)};
-        fabric_each_port(port, fabric)
+        fabric_each_port (port, fabric)
             if (port_carries_traffic(port) && restage_port(&restaging, port))
                 staged += !tables_are_empty(&port->draft);
         subnet_free(restaging.before);

@@ -14,13 +14,16 @@ void check_all(const struct config *config, const struct fabric *fabric, enum lo
 bool check_files_pass(const struct config *config, const struct fabric *fabric,
                       struct error *error);
 
-/* Applies every fix to the files, in memory, until none is left. Appends the findings that it
- * mended to `mended`; their lines are those of the time. */
-void check_fix_files(struct config *config, const struct fabric *fabric, enum low_turn low_turn,
-                     struct findings *mended);
+/* Applies fixes to the files, in memory, until none is left that touches only those in `writable`
+ * (bit n for file n). Appends the findings that it mended; their lines are those of the time. */
+void check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
+                     enum low_turn low_turn, struct findings *mended);
 
 /* "opensm.conf:4", "opensm.conf:4, on 648 ports", "on leaf1/P9". */
 struct label check_place(const struct config *config, const struct finding *finding);
+/* The VLs that a port is taken to run when there is none to ask: 8, or 15 for tables that give
+ * weight to more, within max_op_vls. */
+unsigned check_assumed_vls(const struct settings *settings, const struct type_tables *written);
 /* The worst first, then by file and line. */
 void check_sort(struct findings *findings);
 

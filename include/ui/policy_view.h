@@ -19,7 +19,7 @@ struct policy_cursor {
 /* What the text being typed would come to. */
 struct policy_preview {
     bool open, adding;
-    uint64_t initial; /* the hash of the text at first, which Esc brings back */
+    uint64_t initial;  /* the hash of the text at first, which Esc brings back */
     uint64_t revision; /* of the config when the typing began */
     struct findings before, findings;
     struct error refusal;
@@ -64,6 +64,8 @@ void policy_draw_detail(struct console *console, const struct policy_state *stat
                         bool with_source);
 void policy_draw_queries(struct console *console, struct rect area);
 
+/* "opensm.conf:4", "leaf1/P9", "36 ports". */
+struct label finding_place(const struct finding *finding);
 /* A finding's message and fix, wrapped. `fix_key` is the key that applies it, or NULL. */
 void finding_draw(struct pen *pen, const struct finding *finding, const char *fix_key);
 /* Lines of a file with their numbers, as many as there is room for; secrets are hidden. */

@@ -14,17 +14,17 @@ static uint16_t named_sls(const struct config *config)
 {
     const struct policy *policy = &config->policy;
     uint16_t sls = sl_bit(0);
-    vec_each(level, &policy->levels)
+    vec_each (level, &policy->levels)
         sls |= sl_bit(level->sl);
-    vec_each(rule, &policy->rules)
+    vec_each (rule, &policy->rules)
         if (rule->ulp != ULP_NONE)
             sls |= sl_bit(rule->own_level.sl);
     if (policy->ulp_default.ulp != ULP_NONE)
         sls |= sl_bit(policy->ulp_default.own_level.sl);
-    vec_each(entry, &config->partitions.entries)
+    vec_each (entry, &config->partitions.entries)
         sls |= sl_bit((int)entry->flags.sl);
-    vec_each(partition, &config->partitions.in_force)
-        vec_each(group, &partition->groups)
+    vec_each (partition, &config->partitions.in_force)
+        vec_each (group, &partition->groups)
             sls |= sl_bit((int)group->flags.sl);
     return sls;
 }
@@ -66,7 +66,7 @@ bool checker_is_current(const struct checker *checker)
 }
 
 struct finding *check_report(struct file_check *report, enum rule rule, enum config_file file,
-                           unsigned line, const char *format, ...)
+                             unsigned line, const char *format, ...)
 {
     if (report->made[rule]++ == FINDINGS_PER_RULE)
         findings_add(report->findings, RULE_TOO_MANY, file, line,
@@ -85,7 +85,7 @@ struct finding *check_report(struct file_check *report, enum rule rule, enum con
 }
 
 void check_offer_key(const struct file_check *report, struct finding *finding, const char *key,
-                      const char *value)
+                     const char *value)
 {
     if (finding)
         config_edit_key(report->config, key, value,
@@ -100,7 +100,7 @@ void check_offer_deletion(struct finding *finding, struct span lines)
 
 void check_files(const struct checker *checker, struct findings *findings)
 {
-    vec_each(finding, &checker->config->findings)
+    vec_each (finding, &checker->config->findings)
         findings_add_copy(findings, finding);
     struct file_check report = {checker, checker->config, findings};
     check_settings(&report);
@@ -131,12 +131,12 @@ void check_new_file_errors(const struct checker *checker, const struct checker *
     uint64_t ids[2];
     check_files(before, &old);
     check_files(checker, &now);
-    vec_each(finding, &old) {
+    vec_each (finding, &old) {
         identities(before->config, finding, ids);
         for (int i = 0; i < 2 && finding->severity == SEVERITY_ERROR; i++)
             map_put(&known, ids[i], finding);
     }
-    vec_each(finding, &now) {
+    vec_each (finding, &now) {
         identities(checker->config, finding, ids);
         if (finding->severity == SEVERITY_ERROR && !map_get(&known, ids[0]) &&
             !map_get(&known, ids[1]))
@@ -165,7 +165,7 @@ bool check_files_pass(const struct config *config, const struct fabric *fabric, 
     struct findings findings = {0};
     size_t errors = 0;
     check_all(config, fabric, LOW_TURN_PACKET, &findings);
-    vec_each(finding, &findings)
+    vec_each (finding, &findings)
         if (finding->severity == SEVERITY_ERROR && finding->file != CONFIG_FILES && !errors++)
             error_set(error, "%s: %s", check_place(config, finding).text, finding->message);
     findings_free(&findings);

@@ -8,19 +8,23 @@ enum {
 struct mending {
     struct config *config;
     struct findings *mended;
+    unsigned writable;
     struct map tried; /* a fix that did not remove its finding is not made twice */
 };
 
 static uint64_t identity(const struct finding *finding)
 {
     uint64_t hash = hash_bytes(finding->message, strlen(finding->message)) + finding->file;
-    vec_each(edit, &finding->fix.edits)
+    vec_each (edit, &finding->fix.edits)
         hash = hash * 31 + (edit->text ? hash_bytes(edit->text, strlen(edit->text)) : edit->line);
     return hash * 31 + finding->line;
 }
 
 static bool is_open(const struct mending *mending, const struct finding *finding)
 {
+    vec_each (edit, &finding->fix.edits)
+        if (!(mending->writable >> edit->file & 1))
+            return false;
     return finding->fix.edits.count && !map_get(&mending->tried, identity(finding));
 }
 
@@ -36,7 +40,7 @@ static void take(struct mending *mending, const struct finding *finding, struct 
 static void take_misread_lines(struct mending *mending, struct edits *edits)
 {
     const struct finding *previous = NULL;
-    vec_each(finding, &mending->config->findings) {
+    vec_each (finding, &mending->config->findings) {
         const struct line_edit *edit = finding->fix.edits.at;
         if (!is_open(mending, finding) || finding->fix.edits.count > 1 || edit->remove != 1 ||
             edit->file != finding->file || edit->line != finding->line)
@@ -52,17 +56,17 @@ static void take_first_cause(struct mending *mending, const struct findings *fin
                              struct edits *edits)
 {
     const struct finding *first = NULL;
-    vec_each(finding, findings)
+    vec_each (finding, findings)
         if ((!first || finding->rule < first->rule) && is_open(mending, finding))
             first = finding;
     if (first)
         take(mending, first, edits);
 }
 
-void check_fix_files(struct config *config, const struct fabric *fabric, enum low_turn low_turn,
-                     struct findings *mended)
+void check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
+                     enum low_turn low_turn, struct findings *mended)
 {
-    struct mending mending = {config, mended};
+    struct mending mending = {config, mended, writable};
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
         struct edits edits = {0};
         take_misread_lines(&mending, &edits);

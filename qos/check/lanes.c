@@ -44,7 +44,8 @@ void table_offer(const struct table_check *check, struct finding *finding, enum 
     if (!check->profile->from_files) {
         finding->fix.has_table = true;
         finding->fix.kind = kind;
-        finding->fix.table = kind == TABLE_HIGH ? tables->arbitration.high : tables->arbitration.low;
+        finding->fix.table =
+            kind == TABLE_HIGH ? tables->arbitration.high : tables->arbitration.low;
         finding->fix.limit = tables->arbitration.limit;
         finding->fix.row = tables->row;
         return;
@@ -81,10 +82,11 @@ static void check_length(const struct table_check *check, enum table_kind kind)
     }
     if (!lost.count || profile_is_built_in(check->profile, kind))
         return;
-    struct finding *finding = table_report(
-        check, RULE_TABLE_TOO_LONG, kind,
-        "The %s table has %u entries and the port has room for %u, so %s %s cut off.",
-        table_kind_name(kind), count, room, vlarb_format(&lost).text, lost.count > 1 ? "are" : "is");
+    struct finding *finding =
+        table_report(check, RULE_TABLE_TOO_LONG, kind,
+                     "The %s table has %u entries and the port has room for %u, so %s %s cut off.",
+                     table_kind_name(kind), count, room, vlarb_format(&lost).text,
+                     lost.count > 1 ? "are" : "is");
     *table = packed;
     if (packed.count <= room)
         table_offer(check, finding, kind, &tables, "take out the entries with weight 0");
@@ -115,7 +117,8 @@ static void check_folding(const struct table_check *check)
     for (enum table_kind kind = TABLE_LOW; profile->has_arbitration && kind <= TABLE_HIGH; kind++) {
         struct vlarb kept = vlarb_fit(arbitration_table(&profile->written.arbitration, kind),
                                       DATA_VLS, profile->room[kind]);
-        uint16_t folded = profile_is_built_in(profile, kind) ? 0 : vlarb_weighted_vls(&kept) & missing;
+        uint16_t folded =
+            profile_is_built_in(profile, kind) ? 0 : vlarb_weighted_vls(&kept) & missing;
         cause = !vls && folded ? kind : cause;
         vls |= folded;
     }

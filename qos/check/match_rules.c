@@ -33,7 +33,7 @@ static uint64_t hash_ranges(const struct ranges *ranges)
 
 static bool means_every_port(const struct policy *policy, const struct policy_names *groups)
 {
-    vec_each(name, groups)
+    vec_each (name, groups)
         if (name->index != NOT_GIVEN &&
             (policy->groups.at[name->index].node_types & NODES_ALL) == NODES_ALL)
             return true;
@@ -46,7 +46,7 @@ static uint64_t hash_end(const struct policy *policy, const struct policy_names 
     if (means_every_port(policy, groups))
         return 0;
     uint64_t hash = hash_ranges(guids);
-    vec_each(name, groups)
+    vec_each (name, groups)
         hash += name->index == NOT_GIVEN ? hash_bytes(name->text, strlen(name->text))
                                          : hash_bytes(&name->index, sizeof name->index);
     return hash;
@@ -94,7 +94,7 @@ static bool values_cover(const struct ranges *outer, const struct ranges *inner)
 
 static bool group_is_among(const struct policy_names *groups, int index)
 {
-    vec_each(name, groups)
+    vec_each (name, groups)
         if (index != NOT_GIVEN && name->index == index)
             return true;
     return false;
@@ -110,13 +110,13 @@ static bool end_covers(const struct policy *policy, const struct policy_names *o
         return false;
     if (means_every_port(policy, outer_groups))
         return true;
-    vec_each(name, outer_groups) {
+    vec_each (name, outer_groups) {
         const struct port_group *group =
             name->index == NOT_GIVEN ? NULL : &policy->groups.at[name->index];
         if (group && group->guids.count && values_cover(&group->guids, guids))
             return true;
     }
-    vec_each(name, groups)
+    vec_each (name, groups)
         if (!group_is_among(outer_groups, name->index))
             return false;
     return groups->count;
@@ -156,10 +156,10 @@ static void report_shadowed(struct file_check *report, const struct match_rule *
     bool same_section = (rule->ulp == ULP_NONE) == (shadow->ulp == ULP_NONE);
     struct finding *finding =
         check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
-                   "This rule never matches: the one on line %u (%s) takes all its requests "
-                   "first.%s",
-                   shadow->block.lines.first, policy_rule_text(shadow).text,
-                   same_section ? "" : " Match rules are tried before qos-ulps.");
+                     "This rule never matches: the one on line %u (%s) takes all its requests "
+                     "first.%s",
+                     shadow->block.lines.first, policy_rule_text(shadow).text,
+                     same_section ? "" : " Match rules are tried before qos-ulps.");
     if (!finding || !same_section)
         return;
     const struct qos_level *level = policy_rule_level(policy, rule);
@@ -174,7 +174,7 @@ static void report_shadowed(struct file_check *report, const struct match_rule *
 
 static bool names_only_empty_groups(const struct policy *policy, const struct policy_names *groups)
 {
-    vec_each(name, groups) {
+    vec_each (name, groups) {
         if (name->index == NOT_GIVEN)
             return false;
         const struct port_group *group = &policy->groups.at[name->index];
@@ -214,32 +214,32 @@ static void check_direction(struct file_check *report, const struct map *all,
         sl == default_sl || sl == NOT_GIVEN || default_sl == NOT_GIVEN)
         return;
     check_report(report, RULE_ONE_WAY, CONFIG_POLICY, rule->block.lines.first,
-               "This rule (%s) is one-way: SL%d out, but SL%d back unless another rule matches. "
-               "For both ways, add one with source and destination swapped.",
-               policy_rule_text(rule).text, sl, default_sl);
+                 "This rule (%s) is one-way: SL%d out, but SL%d back unless another rule matches. "
+                 "For both ways, add one with source and destination swapped.",
+                 policy_rule_text(rule).text, sl, default_sl);
 }
 
 static void check_levels(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
     bool *used = xcalloc(policy->levels.count + 1, sizeof *used);
-    vec_each(rule, &policy->rules)
+    vec_each (rule, &policy->rules)
         if (rule->ulp == ULP_NONE && rule->level_name.text && rule->level_name.index != NOT_GIVEN)
             used[rule->level_name.index] = true;
     for (size_t i = 0; i < policy->levels.count; i++)
         if (!used[i] && (int)i != policy->default_level)
             check_report(report, RULE_UNUSED_LEVEL, CONFIG_POLICY,
-                       policy->levels.at[i].block.lines.first,
-                       "No rule names the level \"%.100s\", so no path gets it.",
-                       policy->levels.at[i].name);
+                         policy->levels.at[i].block.lines.first,
+                         "No rule names the level \"%.100s\", so no path gets it.",
+                         policy->levels.at[i].name);
     free(used);
 
     if (policy->default_level != NOT_GIVEN && policy->ulp_default.ulp != ULP_NONE)
         check_offer_deletion(
-            check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY,
-                       policy->ulp_default.block.lines.first,
-                       "This default is never used: the level named default (line %u) comes first.",
-                       policy->levels.at[policy->default_level].block.lines.first),
+            check_report(
+                report, RULE_NEVER_MATCHES, CONFIG_POLICY, policy->ulp_default.block.lines.first,
+                "This default is never used: the level named default (line %u) comes first.",
+                policy->levels.at[policy->default_level].block.lines.first),
             policy->ulp_default.block.lines);
 }
 
@@ -248,20 +248,20 @@ void check_match_rules(struct file_check *report)
     const struct policy *policy = &report->config->policy;
     struct map seen = {0};
     VEC(const struct match_rule *) effective = {0};
-    vec_each(rule, &policy->rules) {
+    vec_each (rule, &policy->rules) {
         const struct match_rule *shadow = find_shadow(policy, &seen, rule);
         const char *reason = impossibility(policy, rule);
         if (shadow)
             report_shadowed(report, rule, shadow);
         else if (reason)
             check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
-                       "This rule never matches a path between two ports: %s.", reason);
+                         "This rule never matches a path between two ports: %s.", reason);
         else
             *vec_add(&effective) = rule;
         if (!shadow)
             map_put(&seen, key_of(signature_of(policy, rule)), rule);
     }
-    vec_each(rule, &effective)
+    vec_each (rule, &effective)
         check_direction(report, &seen, *rule);
     vec_free(&effective);
     map_clear(&seen, NULL);
@@ -269,6 +269,6 @@ void check_match_rules(struct file_check *report)
     check_levels(report);
     if (policy->scopes.count)
         check_report(report, RULE_QOS_SETUP, CONFIG_POLICY, policy->scopes.at->block.lines.first,
-                   "OpenSM accepts qos-setup and ignores it; ibqos programs it. After OpenSM "
-                   "restarts, run apply again.");
+                     "OpenSM accepts qos-setup and ignores it; ibqos programs it. After OpenSM "
+                     "restarts, run apply again.");
 }

@@ -35,10 +35,10 @@ static bool asks_only_for_a_pkey(const struct match_rule *rule)
 static struct map find_pkey_rules(const struct policy *policy)
 {
     struct map rules = {0};
-    vec_each(rule, &policy->rules) {
+    vec_each (rule, &policy->rules) {
         if (!asks_only_for_a_pkey(rule))
             continue;
-        vec_each(range, &rule->pkeys) {
+        vec_each (range, &rule->pkeys) {
             uint64_t width = range->high - range->low;
             for (uint64_t i = 0; width < WIDEST_FOLLOWED_RANGE && i <= width; i++)
                 if (!map_get(&rules, (range->low + i) & PKEY_MASK))
@@ -57,14 +57,15 @@ static void check_bad_ipoib_rule(struct file_check *report)
     const struct partition *partition = partitions_find(&report->config->partitions, pkey);
     if (partition)
         check_report(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
-                   "Partition %s has fewer than two members on the fabric, so OpenSM drops the "
-                   "whole policy for this ipoib rule.",
-                   partition_text(partition).text);
+                     "Partition %s has fewer than two members on the fabric, so OpenSM drops the "
+                     "whole policy for this ipoib rule.",
+                     partition_text(partition).text);
     else
-        check_report(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
-                   "No partition has pkey 0x%04x, so OpenSM drops the whole policy for this ipoib "
-                   "rule.",
-                   pkey);
+        check_report(
+            report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
+            "No partition has pkey 0x%04x, so OpenSM drops the whole policy for this ipoib "
+            "rule.",
+            pkey);
 }
 
 /* The one partition with IPoIB that no rule is for; NULL if there are none or several. */
@@ -72,7 +73,7 @@ static const struct partition *only_unruled_ipoib(const struct partitions *parti
                                                   const struct map *rules)
 {
     const struct partition *found = NULL;
-    vec_each(partition, &partitions->in_force) {
+    vec_each (partition, &partitions->in_force) {
         if (!partition_broadcast(partition) || map_get(rules, partition->pkey))
             continue;
         if (found)
@@ -96,7 +97,8 @@ static void report_no_broadcast(struct file_check *report, const struct match_ru
         partition_text(partition).text, rule->own_level.sl, elsewhere.text);
     const struct partition_entry *entry = entry_at(&config->partitions, partition->line);
     if (finding && other && rule->pkeys.count == 1 && rule->pkeys.at->low == rule->pkeys.at->high) {
-        struct label text = label_printf("ipoib, pkey 0x%04x : %d", other->pkey, rule->own_level.sl);
+        struct label text =
+            label_printf("ipoib, pkey 0x%04x : %d", other->pkey, rule->own_level.sl);
         rewrite_lines(config, CONFIG_POLICY, rule->block.lines, text.text,
                       finding_fix(finding, "write \"%s\"", text.text));
     } else if (finding && entry) {
@@ -121,10 +123,10 @@ static void check_broadcast_sl(struct file_check *report, const struct match_rul
         partition_text(partition).text, level->sl, broadcast->flags.sl);
     const struct partition_entry *entry = entry_at(&config->partitions, broadcast->line);
     if (finding && entry)
-        partitions_edit_flag(&config->documents[CONFIG_PARTITIONS], entry, "sl",
-                             label_printf("%d", level->sl).text,
-                             finding_fix(finding, "put sl=%d on %.60s", level->sl, partition->name));
-    else if (finding && !config->partitions.present)
+        partitions_edit_flag(
+            &config->documents[CONFIG_PARTITIONS], entry, "sl", label_printf("%d", level->sl).text,
+            finding_fix(finding, "put sl=%d on %.60s", level->sl, partition->name));
+    else if (finding && !config->partitions.entries.count)
         edits_append(finding_fix(finding, "make a partitions.conf with sl=%d", level->sl),
                      CONFIG_PARTITIONS, "Default=0x7fff, ipoib, sl=%d : ALL=full;", level->sl);
 }
@@ -136,10 +138,10 @@ static void check_sl_overridden(struct file_check *report, const struct partitio
     if (!partition->sl || !fallback || fallback->sl == (int)partition->sl ||
         config->policy.dropped || config->settings.routing == ROUTING_LAYERED)
         return;
-    struct finding *finding = check_report(
-        report, RULE_PARTITION_SL_LOST, CONFIG_PARTITIONS, partition->line,
-        "The policy's default beats sl=%u: paths in %s that no rule matches get SL%d.",
-        partition->sl, partition_text(partition).text, fallback->sl);
+    struct finding *finding =
+        check_report(report, RULE_PARTITION_SL_LOST, CONFIG_PARTITIONS, partition->line,
+                     "The policy's default beats sl=%u: paths in %s that no rule matches get SL%d.",
+                     partition->sl, partition_text(partition).text, fallback->sl);
     struct label rule = label_printf("any, pkey 0x%04x : %u", partition->pkey, partition->sl);
     if (finding)
         policy_edit_add(&config->policy, SECTION_ULPS, rule.text,
@@ -152,8 +154,8 @@ static void check_sl_needs_qos(struct file_check *report, const struct partition
         return;
     struct finding *finding =
         check_report(report, RULE_PARTITION_SL_OFF, CONFIG_PARTITIONS, entry->lines.first,
-                   "qos is not TRUE, so OpenSM replaces sl=%u with 0 unless it runs with -Q.",
-                   entry->flags.sl);
+                     "qos is not TRUE, so OpenSM replaces sl=%u with 0 unless it runs with -Q.",
+                     entry->flags.sl);
     check_offer_key(report, finding, "qos", "TRUE");
 }
 
@@ -161,7 +163,7 @@ static void check_sl_needs_qos(struct file_check *report, const struct partition
 static void check_can_talk(struct file_check *report, const struct partition *partition)
 {
     bool has_limited = false;
-    vec_each(member, &partition->members) {
+    vec_each (member, &partition->members) {
         bool is_host = member->guid || member->node_types & NODES_CA;
         if (member->membership >= MEMBER_FULL && is_host)
             return;
@@ -193,9 +195,9 @@ void check_partitions(struct file_check *report)
     struct map rules = find_pkey_rules(&report->config->policy);
     const struct partition *unruled = only_unruled_ipoib(partitions, &rules);
     check_bad_ipoib_rule(report);
-    vec_each(entry, &partitions->entries)
+    vec_each (entry, &partitions->entries)
         check_sl_needs_qos(report, entry);
-    vec_each(partition, &partitions->in_force) {
+    vec_each (partition, &partitions->in_force) {
         const struct match_rule *rule = map_get(&rules, partition->pkey);
         if (!rule)
             check_sl_overridden(report, partition);

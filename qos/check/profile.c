@@ -101,8 +101,7 @@ void profile_of_files(const struct checker *checker, const struct port *port,
     }
 }
 
-/* Tables that name VL8 or above were written for ports that have them. */
-static unsigned assumed_vls(const struct settings *settings, const struct type_tables *written)
+unsigned check_assumed_vls(const struct settings *settings, const struct type_tables *written)
 {
     uint16_t named = 0;
     for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++)
@@ -116,7 +115,7 @@ void profile_of_type(const struct checker *checker, enum port_type type,
                      const struct type_tables *written, struct profile *profile)
 {
     const struct settings *settings = &checker->config->settings;
-    unsigned vls = assumed_vls(settings, written);
+    unsigned vls = check_assumed_vls(settings, written);
     memset(profile, 0, sizeof *profile);
     set_written(profile, written);
     profile->vls = vls;
@@ -128,10 +127,10 @@ void profile_of_type(const struct checker *checker, enum port_type type,
         unsigned room = vls > COMMON_ENTRIES ? vls : COMMON_ENTRIES;
         profile->room[kind] = count > room && !profile_is_built_in(profile, kind) ? count : room;
     }
-    profile->arbitration = (struct arbitration){
-        vlarb_fit(&written->arbitration.high, vls, profile->room[TABLE_HIGH]),
-        vlarb_fit(&written->arbitration.low, vls, profile->room[TABLE_LOW]),
-        written->arbitration.limit};
+    profile->arbitration =
+        (struct arbitration){vlarb_fit(&written->arbitration.high, vls, profile->room[TABLE_HIGH]),
+                             vlarb_fit(&written->arbitration.low, vls, profile->room[TABLE_LOW]),
+                             written->arbitration.limit};
     if (settings->routing == ROUTING_TORUS) {
         profile->torus = type == PORT_SWE ? TORUS_BETWEEN_SWITCHES : TORUS_END_PORT;
         add_torus_rows(profile);

@@ -17,7 +17,7 @@ static uint64_t hash_text(const char *text)
 
 static void gather(struct references *known)
 {
-    vec_each(partition, &known->report->config->partitions.in_force) {
+    vec_each (partition, &known->report->config->partitions.in_force) {
         ranges_add(&known->pkeys, partition->pkey, partition->pkey);
         ranges_add(&known->pkeys, partition->pkey | PKEY_FULL, partition->pkey | PKEY_FULL);
         map_put(&known->partition_names, hash_text(partition->name), partition);
@@ -25,8 +25,8 @@ static void gather(struct references *known)
     ranges_merge(&known->pkeys);
     if (!known->fabric)
         return;
-    fabric_each_node(node, known->fabric) {
-        node_each_port(port, node)
+    fabric_each_node (node, known->fabric) {
+        node_each_port (port, node)
             if (port->guid && port == port_agent(port))
                 ranges_add(&known->guids, port->guid, port->guid);
     }
@@ -41,14 +41,15 @@ static int compare_overlap(const void *left, const void *right)
 
 static bool overlaps(const struct ranges *ranges, const struct range *range)
 {
-    return ranges->count && bsearch(range, ranges->at, ranges->count, sizeof *range, compare_overlap);
+    return ranges->count &&
+           bsearch(range, ranges->at, ranges->count, sizeof *range, compare_overlap);
 }
 
 /* The parts of `named` that hold nothing of `known`; the caller frees them. */
 static struct ranges missing_from(const struct ranges *known, const struct ranges *named)
 {
     struct ranges missing = {0};
-    vec_each(range, named)
+    vec_each (range, named)
         if (!overlaps(known, range))
             ranges_add(&missing, range->low, range->high);
     return missing;
@@ -59,7 +60,7 @@ static struct label guid_advice(const struct fabric *fabric, uint64_t guid)
 {
     const struct node *node = fabric_node_by_guid(fabric, guid);
     if (node && node->present) {
-        node_each_port(port, node)
+        node_each_port (port, node)
             if (port->guid)
                 return label_printf(" 0x%" PRIx64 " is the node GUID of %.60s, whose port has "
                                     "0x%" PRIx64 ".",
@@ -76,8 +77,8 @@ static void check_guids(const struct references *known, enum config_file file, u
     struct ranges missing = missing_from(&known->guids, guids);
     if (missing.count)
         check_report(known->report, RULE_UNKNOWN_GUID, file, line,
-                   "No port of the fabric has GUID %s, so that matches nothing.%s",
-                   ranges_text(&missing).text, guid_advice(known->fabric, missing.at->low).text);
+                     "No port of the fabric has GUID %s, so that matches nothing.%s",
+                     ranges_text(&missing).text, guid_advice(known->fabric, missing.at->low).text);
     vec_free(&missing);
 }
 
@@ -86,8 +87,9 @@ static void check_pkeys(const struct references *known, const struct policy_bloc
 {
     struct ranges missing = missing_from(&known->pkeys, pkeys);
     if (missing.count)
-        check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, policy_block_line(block, "pkey"),
-                   "No partition has pkey %s, so %s.", ranges_text(&missing).text, consequence);
+        check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY,
+                     policy_block_line(block, "pkey"), "No partition has pkey %s, so %s.",
+                     ranges_text(&missing).text, consequence);
     vec_free(&missing);
 }
 
@@ -95,17 +97,17 @@ static void check_group(const struct references *known, const struct port_group 
 {
     check_guids(known, CONFIG_POLICY, policy_block_line(&group->block, "port-guid"), &group->guids);
     check_pkeys(known, &group->block, &group->pkeys, "that adds no port to the group");
-    vec_each(name, &group->port_names)
+    vec_each (name, &group->port_names)
         if (known->fabric && !subnet_named_port(known->report->checker->subnet, name->text))
             check_report(known->report, RULE_UNKNOWN_GUID, CONFIG_POLICY, name->line,
-                       "No port of the fabric is named \"%.100s\" (its node's description, then "
-                       "/P and its number), so that matches nothing.",
-                       name->text);
-    vec_each(name, &group->partitions)
+                         "No port of the fabric is named \"%.100s\" (its node's description, then "
+                         "/P and its number), so that matches nothing.",
+                         name->text);
+    vec_each (name, &group->partitions)
         if (!map_get(&known->partition_names, hash_text(name->text)))
             check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, name->line,
-                       "No partition is named \"%.100s\", so that adds no port to the group.",
-                       name->text);
+                         "No partition is named \"%.100s\", so that adds no port to the group.",
+                         name->text);
 }
 
 static void check_rule(const struct references *known, const struct match_rule *rule)
@@ -140,13 +142,13 @@ void check_references(struct file_check *report)
     if (!policy->present && !report->config->partitions.present)
         return;
     gather(&known);
-    vec_each(group, &policy->groups)
+    vec_each (group, &policy->groups)
         check_group(&known, group);
-    vec_each(level, &policy->levels)
+    vec_each (level, &policy->levels)
         check_pkeys(&known, &level->block, &level->pkeys, "the level allows no path with it");
-    vec_each(rule, &policy->rules)
+    vec_each (rule, &policy->rules)
         check_rule(&known, rule);
-    vec_each(entry, &report->config->partitions.entries)
+    vec_each (entry, &report->config->partitions.entries)
         check_members(&known, entry);
     vec_free(&known.guids);
     vec_free(&known.pkeys);

@@ -60,7 +60,7 @@ void rewrite_field(const struct config *config, const struct policy_block *block
 {
     char *text = xasprintf("%s: %s", key, value);
     const struct policy_field *last = policy_block_field(block, key);
-    vec_each(field, &block->fields)
+    vec_each (field, &block->fields)
         if (field != last && !strcmp(field->key, key))
             edits_delete(edits, CONFIG_POLICY, field->lines);
     if (last)

@@ -16,9 +16,9 @@ static void check_torus_lanes(struct file_check *report)
     bool two_levels = report->checker->used_sls == ALL_SLS;
     if (lanes < (two_levels ? TORUS_SWITCH_VLS : TORUS_LEVEL_VLS))
         check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
-                   "max_op_vls allows %s, but torus-2QoS needs %s.", text_count(lanes, "VL").text,
-                   two_levels ? "8 between switches to keep its two QoS levels apart"
-                              : "4 between switches to route round a failed switch");
+                     "max_op_vls allows %s, but torus-2QoS needs %s.", text_count(lanes, "VL").text,
+                     two_levels ? "8 between switches to keep its two QoS levels apart"
+                                : "4 between switches to route round a failed switch");
 
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
         const struct qos_keys *keys = &settings->keys[type];
@@ -27,10 +27,11 @@ static void check_torus_lanes(struct file_check *report)
         unsigned line = keys->max_vls_key.line;
         if (keys->max_vls_key.set && keys->max_vls < needed)
             check_offer_deletion(
-                check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, line,
-                           "%s %u is under the %u VLs that torus-2QoS wants there. It takes no VL "
-                           "away, and only makes OpenSM warn.",
-                           settings_key_name(type, TABLE_KINDS).text, keys->max_vls, needed),
+                check_report(
+                    report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, line,
+                    "%s %u is under the %u VLs that torus-2QoS wants there. It takes no VL "
+                    "away, and only makes OpenSM warn.",
+                    settings_key_name(type, TABLE_KINDS).text, keys->max_vls, needed),
                 (struct span){line, line});
     }
 }
@@ -42,35 +43,37 @@ static void check_torus_rows(struct file_check *report)
         if (key.set)
             check_offer_deletion(
                 check_report(report, RULE_TORUS_SL2VL, CONFIG_OPENSM, key.line,
-                           "torus-2QoS computes SL2VL itself, so %s is never programmed.",
-                           settings_key_name(type, TABLE_SL2VL).text),
+                             "torus-2QoS computes SL2VL itself, so %s is never programmed.",
+                             settings_key_name(type, TABLE_SL2VL).text),
                 (struct span){key.line, key.line});
     }
-    vec_each(scope, &report->config->policy.scopes)
+    vec_each (scope, &report->config->policy.scopes)
         if (scope->is_sl2vl)
             check_report(report, RULE_TORUS_SL2VL, CONFIG_POLICY, scope->line[TABLE_SL2VL],
-                       "torus-2QoS computes SL2VL itself, so this table is never programmed.");
+                         "torus-2QoS computes SL2VL itself, so this table is never programmed.");
 }
 
 /* Returns a finding that a fix may be added to, or NULL. */
-static struct finding *check_path_sl(struct file_check *report, enum config_file file, unsigned line,
-                                     int sl)
+static struct finding *check_path_sl(struct file_check *report, enum config_file file,
+                                     unsigned line, int sl)
 {
     const struct settings *settings = &report->config->settings;
     if (sl <= 0)
         return NULL;
     if (settings->routing == ROUTING_LAYERED) {
-        check_report(report, RULE_SL_DISCARDED, file, line,
-                   "routing_engine %.40s gives each path its layer as the SL, so SL%d is discarded.",
-                   settings->routing_engine, sl);
+        check_report(
+            report, RULE_SL_DISCARDED, file, line,
+            "routing_engine %.40s gives each path its layer as the SL, so SL%d is discarded.",
+            settings->routing_engine, sl);
         return NULL;
     }
     if (sl == TORUS_LEVEL_BIT)
         return NULL;
-    return check_report(report, RULE_TORUS_SL, file, line,
-                      "torus-2QoS keeps only bit 3 of an SL, so SL%d is QoS level %d, like SL%d.%s",
-                      sl, !!(sl & TORUS_LEVEL_BIT), sl & TORUS_LEVEL_BIT,
-                      file == CONFIG_PARTITIONS ? " Multicast on it can deadlock." : "");
+    return check_report(
+        report, RULE_TORUS_SL, file, line,
+        "torus-2QoS keeps only bit 3 of an SL, so SL%d is QoS level %d, like SL%d.%s", sl,
+        !!(sl & TORUS_LEVEL_BIT), sl & TORUS_LEVEL_BIT,
+        file == CONFIG_PARTITIONS ? " Multicast on it can deadlock." : "");
 }
 
 static void check_ulp_sl(struct file_check *report, const struct match_rule *rule)
@@ -87,7 +90,7 @@ static void check_ulp_sl(struct file_check *report, const struct match_rule *rul
 static void check_named_sls(struct file_check *report)
 {
     const struct config *config = report->config;
-    vec_each(level, &config->policy.levels) {
+    vec_each (level, &config->policy.levels) {
         struct label kept = label_printf("%d", level->sl & TORUS_LEVEL_BIT);
         struct finding *finding =
             check_path_sl(report, CONFIG_POLICY, policy_block_line(&level->block, "sl"), level->sl);
@@ -95,10 +98,10 @@ static void check_named_sls(struct file_check *report)
             rewrite_field(config, &level->block, "sl", kept.text,
                           finding_fix(finding, "write SL%s", kept.text));
     }
-    vec_each(rule, &config->policy.rules)
+    vec_each (rule, &config->policy.rules)
         check_ulp_sl(report, rule);
     check_ulp_sl(report, &config->policy.ulp_default);
-    vec_each(entry, &config->partitions.entries) {
+    vec_each (entry, &config->partitions.entries) {
         struct label kept = label_printf("%u", entry->flags.sl & TORUS_LEVEL_BIT);
         struct finding *finding =
             check_path_sl(report, CONFIG_PARTITIONS, entry->lines.first, (int)entry->flags.sl);
@@ -118,11 +121,11 @@ void check_routing(struct file_check *report)
         return;
     if (!settings->qos)
         check_offer_key(report,
-                         check_report(report, RULE_TORUS_NEEDS_QOS, CONFIG_OPENSM,
-                                    settings->line[SETTING_ROUTING_ENGINE],
-                                    "torus-2QoS refuses to route unless qos is TRUE or OpenSM "
-                                    "runs with -Q."),
-                         "qos", "TRUE");
+                        check_report(report, RULE_TORUS_NEEDS_QOS, CONFIG_OPENSM,
+                                     settings->line[SETTING_ROUTING_ENGINE],
+                                     "torus-2QoS refuses to route unless qos is TRUE or OpenSM "
+                                     "runs with -Q."),
+                        "qos", "TRUE");
     check_torus_lanes(report);
     check_torus_rows(report);
 }
@@ -172,12 +175,12 @@ static void check_torus_stalls(const struct table_check *check)
     uint16_t vls = in_use ? in_use : stalled;
     if (!vls)
         return;
-    struct finding *finding = table_report(
-        check, RULE_TORUS_NO_WEIGHT, TABLE_LOW, "%s, which torus-2QoS uses %s%s, %s no weight: %s.",
-        vls_text(vls).text,
-        profile->torus == TORUS_BETWEEN_SWITCHES ? "between switches" : "on end links",
-        in_use ? "" : " for QoS level 1", by_number(vls, "has", "have"),
-        in_use ? "the paths that it routes that way stall" : "SL8-15 would stall");
+    struct finding *finding =
+        table_report(check, RULE_TORUS_NO_WEIGHT, TABLE_LOW,
+                     "%s, which torus-2QoS uses %s%s, %s no weight: %s.", vls_text(vls).text,
+                     profile->torus == TORUS_BETWEEN_SWITCHES ? "between switches" : "on end links",
+                     in_use ? "" : " for QoS level 1", by_number(vls, "has", "have"),
+                     in_use ? "the paths that it routes that way stall" : "SL8-15 would stall");
     if (in_use)
         offer_torus_tables(check, finding);
     else
@@ -208,10 +211,11 @@ static void check_torus_end_port(const struct table_check *check, enum table_kin
     const struct vlarb *table = arbitration_table(&check->profile->arbitration, kind);
     uint16_t idle = vlarb_weighted_vls(table) >> TORUS_END_VLS << TORUS_END_VLS;
     if (idle)
-        offer_torus_tables(check, table_report(check, RULE_TORUS_END_PORT, kind,
-                                               "Under torus-2QoS end ports send only on VL0 and "
-                                               "VL1, so their %s table's weight on %s does nothing.",
-                                               table_kind_name(kind), vls_text(idle).text));
+        offer_torus_tables(check,
+                           table_report(check, RULE_TORUS_END_PORT, kind,
+                                        "Under torus-2QoS end ports send only on VL0 and "
+                                        "VL1, so their %s table's weight on %s does nothing.",
+                                        table_kind_name(kind), vls_text(idle).text));
 }
 
 void check_torus_tables(const struct table_check *check)

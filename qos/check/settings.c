@@ -31,7 +31,7 @@ static void check_qos_off(struct file_check *report)
     unsigned qos_line = config->settings.line[SETTING_QOS];
     struct finding *finding =
         check_report(report, RULE_QOS_OFF, CONFIG_OPENSM, qos_line ? qos_line : table_line,
-                   "qos is not TRUE, so %s inert unless OpenSM runs with -Q.", inert);
+                     "qos is not TRUE, so %s inert unless OpenSM runs with -Q.", inert);
     check_offer_key(report, finding, "qos", "TRUE");
 }
 
@@ -41,7 +41,8 @@ static uint16_t chosen_weighted_vls(const struct settings *settings)
     for (enum port_type type = 0; type <= PORT_ANY; type++)
         for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++)
             if (settings->keys[type].key[kind].set)
-                vls |= vlarb_weighted_vls(arbitration_table(&settings->keys[type].arbitration, kind));
+                vls |=
+                    vlarb_weighted_vls(arbitration_table(&settings->keys[type].arbitration, kind));
     return vls;
 }
 
@@ -69,11 +70,11 @@ static void check_max_op_vls(struct file_check *report)
             code, text_count(lanes, "VL").text);
         if (code)
             check_offer_key(report, finding, "max_op_vls",
-                             label_printf("%u", code_within(code)).text);
+                            label_printf("%u", code_within(code)).text);
     } else if (code == 4 && !(chosen_weighted_vls(settings) >> code) &&
                settings->routing == ROUTING_PLAIN) {
         check_report(report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
-                   "max_op_vls is a code: 4 lets links run 8 VLs. For 4 VLs write 3.")
+                     "max_op_vls is a code: 4 lets links run 8 VLs. For 4 VLs write 3.")
             ->severity = SEVERITY_HINT;
     }
 }
@@ -88,16 +89,16 @@ static void check_max_vls(struct file_check *report, enum port_type type)
     struct label key = settings_key_name(type, TABLE_KINDS);
     struct finding *finding =
         check_report(report, RULE_MAX_VLS_INERT, CONFIG_OPENSM, keys->max_vls_key.line,
-                   "%s %u is inert: links run as many VLs as both ends have, up to the %u that "
-                   "max_op_vls allows.",
-                   key.text, keys->max_vls, lanes);
+                     "%s %u is inert: links run as many VLs as both ends have, up to the %u that "
+                     "max_op_vls allows.",
+                     key.text, keys->max_vls, lanes);
     /* Few ports have more than 8 VLs, so asking for that many misleads nobody. */
     if (keys->max_vls >= lanes || keys->max_vls >= 8) {
         finding->severity = SEVERITY_HINT;
     } else if (type == PORT_ANY && settings->routing == ROUTING_PLAIN) {
-        struct edits *edits =
-            finding_fix(finding, "set \"max_op_vls %u\" (%s) instead; OpenSM then bounces the links",
-                        code, text_count(vls_from_code(code), "VL").text);
+        struct edits *edits = finding_fix(
+            finding, "set \"max_op_vls %u\" (%s) instead; OpenSM then bounces the links", code,
+            text_count(vls_from_code(code), "VL").text);
         config_edit_key(report->config, "max_op_vls", label_printf("%u", code).text, edits);
         config_edit_key(report->config, key.text, NULL, edits);
     }
@@ -110,13 +111,12 @@ static void check_shadowed(struct file_check *report, enum table_kind kind)
     if (!plain.set || !keys[PORT_CA].key[kind].set || !keys[PORT_SWE].key[kind].set)
         return;
     bool wholly = keys[PORT_SW0].key[kind].set && keys[PORT_RTR].key[kind].set;
-    struct finding *finding =
-        check_report(report, RULE_SHADOWED_KEY, CONFIG_OPENSM, plain.line,
-                   "%s is shadowed by %s (line %u) and %s (line %u), so it reaches %s.",
-                   settings_key_name(PORT_ANY, kind).text, settings_key_name(PORT_CA, kind).text,
-                   keys[PORT_CA].key[kind].line, settings_key_name(PORT_SWE, kind).text,
-                   keys[PORT_SWE].key[kind].line,
-                   wholly ? "no port" : "no adapter and no cabled switch port");
+    struct finding *finding = check_report(
+        report, RULE_SHADOWED_KEY, CONFIG_OPENSM, plain.line,
+        "%s is shadowed by %s (line %u) and %s (line %u), so it reaches %s.",
+        settings_key_name(PORT_ANY, kind).text, settings_key_name(PORT_CA, kind).text,
+        keys[PORT_CA].key[kind].line, settings_key_name(PORT_SWE, kind).text,
+        keys[PORT_SWE].key[kind].line, wholly ? "no port" : "no adapter and no cabled switch port");
     if (wholly)
         check_offer_deletion(finding, (struct span){plain.line, plain.line});
 }

@@ -125,7 +125,8 @@ static void check_rounding(const struct table_check *check, enum table_kind kind
         return;
 
     uint16_t below = vls_below_packet(table, mtu) & vls;
-    struct label cause = label_printf("The %s weights round up to whole packets", table_kind_name(kind));
+    struct label cause =
+        label_printf("The %s weights round up to whole packets", table_kind_name(kind));
     if (below == vls)
         cause = label_printf("Every %s weight is under one packet", table_kind_name(kind));
     else if (below)

@@ -130,8 +130,8 @@ static void check_link(const struct surroundings *surroundings, const struct tab
     struct label kinds = {""};
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (surroundings->unlike_peer >> kind & 1)
-            kinds = label_printf("%s%s%s", kinds.text, *kinds.text ? ", " : "",
-                                 table_kind_name(kind));
+            kinds =
+                label_printf("%s%s%s", kinds.text, *kinds.text ? ", " : "", table_kind_name(kind));
     if (*kinds.text)
         table_report(check, RULE_LINK_TABLES, TABLE_LOW,
                      "The link's ends differ (%s), so each direction is shared in its own way.",

@@ -38,8 +38,7 @@ struct survey *survey_new(const struct checker *checker, const struct checker *b
 static uint64_t identity(const struct finding *finding)
 {
     const struct fix *fix = &finding->fix;
-    uint64_t parts[] = {hash_bytes(finding->message, strlen(finding->message)),
-                        finding->file,
+    uint64_t parts[] = {hash_bytes(finding->message, strlen(finding->message)), finding->file,
                         finding->line,
                         hash_bytes(&fix->table, sizeof fix->table) * (fix->kind <= TABLE_HIGH),
                         hash_bytes(&fix->row, sizeof fix->row) * (fix->kind == TABLE_SL2VL)};
@@ -76,7 +75,7 @@ static void check_class(struct survey *survey, struct port_class *class)
         check_tables(survey->checker, files, &found);
     check_tables(survey->checker, &situation->held, &found);
     check_surroundings(&situation->surroundings, &situation->held, files, survey->checker, &found);
-    vec_each(finding, &found)
+    vec_each (finding, &found)
         if ((!survey->before || finding->severity == SEVERITY_ERROR) &&
             !repeats_earlier(&found, finding))
             *vec_add(&class->findings) = fold(survey, finding);
@@ -160,7 +159,7 @@ static void survey_port(struct survey *survey, struct port *port, size_t *work)
     else if (!keep_new_errors(survey, port, &situation))
         return;
     survey->last_class = class_of(survey, &situation, work);
-    vec_each(place, &survey->last_class->findings)
+    vec_each (place, &survey->last_class->findings)
         *vec_add(&survey->findings.at[*place].ports) = port;
 }
 
@@ -187,7 +186,7 @@ static void check_scopes_alone(const struct checker *checker, struct findings *f
         profile_of_type(checker, PORT_SWE, &written, &profile);
         profile.used_sls = 0;
         check_tables(checker, &profile, &found);
-        vec_each(finding, &found)
+        vec_each (finding, &found)
             if (finding->file == CONFIG_POLICY)
                 findings_add_copy(findings, finding);
         findings_free(&found);
@@ -218,7 +217,7 @@ static void survey_types(struct survey *survey)
     }
     check_type_rows(checker, &profiles[PORT_CA], &profiles[PORT_SWE], &found);
     check_scopes_alone(checker, &found);
-    vec_each(finding, &found)
+    vec_each (finding, &found)
         if (!survey->before || finding->severity == SEVERITY_ERROR)
             fold(survey, finding);
     findings_free(&found);
@@ -256,7 +255,7 @@ static void free_class(void *class)
 void survey_end(struct survey *survey, struct findings *findings)
 {
     if (findings) {
-        vec_each(finding, &survey->findings)
+        vec_each (finding, &survey->findings)
             *vec_add(findings) = *finding;
         survey->findings.count = 0;
     }

@@ -33,7 +33,7 @@ static json_t *json_finding(const struct config *config, const struct finding *f
 static json_t *json_findings(const struct config *config, const struct findings *findings)
 {
     json_t *list = json_array();
-    vec_each(finding, findings)
+    vec_each (finding, findings)
         json_array_append_new(list, json_finding(config, finding));
     return list;
 }
@@ -42,10 +42,10 @@ static void print_text(struct call *call, const struct findings *findings,
                        const struct findings *mended)
 {
     const struct config *config = call->session->config;
-    vec_each(finding, mended)
+    vec_each (finding, mended)
         fprintf(call->out, "%s: fixed: %s [%s]\n", check_place(config, finding).text,
                 finding->fix.description, rule_table[finding->rule].id);
-    vec_each(finding, findings) {
+    vec_each (finding, findings) {
         fprintf(call->out, "%s: %s: %s [%s]\n", check_place(config, finding).text,
                 severity_name(finding->severity), finding->message, rule_table[finding->rule].id);
         if (finding->fix.description)
@@ -53,23 +53,43 @@ static void print_text(struct call *call, const struct findings *findings,
     }
 }
 
-/* The files change together or not at all: a save that fails leaves the session's as they were. */
-static bool fix_files(struct call *call, const struct fabric *fabric, struct findings *mended)
+/* Mending copies must never change the files that this host's OpenSM reads, so once a file is
+ * named, only named ones are written. */
+static unsigned writable_files(const struct session *session)
+{
+    unsigned named = 0;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        named |= (session->options.files.path[file] != NULL) << file;
+    return named ? named : (1U << CONFIG_FILES) - 1;
+}
+
+static bool fix_files(struct call *call, struct findings *mended)
 {
     struct session *session = call->session;
     struct config *copy = config_copy(session->config);
-    check_fix_files(copy, fabric, session->options.low_turn, mended);
-    bool can_save = true;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        if (mended->count && document_changed_on_disk(&copy->documents[file]))
-            can_save = fail(&call->result, "%s has changed on disk; nothing was fixed",
-                            config_path(copy, file));
-    for (enum config_file file = 0; can_save && file < CONFIG_FILES; file++)
-        if (mended->count && document_is_dirty(&copy->documents[file]))
+    check_fix_files(copy, writable_files(session), session->fabric, session->options.low_turn,
+                    mended);
+    for (enum config_file file = 0; mended->count && file < CONFIG_FILES; file++)
+        if (document_is_dirty(&copy->documents[file]))
             review_set_text(session, file, copy->documents[file].text,
                             copy->documents[file].length);
     config_free(copy);
-    return can_save && (!mended->count || config_save(session->config, &call->result));
+    return !mended->count || config_save(session->config, &call->result);
+}
+
+static void tell_of_unnamed_files(struct call *call, const struct findings *findings)
+{
+    static const char *const options[CONFIG_FILES] = {"-F", "-Y", "--partitions"};
+    unsigned left = 0;
+    vec_each (finding, findings)
+        vec_each (edit, &finding->fix.edits)
+            left |= 1U << edit->file & ~writable_files(call->session);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (left >> file & 1)
+            error_set(&call->result, "%s; to have %s mended too, name it with %s%s",
+                      call->result.text, config_file_name(file), options[file],
+                      call->session->config->documents[file].text ? ""
+                                                                  : " (an empty file will do)");
 }
 
 static bool read_fabric(struct call *call, size_t *unread)
@@ -89,10 +109,10 @@ static enum status summarize(struct call *call, const struct findings *findings,
     if (mended)
         fixed = label_printf("%zu fixed and saved, the old files kept as .bak; ", mended);
     if (unread)
-        missed = label_printf("; %s did not answer and went unchecked",
-                              text_count(unread, "port").text);
-    return call_end(call, errors || unread ? STATUS_FAILED : STATUS_OK, "%s%s, %s, %s%s", fixed.text,
-                    text_count(errors, "error").text,
+        missed =
+            label_printf("; %s did not answer and went unchecked", text_count(unread, "port").text);
+    return call_end(call, errors || unread ? STATUS_FAILED : STATUS_OK, "%s%s, %s, %s%s",
+                    fixed.text, text_count(errors, "error").text,
                     text_count(findings_count(findings, SEVERITY_WARNING), "warning").text,
                     text_count(findings_count(findings, SEVERITY_HINT), "hint").text, missed.text);
 }
@@ -115,7 +135,7 @@ static enum status run_check(struct call *call)
         return call_end(call, STATUS_FAILED, "cancelled before the ports were read");
 
     struct findings findings = {0}, mended = {0};
-    if (fix && !fix_files(call, session->fabric, &mended)) {
+    if (fix && !fix_files(call, &mended)) {
         findings_free(&mended);
         return STATUS_FAILED;
     }
@@ -127,6 +147,8 @@ static enum status run_check(struct call *call)
     else
         print_text(call, &findings, &mended);
     enum status status = summarize(call, &findings, mended.count, unread);
+    if (fix)
+        tell_of_unnamed_files(call, &findings);
     findings_free(&findings);
     findings_free(&mended);
     return status;

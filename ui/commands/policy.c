@@ -71,7 +71,8 @@ static bool plan_move(struct call *call, const struct item *item, struct outline
     const char *place = call->argv[3];
     uint64_t number = item->index + (strcmp(place, "up") ? 2 : 0);
     return (!strcmp(place, "up") || !strcmp(place, "down") ||
-            text_to_uint(place, UINT32_MAX, "the place (or up, or down)", &number, &call->result)) &&
+            text_to_uint(place, UINT32_MAX, "the place (or up, or down)", &number,
+                         &call->result)) &&
            outline_move(call->session->config, item, number - 1, edit, &call->result);
 }
 
@@ -128,7 +129,8 @@ static enum status run_option(struct call *call)
         return call_end(call, STATUS_USAGE, "use option KEY VALUE, or option KEY --unset");
     struct outline_edit edit = {0};
     char *value = join_arguments(call, 1);
-    bool planned = outline_set_key(call->session->config, call->argv[0], value, &edit, &call->result);
+    bool planned =
+        outline_set_key(call->session->config, call->argv[0], value, &edit, &call->result);
     free(value);
     return finish(call, planned, &edit);
 }

@@ -32,7 +32,8 @@ static const struct finding *brought_in(const struct config *before, const struc
     vec_each (finding, &after->findings)
         if (!has_message(&before->findings, finding->message) &&
             count_like(&after->findings, finding) > count_like(&before->findings, finding) &&
-            (!worst || finding->severity + is_misreading(finding) > worst->severity + is_misreading(worst)))
+            (!worst ||
+             finding->severity + is_misreading(finding) > worst->severity + is_misreading(worst)))
             worst = finding;
     return worst;
 }

@@ -60,7 +60,8 @@ static bool split_fields(const char *text, struct typed_fields *fields, struct e
         const char *end = field_end(text), *last = end;
         while (isblank((unsigned char)last[-1]))
             last--;
-        *vec_add(fields) = (struct typed_field){xstrndup(text, last - text), strspn(text, KEY_LETTERS)};
+        *vec_add(fields) =
+            (struct typed_field){xstrndup(text, last - text), strspn(text, KEY_LETTERS)};
         text = end + (*end != '\0');
     }
     return true;
@@ -124,7 +125,8 @@ static bool change_within_line(const struct config *config, const struct item *i
     size_t old_length = strlen(old), length = strlen(text), head = 0, tail = 0, start = 0;
     while (old[head] && old[head] == text[head])
         head++;
-    while (tail < old_length && tail < length && old[old_length - tail - 1] == text[length - tail - 1])
+    while (tail < old_length && tail < length &&
+           old[old_length - tail - 1] == text[length - tail - 1])
         tail++;
     for (unsigned line = item->lines.first; line <= item->lines.last && start <= head; line++) {
         size_t width = rewrite_content(&config->documents[item->file], line).length;
@@ -157,7 +159,8 @@ static bool needs_its_lines(const struct document *document, struct span lines)
 /* A partition's final semicolon is easily left out. To be freed. */
 static char *completed(enum item_kind kind, const char *text)
 {
-    return xasprintf("%s%s", skip_blanks(text), kind == ITEM_PARTITION && !strchr(text, ';') ? ";" : "");
+    return xasprintf("%s%s", skip_blanks(text),
+                     kind == ITEM_PARTITION && !strchr(text, ';') ? ";" : "");
 }
 
 static bool change_lines(const struct config *config, const struct item *item, const char *typed,
@@ -189,9 +192,10 @@ static bool tidy_table(enum table_kind kind, const char *value, struct table_tex
 {
     struct type_tables tables = {0};
     uint64_t limit = 0;
-    bool read = kind == TABLE_SL2VL   ? sl2vl_parse(value, &tables.row, error)
-                : kind == TABLE_LIMIT ? text_to_uint(value, LIMIT_UNBOUNDED, "the limit", &limit, error)
-                                      : vlarb_parse(value, &tables.arbitration.low, error);
+    bool read = kind == TABLE_SL2VL ? sl2vl_parse(value, &tables.row, error)
+                : kind == TABLE_LIMIT
+                    ? text_to_uint(value, LIMIT_UNBOUNDED, "the limit", &limit, error)
+                    : vlarb_parse(value, &tables.arbitration.low, error);
     tables.arbitration.high = tables.arbitration.low;
     tables.arbitration.limit = limit;
     *text = rewrite_table_text(&tables, kind);
@@ -335,7 +339,8 @@ static struct span with_comments(const struct document *document, struct span li
 {
     for (; lines.first > 1; lines.first--) {
         struct slice above = document_line(document, lines.first - 1);
-        if (rewrite_content(document, lines.first - 1).length || !memchr(above.at, '#', above.length))
+        if (rewrite_content(document, lines.first - 1).length ||
+            !memchr(above.at, '#', above.length))
             break;
     }
     return lines;

@@ -28,8 +28,9 @@ static struct label level_words(const struct qos_level *level)
         add_phrase(&text, label_printf("rate up to %s", rate_words(level->rate_limit).text));
     if (level->packet_life != NOT_GIVEN)
         add_phrase(&text,
-                   label_printf("packet life %s",
-                                text_duration(4.096e-6 * (double)(1ULL << (level->packet_life & 63))).text));
+                   label_printf(
+                       "packet life %s",
+                       text_duration(4.096e-6 * (double)(1ULL << (level->packet_life & 63))).text));
     if (level->pkeys.count)
         add_phrase(&text, label_printf("pkey %s", ranges_text(&level->pkeys).text));
     return *text.text || !level->use ? text : label_printf("%s", level->use);
@@ -49,7 +50,8 @@ static struct label group_words(const struct port_group *group)
     const struct policy_names *lists[] = {&group->port_names, &group->partitions};
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         for (size_t i = 0; i < lists[list]->count && i < sizeof text.text; i++)
-            add_phrase(&text, label_printf("%s%s", list ? "partition " : "", lists[list]->at[i].text));
+            add_phrase(&text,
+                       label_printf("%s%s", list ? "partition " : "", lists[list]->at[i].text));
     return *text.text ? text : label_printf("no members");
 }
 
@@ -87,15 +89,19 @@ static struct item_words key_words(const struct settings *settings, const struct
                                    !item->lines.first};
     struct type_tables tables = settings_tables(settings, item->type);
     struct origin origin = tables.origin[item->table];
-    struct item_words words = {item->key, .inherited = !settings->keys[item->type].key[item->table].set};
-    const char *source = !words.inherited ? "" : origin.file == CONFIG_FILES ? "built-in " : "inherits ";
+    struct item_words words = {item->key,
+                               .inherited = !settings->keys[item->type].key[item->table].set};
+    const char *source = !words.inherited              ? ""
+                         : origin.file == CONFIG_FILES ? "built-in "
+                                                       : "inherits ";
     words.meaning = label_printf("%s%s", source, rewrite_table_text(&tables, item->table).text);
     unsigned limit = tables.arbitration.limit;
     if (item->table == TABLE_LIMIT)
-        words.meaning = label_printf("%s: %s", words.meaning.text,
-                                     limit == LIMIT_UNBOUNDED ? "no bound"
-                                     : limit ? label_printf("%u KiB", limit * LIMIT_BYTES / 1024).text
-                                             : "one packet");
+        words.meaning =
+            label_printf("%s: %s", words.meaning.text,
+                         limit == LIMIT_UNBOUNDED ? "no bound"
+                         : limit ? label_printf("%u KiB", limit * LIMIT_BYTES / 1024).text
+                                 : "one packet");
     return words;
 }
 
@@ -143,9 +149,11 @@ struct item_words item_words(const struct config *config, const struct item *ite
     if (item->rule)
         words = rule_words(config, item);
     else if (item->level)
-        words = (struct item_words){label_printf("%s", item->level->name), level_words(item->level)};
+        words =
+            (struct item_words){label_printf("%s", item->level->name), level_words(item->level)};
     else if (item->group)
-        words = (struct item_words){label_printf("%s", item->group->name), group_words(item->group)};
+        words =
+            (struct item_words){label_printf("%s", item->group->name), group_words(item->group)};
     else if (item->partition)
         words = (struct item_words){
             label_printf("0x%04x %s", item->partition->pkey, item->partition->name),

@@ -54,15 +54,6 @@ static void draw_summary(const struct session *session, const struct findings *f
                                                       : "the ports' draft; there are no files");
 }
 
-static struct label short_place(const struct finding *finding)
-{
-    if (finding->file != CONFIG_FILES)
-        return finding->line ? label_printf("%s:%u", config_file_name(finding->file), finding->line)
-                             : label_printf("%s", config_file_name(finding->file));
-    return finding->ports.count == 1 ? port_name(finding->ports.at[0])
-                                     : text_count(finding->ports.count, "port");
-}
-
 static void draw_rows(const struct checks_state *state, const struct findings *findings)
 {
     struct pen pen = pen_at(state->list.area, 0, 0);
@@ -72,7 +63,7 @@ static void draw_rows(const struct checks_state *state, const struct findings *f
         pen_print(&pen, ROLE_TEXT, "%s", pen.selected ? ">" : " ");
         pen_print(&pen, role_of_severity(finding->severity), "%s ",
                   glyph_of_severity(finding->severity));
-        pen_left(&pen, ROLE_DIM, PLACE_COLUMNS, "%s", short_place(finding).text);
+        pen_left(&pen, ROLE_DIM, PLACE_COLUMNS, "%s", finding_place(finding).text);
         pen_print(&pen, ROLE_TEXT, " %s", finding->message);
         pen_newline(&pen);
     }
@@ -83,7 +74,8 @@ static void draw_ports(struct pen *pen, const struct port_list *ports)
     struct error names = {""};
     size_t listed = 0;
     for (; listed < ports->count && listed < PORTS_LISTED && strlen(names.text) < 600; listed++)
-        error_set(&names, "%s%s%s", names.text, listed ? ", " : "", port_name(ports->at[listed]).text);
+        error_set(&names, "%s%s%s", names.text, listed ? ", " : "",
+                  port_name(ports->at[listed]).text);
     if (listed < ports->count)
         error_set(&names, "%s and %zu more", names.text, ports->count - listed);
     pen->x = 3;
@@ -96,9 +88,10 @@ static void draw_detail(const struct config *config, const struct finding *findi
 {
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s %s, %s", severity_name(finding->severity), rule_table[finding->rule].id,
-                check_place(config, finding).text);
+                finding_place(finding).text);
     if (finding->file != CONFIG_FILES)
-        finding_draw_source(&pen, config, finding->file, (struct span){finding->line, finding->line});
+        finding_draw_source(&pen, config, finding->file,
+                            (struct span){finding->line, finding->line});
     pen.y += roomy;
     finding_draw(&pen, finding, "f");
     if (roomy) {

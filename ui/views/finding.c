@@ -1,9 +1,19 @@
 /* A finding on screen, the same in the Checks and the Policy view. */
 #include "ui/policy_view.h"
 
+struct label finding_place(const struct finding *finding)
+{
+    if (finding->file != CONFIG_FILES)
+        return finding->line ? label_printf("%s:%u", config_file_name(finding->file), finding->line)
+                             : label_printf("%s", config_file_name(finding->file));
+    return finding->ports.count == 1 ? port_name(finding->ports.at[0])
+                                     : text_count(finding->ports.count, "port");
+}
+
 void finding_draw(struct pen *pen, const struct finding *finding, const char *fix_key)
 {
-    pen_print(pen, role_of_severity(finding->severity), " %s ", glyph_of_severity(finding->severity));
+    pen_print(pen, role_of_severity(finding->severity), " %s ",
+              glyph_of_severity(finding->severity));
     pen_wrap(pen, ROLE_TEXT, "%s", finding->message);
     if (!finding->fix.description)
         return;
@@ -18,8 +28,8 @@ void finding_draw_source(struct pen *pen, const struct config *config, enum conf
          line++) {
         struct slice whole = document_line(&config->documents[file], line);
         size_t most = 4 * (size_t)pen->area.width;
-        char *text =
-            settings_display_line((struct slice){whole.at, whole.length < most ? whole.length : most});
+        char *text = settings_display_line(
+            (struct slice){whole.at, whole.length < most ? whole.length : most});
         pen_print(pen, ROLE_DIM, "%5u  ", line);
         pen_print(pen, ROLE_TEXT, "%s", text);
         pen_newline(pen);

@@ -6,15 +6,21 @@
 enum {
     WIDE_COLUMNS = 130,
     DETAIL_COLUMNS = 62,
-    DETAIL_ROWS = 6,
+    DETAIL_ROWS = 5,
     NAME_COLUMNS = 30,
-    MATCH_COLUMNS = 14,
+    SL_COLUMNS = 10,
+    MATCH_COLUMNS = 13,
     LEAST_MESSAGE_COLUMNS = 16,
 };
 
 static const char *const section_titles[ITEM_KINDS] = {
-    "Match rules, tried first",  "ULP rules, tried next",    "Levels", "Port groups", "Partitions",
-    "Tables by port type (opensm.conf)", "Tables by group (qos-setup)",
+    "Match rules, tried first",
+    "ULP rules, tried next",
+    "Levels",
+    "Port groups",
+    "Partitions",
+    "Tables by port type (opensm.conf)",
+    "Tables by group (qos-setup)",
 };
 
 /* What is listed at one moment. */
@@ -143,7 +149,8 @@ void policy_view_show(struct console *console, const struct finding *finding)
         unsigned line = finding->line;
         struct sheet sheet = sheet_of(console);
         for (int i = 0; (finding = stray_at(&sheet, i)); i++)
-            if (finding->line == line && !strncmp(finding->message, message.text, strlen(message.text)))
+            if (finding->line == line &&
+                !strncmp(finding->message, message.text, strlen(message.text)))
                 state->cursor.index = i;
     }
     console_show_view(console, VIEW_POLICY);
@@ -157,13 +164,20 @@ static void draw_margin(struct pen *pen, const struct finding *finding, unsigned
     pen_print(pen, ROLE_DIM, "%3s ", line ? label_printf("%u", line).text : "");
 }
 
-/* An SL is drawn in the colour of the lane that the adapters put it on. */
+/* With the VL that adapters put it on, unless a torus chooses that. */
 static void draw_sl(struct pen *pen, const struct config *config, int sl)
 {
-    struct sl2vl row = settings_tables(&config->settings, PORT_CA).row;
-    bool valid = sl >= 0 && sl < SL_COUNT;
-    pen_left(pen, valid ? role_of_vl(row.vl[sl]) : ROLE_DIM, 6, " SL%s",
-             sl == NOT_GIVEN ? "?" : label_printf("%d", sl).text);
+    if (sl < 0 || sl >= SL_COUNT) {
+        pen_left(pen, ROLE_DIM, SL_COLUMNS, " no SL");
+        return;
+    }
+    if (config->settings.routing != ROUTING_PLAIN) {
+        pen_left(pen, ROLE_TEXT, SL_COLUMNS, " SL%d", sl);
+        return;
+    }
+    struct type_tables tables = settings_tables(&config->settings, PORT_CA);
+    unsigned vl = sl2vl_fit(&tables.row, check_assumed_vls(&config->settings, &tables)).vl[sl];
+    pen_left(pen, role_of_vl(vl), SL_COLUMNS, " SL%d%sVL%u", sl, glyph("→", ">"), vl);
 }
 
 static bool counts_matches(const struct session *session, const struct item *item)
@@ -180,14 +194,15 @@ static void draw_item(struct pen *pen, const struct sheet *sheet, const struct i
     struct item_words words = item_words(session->config, item);
     enum role role = words.inherited ? ROLE_DIM : ROLE_TEXT;
     draw_margin(pen, finding, item->lines.first);
-    int name_columns = item->rule ? NAME_COLUMNS + (pen->area.width - 80) / 2 : NAME_COLUMNS * 2 / 3;
+    int name_columns =
+        item->rule ? NAME_COLUMNS + (pen->area.width - 80) / 2 : NAME_COLUMNS * 2 / 3;
     pen_left(pen, role, name_columns, "%s", words.name.text);
     if (item->rule || item->level || item->partition)
         draw_sl(pen, session->config, item_sl(item));
     if (counts_matches(session, item)) {
         uint64_t matches = master_rule_matches(session->master, session->config, item->lines.first);
-        pen_left(pen, matches ? ROLE_TEXT : ROLE_DIM, MATCH_COLUMNS, " %s",
-                 text_count(matches, "match").text);
+        struct label count = text_count(matches, "match");
+        pen_print(pen, matches ? ROLE_TEXT : ROLE_DIM, " %-*s", MATCH_COLUMNS - 1, count.text);
     }
     pen_print(pen, item->kind == ITEM_KEY ? role : ROLE_DIM, " %s", words.meaning.text);
     if (finding && pen->area.width - pen->x >= LEAST_MESSAGE_COLUMNS)
@@ -203,7 +218,8 @@ static void draw_heading(struct pen *pen, const struct sheet *sheet, int section
     }
     const struct config *config = sheet->session->config;
     pen_print(pen, ROLE_TITLE, "%s", section_titles[section]);
-    if (section == ITEM_PARTITION && (config->partitions.failed_open || section_rows(sheet, section) == 1))
+    if (section == ITEM_PARTITION &&
+        (config->partitions.failed_open || section_rows(sheet, section) == 1))
         pen_print(pen, config->partitions.failed_open ? ROLE_ERROR : ROLE_DIM,
                   "  %s: everyone is a full member of 0x7fff",
                   config->partitions.failed_open ? "OpenSM drops the file" : "none");

@@ -3,9 +3,9 @@
 #include "ui/policy_view.h"
 
 enum {
-    TYPED_BYTES = 2000,          /* a longer item is for the editor */
-    PREVIEW_BYTES = 64 << 10,    /* larger files are checked on Enter, and not at each key */
-    PREVIEW_PORTS = 2048,        /* on a larger fabric the preview is of the files alone */
+    TYPED_BYTES = 2000,       /* a longer item is for the editor */
+    PREVIEW_BYTES = 64 << 10, /* larger files are checked on Enter, and not at each key */
+    PREVIEW_PORTS = 2048,     /* on a larger fabric the preview is of the files alone */
 };
 
 static struct config *config_of(const struct console *console)
@@ -136,7 +136,8 @@ static void select_added(const struct config *config, struct policy_state *state
 {
     enum item_kind kind = state->cursor.section;
     if (kind != ITEM_KEY)
-        state->cursor.index = (int)outline_count(config, kind) - 1 - (kind == ITEM_ULP && had_default);
+        state->cursor.index =
+            (int)outline_count(config, kind) - 1 - (kind == ITEM_ULP && had_default);
 }
 
 static bool accept_typed(struct console *console, void *opaque, const char *text,
@@ -153,8 +154,8 @@ static bool accept_typed(struct console *console, void *opaque, const char *text
     return true;
 }
 
-static void ask(struct console *console, struct policy_state *state, bool adding, const char *prompt,
-                const char *initial)
+static void ask(struct console *console, struct policy_state *state, bool adding,
+                const char *prompt, const char *initial)
 {
     const struct config *config = config_of(console);
     close_preview(&state->preview);
@@ -170,7 +171,7 @@ static void ask(struct console *console, struct policy_state *state, bool adding
 static void add(struct console *console, void *opaque)
 {
     static const char *const beginnings[ITEM_KINDS] = {
-        [ITEM_RULE] = "qos-level-name: ", [ITEM_ULP] = "", [ITEM_LEVEL] = "name: ",
+        [ITEM_RULE] = "qos-level-name: ", [ITEM_ULP] = "",       [ITEM_LEVEL] = "name: ",
         [ITEM_GROUP] = "name: ",          [ITEM_PARTITION] = "", [ITEM_KEY] = "",
         [ITEM_SCOPE] = "group: ",
     };
@@ -193,8 +194,8 @@ static void open_editor(struct console *console, void *opaque)
         item.file = finding ? finding->file : item_kind_file(state->cursor.section);
     size_t length;
     struct error error;
-    char *text =
-        policy_run_editor(console, item.file, finding ? finding->line : item.lines.first, &length, &error);
+    char *text = policy_run_editor(console, item.file, finding ? finding->line : item.lines.first,
+                                   &length, &error);
     const struct document *document = &config_of(console)->documents[item.file];
     if (!text) {
         console_say(console, SEVERITY_ERROR, "%s", error.text);
@@ -205,8 +206,9 @@ static void open_editor(struct console *console, void *opaque)
         take_snapshot(config_of(console), item.file, &snapshot);
         size_t staged = review_set_text(console_session(console), item.file, text, length);
         keep_snapshot(config_of(console), state, &snapshot);
-        console_say(console, SEVERITY_NOTE, "%s edited%s%s, not saved yet", config_file_name(item.file),
-                    staged ? " and staged on " : "", staged ? text_count(staged, "port").text : "");
+        console_say(console, SEVERITY_NOTE, "%s edited%s%s, not saved yet",
+                    config_file_name(item.file), staged ? " and staged on " : "",
+                    staged ? text_count(staged, "port").text : "");
     }
     free(text);
 }
@@ -236,7 +238,8 @@ static void change(struct console *console, void *opaque)
         console_say(console, SEVERITY_NOTE, "This %s is too long for one line: e opens an editor.",
                     item_kind_name(item.kind));
     else
-        ask(console, state, false, *item.key.text ? item.key.text : item_kind_name(item.kind), text);
+        ask(console, state, false, *item.key.text ? item.key.text : item_kind_name(item.kind),
+            text);
     free(text);
 }
 
@@ -259,8 +262,8 @@ static void delete_item(struct console *console, void *state)
     struct outline_edit edit = {0};
     struct error error;
     if (need_item(console, state, &item) &&
-        commit_or_say(console, state, outline_delete(config_of(console), &item, &edit, &error), &edit,
-                      &error))
+        commit_or_say(console, state, outline_delete(config_of(console), &item, &edit, &error),
+                      &edit, &error))
         console_say(console, SEVERITY_NOTE, "%s; z brings the %s back", error.text,
                     item_kind_name(item.kind));
 }
@@ -272,8 +275,8 @@ static void move_by(struct console *console, struct policy_state *state, int ste
     struct error error;
     if (need_item(console, state, &item) &&
         commit_or_say(console, state,
-                      outline_move(config_of(console), &item, item.index + step, &edit, &error), &edit,
-                      &error))
+                      outline_move(config_of(console), &item, item.index + step, &edit, &error),
+                      &edit, &error))
         state->cursor.index += step;
 }
 
@@ -296,8 +299,9 @@ static void step_sl(struct console *console, struct policy_state *state, int ste
         return;
     int sl = clamp(item_sl(&item) + step, 0, SL_COUNT - 1);
     if (sl != item_sl(&item))
-        commit_or_say(console, state, outline_change_sl(config_of(console), &item, sl, &edit, &error),
-                      &edit, &error);
+        commit_or_say(console, state,
+                      outline_change_sl(config_of(console), &item, sl, &edit, &error), &edit,
+                      &error);
 }
 
 static void next_sl(struct console *console, void *state)
@@ -330,7 +334,8 @@ static void take_back(struct console *console, void *opaque)
     struct policy_state *state = opaque;
     const struct policy_snapshot *old = &state->snapshot;
     if (!old->revision || old->revision != config_of(console)->revision) {
-        console_say(console, SEVERITY_NOTE, "There is no edit to take back here; :revert drops all.");
+        console_say(console, SEVERITY_NOTE,
+                    "There is no edit to take back here; :revert drops all.");
         return;
     }
     struct policy_snapshot snapshot;

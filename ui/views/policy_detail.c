@@ -10,14 +10,17 @@ enum {
 };
 
 static const char *const grammar[ITEM_KINDS] = {
-    [ITEM_RULE] = "Fields, with ; between: qos-level-name, and any of source, destination (groups), "
-                  "qos-class, service-id, pkey (ranges) and use. All must match.",
+    [ITEM_RULE] =
+        "Fields, with ; between: qos-level-name, and any of source, destination (groups), "
+        "qos-class, service-id, pkey (ranges) and use. All must match.",
     [ITEM_ULP] = "SELECTOR : SL, with default; ipoib[, pkey R]; sdp|rds|iser[, port-num R]; srp, "
                  "target-port-guid R; any, service-id|pkey|source-port-guid|target-port-guid R.",
-    [ITEM_LEVEL] = "Fields, with ; between: name, sl, and any of mtu-limit (1-5 for 256-4096 bytes), "
-                   "rate-limit (3 is 10 Gb/s, 7 is 40, 16 is 100), packet-life, pkey and use.",
-    [ITEM_GROUP] = "Fields, with ; between: name, and any of port-guid, port-name (description/P1), "
-                   "pkey, partition, node-type (CA, SWITCH, ROUTER, ALL, SELF) and use.",
+    [ITEM_LEVEL] =
+        "Fields, with ; between: name, sl, and any of mtu-limit (1-5 for 256-4096 bytes), "
+        "rate-limit (3 is 10 Gb/s, 7 is 40, 16 is 100), packet-life, pkey and use.",
+    [ITEM_GROUP] =
+        "Fields, with ; between: name, and any of port-guid, port-name (description/P1), "
+        "pkey, partition, node-type (CA, SWITCH, ROUTER, ALL, SELF) and use.",
     [ITEM_PARTITION] = "NAME=PKEY[, ipoib, sl=N, mtu=CODE, rate=CODE, defmember=full] : MEMBERS; "
                        "a member is a port GUID, ALL, ALL_CAS or SELF, with =full or =limited.",
     [ITEM_KEY] = "Each table falls back by itself: the port type's key, then the plain key, then "
@@ -31,6 +34,21 @@ static void draw_grammar(struct pen *pen, int section)
     pen->x = 1;
     if (section != SECTION_STRAY && pen->y < pen->area.height)
         pen_wrap(pen, ROLE_DIM, "%s", grammar[section]);
+}
+
+/* A narrow key bar has no room for these. */
+static void draw_more_keys(struct rect area)
+{
+    static const char *const keys[][2] = {{"t", "try a path"},
+                                          {"m", "queries"},
+                                          {"J/K", "move"},
+                                          {"e", "$EDITOR"},
+                                          {"z", "take back"}};
+    struct pen pen = pen_at(area, 1, area.height - 1);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        pen_print(&pen, ROLE_KEY, "%s", keys[i][0]);
+        pen_print(&pen, ROLE_DIM, " %s  ", keys[i][1]);
+    }
 }
 
 static void draw_preview(struct pen *pen, const struct policy_state *state)
@@ -63,7 +81,7 @@ void policy_draw_detail(struct console *console, const struct policy_state *stat
         item.lines = finding ? (struct span){finding->line, finding->line} : (struct span){0};
     }
     pen_heading(&pen, "%s%s",
-                check_place(config, &(struct finding){.file = item.file, .line = item.lines.first}).text,
+                finding_place(&(struct finding){.file = item.file, .line = item.lines.first}).text,
                 document_is_dirty(&config->documents[item.file]) ? ", not saved" : "");
     if (item.lines.last - item.lines.first >= SOURCE_ROWS)
         item.lines.last = item.lines.first + SOURCE_ROWS - 1;
@@ -80,6 +98,8 @@ void policy_draw_detail(struct console *console, const struct policy_state *stat
     }
     if (with_source || pen.y == 1)
         draw_grammar(&pen, state->cursor.section);
+    if (!with_source && pen.y < area.height)
+        draw_more_keys(area);
 }
 
 static struct label request_text(const struct master_query *query)

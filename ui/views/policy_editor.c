@@ -89,7 +89,8 @@ static char *edit_copy(struct console *console, const char *name, unsigned line,
                console_edit_file(console, path, line ? (int)line : 1, error);
     struct error unreadable;
     edited = file_read(path, FILE_SIZE_LIMIT, length, ran ? error : &unreadable);
-    bool untouched = edited ? *length == text.length && !memcmp(edited, text.at, *length) : errno == ENOENT;
+    bool untouched =
+        edited ? *length == text.length && !memcmp(edited, text.at, *length) : errno == ENOENT;
     if ((ran && edited) || untouched)
         nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
     else

@@ -29,10 +29,10 @@ struct file_check {
 
 /* NULL once the rule has had FINDINGS_PER_RULE. */
 struct finding *check_report(struct file_check *report, enum rule rule, enum config_file file,
-                           unsigned line, const char *format, ...) PRINTF_LIKE(5);
+                             unsigned line, const char *format, ...) PRINTF_LIKE(5);
 /* Both take a NULL finding. The first offers to give a key of opensm.conf a value. */
 void check_offer_key(const struct file_check *report, struct finding *finding, const char *key,
-                      const char *value);
+                     const char *value);
 void check_offer_deletion(struct finding *finding, struct span lines);
 
 void check_settings(struct file_check *report);
@@ -91,7 +91,8 @@ struct table_check {
 NEVER_NULL struct finding *table_report(const struct table_check *check, enum rule rule,
                                         enum table_kind kind, const char *format, ...)
     PRINTF_LIKE(4);
-/* Offers to take one table from `tables`: as an edit of the line that gives it, or for the draft. */
+/* Offers to take one table from `tables`: as an edit of the line that gives it, or for the draft.
+ */
 void table_offer(const struct table_check *check, struct finding *finding, enum table_kind kind,
                  const struct type_tables *tables, const char *description);
 
