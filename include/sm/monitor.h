@@ -34,7 +34,9 @@ struct traffic {
     struct figure vl_transmit[DATA_VLS], vl_wait[DATA_VLS];
 };
 
-enum { EVERY_VL = -1 };
+enum {
+    EVERY_VL = -1
+};
 
 enum series {
     SERIES_TRANSMIT,
@@ -90,13 +92,14 @@ struct traffic monitor_traffic(const struct monitor *monitor, const struct port 
 /* The mean over a span of the port's history. */
 struct traffic monitor_traffic_between(const struct monitor *monitor, const struct port *port,
                                        double from, double to);
-/* Where a chart of `step` seconds a column should end: the last whole step that has been sampled. */
+/* Where a chart of `step` seconds a column should end: the last whole step that has been sampled.
+ */
 double monitor_chart_end(const struct monitor *monitor, const struct port *port, double step);
 /* Where the port's VL rates come from: "folded from 64-bit SL counters", "predicted: ...". */
 const char *monitor_source_text(const struct monitor *monitor, const struct port *port);
 
-/* The last `count` steps of `step` seconds, oldest first, of one VL or of the whole port (EVERY_VL).
- * NAN stands wherever nothing was measured, so a predicted split has no history. */
+/* The last `count` steps of `step` seconds, oldest first, of one VL or of the whole port
+ * (EVERY_VL). NAN stands wherever nothing was measured, so a predicted split has no history. */
 void monitor_history(const struct monitor *monitor, const struct port *port, enum series series,
                      int vl, double step, float *values, int count);
 

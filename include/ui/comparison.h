@@ -3,12 +3,18 @@
 
 #include "sm/monitor/events.h"
 
-enum { COMPARISON_COLUMNS = 78 };
+enum {
+    COMPARISON_COLUMNS = 79
+};
 
 struct comparison_table {
     size_t count;
     struct comparison_line {
-        enum { LINE_HEADING, LINE_VL, LINE_TOTAL } kind;
+        enum {
+            LINE_HEADING,
+            LINE_VL,
+            LINE_TOTAL
+        } kind;
         unsigned vl;
         struct label text;
     } line[DATA_VLS + 3];

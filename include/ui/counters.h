@@ -33,7 +33,12 @@ struct counter_report {
 };
 
 struct value {
-    enum { VALUE_ABSENT, VALUE_SATURATED, VALUE_WHOLE, VALUE_REAL } state;
+    enum {
+        VALUE_ABSENT,
+        VALUE_SATURATED,
+        VALUE_WHOLE,
+        VALUE_REAL
+    } state;
     uint64_t whole;
     double real;
 };

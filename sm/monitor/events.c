@@ -171,13 +171,13 @@ void monitor_note_push(struct monitor *monitor, const struct port_list *ports, c
 {
     struct port_list chosen = {0}, followed = {0};
     monitor_chosen_ports(monitor, &chosen);
-    vec_each(port, &chosen)
+    vec_each (port, &chosen)
         if (!ports || port_list_has(ports, *port))
             add_port(&followed, *port);
     add_busiest(monitor, ports ? ports : &monitor->session->fabric->ports, &followed,
                 EVENT_PORTS - (chosen.count - followed.count));
     size_t pushed = followed.count;
-    vec_each(port, &chosen)
+    vec_each (port, &chosen)
         add_port(&followed, *port);
 
     events_add(monitor, EVENT_PUSH, session_now(monitor->session), text, &followed, pushed);
@@ -245,7 +245,7 @@ bool monitor_compare(const struct monitor *monitor, const struct event *event,
         uint16_t busy = traffic_busy_vls(&phases[i]->traffic);
         comparison->lanes |= busy;
         tuning_predict(&phases[i]->tuning, port, busy ? busy : comparison->lanes, low_turn,
-                        phases[i]->predicted);
+                       phases[i]->predicted);
         traffic_predict_lanes(&phases[i]->traffic, &phases[i]->tuning, port, low_turn);
     }
     if (!comparison->lanes)

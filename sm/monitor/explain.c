@@ -9,7 +9,9 @@
 #define SAME_SHARE 0.01
 #define NEAR_SHARE 0.03
 
-enum { SEARCH_HOPS = 3 };
+enum {
+    SEARCH_HOPS = 3
+};
 
 struct inquiry {
     const struct monitor *monitor;
@@ -38,7 +40,7 @@ static void say_how_to_choose_an_sl(struct inquiry *inquiry)
 {
     const struct sl2vl *row = port_common_row(inquiry->port, STAGE_LIVE);
     unsigned sl = 1;
-    for (unsigned other = SL_COUNT; row && inquiry->busy && other--;)
+    for (unsigned other = SL_COUNT; row && inquiry->busy && --other;)
         if (row->vl[other] != VL_DROP && !(inquiry->busy >> row->vl[other] & 1))
             sl = other;
     say(inquiry, "choose-sl", SEVERITY_NOTE,
@@ -63,7 +65,8 @@ static const struct port *nearest_full_port(const struct inquiry *inquiry, bool 
 
     for (size_t hop = 0, next = 0; hop < SEARCH_HOPS && !found; hop++) {
         for (size_t end = queue.count; next < end && !found; next++) {
-            const struct node *node = downstream ? queue.at[next]->peer->node : queue.at[next]->node;
+            const struct node *node =
+                downstream ? queue.at[next]->peer->node : queue.at[next]->node;
             if (node->type != NODE_SWITCH || map_get(&seen, node->index))
                 continue;
             map_put(&seen, node->index, &seen);
@@ -234,7 +237,8 @@ static void look_at_rounding(struct inquiry *inquiry)
             struct vlarb_entry a = low->entry[j], b = low->entry[i];
             unsigned packets = weight_packets(a.weight, port->mtu);
             bool both_busy = (inquiry->busy >> a.vl & 1) && (inquiry->busy >> b.vl & 1);
-            if (!both_busy || a.weight == b.weight || packets != weight_packets(b.weight, port->mtu))
+            if (!both_busy || a.weight == b.weight ||
+                packets != weight_packets(b.weight, port->mtu))
                 continue;
             say(inquiry, "same-packets", SEVERITY_HINT,
                 "The weights of VL%u (%u) and VL%u (%u) round to the same packets: %u a turn at "
@@ -251,7 +255,7 @@ static void look_at_shares(struct inquiry *inquiry)
     double predicted[DATA_VLS], measured[DATA_VLS];
     unsigned poorest = 0;
     tuning_predict(&tuning, inquiry->port, inquiry->busy,
-                    inquiry->monitor->session->options.low_turn, predicted);
+                   inquiry->monitor->session->options.low_turn, predicted);
     for (unsigned vl = 0; vl < DATA_VLS; vl++) {
         measured[vl] = traffic_share(&inquiry->traffic, vl);
         if (predicted[vl] - measured[vl] > predicted[poorest] - measured[poorest])
@@ -265,9 +269,9 @@ static void look_at_shares(struct inquiry *inquiry)
             monitor_source_text(inquiry->monitor, inquiry->port));
     else if (difference <= NEAR_SHARE)
         say(inquiry, "arbitrating", SEVERITY_NOTE,
-            "The link is full and the weights decide: the lanes are within %.1f points of the "
-            "prediction.",
-            100 * difference);
+            "The link is full and the weights decide: each lane is within %s of its predicted "
+            "share.",
+            text_count((size_t)fmax(1, ceil(100 * difference)), "point").text);
     else
         say(inquiry, "lane-asks-less", SEVERITY_HINT,
             "VL%u takes %.0f%% of the %.0f%% that it may: it asks for less, is held up at another "

@@ -18,11 +18,16 @@ struct figure figure_without_value(enum figure_kind kind)
 const char *figure_kind_name(enum figure_kind kind)
 {
     static const char *const names[FIGURE_KINDS] = {
-        [FIGURE_PENDING] = "pending",     [FIGURE_UNSUPPORTED] = "unsupported",
-        [FIGURE_SATURATED] = "saturated", [FIGURE_FILLED] = "filled",
-        [FIGURE_DOWN] = "down",           [FIGURE_STALE] = "stale",
-        [FIGURE_GAP] = "gap",             [FIGURE_MEASURED] = "measured",
-        [FIGURE_FOLDED] = "folded",       [FIGURE_PREDICTED] = "predicted",
+        [FIGURE_PENDING] = "pending",
+        [FIGURE_UNSUPPORTED] = "unsupported",
+        [FIGURE_SATURATED] = "saturated",
+        [FIGURE_FILLED] = "filled",
+        [FIGURE_DOWN] = "down",
+        [FIGURE_STALE] = "stale",
+        [FIGURE_GAP] = "gap",
+        [FIGURE_MEASURED] = "measured",
+        [FIGURE_FOLDED] = "folded",
+        [FIGURE_PREDICTED] = "predicted",
     };
     return names[kind];
 }

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { TIER_POINTS = 250 };
+enum {
+    TIER_POINTS = 250
+};
 
 /* An overlap shorter than this is rounding, not a part of the span. */
 #define SLIVER 1e-3

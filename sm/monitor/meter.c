@@ -97,8 +97,9 @@ static void fold(struct sample *sample, const struct sl2vl *row, const double ra
         stuck_vls |= (stuck >> sl & 1) << row->vl[sl];
     }
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        sample_put(sample, SLOT_VL_TRANSMIT + vl,
-                   (struct figure){sum[vl], stuck_vls >> vl & 1 ? FIGURE_SATURATED : FIGURE_FOLDED});
+        sample_put(
+            sample, SLOT_VL_TRANSMIT + vl,
+            (struct figure){sum[vl], stuck_vls >> vl & 1 ? FIGURE_SATURATED : FIGURE_FOLDED});
 }
 
 static enum lane_source choose_source(const struct port *port, const struct reading *reading,

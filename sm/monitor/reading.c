@@ -15,7 +15,9 @@ enum {
     CAN2_EXTENDED_ERRORS = 1 << 1,
 };
 
-enum { ALL_LANES = 0xffff };
+enum {
+    ALL_LANES = 0xffff
+};
 
 static const struct {
     uint16_t id;
@@ -136,8 +138,9 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
     lanes->bits = attributes[attribute].bits;
     lanes->stuck = 0;
     for (unsigned lane = 0; lane < SL_COUNT; lane++) {
-        lanes->value[lane] = lanes->bits == 64 ? wide_lane(payload, lane)
-                                               : wire_field(payload, attributes[attribute].first + lane);
+        lanes->value[lane] = lanes->bits == 64
+                                 ? wide_lane(payload, lane)
+                                 : wire_field(payload, attributes[attribute].first + lane);
         lanes->stuck |= is_all_ones(lanes->value[lane], lanes->bits) << lane;
     }
 }
@@ -146,7 +149,8 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
  * port's total in SL5, and on a one-way link little else. */
 bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters)
 {
-    if (!wire_field(port_counters, IB_PC_XMT_PKTS_F) && !wire_field(port_counters, IB_PC_RCV_PKTS_F))
+    if (!wire_field(port_counters, IB_PC_XMT_PKTS_F) &&
+        !wire_field(port_counters, IB_PC_RCV_PKTS_F))
         return false;
     for (unsigned i = 0; i < PORT_COUNTERS; i++) {
         uint32_t now = wire_field(payload, counters[i].narrow);

@@ -136,7 +136,8 @@ static json_t *vlarb_value(const struct vlarb *table)
         return json_null();
     json_t *entries = json_array();
     for (unsigned i = 0; i < table->count; i++)
-        json_array_append_new(entries, json_pack("[ii]", table->entry[i].vl, table->entry[i].weight));
+        json_array_append_new(entries,
+                              json_pack("[ii]", table->entry[i].vl, table->entry[i].weight));
     return entries;
 }
 

@@ -90,7 +90,8 @@ static void apply_node(struct record *record)
     const char *name = get_text(record, json, "name");
     enum node_type type =
         to_integer(record, json_object_get(json, "node_type"), "node_type", NODE_CA, NODE_ROUTER);
-    unsigned ports = to_integer(record, json_object_get(json, "ports"), "ports", 1, FABRIC_MAX_PORTS);
+    unsigned ports =
+        to_integer(record, json_object_get(json, "ports"), "ports", 1, FABRIC_MAX_PORTS);
     struct node *node = map_get(&record->fabric->nodes_by_guid, guid);
     if (record->fabric->nodes.count > FABRIC_MAX_LID)
         refuse(record, "guid", "one of at most 49,151 nodes");
@@ -156,7 +157,8 @@ static const struct vlarb *get_vlarb(struct record *record, const char *key)
     for (size_t i = 0; i < table.count; i++) {
         const json_t *entry = json_array_get(entries, i);
         table.entry[i].vl = to_integer(record, json_array_get(entry, 0), "VL", 0, VL_DROP);
-        table.entry[i].weight = to_integer(record, json_array_get(entry, 1), "weight", 0, WEIGHT_MAX);
+        table.entry[i].weight =
+            to_integer(record, json_array_get(entry, 1), "weight", 0, WEIGHT_MAX);
     }
     return fabric_vlarb(record->fabric, &table);
 }
@@ -243,7 +245,8 @@ static void apply_sample(struct record *record)
                             .amid_writing = get_flag(json, "amid_writing")};
     for (unsigned slot = 0; slot < SLOT_VL_TRANSMIT; slot++) {
         const char *key = recording_slot_keys[slot];
-        sample_put(&sample, slot, to_figure(record, json_object_get(json, key), key, FIGURE_MEASURED));
+        sample_put(&sample, slot,
+                   to_figure(record, json_object_get(json, key), key, FIGURE_MEASURED));
     }
     get_lanes(record, "vl_transmit", &sample, SLOT_VL_TRANSMIT,
               sample.source == SOURCE_ONE_LANE ? FIGURE_MEASURED : FIGURE_FOLDED);

@@ -14,7 +14,8 @@
 double rounds_sweep_interval(const struct monitor *monitor)
 {
     double chosen = monitor->session->options.interval;
-    return chosen > 0 ? chosen : fmax(1, ceil((double)monitor->linked_ports / SWEPT_PORTS_A_SECOND));
+    return chosen > 0 ? chosen
+                      : fmax(1, ceil((double)monitor->linked_ports / SWEPT_PORTS_A_SECOND));
 }
 
 /* With read-and-clear, a port is read three times in the time that a 32-bit lane takes to fill. */
@@ -42,7 +43,7 @@ static void read_missing_tables(struct monitor *monitor, const struct port_list 
             *vec_add(&missing) = ports->at[i];
     if (missing.count)
         read_ports(monitor->session, &missing, READ_OVERVIEW | READ_MISSING, PRIORITY_SCREEN, NULL);
-    vec_each(port, &missing)
+    vec_each (port, &missing)
         track_of(monitor, *port)->tables_asked = true;
     vec_free(&missing);
 }
@@ -96,7 +97,7 @@ static void run_round(struct round *round)
     monitor_chosen_ports(monitor, &watched);
     events_followed_ports(monitor, &watched);
     monitor_linked_ports(monitor);
-    vec_each(port, round->kind == ROUND_WATCH ? &watched : &monitor->session->fabric->ports)
+    vec_each (port, round->kind == ROUND_WATCH ? &watched : &monitor->session->fabric->ports)
         if (belongs_in(round, *port, &watched))
             *vec_add(&ports) = *port;
 

@@ -6,7 +6,9 @@
 #define IN_USE_LOAD 0.01
 
 /* Silent devices are retried this many at a time, so that they cannot fill the window. */
-enum { SILENT_WIDTH = 8 };
+enum {
+    SILENT_WIDTH = 8
+};
 
 /* What has been learnt of the agent that answers for a switch, or for an adapter's port. */
 struct device {
@@ -60,7 +62,7 @@ struct sampler *sampler_new(struct session *session)
 
 void sampler_free(struct sampler *sampler)
 {
-    vec_each(notes, &sampler->notes)
+    vec_each (notes, &sampler->notes)
         free(notes->cleared);
     vec_free(&sampler->notes);
     free(sampler);
@@ -325,18 +327,21 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
     struct port **ports = xcalloc(count, sizeof *ports);
     memcpy(ports, sampling->ports->at, count * sizeof *ports);
     make_chains(&run, ports, count);
-    engine_run(session->engine, &(struct mad_batch){.items = run.chains.count,
-                                                    .priority = sampling->priority,
-                                                    .width = sampler_is_silent(sampler, *ports) && sampling->priority == PRIORITY_BACKGROUND ? SILENT_WIDTH : 0,
-.context = &run,
-                                                    .next = next_request,
-                                                    .done = take_reply});
+    engine_run(session->engine,
+               &(struct mad_batch){.items = run.chains.count,
+                                   .priority = sampling->priority,
+                                   .width = sampler_is_silent(sampler, *ports) &&
+                                                    sampling->priority == PRIORITY_BACKGROUND
+                                                ? SILENT_WIDTH
+                                                : 0,
+                                   .context = &run,
+                                   .next = next_request,
+                                   .done = take_reply});
     if (run.newly_silent)
         session_log(session, SEVERITY_WARNING, "no counters from %s%s: marked stale",
                     run.first_silent->node->name,
-                    run.newly_silent > 1
-                        ? label_printf(" and %zu more", run.newly_silent - 1).text
-                        : "");
+                    run.newly_silent > 1 ? label_printf(" and %zu more", run.newly_silent - 1).text
+                                         : "");
     vec_free(&run.chains);
     free(ports);
     return run.unanswered;

@@ -17,7 +17,8 @@ static bool counts_on_from(const struct lanes *before, const struct lanes *after
 }
 
 /* After a reset the sums start again from the counters, as those did themselves. */
-static void add_up_by_vl(struct tally *tally, const struct sl2vl *old_row, const struct lanes *after)
+static void add_up_by_vl(struct tally *tally, const struct sl2vl *old_row,
+                         const struct lanes *after)
 {
     const struct sl2vl *row = tally->meter.row;
     const struct lanes *before = &tally->reading.lanes[LANES_TRANSMIT];

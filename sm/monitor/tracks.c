@@ -3,7 +3,9 @@
 
 #include <math.h>
 
-enum { LARGE_FABRIC_HISTORIES = 2 * EVENT_PORTS };
+enum {
+    LARGE_FABRIC_HISTORIES = 2 * EVENT_PORTS
+};
 
 bool port_list_has(const struct port_list *ports, const struct port *port)
 {
@@ -16,7 +18,7 @@ bool port_list_has(const struct port_list *ports, const struct port *port)
 static void port_list_remove(struct port_list *ports, const struct port *port)
 {
     size_t kept = 0;
-    vec_each(listed, ports)
+    vec_each (listed, ports)
         if (*listed != port)
             ports->at[kept++] = *listed;
     ports->count = kept;
@@ -28,7 +30,7 @@ size_t monitor_linked_ports(struct monitor *monitor)
     if (monitor->counted_revision != fabric->topology_revision + 1) {
         monitor->counted_revision = fabric->topology_revision + 1;
         monitor->linked_ports = 0;
-        fabric_each_port(port, fabric)
+        fabric_each_port (port, fabric)
             monitor->linked_ports += port_carries_traffic(port);
     }
     return monitor->linked_ports;
@@ -56,7 +58,7 @@ static bool is_small(struct monitor *monitor)
 
 static void forget_one_history(struct monitor *monitor)
 {
-    vec_each(port, &monitor->remembered) {
+    vec_each (port, &monitor->remembered) {
         if (*port == monitor->watched || monitor_is_pinned(monitor, *port))
             continue;
         struct track *track = track_of(monitor, *port);
@@ -82,8 +84,7 @@ void track_remember(struct monitor *monitor, const struct port *port)
 }
 
 /* A sample in which the tables changed belongs to neither setting. */
-static void follow_tuning(struct track *track, const struct port *port,
-                           const struct sample *sample)
+static void follow_tuning(struct track *track, const struct port *port, const struct sample *sample)
 {
     struct tuning tuning = tuning_of(port);
     if (sample->amid_writing)
@@ -143,7 +144,7 @@ struct sample track_recent(const struct track *track)
 
 void tracks_clear(struct monitor *monitor)
 {
-    vec_each(track, &monitor->tracks) {
+    vec_each (track, &monitor->tracks) {
         if (*track)
             free((*track)->history);
         free(*track);

@@ -12,7 +12,7 @@ uint16_t port_lanes_in_use(const struct port *port)
 struct tuning tuning_of(const struct port *port)
 {
     return (struct tuning){port->live.low, port->live.high, port_common_row(port, STAGE_LIVE),
-                            port->live.limit};
+                           port->live.limit};
 }
 
 bool tuning_equal(const struct tuning *a, const struct tuning *b)
@@ -31,7 +31,7 @@ struct label tuning_text(const struct tuning *tuning)
 }
 
 bool tuning_predict(const struct tuning *tuning, const struct port *port, uint16_t busy,
-                     enum low_turn low_turn, double share[DATA_VLS])
+                    enum low_turn low_turn, double share[DATA_VLS])
 {
     /* The port as it was then, so that the model judges which tables it needs. */
     struct port then = *port;

@@ -46,7 +46,8 @@ static enum status run_mark(struct call *call)
         return call_end(call, STATUS_USAGE, "a mark holds up to %d bytes", EVENT_TEXT_LIMIT);
 
     /* The text comes as typed, so that it may hold an apostrophe; people quote it all the same. */
-    bool quoted = length > 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
+    bool quoted =
+        length > 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
     char *bare = xstrndup(text + quoted, length - 2 * (size_t)quoted);
     monitor_mark(call->session->monitor, bare);
     free(bare);
@@ -190,8 +191,8 @@ const struct command counter_commands[] = {
      REPORTS, compare_flags, run_compare},
     {"results", "[TARGET]", "one table of the settings tried, against the measured shares", 0, 1,
      REPORTS, NULL, run_results},
-    {"sample", "[TARGET]", "sweep these ports' counters once, now", 0, 1, IN_SESSION | COMMAND_WAITS,
-     NULL, run_sample},
+    {"sample", "[TARGET]", "sweep these ports' counters once, now", 0, 1,
+     IN_SESSION | COMMAND_WAITS, NULL, run_sample},
     {"mark", "TEXT", "put a note on the charts, in the recording and in the results", 1, 1,
      IN_SESSION | COMMAND_RAW_TAIL, NULL, run_mark},
     {"pin", "TARGET", "sample these ports often, and follow every push and run on them", 1, 1,

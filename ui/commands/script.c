@@ -155,7 +155,8 @@ static enum status run_command(struct call *call)
         return call_end(call, STATUS_FAILED, "the command was ended by a signal: %s",
                         strsignal(WTERMSIG(status)));
     if (WEXITSTATUS(status))
-        return call_end(call, STATUS_FAILED, "the command exited with status %d", WEXITSTATUS(status));
+        return call_end(call, STATUS_FAILED, "the command exited with status %d",
+                        WEXITSTATUS(status));
     return call_end(call, STATUS_OK, "ran for %s", took.text);
 }
 

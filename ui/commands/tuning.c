@@ -8,7 +8,9 @@
 /* A command that comes hard on a push, or on the start, waits until there is this much to show. */
 #define FIRST_SECONDS 1.0
 
-enum { MOST_EXPLAINED = 64 };
+enum {
+    MOST_EXPLAINED = 64
+};
 
 static bool choose_ports(struct call *call, struct port_list *ports)
 {
@@ -46,13 +48,12 @@ static json_t *json_table(const struct vlarb *table)
 static json_t *json_lane(const struct phase *phase, unsigned vl)
 {
     struct figure rate = phase->traffic.vl_transmit[vl], wait = phase->traffic.vl_wait[vl];
-    return json_pack("{si ss so so so ss so}", "vl", vl, "source", figure_kind_name(rate.kind),
-                     "transmit_bps",
-                     json_number_or_null(rate.kind == FIGURE_PREDICTED ? NAN : rate.value), "share",
-                     json_number_or_null(phase_share(phase, vl)), "predicted_share",
-                     json_number_or_null(phase->predicted[vl]), "wait_source",
-                     figure_kind_name(wait.kind), "wait_ticks_per_second",
-                     json_number_or_null(wait.value));
+    return json_pack(
+        "{si ss so so so ss so}", "vl", vl, "source", figure_kind_name(rate.kind), "transmit_bps",
+        json_number_or_null(rate.kind == FIGURE_PREDICTED ? NAN : rate.value), "share",
+        json_number_or_null(phase_share(phase, vl)), "predicted_share",
+        json_number_or_null(phase->predicted[vl]), "wait_source", figure_kind_name(wait.kind),
+        "wait_ticks_per_second", json_number_or_null(wait.value));
 }
 
 static json_t *json_phase(const struct phase *phase, uint16_t lanes)
@@ -62,12 +63,11 @@ static json_t *json_phase(const struct phase *phase, uint16_t lanes)
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (lanes >> vl & 1)
             json_array_append_new(vls, json_lane(phase, vl));
-    return json_pack("{so so so sf so so so}", "high", json_table(tuning->high), "low",
-                     json_table(tuning->low), "limit",
-                     tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
-                     phase->traffic.seconds, "transmit_bps",
-                     json_number_or_null(phase->traffic.transmit.value), "load",
-                     json_number_or_null(phase->traffic.load.value), "vls", vls);
+    return json_pack(
+        "{so so so sf so so so}", "high", json_table(tuning->high), "low", json_table(tuning->low),
+        "limit", tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
+        phase->traffic.seconds, "transmit_bps", json_number_or_null(phase->traffic.transmit.value),
+        "load", json_number_or_null(phase->traffic.load.value), "vls", vls);
 }
 
 static json_t *json_event(const struct event *event, const struct port *port)
@@ -269,7 +269,8 @@ static void explain_port(struct call *call, const struct port *port, json_t *lis
         fprintf(call->out, "%s\n", port_name(port).text);
     for (size_t i = 0; i < explanation.count; i++) {
         const struct reason *reason = &explanation.reason[i];
-        json_array_append_new(reasons, json_pack("{ss ss}", "id", reason->id, "message", reason->text));
+        json_array_append_new(reasons,
+                              json_pack("{ss ss}", "id", reason->id, "message", reason->text));
         if (!call->json)
             fprintf(call->out, "  %s\n", reason->text);
     }

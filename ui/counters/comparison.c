@@ -31,16 +31,15 @@ static struct label lane_side(const struct phase *phase, unsigned vl)
 static struct label total_side(const struct phase *phase)
 {
     const struct traffic *traffic = &phase->traffic;
-    return label_printf(SIDE, figure_text(traffic->transmit).text,
-                        share_text(traffic->load.value).text,
-                        figure_has_value(traffic->load) ? "of link  " : "",
-                        wait_text(traffic->wait).text);
+    return label_printf(
+        SIDE, figure_text(traffic->transmit).text, share_text(traffic->load.value).text,
+        figure_has_value(traffic->load) ? "of link  " : "", wait_text(traffic->wait).text);
 }
 
 static void add_line(struct comparison_table *table, struct comparison_line line, const char *name,
                      const char *before, const char *after)
 {
-    line.text = label_printf("%-3s%s %s", name, before, after);
+    line.text = label_printf("%-4s%s %s", name, before, after);
     table->line[table->count++] = line;
 }
 

@@ -8,7 +8,8 @@
 
 #include <math.h>
 
-/* A run that lasts looks for new cables and tables this often, or at this pace if that is slower. */
+/* A run that lasts looks for new cables and tables this often, or at this pace if that is slower.
+ */
 #define REFRESH_SECONDS 10.0
 #define REFRESHED_PORTS_A_SECOND 200.0
 
@@ -22,7 +23,8 @@ static const struct format {
     {"prometheus", report_print_prometheus},
 };
 
-struct export {
+struct export
+{
     struct call *call;
     const struct format *format;
     const char *target, *output;
@@ -85,8 +87,9 @@ static void refresh(struct export *export)
     }
     read_ports(session, &export->ports, READ_OVERVIEW | (session->live ? READ_MISSING : 0),
                PRIORITY_OPERATOR, NULL);
-    export->refresh_due = session_now(session) + fmax(REFRESH_SECONDS, (double)export->ports.count /
-                                                                           REFRESHED_PORTS_A_SECOND);
+    export->refresh_due =
+        session_now(session) +
+        fmax(REFRESH_SECONDS, (double)export->ports.count / REFRESHED_PORTS_A_SECOND);
 }
 
 static void fill_report(struct export *export)

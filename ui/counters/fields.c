@@ -50,7 +50,8 @@ static struct value sl_bytes(const struct port_report *port, int set, unsigned s
     const struct tally *tally = port->tally;
     struct value value = lane_counter(port, set, sl);
     uint64_t words = tally->reading.lanes[set].value[sl];
-    if (!words || !(set == LANES_TRANSMIT ? tally->sent_lanes_trusted : tally->received_lanes_trusted))
+    if (!words ||
+        !(set == LANES_TRANSMIT ? tally->sent_lanes_trusted : tally->received_lanes_trusted))
         return absent;
     return value.state < VALUE_WHOLE ? value : bytes_of(words);
 }
@@ -71,8 +72,12 @@ static struct value rate(const struct port_report *port, int slot, unsigned lane
     struct figure figure = sample_get(&port->tally->meter.sample, slot + lane);
     if (figure.kind == FIGURE_SATURATED)
         return saturated;
-    return figure_has_value(figure) ? (struct value){VALUE_REAL, .real = round(figure.value)}
-                                    : absent;
+    if (!figure_has_value(figure))
+        return absent;
+    /* Samples hold six digits; any more would be noise. */
+    double unit = pow(10, fmax(0, ceil(log10(fmax(figure.value, 1))) - 6));
+    double rounded = round(figure.value / unit) * unit;
+    return rounded < (double)INT64_MAX ? whole((uint64_t)rounded) : absent;
 }
 
 enum derived {
@@ -135,7 +140,8 @@ const struct field counter_fields[] = {
     PORT_COUNTER("receive_packets", COUNTER_RECEIVE_PACKETS, "Packets received: PortRcvPkts"),
     PORT_COUNTER("transmit_wait_ticks", COUNTER_WAIT,
                  "Ticks with data to send but none sent: PortXmitWait"),
-    PORT_COUNTER("transmit_discards", COUNTER_DISCARDS, "Outbound packets dropped: PortXmitDiscards"),
+    PORT_COUNTER("transmit_discards", COUNTER_DISCARDS,
+                 "Outbound packets dropped: PortXmitDiscards"),
     PORT_COUNTER("symbol_errors", COUNTER_SYMBOL_ERRORS, "SymbolErrorCounter"),
     PORT_COUNTER("link_error_recoveries", COUNTER_LINK_RECOVERIES, "LinkErrorRecoveryCounter"),
     PORT_COUNTER("link_downs", COUNTER_LINK_DOWNS, "LinkDownedCounter"),

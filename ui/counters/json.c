@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-enum { REPORT_VERSION = 1 };
+enum {
+    REPORT_VERSION = 1
+};
 
 static json_t *number_of(struct value value)
 {

@@ -77,6 +77,7 @@ void report_print_prometheus(FILE *out, const struct counter_report *report)
         print_series(out, "ibqos_port_info", port->tally->port, OF_PORT, 0);
         fprintf(out, ",source=\"%s\"} 1\n", report_source(port));
     }
-    print_heading(out, "ibqos_simulated", "gauge", "1 if these figures come from a simulated fabric");
+    print_heading(out, "ibqos_simulated", "gauge",
+                  "1 if these figures come from a simulated fabric");
     fprintf(out, "ibqos_simulated %d\n", session_is_simulated(report->session));
 }

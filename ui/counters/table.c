@@ -9,7 +9,9 @@
 /* The predicted split of a link emptier than this is not worth its rows. */
 #define IDLE_LOAD 0.005
 
-enum { WIDEST_NAME = 40 };
+enum {
+    WIDEST_NAME = 40
+};
 
 static struct label counter_text(enum field_scope scope, const char *name,
                                  const struct port_report *port, unsigned lane)
@@ -31,8 +33,8 @@ static void print_other_counters(FILE *out, enum field_scope scope, const struct
                                  unsigned lane)
 {
     for (const struct field *field = counter_fields; field->name; field++) {
-        bool in_column = !strcmp(field->name, "transmit_bytes") ||
-                         !strcmp(field->name, "transmit_wait_ticks");
+        bool in_column =
+            !strcmp(field->name, "transmit_bytes") || !strcmp(field->name, "transmit_wait_ticks");
         if (field->scope == scope && !in_column && has_counted(field, port, lane))
             fprintf(out, "  %s=%s", field->name, counter_text(scope, field->name, port, lane).text);
     }

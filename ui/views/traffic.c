@@ -12,7 +12,7 @@ enum page {
 };
 
 enum {
-    LIST_COLUMNS = 54,
+    LIST_COLUMNS = 56,
     WIDE_COLUMNS = LIST_COLUMNS + 2 + COMPARISON_COLUMNS,
     ROWS_FOR_ALL = 34, /* with these, the last push and every reason fit under the chart */
     USUAL_ZOOM = 1,
@@ -80,7 +80,8 @@ static void draw_reasons(struct pen *pen, const struct explanation *explanation,
 {
     for (size_t i = 0; i < explanation->count; i++) {
         const struct reason *reason = &explanation->reason[i];
-        pen_print(pen, role_of_severity(reason->severity), " %s ", glyph_of_severity(reason->severity));
+        pen_print(pen, role_of_severity(reason->severity), " %s ",
+                  glyph_of_severity(reason->severity));
         pen_wrap(pen, role_of_severity(reason->severity), "%s", reason->text);
         pen->y += spaced;
     }
@@ -95,8 +96,8 @@ static void draw_why_page(const struct session *session, const struct port *port
     draw_reasons(&pen, &explanation, true);
 }
 
-static void draw_comparison(struct pen *pen, const struct session *session, const struct event *push,
-                            const struct comparison *comparison)
+static void draw_comparison(struct pen *pen, const struct session *session,
+                            const struct event *push, const struct comparison *comparison)
 {
     struct comparison_table table;
     comparison_tabulate(comparison, &table);
@@ -120,7 +121,8 @@ static void draw_pushes_page(struct traffic_state *state, const struct session *
     const struct event *event;
     int found = 0;
     for (size_t i = 0; pen.y < area.height && (event = monitor_event(session->monitor, i)); i++) {
-        if (event->kind != EVENT_PUSH || !monitor_compare(session->monitor, event, port, &comparison) ||
+        if (event->kind != EVENT_PUSH ||
+            !monitor_compare(session->monitor, event, port, &comparison) ||
             found++ < state->pushes_skipped)
             continue;
         draw_comparison(&pen, session, event, &comparison);
@@ -135,9 +137,10 @@ static void draw_pushes_page(struct traffic_state *state, const struct session *
         return;
     pen_heading(&pen, "Before and after");
     pen.x = 1;
-    pen_wrap(&pen, ROLE_DIM,
-             "No push has been followed on this port. Change a weight in the Port view and press p: "
-             "each VL's rate, share and waiting before and after it will be here.");
+    pen_wrap(
+        &pen, ROLE_DIM,
+        "No push has been followed on this port. Change a weight in the Port view and press p: "
+        "each VL's rate, share and waiting before and after it will be here.");
 }
 
 static void draw_chart_page(const struct traffic_state *state, struct session *session,
@@ -201,7 +204,8 @@ static void move(struct console *console, void *data, enum motion motion)
     if (sideways && session->options.replay)
         console_run(console, "seek %+d", motion == MOTION_LEFT ? -SEEK_SECONDS : SEEK_SECONDS);
     else if (state->page == PAGE_PUSHES)
-        state->pushes_skipped += (motion == MOTION_DOWN) - (motion == MOTION_UP && state->pushes_skipped);
+        state->pushes_skipped +=
+            (motion == MOTION_DOWN) - (motion == MOTION_UP && state->pushes_skipped);
     else if (!sideways && session->monitor)
         ranking_move(console, &state->ranking, motion);
 }
@@ -323,7 +327,8 @@ static void change_filter(struct console *console, void *data, const char *text)
     rank_anew(console, state);
 }
 
-static bool accept_filter(struct console *console, void *state, const char *text, struct error *error)
+static bool accept_filter(struct console *console, void *state, const char *text,
+                          struct error *error)
 {
     (void)error;
     change_filter(console, state, text);
@@ -336,7 +341,8 @@ static void filter(struct console *console, void *data)
     struct label initial = state->ranking.filter;
     if (!state->shows_list)
         state->page = PAGE_PORTS;
-    console_input(console, &(struct question){"filter: ", initial.text, change_filter, accept_filter});
+    console_input(console,
+                  &(struct question){"filter: ", initial.text, change_filter, accept_filter});
 }
 
 static void next_series(struct console *console, void *data)
@@ -410,16 +416,18 @@ static const struct action actions[] = {
     {"open", "Enter", NULL, "from the list to the chart, and on to the Port view", 0, drill_down},
     {"read-and-clear", "C", NULL, "read and clear narrow lane counters, so that they do not stick",
      ACTION_WRITES, toggle_clearing},
-    {"play-pause", "Space", NULL, "in a replay: pause or play; Left and Right seek", 0, pause_replay},
+    {"play-pause", "Space", NULL, "in a replay: pause or play; Left and Right seek", 0,
+     pause_replay},
     {0},
 };
 
 const struct view traffic_view = {
     .name = "Traffic",
-    .about = "What the port sends on each VL, against what its tables predict for a full link. Up "
-             "and Down walk the fabric's ports, the busiest first. Pushes, marks and runs are drawn "
-             "where they happened. A figure with ~ is predicted, not measured; ? on a chart is a "
-             "time when the counter was saturated or the node did not answer.",
+    .about =
+        "What the port sends on each VL, against what its tables predict for a full link. Up "
+        "and Down walk the fabric's ports, the busiest first. Pushes, marks and runs are drawn "
+        "where they happened. A figure with ~ is predicted, not measured; ? on a chart is a "
+        "time when the counter was saturated or the node did not answer.",
     .state_size = sizeof(struct traffic_state),
     .actions = actions,
     .draw = draw,

@@ -88,7 +88,8 @@ static void gather(struct chart *chart)
                                                     start + (x + 1) * chart->step);
     for (size_t i = 0; (event = monitor_event(monitor, i)) && event->time >= start; i++) {
         int x = (int)fmin((event->time - start) / chart->step + 1e-3, chart->count - 1);
-        if (!chart->events[x] || (event->kind == EVENT_PUSH && chart->events[x]->kind != EVENT_PUSH))
+        if (!chart->events[x] ||
+            (event->kind == EVENT_PUSH && chart->events[x]->kind != EVENT_PUSH))
             chart->events[x] = event;
     }
 }
@@ -128,13 +129,16 @@ static void draw_cell(struct pen *pen, const struct chart *chart, int x, int vl,
     struct figure figure = figure_of(chart, &chart->columns[x], vl);
     enum role role = vl == EVERY_VL ? ROLE_TEXT : role_of_vl(vl);
     double height = fmin(figure.value / scale, 1) * pen->area.height * LEVELS;
-    int level = figure_has_value(figure) ? (int)fmax(round(height), 1) - row * LEVELS : 0;
+    /* Round rates often fall on a half level, where noise would make the edge flicker. */
+    int level = figure_has_value(figure) ? (int)fmax(height + 0.58, 1) - row * LEVELS : 0;
 
     if (level > 0 && figure.value == 0)
         pen_repeat(pen, ROLE_BORDER, "_", 1);
     else if (level > 0)
         pen_repeat(pen, role,
-                   glyph(blocks[clamp(level, 1, LEVELS) - 1], level > 5 ? "#" : level > 2 ? "=" : "."),
+                   glyph(blocks[clamp(level, 1, LEVELS) - 1], level > 5   ? "#"
+                                                              : level > 2 ? "="
+                                                                          : "."),
                    1);
     else if (figure.kind == FIGURE_FILLED)
         pen_repeat(pen, role, glyph("▒", "%"), 1);
@@ -186,7 +190,8 @@ static void draw_headline(struct pen *pen, const struct chart *chart, int vl, do
               (is_rate ? figure_text : figure_count_text)(figure).text);
     if (chart->panel_columns == PANEL_COLUMNS && is_rate)
         pen_right(pen, ROLE_TITLE, pen->area.width - pen->x, "%s%s",
-                  figure.kind == FIGURE_PREDICTED && !isnan(part) ? "~" : "", share_text(part).text);
+                  figure.kind == FIGURE_PREDICTED && !isnan(part) ? "~" : "",
+                  share_text(part).text);
     pen_newline(pen);
 }
 
@@ -253,7 +258,8 @@ static void draw_top_row(const struct chart *chart, struct rect area)
         if (!event)
             continue;
         int left = AXIS_COLUMNS + x;
-        pen = (struct pen){{area.x + left, area.y, clamp(limit - left, 1, area.width), area.height}};
+        pen =
+            (struct pen){{area.x + left, area.y, clamp(limit - left, 1, area.width), area.height}};
         pen_repeat(&pen, event_role(event), event_symbol(event), 1);
         pen_print(&pen, event_role(event), "%s", event->text);
         limit = left - 1;
@@ -306,15 +312,15 @@ static void draw_strips(struct chart *chart, struct rect area)
         peak = active >> vl & 1 ? fmax(peak, peak_of(chart, vl)) : peak;
     double scale = scale_for(chart, peak), total_scale = scale_for(chart, peak_of(chart, EVERY_VL));
     /* A port's wait and its lanes' may be counted in different ticks. */
-    bool with_total = !strips || (chart->series == SERIES_TRANSMIT && strips > 1 &&
-                                  area.height >= ROWS_FOR_TOTAL * (strips + 1));
+    bool may_add_total = chart->series == SERIES_TRANSMIT && strips > 1;
+    bool with_total = !strips || (may_add_total && area.height >= ROWS_FOR_TOTAL * (strips + 1));
     chart->unit = pow(1000, fmin(floor(log10(strips ? scale : total_scale) / 3), 3));
 
     int rows = clamp(area.height / (strips + with_total), 1, area.height);
-    if (with_total)
-        draw_strip(chart, EVERY_VL, total_scale, rect_take_top(&area, area.height - strips * rows));
-    /* Strips on one scale must be equally high, so spare rows stay under the events. */
-    rect_take_top(&area, area.height - strips * rows);
+    /* Strips on one scale must be equally high, so the total has whatever rows are over. */
+    struct rect rest = rect_take_top(&area, area.height - strips * rows);
+    if (with_total || may_add_total)
+        draw_strip(chart, EVERY_VL, total_scale, rest);
     for (int vl = 0; vl < DATA_VLS && area.height; vl++) {
         if (active >> vl & 1)
             draw_strip(chart, vl, scale, rect_take_top(&area, rows));

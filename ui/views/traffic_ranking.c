@@ -33,7 +33,7 @@ static double key_of(const struct monitor *monitor, const struct port *port, enu
     double key;
     if (order == RANK_BY_LOAD) {
         double load = monitor_load(monitor, port).value;
-        key = load > 1 ? 50 : round(50 * load);
+        key = load > 1 ? 100 : round(100 * load);
     } else if (order == RANK_BY_WAITING) {
         struct figure wait = monitor_waiting(monitor, port);
         key = wait.kind == FIGURE_FILLED ? INFINITY : round(4 * log1p(wait.value));
@@ -46,7 +46,8 @@ static double key_of(const struct monitor *monitor, const struct port *port, enu
 /* Part of a name, or a glob; with a slash, of the port's name. */
 static bool matches(const char *filter, const char *name)
 {
-    return strcasestr(name, filter) || (strpbrk(filter, "*?[") && !fnmatch(filter, name, FNM_CASEFOLD));
+    return strcasestr(name, filter) ||
+           (strpbrk(filter, "*?[") && !fnmatch(filter, name, FNM_CASEFOLD));
 }
 
 static void keep_best(struct ranking *ranking)
@@ -88,8 +89,8 @@ static void bring_up_to_date(struct console *console, struct ranking *ranking)
 {
     const struct session *session = console_session(console);
     uint64_t revision = monitor_revision(session->monitor) + session->fabric->topology_revision;
-    bool due = session->options.stepped_clock ||
-               monotonic_seconds() - ranking->ranked_at >= RANK_SECONDS;
+    bool due =
+        session->options.stepped_clock || monotonic_seconds() - ranking->ranked_at >= RANK_SECONDS;
     if (!ranking->current || (due && revision != ranking->revision)) {
         rank(ranking, session);
         ranking->current = true;
@@ -120,7 +121,7 @@ static void draw_load(struct pen *pen, struct figure load, bool with_bar)
 
 static int name_columns(int width)
 {
-    int left = width - 1 - FIGURE_COLUMNS;
+    int left = width - 3 - FIGURE_COLUMNS;
     return width >= COLUMNS_FOR_PEER ? (left - BAR_COLUMNS - 1) / 2 : left;
 }
 
@@ -132,7 +133,8 @@ static void draw_row(struct pen *pen, const struct monitor *monitor, const struc
     struct figure rate = {load.value * link_bits_per_second(port->rate), load.kind};
     double errors = monitor_error_count(monitor, port);
 
-    pen_print(pen, ROLE_EDITED, "%s", monitor_is_pinned(monitor, port) ? "*" : " ");
+    pen_print(pen, ROLE_EDITED, "%c%c", pen->selected ? '>' : ' ',
+              monitor_is_pinned(monitor, port) ? '*' : ' ');
     pen_left(pen, ROLE_TEXT, names, "%s", port_name(port).text);
     if (wide)
         pen_left(pen, ROLE_DIM, names, " %s", port->peer ? port_name(port->peer).text : "");
@@ -149,14 +151,16 @@ static void draw_headings(const struct ranking *ranking, struct rect area)
     struct pen pen = {area};
     int names = name_columns(area.width);
     bool wide = area.width >= COLUMNS_FOR_PEER;
-    struct label filter = label_printf(*ranking->filter.text ? " like %s" : "", ranking->filter.text);
+    struct label filter =
+        label_printf(*ranking->filter.text ? " like %s" : "", ranking->filter.text);
     pen_heading(&pen, "%s%s%s by %s", ranking->matching > ranking->rows.count ? "The top of " : "",
-                text_count(ranking->matching, "port").text, filter.text, order_names[ranking->order]);
-    pen_left(&pen, ROLE_HEADING, names + 1, " Port");
+                text_count(ranking->matching, "port").text, filter.text,
+                order_names[ranking->order]);
+    pen_left(&pen, ROLE_HEADING, names + 2, "  Port");
     if (wide)
         pen_left(&pen, ROLE_HEADING, names, " Sends to");
     pen_left(&pen, ROLE_HEADING, wide ? 6 + BAR_COLUMNS : 5, " Load");
-    pen_print(&pen, ROLE_HEADING, "%12s%10s%7s", "Transmit", "Waiting", "Errors");
+    pen_print(&pen, ROLE_HEADING, "%12s%10s%7s ", "Transmit", "Waiting", "Errors");
 }
 
 void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)

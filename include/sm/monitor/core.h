@@ -16,7 +16,7 @@ enum {
 struct track {
     struct meter meter;
     struct history *history; /* NULL for most ports of a large fabric */
-    struct tuning tuning;  /* as it stood at the last sample outside a write */
+    struct tuning tuning;    /* as it stood at the last sample outside a write */
     double tuning_from, tuning_until;
     float errors_seen; /* and discards, in all its samples */
     bool tables_asked;
@@ -51,8 +51,8 @@ struct monitor {
     struct session *session;
     uint64_t revision;
 
-    VEC(struct track *) tracks;   /* by port index; NULL until there is something to hold */
-    struct port_list remembered;  /* the ports with a history, the least lately wanted first */
+    VEC(struct track *) tracks;  /* by port index; NULL until there is something to hold */
+    struct port_list remembered; /* the ports with a history, the least lately wanted first */
     struct port_list pinned;
     const struct port *watched;
     size_t linked_ports;

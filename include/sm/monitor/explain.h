@@ -6,7 +6,9 @@
 /* Arbitration decides nothing until a link is about this full. */
 #define FULL_LOAD 0.95
 
-enum { MOST_REASONS = 10 };
+enum {
+    MOST_REASONS = 10
+};
 
 struct explanation {
     size_t count; /* at least one, and the weightiest first */

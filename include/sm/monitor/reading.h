@@ -3,7 +3,9 @@
 
 #include "sm/engine.h"
 
-enum { COUNTER_WORD_BYTES = 4 };
+enum {
+    COUNTER_WORD_BYTES = 4
+};
 
 enum port_counter {
     COUNTER_TRANSMIT_DATA, /* data counts in words */

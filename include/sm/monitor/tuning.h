@@ -20,7 +20,7 @@ struct label tuning_text(const struct tuning *tuning);
 /* The shares while the `busy` VLs, or if that is 0 all that an SL maps to, fill the link.
  * False, and all NAN, while the tables are unread. */
 bool tuning_predict(const struct tuning *tuning, const struct port *port, uint16_t busy,
-                     enum low_turn low_turn, double share[DATA_VLS]);
+                    enum low_turn low_turn, double share[DATA_VLS]);
 
 /* Where the lanes are not measured, splits the total as the setting would. */
 void traffic_predict_lanes(struct traffic *traffic, const struct tuning *tuning,
