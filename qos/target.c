@@ -6,7 +6,10 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-enum { EVERY_PORT = -1, GUIDS_LISTED = 8 };
+enum {
+    EVERY_PORT = -1,
+    GUIDS_LISTED = 8
+};
 
 /* A target split into its node and its "/P3". */
 struct selector {

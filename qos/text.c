@@ -88,7 +88,9 @@ bool text_to_double(const char *text, double min, double max, const char *what, 
     return true;
 }
 
-enum { SUGGESTION_LENGTH = 72 };
+enum {
+    SUGGESTION_LENGTH = 72
+};
 
 static size_t least(size_t a, size_t b)
 {

@@ -17,9 +17,17 @@
 
 /* The child reads its order from one file and writes what it found to another, so no key is in
  * its arguments. It holds a pipe only so that its end can be waited for with a time-out. */
-enum { ORDER_FD = STDIN_FILENO, RESULT_FD = 3, ALIVE_FD = 4, FIRST_FREE_FD };
+enum {
+    ORDER_FD = STDIN_FILENO,
+    RESULT_FD = 3,
+    ALIVE_FD = 4,
+    FIRST_FREE_FD
+};
 
-enum { STOP_CHECK_MS = 50, RESULT_LIMIT = 1 << 30 };
+enum {
+    STOP_CHECK_MS = 50,
+    RESULT_LIMIT = 1 << 30
+};
 
 struct order {
     struct local_port port;
@@ -76,8 +84,8 @@ int discover_main(void)
 {
     struct order order;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    FILE *out = pread(ORDER_FD, &order, sizeof order, 0) == sizeof order ? fdopen(RESULT_FD, "w")
-                                                                         : NULL;
+    FILE *out =
+        pread(ORDER_FD, &order, sizeof order, 0) == sizeof order ? fdopen(RESULT_FD, "w") : NULL;
     if (!out)
         return EXIT_FAILURE;
     ibnd_config_t config = {.max_smps = order.port.smps,
@@ -172,7 +180,8 @@ static struct fabric *read_result(const struct child *child, struct error *error
 {
     size_t length;
     lseek(child->result, 0, SEEK_SET);
-    char *bytes = file_read_fd(child->result, "the discovered fabric", RESULT_LIMIT, &length, error);
+    char *bytes =
+        file_read_fd(child->result, "the discovered fabric", RESULT_LIMIT, &length, error);
     struct fabric *fabric = bytes ? discover_decode((uint8_t *)bytes, length, error) : NULL;
     free(bytes);
     return fabric;

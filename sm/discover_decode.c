@@ -51,8 +51,8 @@ static struct node *add_node(struct decoder *decoder, const struct found_node *f
     uint64_t guid = wire_field64(info, IB_NODE_GUID_F);
     unsigned type = wire_field(info, IB_NODE_TYPE_F), ports = wire_field(info, IB_NODE_NPORTS_F);
     if (ports > FABRIC_MAX_PORTS) {
-        error_set(decoder->error, "node 0x%016" PRIx64 " claims %u ports, but the limit is %d", guid,
-                  ports, FABRIC_MAX_PORTS);
+        error_set(decoder->error, "node 0x%016" PRIx64 " claims %u ports, but the limit is %d",
+                  guid, ports, FABRIC_MAX_PORTS);
         return NULL;
     }
     if (fabric_node_by_guid(decoder->fabric, guid)) {

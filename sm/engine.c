@@ -18,14 +18,23 @@ enum {
     WAKEABLE_WAIT_MS = 250,
 };
 
-enum window { WINDOW_SMP, WINDOW_GMP, WINDOWS };
+enum window {
+    WINDOW_SMP,
+    WINDOW_GMP,
+    WINDOWS
+};
 
 /* One chain of a batch, under way. */
 struct chain {
     struct run *run;
     size_t item;
     unsigned step, tries;
-    enum { CHAIN_FREE, CHAIN_READY, CHAIN_BUILT, CHAIN_IN_FLIGHT } state;
+    enum {
+        CHAIN_FREE,
+        CHAIN_READY,
+        CHAIN_BUILT,
+        CHAIN_IN_FLIGHT
+    } state;
     struct mad_request request;
     enum window window;
     uint32_t tid;

@@ -3,10 +3,17 @@
 #include "sm/smp.h"
 #include "sm/wire.h"
 
-enum { BACKGROUND_WIDTH = 2 };
+enum {
+    BACKGROUND_WIDTH = 2
+};
 
 /* A port's reads are numbered: its PortInfo, two low blocks, two high blocks, then its rows. */
-enum { PART_INFO, PART_LOW, PART_HIGH = PART_LOW + 2, PART_ROWS = PART_HIGH + 2 };
+enum {
+    PART_INFO,
+    PART_LOW,
+    PART_HIGH = PART_LOW + 2,
+    PART_ROWS = PART_HIGH + 2
+};
 
 /* One node's ports, and how far they have been read. */
 struct cursor {
@@ -242,13 +249,14 @@ size_t read_ports(struct session *session, const struct port_list *ports, unsign
     if (progress)
         *progress = (struct progress){"reading", 0, chosen.count, progress->cancelled};
     if (session->engine)
-        engine_run(session->engine,
-                   &(struct mad_batch){.items = reading.cursors.count,
-                                       .priority = priority,
-                                       .width = priority == PRIORITY_BACKGROUND ? BACKGROUND_WIDTH : 0,
-                                       .context = &reading,
-                                       .next = next_read,
-                                       .done = done_read});
+        engine_run(
+            session->engine,
+            &(struct mad_batch){.items = reading.cursors.count,
+                                .priority = priority,
+                                .width = priority == PRIORITY_BACKGROUND ? BACKGROUND_WIDTH : 0,
+                                .context = &reading,
+                                .next = next_read,
+                                .done = done_read});
     if (progress)
         progress->phase = NULL;
     size_t unread = chosen.count - reading.ports_read;

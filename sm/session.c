@@ -126,8 +126,10 @@ static void report_unanswered_links(struct session *session)
     }
     const struct route *route = example ? port_agent(example)->route : NULL;
     if (example && count != session->unanswered_links)
-        session_log(session, SEVERITY_WARNING, "the fabric is incomplete: nothing answers behind %s "
-                    "(%s in all): %s", port_name(example).text, text_count(count, "link").text,
+        session_log(session, SEVERITY_WARNING,
+                    "the fabric is incomplete: nothing answers behind %s "
+                    "(%s in all): %s",
+                    port_name(example).text, text_count(count, "link").text,
                     route && route->hops >= FABRIC_MAX_HOPS
                         ? "it is past the limit of 63 hops"
                         : "the node has hung, or wants an M_Key (-y)");
@@ -163,10 +165,10 @@ bool session_rediscover(struct session *session, struct error *error)
 static bool open_port(struct session *session, struct error *error)
 {
     const struct session_options *options = &session->options;
-    struct local_port port = {
-        .number = options->ca_port,
-        .timeout_ms = options->timeout_ms ? options->timeout_ms : ENGINE_DEFAULT_TIMEOUT_MS,
-        .smps = options->smps ? options->smps : ENGINE_DEFAULT_SMPS};
+    struct local_port port = {.number = options->ca_port,
+                              .timeout_ms = options->timeout_ms ? options->timeout_ms
+                                                                : ENGINE_DEFAULT_TIMEOUT_MS,
+                              .smps = options->smps ? options->smps : ENGINE_DEFAULT_SMPS};
     snprintf(port.ca, sizeof port.ca, "%s", options->ca ? options->ca : "");
     if (session->transport)
         return true;

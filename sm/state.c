@@ -33,7 +33,9 @@ struct state *state_open(const char *path)
     if (base && *base == '/')
         return state_at(xasprintf("%s/ibqos", base), false);
     const struct passwd *user = home ? NULL : getpwuid(geteuid());
-    return state_at(xasprintf("%s/.local/state/ibqos", home ? home : user ? user->pw_dir : ""),
+    return state_at(xasprintf("%s/.local/state/ibqos", home   ? home
+                                                       : user ? user->pw_dir
+                                                              : ""),
                     false);
 }
 
@@ -91,8 +93,10 @@ static bool open_folder(struct state *state, bool create, struct error *error)
     struct stat status;
     if (!lstat(state->path, &status) && S_ISLNK(status.st_mode)) {
         errno = ELOOP;
-        return fail(error, "the state folder %s is a symbolic link; name the folder itself with "
-                           "--state-dir", state->path);
+        return fail(error,
+                    "the state folder %s is a symbolic link; name the folder itself with "
+                    "--state-dir",
+                    state->path);
     }
     int folder = open(state->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)

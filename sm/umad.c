@@ -9,7 +9,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { NO_AGENT = -1, MAD_HEADER_BYTES = 24, RMPP_RETRIES = 3 };
+enum {
+    NO_AGENT = -1,
+    MAD_HEADER_BYTES = 24,
+    RMPP_RETRIES = 3
+};
 
 #define METHOD(name) (1UL << IB_MAD_METHOD_##name)
 
@@ -25,7 +29,9 @@ static const struct {
          METHOD(DELETE)},
 };
 
-enum { CLASSES = COUNT_OF(classes) };
+enum {
+    CLASSES = COUNT_OF(classes)
+};
 
 struct umad_transport {
     struct transport transport;
@@ -79,7 +85,8 @@ static bool send_packet(struct transport *transport, const struct mad_packet *pa
         return true;
     make_room(self, packet->length);
     memset(self->buffer, 0, umad_size());
-    umad_set_addr(self->buffer, to->lid, (int)to->qp, to->sl, to->qp ? (int)IB_DEFAULT_QP1_QKEY : 0);
+    umad_set_addr(self->buffer, to->lid, (int)to->qp, to->sl,
+                  to->qp ? (int)IB_DEFAULT_QP1_QKEY : 0);
     umad_set_pkey(self->buffer, to->pkey_index);
     memcpy(umad_get_mad(self->buffer), packet->bytes, packet->length);
     int retries = packet->length > MAD_BYTES ? RMPP_RETRIES : 0;

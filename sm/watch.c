@@ -64,9 +64,8 @@ static void log_change(struct session *session, const struct port *port)
     /* Both ends change, and one line is enough. */
     if (port->node->type != NODE_SWITCH && port != session->fabric->local)
         return;
-    session_log(session, link_is_up(port) ? SEVERITY_NOTE : SEVERITY_WARNING,
-                "the link at %s %s", port_name(port).text,
-                link_is_up(port) ? "came up" : "went down");
+    session_log(session, link_is_up(port) ? SEVERITY_NOTE : SEVERITY_WARNING, "the link at %s %s",
+                port_name(port).text, link_is_up(port) ? "came up" : "went down");
 }
 
 /* Reads some PortInfo, and says whether the cabling or an address may have changed. */
@@ -80,8 +79,8 @@ static bool poll_links(struct watch *watch)
         uint16_t lid;
     } *before = xcalloc(ports.count, sizeof *before);
     for (size_t i = 0; i < ports.count; i++)
-        before[i] = (struct before){link_is_up(ports.at[i]), ports.at[i]->node->stale,
-                                    ports.at[i]->lid};
+        before[i] =
+            (struct before){link_is_up(ports.at[i]), ports.at[i]->node->stale, ports.at[i]->lid};
     read_ports(session, &ports, READ_PORT_INFO, PRIORITY_BACKGROUND, NULL);
 
     bool changed = false;

@@ -1,6 +1,8 @@
 #include "sm/wire.h"
 
-enum { PERMISSIVE_LID = 0xffff };
+enum {
+    PERMISSIVE_LID = 0xffff
+};
 
 uint32_t wire_field(const uint8_t *bytes, enum MAD_FIELDS field)
 {

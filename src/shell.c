@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { BAR_COLUMNS = 30 };
+enum {
+    BAR_COLUMNS = 30
+};
 
 static const double TICK_SECONDS = 0.1;
 
@@ -107,7 +109,8 @@ enum status shell_run(struct session *session, const struct invocation *invocati
                                     .context = &shell},
                           .on_terminal = isatty(STDERR_FILENO)};
     if (shell.on_terminal) {
-        shell.front.out = fopencookie(&shell, "w", (cookie_io_functions_t){.write = write_below_bar});
+        shell.front.out =
+            fopencookie(&shell, "w", (cookie_io_functions_t){.write = write_below_bar});
         setlinebuf(shell.front.out);
         shell.front.ask = isatty(STDIN_FILENO) ? ask_on_terminal : NULL;
     }

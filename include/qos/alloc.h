@@ -32,7 +32,7 @@ NEVER_NULL char *xvasprintf(const char *format, va_list args);
 
 /* `item` points at each element in turn. */
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__((vec)->at + 0)(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->count;     \
+    for (__typeof__((vec)->at + 0)(item) = (vec)->at; (item) && (item) < (vec)->at + (vec)->count; \
          (item)++)
 
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (vec)->count = (vec)->capacity = 0)

@@ -56,7 +56,9 @@ struct log_entry {
     char *text;
 };
 
-enum { LOG_ENTRIES = 500 };
+enum {
+    LOG_ENTRIES = 500
+};
 
 /* SMInfo's SMState. */
 enum manager_state {
@@ -101,9 +103,9 @@ struct session {
     bool live, writing;
     uint64_t writes_begun; /* a read that began before the latest may be out of date */
     pthread_cond_t writer_done;
-    struct map names;           /* the node name map, by GUID */
-    struct session *stand_in;   /* the SM of a simulated fabric that we may only read */
-    double clock_offset;        /* from monotonic_seconds() to the time of day */
+    struct map names;         /* the node name map, by GUID */
+    struct session *stand_in; /* the SM of a simulated fabric that we may only read */
+    double clock_offset;      /* from monotonic_seconds() to the time of day */
     size_t unanswered_links;
 };
 

@@ -3,7 +3,9 @@
 
 #include "qos/fabric.h"
 
-enum { MAD_BYTES = 256 };
+enum {
+    MAD_BYTES = 256
+};
 
 /* Where a packet goes to, or came from. */
 struct mad_address {
@@ -31,7 +33,8 @@ struct transport;
 /* None is called with the session's lock needed. Only the MAD thread sends, receives and listens;
  * `discover` and `wake` come from other threads. Only the low 32 bits of a TID survive. */
 struct transport_ops {
-    /* A new fabric with PortInfo, SwitchInfo, cables and `local`, but no tables except the limit. */
+    /* A new fabric with PortInfo, SwitchInfo, cables and `local`, but no tables except the limit.
+     */
     struct fabric *(*discover)(struct transport *transport, uint64_t m_key, struct error *error);
     /* Makes a running `discover`, and any later one, fail soon. NULL where it is quick anyway. */
     void (*stop_discovery)(struct transport *transport);

@@ -30,7 +30,9 @@ struct flag {
     const char *help;
 };
 
-enum { ANY_NUMBER = -1 };
+enum {
+    ANY_NUMBER = -1
+};
 
 struct call;
 struct console_options;
@@ -119,8 +121,8 @@ void command_print_help(FILE *out, const struct command *command);
 /* One row of such a list, wrapped. */
 void command_print_entry(FILE *out, const char *usage, const char *help);
 
-#define TARGET_HELP \
-    "TARGET is all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3, a GUID,\n" \
+#define TARGET_HELP                                                                                \
+    "TARGET is all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3, a GUID,\n"                  \
     "lid:N, or @group from the policy.\n"
 
 /* Runs words that are split already, the name first. */

@@ -40,7 +40,8 @@ static void read_as_line(const char *text)
     char *quoted = command_quote(text), *line = xasprintf("help %s", text);
     char *quoted_line = xasprintf("help -- %s", quoted);
     command_run_line(&front, line, &error);
-    if ((command_run_line(&front, quoted_line, &error) == STATUS_OK) != (command_find(text) != NULL))
+    if ((command_run_line(&front, quoted_line, &error) == STATUS_OK) !=
+        (command_find(text) != NULL))
         abort();
     fclose(front.out);
     free(quoted_line);

@@ -1,7 +1,7 @@
 #include "support/testing.h"
 
 void testing_assert_contains(const char *text, const char *part, bool wanted, const char *file,
-                         int line)
+                             int line)
 {
     if (text && (strstr(text, part) != NULL) == wanted)
         return;

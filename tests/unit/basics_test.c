@@ -158,8 +158,9 @@ static void every_speed_has_its_name(void **state)
 static void name_maps_read_as_people_save_them(void **state)
 {
     (void)state;
-    static const char text[] = "\xef\xbb\xbf# racks\r\n\r\n\t0x1\t\"a # b\" # c\r\n0x2 bare one \r\n"
-                               "0x1 \"later\"\n0x3\"last\"";
+    static const char text[] =
+        "\xef\xbb\xbf# racks\r\n\r\n\t0x1\t\"a # b\" # c\r\n0x2 bare one \r\n"
+        "0x1 \"later\"\n0x3\"last\"";
     struct error error;
     struct map names = {0};
     assert_true(name_map_parse(text, strlen(text), "map", &names, &error));

@@ -3,7 +3,10 @@
 #include "sm/wire.h"
 #include "support/testing.h"
 
-enum { ITEMS = 40, STEPS = 3 };
+enum {
+    ITEMS = 40,
+    STEPS = 3
+};
 
 struct echo {
     struct transport transport;
@@ -26,7 +29,8 @@ static bool echo_send(struct transport *transport, const struct mad_packet *pack
 }
 
 /* The newest first, so answers come out of order. */
-static enum receipt echo_receive(struct transport *transport, struct mad_packet *packet, int wait_ms)
+static enum receipt echo_receive(struct transport *transport, struct mad_packet *packet,
+                                 int wait_ms)
 {
     struct echo *echo = (struct echo *)transport;
     (void)wait_ms;

@@ -25,8 +25,8 @@ static void cable(struct node *a, unsigned a_port, struct node *b, unsigned b_po
 /* A spine with one host of its own, over two leaves with three each. */
 static struct fabric *tree(bool second_uplink)
 {
-    static const char *const hosts[] = {"gpu01 mlx5_0", "gpu02 mlx5_0", "twin", "twin",
-                                        "odd/P1",       "bell\a"};
+    static const char *const hosts[] = {"gpu01 mlx5_0", "gpu02 mlx5_0", "twin",
+                                        "twin",         "odd/P1",       "bell\a"};
     struct fabric *fabric = fabric_new();
     struct node *spine = add(fabric, NODE_SWITCH, "MF0;spine:SX6036/U1");
     cable(add(fabric, NODE_CA, "admin"), 1, spine, 8);

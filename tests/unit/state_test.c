@@ -66,7 +66,8 @@ static void an_open_or_linked_folder_is_refused(void **unused)
     const char *folder = rig_folder();
     struct label link = label_printf("%s/link", rig_folder());
     assert_int_equal(symlink(folder, link.text), 0);
-    struct state *linked = state_open(label_printf("%s/", link.text).text), *open = state_open(folder);
+    struct state *linked = state_open(label_printf("%s/", link.text).text),
+                 *open = state_open(folder);
     assert_false(state_replace(linked, "lids", "", 0, &error));
     assert_contains(error.text, "is a symbolic link");
     assert_int_equal(chmod(folder, 0777), 0);

@@ -62,7 +62,8 @@ static void every_block_and_row_of_every_kind_of_port_is_read(void **state)
         struct arbitration live;
         assert_true(port_arbitration(port, STAGE_LIVE, &live));
         assert_memory_equal(&live, &tables, sizeof live);
-        assert_memory_equal(port_row(port, STAGE_LIVE, port_input_count(port) - 1), &row, sizeof row);
+        assert_memory_equal(port_row(port, STAGE_LIVE, port_input_count(port) - 1), &row,
+                            sizeof row);
     }
     assert_null(port_common_row(rig_port(session, "sw/P2"), STAGE_LIVE));
 }

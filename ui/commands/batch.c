@@ -3,7 +3,9 @@
 
 #include <errno.h>
 
-enum { LINE_LIMIT = 64 << 10 };
+enum {
+    LINE_LIMIT = 64 << 10
+};
 
 /* Passes output on, but indents a line that a reader would take for the end of the answer. */
 struct guard {

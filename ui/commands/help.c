@@ -3,11 +3,16 @@
 
 #include <inttypes.h>
 
-enum { USAGE_COLUMNS = 26 };
+enum {
+    USAGE_COLUMNS = 26
+};
 
 void command_print_entry(FILE *out, const char *usage, const char *help)
 {
-    enum { INDENT = 2 + USAGE_COLUMNS + 2, WIDTH = 79 };
+    enum {
+        INDENT = 2 + USAGE_COLUMNS + 2,
+        WIDTH = 79
+    };
     if (strlen(usage) > USAGE_COLUMNS)
         fprintf(out, "  %s\n%*s", usage, INDENT, "");
     else
@@ -38,9 +43,9 @@ void command_print_help(FILE *out, const struct command *command)
     if (command->flags || command->traits & COMMAND_JSON)
         fputc('\n', out);
     for (const struct flag *flag = command->flags; flag && flag->name; flag++)
-        command_print_entry(out,
-                            label_printf("--%s %s", flag->name, flag->value ? flag->value : "").text,
-                            flag->help);
+        command_print_entry(
+            out, label_printf("--%s %s", flag->name, flag->value ? flag->value : "").text,
+            flag->help);
     if (command->traits & COMMAND_JSON)
         command_print_entry(out, "--json", "print JSON");
 }
@@ -67,10 +72,10 @@ static enum status run_stats(struct call *call)
     const struct engine *engine = call->session->engine;
     struct engine_counts counts = engine ? engine_counts(engine) : (struct engine_counts){0};
     if (call->json)
-        call_print_json(call, json_pack("{sI sI sI sI}", "mads", (json_int_t)counts.sent, "sets",
-                                        (json_int_t)counts.sets, "retries",
-                                        (json_int_t)counts.retries, "timeouts",
-                                        (json_int_t)counts.timeouts));
+        call_print_json(call,
+                        json_pack("{sI sI sI sI}", "mads", (json_int_t)counts.sent, "sets",
+                                  (json_int_t)counts.sets, "retries", (json_int_t)counts.retries,
+                                  "timeouts", (json_int_t)counts.timeouts));
     return call_end(call, STATUS_OK,
                     "mads=%" PRIu64 " sets=%" PRIu64 " retries=%" PRIu64 " timeouts=%" PRIu64,
                     counts.sent, counts.sets, counts.retries, counts.timeouts);

@@ -7,7 +7,9 @@
 #include <inttypes.h>
 
 /* Past this many SL2VL rows only a few a port are read, unless all are asked for. */
-enum { ROWS_READ_UNASKED = 100000 };
+enum {
+    ROWS_READ_UNASKED = 100000
+};
 
 static void print_summary(struct call *call)
 {
@@ -15,7 +17,8 @@ static void print_summary(struct call *call)
     const struct fabric *fabric = session->fabric;
     const struct manager *other = session_other_master(session);
     size_t routers = fabric_count_nodes(fabric, NODE_ROUTER);
-    fprintf(call->out, "%s%s: %s, %s%s%s", session->transport ? session->transport->name : "recording",
+    fprintf(call->out, "%s%s: %s, %s%s%s",
+            session->transport ? session->transport->name : "recording",
             session->sim ? " (simulated)" : "",
             text_count(fabric_count_nodes(fabric, NODE_SWITCH), "switch").text,
             text_count(fabric_count_nodes(fabric, NODE_CA), "host").text, routers ? ", " : "",

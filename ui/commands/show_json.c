@@ -12,19 +12,16 @@ static json_t *link_json(const struct port *port)
     bool up = port_carries_traffic(port), has_rate = up && port->rate.lanes && port->rate.speed;
     json_t *link = json_port(port);
     json_object_update_new(
-        link,
-        json_pack("{ss so? so ss so ss? so? so so so so?}",
-                  "type", port_type_name(port_type_of(port)),
-                  "port_guid", port->guid ? json_guid(port->guid) : NULL,
-                  "lid", number_if(port->lid, port->lid),
-                  "state", link_state_name(port->state),
-                  "width", number_if(has_rate, port->rate.lanes),
-                  "speed", has_rate ? link_speed_name(port->rate.speed) : NULL,
-                  "gbps", has_rate ? json_real(link_nominal_gbps(port->rate)) : NULL,
-                  "mtu", number_if(up, port->mtu),
-                  "vls", number_if(up, port->vls),
-                  "vl_cap", number_if(port->known, port->vl_cap),
-                  "peer", port->peer ? json_port(port->peer) : NULL));
+        link, json_pack("{ss so? so ss so ss? so? so so so so?}", "type",
+                        port_type_name(port_type_of(port)), "port_guid",
+                        port->guid ? json_guid(port->guid) : NULL, "lid",
+                        number_if(port->lid, port->lid), "state", link_state_name(port->state),
+                        "width", number_if(has_rate, port->rate.lanes), "speed",
+                        has_rate ? link_speed_name(port->rate.speed) : NULL, "gbps",
+                        has_rate ? json_real(link_nominal_gbps(port->rate)) : NULL, "mtu",
+                        number_if(up, port->mtu), "vls", number_if(up, port->vls), "vl_cap",
+                        number_if(port->known, port->vl_cap), "peer",
+                        port->peer ? json_port(port->peer) : NULL));
     return link;
 }
 
@@ -87,10 +84,10 @@ static json_t *port_json(const struct port *port)
     json_t *json = link_json(port);
     json_object_update_new(json, tables_json(port, STAGE_LIVE));
     json_object_update_new(
-        json, json_pack("{so so sb so?}", "low_cap", number_if(port->known, port->low_cap),
-                        "high_cap", number_if(port->known, port->high_cap), "stale",
-                        port->node->stale, "draft",
-                        tables_are_empty(&port->draft) ? NULL : tables_json(port, STAGE_DRAFT)));
+        json,
+        json_pack("{so so sb so?}", "low_cap", number_if(port->known, port->low_cap), "high_cap",
+                  number_if(port->known, port->high_cap), "stale", port->node->stale, "draft",
+                  tables_are_empty(&port->draft) ? NULL : tables_json(port, STAGE_DRAFT)));
     return json;
 }
 

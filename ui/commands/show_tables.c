@@ -105,7 +105,9 @@ struct likeness {
 /* "leaf1/P1-8,10 leaf2/P1-8 and 3 more nodes (57 ports)". */
 static void print_names(FILE *out, const struct port_list *ports)
 {
-    enum { NODES_NAMED = 4 };
+    enum {
+        NODES_NAMED = 4
+    };
     size_t nodes = 0;
     for (size_t i = 0; i < ports->count; nodes++) {
         const struct node *node = ports->at[i]->node;
