@@ -8,7 +8,7 @@ PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $$(shell pkg-config --cflags $(PACKAGE
 PACKAGE_LIBS = $(shell pkg-config --libs $(PACKAGES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wno-missing-field-initializers -Wno-format-truncation
+	-Wno-missing-field-initializers -Wno-format-truncation -Wno-unknown-warning-option
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DIBQOS_VERSION='"$(VERSION)"' -Iinclude $(PACKAGE_CFLAGS)
 # SANITIZE=address,undefined or SANITIZE=thread; give it a BUILD of its own.
 MODE_FLAGS := -pthread $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)

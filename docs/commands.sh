@@ -2,6 +2,10 @@
 # usage: commands.sh PROGRAM    Prints docs/commands.md from the program's own help.
 set -eu
 
+fenced() {
+    printf '%s\n' '```' "$1" '```'
+}
+
 cat <<'END'
 # Commands
 
@@ -13,7 +17,7 @@ New ones may be added, so read JSON by name.
 ## From the shell
 
 END
-printf '```\n%s\n```\n' "$("$1" --help)"
+fenced "$("$1" --help)"
 cat <<'END'
 
 An adapter described as `gpu01 mlx5_0` also answers to `gpu01`. A name that several nodes share is
@@ -38,5 +42,6 @@ END
 names=$({ "$1" --help | sed -n '/^Commands:/,/^$/p' && "$1" help; } |
     sed -n 's/^  \([a-z][a-z-]*\).*/\1/p' | LC_ALL=C sort -u)
 for name in $names; do
-    printf '\n```\n%s\n```\n' "$("$1" help "$name")"
+    echo
+    fenced "$("$1" help "$name")"
 done

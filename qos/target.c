@@ -112,7 +112,7 @@ static bool fail_shared_name(const struct fabric *fabric, const char *name, name
 static bool fail_unknown_name(const struct fabric *fabric, const char *name, struct error *error)
 {
     struct suggestion suggestion = {.typed = name};
-    struct label best = {""};
+    struct label best;
     fabric_each_node (node, fabric) {
         struct label host = label_printf("%.*s", (int)strcspn(node->name, " "), node->name);
         suggestion_offer(&suggestion, node->name);

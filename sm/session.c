@@ -191,9 +191,8 @@ static bool become_master(struct session *session, struct error *error)
 static bool start_stand_in(struct session *session, struct error *error)
 {
     struct session_options options = {.sim = session->sim, .files = session->options.files};
-    struct session *stand_in = NULL;
     lock_release(&session->lock);
-    stand_in = session_open(&options, error);
+    struct session *stand_in = session_open(&options, error);
     bool started = stand_in && open_port(stand_in, error) && session_rediscover(stand_in, error) &&
                    become_master(stand_in, error);
     if (stand_in)
@@ -356,7 +355,8 @@ void session_sleep(struct session *session, double seconds)
         monitor_replay_skip(session->monitor, seconds);
     } else {
         double until = monotonic_seconds() + seconds;
-        for (; seconds > 0; seconds = until - monotonic_seconds())
+        /* Any condition will do to wait on. */
+        while ((seconds = until - monotonic_seconds()) > 0)
             lock_wait(&session->lock, &session->writer_done, seconds);
     }
 }

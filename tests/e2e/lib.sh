@@ -216,6 +216,7 @@ type_text() {
     tmux_here send-keys -t test -l -- "$1"
 }
 
+# shellcheck disable=SC2120 # some scripts pass capture-pane's options
 screen_text() {
     tmux_here capture-pane -t test -p "$@"
 }
