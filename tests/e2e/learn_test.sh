@@ -1,0 +1,99 @@
+#!/bin/bash
+# The Learn view, driven by keys as a learner would.
+
+# shellcheck source=tests/e2e/screen.sh
+. "$(dirname "$0")/screen.sh"
+
+# usage: start_learning [ARGUMENT...]
+start_learning() {
+    start_console 80 24 env "XDG_CONFIG_HOME=$SCRATCH/config" "$IBQOS" learn --stepped-clock "$@"
+}
+
+test_screens() {
+    start_learning
+    expect_screens learn-menu
+    keys Down Down Down Down Enter Enter Down
+    expect_screens learn-predict
+    keys Enter . . . . . . . . . . . . . . . . . . ,
+    expect_screens learn-answer
+    keys Enter f
+    expect_screens learn-task
+    quit_console
+}
+
+test_a_lesson_from_question_to_summary() {
+    start_learning weights
+    keys .
+    screen_lacks 'Model' || fail 'the outcome shows before the prediction'
+    keys Enter Enter
+    await_screen 'Not quite\. It is: A third'
+    keys Enter Enter
+    await_screen '\[ \] Storage gets half \(now 33.3%\)'
+    keys + Right + Right + +
+    await_screen 'Done!'
+    keys Enter Enter
+    await_screen '3\. Arbitration needs'
+    keys Escape
+    await_screen '64-byte credits .*done'
+    quit_console
+}
+
+test_editing_a_file_and_showing_the_solution() {
+    start_learning 8
+    keys Enter Enter Enter
+    press e
+    await_screen '^partitions: Default'
+    press C-u
+    type_text 'Default=0x7fff, ipoib, sl=4 : ALL=full;'
+    press Enter
+    await_screen 'Done!'
+    keys r
+    await_screen 'uses SL4 \(now SL0\)'
+    keys S
+    await_screen 'Done!'
+    quit_console
+}
+
+test_the_last_lesson_is_pushed_outside_the_view() {
+    start_learning push
+    keys Enter Enter Enter
+    run_command 'solve 1=50 2=30 0=20 3=10 --target leaf1/P9'
+    for key in p u w; do
+        press "$key"
+        await_screen 'not in the Learn view'
+    done
+    await_screen 'mpi gets 50% \(now 60%\)'
+    keys 2 p
+    keys 7
+    await_screen 'Done!'
+    quit_console
+}
+
+test_a_port_as_a_sandbox_leaves_the_port_alone() {
+    start_demo 80 24
+    keys 7 o + f
+    await_screen 'A copy of leaf1/P9'
+    await_screen 'lane0 .* 28\.6%'
+    screen_lacks 'not pushed' || fail 'the sandbox made a draft'
+    press Space
+    await_screen '1,00[3-9] packet times, playing|1,0[1-9]. packet times, playing'
+    quit_console
+}
+
+test_the_manuals_own_lesson() {
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
+    sed -n '/^```lesson$/,/^```$/p' "$ROOT/docs/teaching.md" | sed '1d;$d' >mine.lesson
+    start_learning
+    run_command 'learn ./mine.lesson'
+    keys Enter Down Enter
+    await_screen 'Storage gets 75%\. With equal weights it would get 50%'
+    sed -i 's/1:192/1:999/' mine.lesson
+    type_text ':learn ./mine.lesson'
+    press Enter
+    await_screen 'mine.lesson:5: '
+    quit_console
+    expect_status 2 ibqos learn ./mine.lesson
+    expect_contains "$OUTPUT" 'mine.lesson:5: '
+}
+
+run_tests
