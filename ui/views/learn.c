@@ -6,6 +6,7 @@ enum {
     CARD_COLUMNS_LEAST = 36,
     CARD_COLUMNS_MOST = 62,
     CARD_ROWS_LEAST = 5,
+ SL2VL_ROWS = 2, /* worth more than blank lines in the card */
 };
 
 static const double SHORTEST_FRAME = 1.0 / 30, LONGEST_PAUSE = 1.5;
@@ -31,8 +32,10 @@ static void draw_lesson(struct console *console, struct learn *learn, struct rec
         draw_vertical_rule(rect_take_left(&area, 1));
     } else {
         int spare_rows = area.height - learn_sandbox_rows(learn);
-        int rows = clamp(learn_card_rows(console, learn, area.width), 0,
-                         clamp(spare_rows, CARD_ROWS_LEAST, area.height));
+        int rows = learn_card_rows(console, learn, area.width, true);
+ if (rows > spare_rows - SL2VL_ROWS)
+ rows = clamp(learn_card_rows(console, learn, area.width, false), 0,
+ clamp(spare_rows, CARD_ROWS_LEAST, area.height));
         learn_draw_cards(console, learn, rect_take_top(&area, rows), false);
     }
     learn_draw_sandbox(learn, area);
@@ -87,7 +90,7 @@ static void move(struct console *console, void *state, enum motion motion)
     if (!learn->open)
         list_move(&learn->menu, motion);
     else if (motion == MOTION_PAGE_UP || motion == MOTION_PAGE_DOWN)
-        learn->scroll += (motion == MOTION_PAGE_UP ? -1 : 1) * (CARD_ROWS_LEAST - 2);
+        learn->scroll += (motion == MOTION_PAGE_UP ? -1 : 1) * learn->page_rows;
     else if (learn_is_revealed(learn))
         move_cursor(learn, motion);
     else if (learn->card == CARD_PREDICTION)

@@ -11,13 +11,14 @@ struct page {
     struct console *console;
     struct learn *learn;
     struct pen pen;
-    bool roomy; /* blank lines between paragraphs */
+    bool spaced; /* blank lines between paragraphs */
+    bool titled; /* several cards, each under its name */
     int choice_top, choice_bottom;
 };
 
 static void gap(struct page *page)
 {
-    page->pen.y += page->roomy;
+    page->pen.y += page->spaced;
 }
 
 static void write_prose(struct page *page, enum role role, const char *text)
@@ -86,7 +87,7 @@ static void write_task(struct page *page)
     const struct learn *learn = page->learn;
     const struct lesson *lesson = learn->lesson;
     unsigned forbidden = lesson_forbidden_changes(lesson, &learn->sandbox.scene);
-    if (page->roomy || !learn->hint_shown)
+    if (page->titled || !learn->hint_shown)
         write_prose(page, ROLE_TEXT, lesson->prose[PART_TASK]);
     if (learn->hint_shown)
         write_prose(page, ROLE_HINT, lesson->prose[PART_HINT]);
@@ -133,7 +134,7 @@ static const char *card_name(enum card card)
 static void write_cards(struct page *page, enum card first)
 {
     for (enum card card = first; card <= page->learn->card; card++) {
-        if (page->roomy) {
+        if (page->titled) {
             pen_print(&page->pen, card == page->learn->card ? ROLE_TITLE : ROLE_DIM, "%s",
                       card_name(card));
             pen_newline(&page->pen);
@@ -146,13 +147,14 @@ static struct page measured(struct page page, enum card first, int columns)
 {
     page.pen = pen_at((struct rect){.width = columns}, 0, 0);
     write_cards(&page, first);
-    page.pen.y -= page.roomy;
+    page.pen.y -= page.spaced;
     return page;
 }
 
-int learn_card_rows(struct console *console, struct learn *learn, int columns)
+int learn_card_rows(struct console *console, struct learn *learn, int columns, bool spaced)
 {
-    return 1 + measured((struct page){console, learn}, learn->card, columns - 2).pen.y;
+    struct page page = {console, learn, .spaced = spaced};
+    return 1 + measured(page, learn->card, columns - 2).pen.y;
 }
 
 /* What Enter does next. */
@@ -162,14 +164,17 @@ static const char *way_on(struct console *console, const struct learn *learn, en
                                        "Enter: the task", "i: hint", "Enter: next lesson"};
     bool solved = learn->card == CARD_TASK && learn_is_solved(console, learn);
     *role = solved ? ROLE_GOOD : ROLE_KEY;
-    return solved ? "Done! Enter goes on" : ways[learn->card];
+    if (solved)
+ return "Done! Enter goes on";
+ if (!learn->more_below || learn->card == CARD_PREDICTION)
+ return ways[learn->card];
+ return learn->card == CARD_TASK ? "PgDn: more" : "Enter: more";
 }
 
-static void draw_card_heading(struct console *console, struct learn *learn, struct rect area,
-                              bool more)
+static void draw_card_heading(struct console *console, struct learn *learn, struct rect area)
 {
-    enum role role = ROLE_WARNING;
-    const char *way = more ? "PgDn: more" : way_on(console, learn, &role);
+ enum role role;
+ const char *way = way_on(console, learn, &role);
     struct rect right = rect_take_right(&area, text_columns(way) + 3);
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s", learn->title.text);
@@ -180,10 +185,11 @@ static void draw_card_heading(struct console *console, struct learn *learn, stru
 
 void learn_draw_cards(struct console *console, struct learn *learn, struct rect area, bool history)
 {
-    struct rect heading = rect_take_top(&area, 1);
-    rect_take_left(&area, 1);
+    bool spaced = history || learn_card_rows(console, learn, area.width, true) <= area.height;
+ struct rect heading = rect_take_top(&area, 1);
+ rect_take_left(&area, 1);
     rect_take_right(&area, !history);
-    struct page page = {console, learn, .roomy = history};
+    struct page page = {console, learn, .spaced = spaced, .titled = history};
     enum card first = history ? CARD_QUESTION : learn->card;
     struct page size;
     while ((size = measured(page, first, area.width)).pen.y + history > area.height &&
@@ -195,16 +201,18 @@ void learn_draw_cards(struct console *console, struct learn *learn, struct rect 
         learn->scroll = clamp(learn->scroll, size.choice_bottom + history - area.height,
                               size.choice_top + history);
     learn->scroll = clamp(learn->scroll, 0, hidden);
+ learn->more_below = learn->scroll < hidden;
+ learn->page_rows = clamp(area.height - history - 1, 1, area.height);
     page.pen = pen_at(area, 0, -learn->scroll);
     write_cards(&page, first);
     if (!history) {
-        draw_card_heading(console, learn, heading, learn->scroll < hidden);
+        draw_card_heading(console, learn, heading);
         return;
     }
     enum role role;
     const char *way = way_on(console, learn, &role);
     page.pen.y = clamp(page.pen.y, 0, area.height - 1);
-    pen_left(&page.pen, role, area.width, "%s", learn->scroll < hidden ? "PgDn: more" : way);
+    pen_left(&page.pen, role, area.width, "%s", way);
     page.pen = pen_at(heading, 0, 0);
     pen_heading(&page.pen, "%s", learn->title.text);
 }

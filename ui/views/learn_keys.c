@@ -255,7 +255,7 @@ const struct action learn_actions[] = {
     {"go-on", "Enter", "go on", "open the lesson, take the choice, or read on", 0, go_on},
     {"play", "Space", "play", "play or pause", 0, toggle_play},
     {"step", ".", "step", "one packet forward", 0, step_forward},
-    {"step-back", ",", "step", "one packet back", 0, step_back},
+    {"step-back", ",", NULL, "one packet back", 0, step_back},
     {"more", "+ =", "change", "raise the value; a weight, by a whole packet", 0, more},
     {"less", "-", "change", "lower the value", 0, less},
     {"edit-value", "e", "edit", "type the value, or the whole table or line", 0, edit},

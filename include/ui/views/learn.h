@@ -36,8 +36,10 @@ struct learn {
 
     struct lesson *lesson; /* NULL in a sandbox */
     enum card card, furthest;
-    int choice, scroll;
-    bool hint_shown;
+    int choice;
+ bool hint_shown;
+ int scroll, page_rows; /* of a card that does not fit */
+ bool more_below;
 
     struct label title;
     struct scene start;
@@ -74,8 +76,8 @@ struct field learn_field(struct learn *learn);
 
 /* learn_cards.c */
 void learn_draw_menu(struct console *console, struct learn *learn, struct rect area);
-/* The rows that the current card needs. */
-int learn_card_rows(struct console *console, struct learn *learn, int columns);
+/* The rows that the current card needs, with blank lines between paragraphs if `spaced`. */
+int learn_card_rows(struct console *console, struct learn *learn, int columns, bool spaced);
 /* With `history`, the cards before it too, as far as there is room. */
 void learn_draw_cards(struct console *console, struct learn *learn, struct rect area, bool history);
 
