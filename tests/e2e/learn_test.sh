@@ -6,11 +6,11 @@
 
 # usage: start_learning [ARGUMENT...]
 start_learning() {
-    start_console 80 24 env "XDG_CONFIG_HOME=$SCRATCH/config" "$IBQOS" learn --stepped-clock "$@"
+    start_console 80 24 env "XDG_CONFIG_HOME=$SCRATCH/config" "$IBQOS" learn "$@"
 }
 
 test_screens() {
-    start_learning
+    start_learning --demo --stepped-clock
     expect_screens learn-menu
     keys Down Down Down Down Enter Enter Down
     expect_screens learn-predict

@@ -35,6 +35,15 @@ static int take_packet(struct sandbox *sandbox, int vl)
     return (int)flow;
 }
 
+static bool skipped_an_entry(const struct arbiter *before, const struct arbitration *tables,
+ const struct arbiter_packet *packet)
+{
+ unsigned entry = before->pointer[packet->table].entry;
+ if (arbiter_weight_left(before, tables, packet->table) <= 0)
+ entry = (entry + 1) % arbitration_table(tables, packet->table)->count;
+ return packet->entry != entry;
+}
+
 static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
 {
     const struct scene *scene = &sandbox->scene;
@@ -46,11 +55,13 @@ static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
             slot.stuck = true;
         }
     }
-    if (arbiter_step(&sandbox->arbiter, &scene->folded, waiting, scene->low_turn, &slot.packet)) {
+    struct arbiter before = sandbox->arbiter;
+ if (arbiter_step(&sandbox->arbiter, &scene->folded, waiting, scene->low_turn, &slot.packet)) {
         slot.flow = take_packet(sandbox, slot.packet.vl);
         slot.weight_left =
             arbiter_weight_left(&sandbox->arbiter, &scene->folded, slot.packet.table);
-        slot.stuck = false;
+        slot.skipped = skipped_an_entry(&before, &scene->folded, &slot.packet);
+ slot.stuck = false;
     }
     for (unsigned i = 0; i < scene->flow_count; i++)
         sandbox->queued[i] += arrivals[i];
@@ -112,9 +123,10 @@ char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slo
     struct label after =
         slot->weight_left > 0
             ? label_printf("and keeps %s", text_count(slot->weight_left, "byte").text)
-            : label_printf("and this packet uses that up");
-    return xasprintf("VL%u (%s) goes: %s. Entry %u:%u %s %s, %s.", packet->vl,
+            : label_printf("and uses that up");
+    const char *turn = slot->skipped ? "is the next that can send, with" : packet->opens_turn ? "starts its turn with" : "still had";
+ return xasprintf("VL%u (%s) goes: %s. Entry %u:%u %s %s, %s.", packet->vl,
                      scene->flow[slot->flow].name, why_this_table(scene, packet->reason), entry.vl,
-                     entry.weight, packet->opens_turn ? "starts its turn with" : "still had",
+                     entry.weight, turn,
                      credit.text, after.text);
 }

@@ -142,7 +142,7 @@ const struct view learn_view = {
              "fabric. A lesson asks a question, lets you predict, shows what happens and sets a "
              "task. Arrows move over the values, and each change starts the run again. The marked "
              "entry is where a table's pointer stands. Sent is a flow's part of the time so far, "
-             "and Model is where that will settle. Wait is the longest that its VL can go unserved "
+             "and Model is where that will settle. VL wait is how long its VL can go unserved "
              "while all are busy. PgUp and PgDn scroll a long text. The arbiter follows the "
              "specification's rule, and is not checked on hardware.",
     .state_size = sizeof(struct learn),

@@ -7,6 +7,7 @@ enum {
     WIRE_ROWS = 3, /* the strip and its sentence */
     NAME_COLUMNS = FLOW_NAME_MAX + 1,
     FULL_ROW_COLUMNS = 66, /* of a flow, without its bar */
+    SHORT_ROW_COLUMNS = 39,
     FEW_FLOWS = 4,
 };
 
@@ -110,7 +111,7 @@ static void draw_settings(struct learn *learn, struct pen *pen)
                         : label_printf("%s", link_speed_name(scene->link.speed));
         pen_print(pen, ROLE_DIM, "%s", labels[i]);
         draw_field(learn, pen, ROW_SETTINGS, i, ROLE_TEXT, value.text);
-        if (!*labels[i])
+        if (!*labels[i] && pen->area.width >= 2 * SHORT_ROW_COLUMNS)
             pen_print(pen, ROLE_DIM, "%.3g Gb/s ", scene_link_gbps(scene));
     }
     pen_newline(pen);
@@ -218,7 +219,7 @@ static void draw_flow_list(struct learn *learn, struct rect area, int first, int
         pen_left(&pen, ROLE_HEADING, area.width, " Flow     VL   Load Queue  Sent  Model");
     else if (learn_is_revealed(learn))
         pen_left(&pen, ROLE_HEADING, area.width,
-                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s     Wait", bar, "");
+                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s  VL wait", bar, "");
     else
         pen_left(&pen, ROLE_HEADING, area.width, " Flow       SL  VL    Offered");
     pen_newline(&pen);
@@ -226,17 +227,20 @@ static void draw_flow_list(struct learn *learn, struct rect area, int first, int
         draw_flow(learn, &pen, i, bar);
 }
 
-/* Flows that do not fit under each other stand in two columns, which follow the cursor. */
+/* Flows that do not fit under each other stand in two columns, or scroll with the cursor. */
 static void draw_flows(struct learn *learn, struct rect area)
 {
     int count = (int)learn->sandbox.scene.flow_count, rows = area.height - 1;
-    if (count <= rows) {
-        draw_flow_list(learn, area, 0, count, clamp(area.width - FULL_ROW_COLUMNS - 2, 1, 40));
-        return;
-    }
-    int first = clamp(learn->row - ROW_FLOWS - 2 * rows + 1, 0, count - 2 * rows);
-    draw_flow_list(learn, rect_take_left(&area, area.width / 2), first, rows, 0);
-    draw_flow_list(learn, area, first + rows, rows, 0);
+    int columns = count > rows && area.width >= 2 * SHORT_ROW_COLUMNS ? 2 : 1;
+    int shown = columns * rows, first = clamp(learn->row - ROW_FLOWS - shown + 1, 0, count - shown);
+    int bar = columns == 1 ? clamp(area.width - FULL_ROW_COLUMNS - 2, 0, 40) : 0;
+    struct rect heading = area;
+    if (columns == 2)
+        draw_flow_list(learn, rect_take_left(&area, area.width / 2), first, rows, 0);
+    draw_flow_list(learn, area, first + shown - rows, rows, bar);
+    struct pen pen = pen_at(heading, 0, 0);
+    if (count > shown)
+        pen_print(&pen, ROLE_HEADING, " %d of %d", shown, count);
 }
 
 static int file_rows(const struct scene *scene)
