@@ -260,10 +260,10 @@ static void test_each_step_says_why_forward_and_back(void **state)
     sandbox_start(&sandbox, &built_in("torus")->setup);
     assert_step(3, "Entry 1:192 still had 8,168 bytes, and keeps 4,048 bytes.");
     sandbox_start(&sandbox, &built_in("lanes")->setup);
- assert_step(2, "Entry 1:64 starts its turn");
- assert_step(3, "Entry 0:64 is the next that can send");
+    assert_step(2, "Entry 1:64 starts its turn");
+    assert_step(3, "Entry 0:64 is the next that can send");
 
- struct scene scene = scene_empty();
+    struct scene scene = scene_empty();
     struct error error;
     assert_true(scene_set_line(&scene, "flow: a, SL0, 1", &error));
     sandbox_start(&sandbox, &scene);

@@ -36,12 +36,12 @@ static int take_packet(struct sandbox *sandbox, int vl)
 }
 
 static bool skipped_an_entry(const struct arbiter *before, const struct arbitration *tables,
- const struct arbiter_packet *packet)
+                             const struct arbiter_packet *packet)
 {
- unsigned entry = before->pointer[packet->table].entry;
- if (arbiter_weight_left(before, tables, packet->table) <= 0)
- entry = (entry + 1) % arbitration_table(tables, packet->table)->count;
- return packet->entry != entry;
+    unsigned entry = before->pointer[packet->table].entry;
+    if (arbiter_weight_left(before, tables, packet->table) <= 0)
+        entry = (entry + 1) % arbitration_table(tables, packet->table)->count;
+    return packet->entry != entry;
 }
 
 static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
@@ -56,12 +56,12 @@ static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
         }
     }
     struct arbiter before = sandbox->arbiter;
- if (arbiter_step(&sandbox->arbiter, &scene->folded, waiting, scene->low_turn, &slot.packet)) {
+    if (arbiter_step(&sandbox->arbiter, &scene->folded, waiting, scene->low_turn, &slot.packet)) {
         slot.flow = take_packet(sandbox, slot.packet.vl);
         slot.weight_left =
             arbiter_weight_left(&sandbox->arbiter, &scene->folded, slot.packet.table);
         slot.skipped = skipped_an_entry(&before, &scene->folded, &slot.packet);
- slot.stuck = false;
+        slot.stuck = false;
     }
     for (unsigned i = 0; i < scene->flow_count; i++)
         sandbox->queued[i] += arrivals[i];
@@ -124,9 +124,10 @@ char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slo
         slot->weight_left > 0
             ? label_printf("and keeps %s", text_count(slot->weight_left, "byte").text)
             : label_printf("and uses that up");
-    const char *turn = slot->skipped ? "is the next that can send, with" : packet->opens_turn ? "starts its turn with" : "still had";
- return xasprintf("VL%u (%s) goes: %s. Entry %u:%u %s %s, %s.", packet->vl,
+    const char *turn = slot->skipped        ? "is the next that can send, with"
+                       : packet->opens_turn ? "starts its turn with"
+                                            : "still had";
+    return xasprintf("VL%u (%s) goes: %s. Entry %u:%u %s %s, %s.", packet->vl,
                      scene->flow[slot->flow].name, why_this_table(scene, packet->reason), entry.vl,
-                     entry.weight, turn,
-                     credit.text, after.text);
+                     entry.weight, turn, credit.text, after.text);
 }

@@ -6,7 +6,7 @@ enum {
     CARD_COLUMNS_LEAST = 36,
     CARD_COLUMNS_MOST = 62,
     CARD_ROWS_LEAST = 5,
- SL2VL_ROWS = 2, /* worth more than blank lines in the card */
+    SL2VL_ROWS = 2, /* worth more than blank lines in the card */
 };
 
 static const double SHORTEST_FRAME = 1.0 / 30, LONGEST_PAUSE = 1.5;
@@ -33,9 +33,9 @@ static void draw_lesson(struct console *console, struct learn *learn, struct rec
     } else {
         int spare_rows = area.height - learn_sandbox_rows(learn);
         int rows = learn_card_rows(console, learn, area.width, true);
- if (rows > spare_rows - SL2VL_ROWS)
- rows = clamp(learn_card_rows(console, learn, area.width, false), 0,
- clamp(spare_rows, CARD_ROWS_LEAST, area.height));
+        if (rows > spare_rows - SL2VL_ROWS)
+            rows = clamp(learn_card_rows(console, learn, area.width, false), 0,
+                         clamp(spare_rows, CARD_ROWS_LEAST, area.height));
         learn_draw_cards(console, learn, rect_take_top(&area, rows), false);
     }
     learn_draw_sandbox(learn, area);

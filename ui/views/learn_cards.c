@@ -165,16 +165,16 @@ static const char *way_on(struct console *console, const struct learn *learn, en
     bool solved = learn->card == CARD_TASK && learn_is_solved(console, learn);
     *role = solved ? ROLE_GOOD : ROLE_KEY;
     if (solved)
- return "Done! Enter goes on";
- if (!learn->more_below || learn->card == CARD_PREDICTION)
- return ways[learn->card];
- return learn->card == CARD_TASK ? "PgDn: more" : "Enter: more";
+        return "Done! Enter goes on";
+    if (!learn->more_below || learn->card == CARD_PREDICTION)
+        return ways[learn->card];
+    return learn->card == CARD_TASK ? "PgDn: more" : "Enter: more";
 }
 
 static void draw_card_heading(struct console *console, struct learn *learn, struct rect area)
 {
- enum role role;
- const char *way = way_on(console, learn, &role);
+    enum role role;
+    const char *way = way_on(console, learn, &role);
     struct rect right = rect_take_right(&area, text_columns(way) + 3);
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s", learn->title.text);
@@ -186,8 +186,8 @@ static void draw_card_heading(struct console *console, struct learn *learn, stru
 void learn_draw_cards(struct console *console, struct learn *learn, struct rect area, bool history)
 {
     bool spaced = history || learn_card_rows(console, learn, area.width, true) <= area.height;
- struct rect heading = rect_take_top(&area, 1);
- rect_take_left(&area, 1);
+    struct rect heading = rect_take_top(&area, 1);
+    rect_take_left(&area, 1);
     rect_take_right(&area, !history);
     struct page page = {console, learn, .spaced = spaced, .titled = history};
     enum card first = history ? CARD_QUESTION : learn->card;
@@ -201,8 +201,8 @@ void learn_draw_cards(struct console *console, struct learn *learn, struct rect 
         learn->scroll = clamp(learn->scroll, size.choice_bottom + history - area.height,
                               size.choice_top + history);
     learn->scroll = clamp(learn->scroll, 0, hidden);
- learn->more_below = learn->scroll < hidden;
- learn->page_rows = clamp(area.height - history - 1, 1, area.height);
+    learn->more_below = learn->scroll < hidden;
+    learn->page_rows = clamp(area.height - history - 1, 1, area.height);
     page.pen = pen_at(area, 0, -learn->scroll);
     write_cards(&page, first);
     if (!history) {

@@ -134,10 +134,10 @@ static void finish_lesson(struct learn *learn)
 
 void learn_next_card(struct console *console, struct learn *learn)
 {
- if (learn->more_below && learn->card != CARD_PREDICTION && learn->card != CARD_TASK) {
- learn->scroll += learn->page_rows;
- return;
- }
+    if (learn->more_below && learn->card != CARD_PREDICTION && learn->card != CARD_TASK) {
+        learn->scroll += learn->page_rows;
+        return;
+    }
     if (learn->card == CARD_TASK && !learn_is_solved(console, learn)) {
         console_say(console, SEVERITY_HINT,
                     "Not there yet. i gives a hint, S the solution, and Esc the list of lessons.");

@@ -48,7 +48,8 @@ static void draw_sentences(const struct sandbox *sandbox, struct pen *pen, bool 
     if (!sandbox->now) {
         pen->x = 1;
         pen_wrap(pen, ROLE_HINT,
-                 "Press . to send one packet and see why it went, and a comma to take it back. " "Space plays, and f sends 1,000 at once.");
+                 "Press . to send one packet and see why it went, and a comma to take it back. "
+                 "Space plays, and f sends 1,000 at once.");
     }
     const struct wire_slot *slot;
     for (unsigned ago = 0; (!ago || history) && (slot = sandbox_slot(sandbox, ago)); ago++) {

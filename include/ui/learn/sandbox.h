@@ -13,8 +13,8 @@ struct wire_slot {
     int flow; /* FLOW_NONE: the link was idle */
     struct arbiter_packet packet;
     int weight_left; /* of its entry, afterwards */
-    bool skipped; /* the pointer passed over an entry that could not send */
- bool stuck;      /* idle, although packets were waiting */
+    bool skipped;    /* the pointer passed over an entry that could not send */
+    bool stuck;      /* idle, although packets were waiting */
 };
 
 struct sandbox {

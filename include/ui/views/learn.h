@@ -37,9 +37,9 @@ struct learn {
     struct lesson *lesson; /* NULL in a sandbox */
     enum card card, furthest;
     int choice;
- bool hint_shown;
- int scroll, page_rows; /* of a card that does not fit */
- bool more_below;
+    bool hint_shown;
+    int scroll, page_rows; /* of a card that does not fit */
+    bool more_below;
 
     struct label title;
     struct scene start;
