@@ -5,6 +5,7 @@
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 
+shopt -s inherit_errexit
 PATIENCE=3600
 # These always change the screen: the tree, a weight with its checks, and the other views.
 KEYS='1jk2+-3456'
@@ -33,7 +34,7 @@ print_row() {
 
 # usage: verdict VALUE OPERATOR LIMIT
 verdict() {
-    awk "BEGIN { print $1 $2 $3 ? \"met\" : \"MISSED\" }"
+    awk "BEGIN { print ($1 $2 $3) ? \"met\" : \"MISSED\" }"
 }
 
 # usage: report_pairs WORK LEAST_RATIO    From the file "pairs": peer's time, ours, and our MADs.
@@ -70,7 +71,7 @@ fresh_fabric() {
     [[ ! -v IBSIM_PID ]] || stop_process "$IBSIM_PID"
     rm -rf "$XDG_STATE_HOME"
     write_conf 192
-    start_ibsim tree.net -N 20000 -S 2048 -P 100000
+    start_ibsim tree.net -N 20000 -S 2048 -P 100000 2> >(grep -v 'attached as client' >&2)
 }
 
 start_batch() {
@@ -117,9 +118,11 @@ on_screen() {
 # ---- The parts ----
 
 bench_start() {
+    local ours
     for _ in $(seq "$REPEATS"); do
         timed on_sim ibnetdiscover >/dev/null 2>&1
-        echo "$TOOK $(on_screen) -" >>pairs
+        ours=$(on_screen)
+        echo "$TOOK $ours -" >>pairs
     done
     report_pairs 'start to first screen' 0.8333
 }
@@ -174,8 +177,10 @@ bench_keys() {
     report_limit 'key to redraw, p99' "$(median <idle)" ms 16
     local repeat
     for repeat in $(seq "$REPEATS"); do
+        rm -rf "$XDG_STATE_HOME"
         on_screen type ":set all low $(low_table $((65 + repeat)))"$'\r' await 'not pushed' \
             type p keys "${PUSH_SECONDS:-2}:$VIEW_KEYS" | tail -n 1
+        [[ -s $XDG_STATE_HOME/ibqos/journal ]] || fail 'the console did not push'
     done >pushing
     report_limit '  the same during a push' "$(median <pushing)" ms 16
 }
