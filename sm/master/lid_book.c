@@ -62,13 +62,12 @@ static enum book_reading parse_line(struct lid_book *book, char *line, bool *ver
 enum book_reading lid_book_parse(struct lid_book *book, const char *text, size_t length,
                                  struct error *error)
 {
-    static const char bom[] = "\xef\xbb\xbf";
     if (memchr(text, 0, length)) {
         error_set(error, "it is not text");
         return BOOK_DAMAGED;
     }
     char *copy = xstrndup(text, length);
-    char *rest = copy + (strncmp(copy, bom, strlen(bom)) ? 0 : strlen(bom));
+    char *rest = copy + text_bom_length(copy);
     enum book_reading reading = BOOK_READ;
     bool versioned = false;
     for (unsigned number = 1; rest && reading == BOOK_READ; number++) {

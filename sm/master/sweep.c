@@ -39,6 +39,7 @@ static void forget_if_changed(struct master *master, const struct port *port)
     struct managed_port *managed = managed_port(master, port);
     bool is_end = port_is_end(port);
     bool is_up = port->node->present && (!port->number || port->state == LINK_ACTIVE);
+    managed->reregister |= !managed->in_service;
     if (is_up && !(is_end && has_strayed(master, port))) {
         managed->configured &=
             !is_end || port->gid_prefix == master->config->settings.subnet_prefix;

@@ -1,0 +1,172 @@
+#!/bin/bash
+# `ibqos sm` on ibsim, judged by infiniband-diags and by OpenSM.
+# MASTER_FABRIC=FILE brings up that topology too.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+start_tree() {
+    "$TOOLS/master_probe" three-levels >tree.net
+    start_ibsim tree.net
+}
+
+start_sm() {
+    "${ON_SIM[@]}" "$IBQOS" sm "$@" >sm.log 2>&1 &
+    SM_PID=$!
+    stop_at_end "$SM_PID"
+    wait_until grep -q 'master at' sm.log
+}
+
+all_links_are_active() {
+    local links
+    links=$(on_sim iblinkinfo -l | grep LinkUp)
+    [[ -n $links ]] && ! grep -qv 'Active/' <<<"$links"
+}
+
+routes_are_sound() {
+    on_sim "$TOOLS/master_probe" routes >routes.out
+}
+
+lid_of() {
+    SIM_HOST=$1 on_sim smpquery -D portinfo 0 | sed -n 's/^Lid:\.*//p'
+}
+
+expect_running_fabric() {
+    all_links_are_active || fail 'a link is not Active'
+    routes_are_sound || fail "$(<routes.out)"
+    local lids i from to
+    mapfile -t lids < <(on_sim ibnetdiscover -p | awk '$2 > 0 { print $2 }' | sort -un)
+    for ((i = 0; i < 12; i++)); do
+        from=${lids[i * 7 % ${#lids[@]}]} to=${lids[(i * 29 + 3) % ${#lids[@]}]}
+        expect_contains "$(on_sim ibtracert "$from" "$to" | tail -n 1)" "lid $to-$to"
+    done
+    local guid
+    guid=$(on_sim ibstat -p | sed 's/^0x0*/0x/')
+    expect_contains "$(on_sim sminfo)" "sm guid $guid,"
+    expect_contains "$(on_sim sminfo)" SMINFO_MASTER
+}
+
+test_a_three_level_tree_comes_up_with_every_link_in_use() {
+    start_tree
+    start_sm
+    expect_running_fabric
+    expect_equal "$(<routes.out)" '4692 pairs, 0 unreachable, no cycle, 0 idle'
+    kill -TERM "$SM_PID"
+    wait "$SM_PID"
+    expect_contains "$(<sm.log)" 'the fabric has no SA now'
+}
+
+test_the_torus_comes_up_and_is_pointed_to_opensm() {
+    export SIM_HOST=h-0-0
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    start_sm -F "$FABRICS/torus/opensm.conf"
+    expect_running_fabric
+    expect_contains "$(<sm.log)" 'for torus-2QoS,no_fallback, run OpenSM'
+}
+
+test_a_switch_can_be_the_master() {
+    start_ibsim "${MASTER_FABRIC:-$FABRICS/two-switch.net}"
+    start_sm
+    expect_running_fabric
+}
+
+test_once_writes_the_tables_and_leaves() {
+    start_ibsim "$FABRICS/two-switch.net"
+    printf 'qos TRUE\nqos_high_limit 4\nqos_swe_vlarb_low 0:64,1:192\nmax_op_vls 2\n' >opensm.conf
+    expect_status 0 sim_ibqos sm --once -F opensm.conf
+    expect_contains "$OUTPUT" 'subnet up: 2 switches, 4 hosts, 5 links Active'
+    expect_contains "$OUTPUT" 'did not keep the VLHighLimit'
+    expect_equal "$(vlarb_of low -D 0 3)" 0:64,1:192,0:0,0:0,0:0,0:0,0:0,0:0
+    expect_contains "$(on_sim smpquery -D portinfo 0 3 | grep OperVLs)" VL0-1
+    expect_lacks "$(on_sim smpquery -D portinfo 0)" IsSM
+
+    ibsim_say 'Error "oss01"[1] 100 24'
+    expect_status 1 sim_ibqos sm --once -F opensm.conf
+    expect_contains "$OUTPUT" 'oss01/P1: QoS tables: no answer'
+    expect_status 2 sim_ibqos sm --once --read-only
+}
+
+test_unlink_and_relink_are_followed_by_routes() {
+    start_tree
+    printf 'sweep_interval 0\n' >opensm.conf
+    start_sm -F opensm.conf
+    ibsim_say 'Unlink "leaf0"[4]'
+    ibsim_say 'Unlink "spine7"[5]'
+    ibsim_say 'Unlink "leaf5"[1]'
+    wait_until routes_are_sound
+    ibsim_say 'ReLink "leaf0"[4]'
+    ibsim_say 'ReLink "spine7"[5]'
+    ibsim_say 'ReLink "leaf5"[1]'
+    wait_until all_links_are_active
+    wait_until routes_use_every_link
+    expect_running_fabric
+}
+
+routes_use_every_link() {
+    routes_are_sound && grep -q '^4692 pairs.* 0 idle' routes.out
+}
+
+multicast_ports_are() {
+    [[ $(on_sim ibroute -M "$(lid_of "$1")" | grep '^0xc000' | tr -cd x) == "x$2" ]]
+}
+
+test_joins_reach_the_multicast_tables() {
+    start_ibsim "$FABRICS/two-switch.net"
+    start_sm
+    for host in gpu01 oss01 mds01; do
+        SIM_HOST=$host on_sim "$TOOLS/master_probe" join >/dev/null
+    done
+    wait_until multicast_ports_are leaf-b xxx
+    wait_until multicast_ports_are leaf-a xx
+    expect_contains "$(SIM_HOST=gpu02 on_sim saquery MCMR)" ff12:401b:ffff::ffff:ffff
+    SIM_HOST=gpu01 on_sim "$TOOLS/master_probe" leave >/dev/null
+    wait_until multicast_ports_are leaf-b xx
+}
+
+sl_is() {
+    on_sim saquery PR --slid 3 --dlid 4 | grep -q "sl\.*0x$1\$"
+}
+
+test_a_hangup_reloads_good_files_only() {
+    start_ibsim "$FABRICS/two-switch.net"
+    printf 'qos-ulps\ndefault : 1\nend-qos-ulps\n' >policy
+    start_sm -Q -Y policy
+    sl_is 1
+    sed -i 's/1/2/' policy
+    kill -HUP "$SM_PID"
+    wait_until sl_is 2
+    sed -i 's/: 2/3/' policy
+    kill -HUP "$SM_PID"
+    wait_until grep -q 'policy:2.*the last good files stay in force' sm.log
+    sl_is 2
+}
+
+test_it_refuses_where_opensm_is_master() {
+    start_ibsim "$FABRICS/two-switch.net"
+    SIM_HOST=oss01 start_opensm
+    for host in gpu01 oss01; do
+        SIM_HOST=$host expect_status 2 sim_ibqos sm --once --priority 15
+        expect_contains "$OUTPUT" 'a master subnet manager answers at oss01/P1'
+    done
+}
+
+test_opensm_takes_over_only_with_a_higher_priority() {
+    start_tree
+    start_sm --priority 5
+    SIM_HOST=h20 start_opensm -p 4
+    expect_contains "$(<"$OPENSM_LOG")" 'Entering STANDBY'
+    expect_running_fabric
+    stop_process "$OPENSM_PID"
+
+    local lid
+    lid=$(lid_of h9)
+    SIM_HOST=h30 start_opensm -p 6
+    wait_until grep -q 'SUBNET UP' "$OPENSM_LOG"
+    wait_until grep -q 'yielded to the subnet manager at h30/P1' sm.log
+    expect_contains "$(on_sim sminfo)" 'priority 6 state 3 SMINFO_MASTER'
+    expect_equal "$(lid_of h9)" "$lid"
+    all_links_are_active || fail 'a link is not Active'
+    ! has_ended "$SM_PID" || fail 'ibqos did not carry on'
+    expect_lacks "$(grep -v 'ERR 54' "$OPENSM_LOG")" 'ERR 2F'
+}
+
+run_tests
