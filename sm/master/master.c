@@ -1,14 +1,12 @@
 /* The master's life: starting, the thread that keeps the fabric up, and stopping. */
 #include "sm/master/graph.h"
 #include "sm/master/lids.h"
+#include "sm/master/peers.h"
 #include "sm/master/sa.h"
-#include "sm/read.h"
 #include "sm/sim.h"
 
 #include <math.h>
 
-#define RIVAL_POLL_SECONDS 1.0
-#define ACKNOWLEDGE_SECONDS 2.0
 /* After a sweep, so that a flapping link cannot keep pushes from their turn. */
 #define SWEEP_PAUSE_SECONDS 0.1
 
@@ -65,88 +63,76 @@ void master_reconnect_flows(struct master *master)
     lock_take(&session->lock);
 }
 
-static void handle(void *context, const struct mad_packet *packet)
+void master_handle(void *context, const struct mad_packet *packet)
 {
+    struct master *master = context;
     unsigned class = wire_field(packet->bytes, IB_MAD_MGMTCLASS_F);
     if (class == IB_SA_CLASS)
-        sa_handle(context, packet);
+        sa_handle(master, packet);
+    else if (wire_is_smp(class) && wire_field(packet->bytes, IB_MAD_METHOD_F) == UMAD_METHOD_TRAP)
+        traps_handle(master, packet);
     else if (wire_is_smp(class))
-        peers_handle(context, packet);
+        peers_handle(master->peers, packet);
 }
 
-static void stop_listening(struct master *master)
+void master_stop_listening(struct master *master)
 {
     struct error error;
     if (!engine_listen(master->session->engine, NULL, NULL, &error))
         session_log(master->session, SEVERITY_WARNING, "%s", error.text);
 }
 
-/* Stays to hear the successor's acknowledgement, and then is no subnet manager any more. */
-static void retire(struct master *master)
-{
-    double deadline = monotonic_seconds() + ACKNOWLEDGE_SECONDS;
-    while (!master->acknowledged && monotonic_seconds() < deadline)
-        if (!worker_rest(&master->worker, fmax(0, deadline - monotonic_seconds())))
-            return;
-    stop_listening(master);
-    read_managers(master->session);
-}
-
 struct upkeep {
-    double next_poll, next_sweep, next_rival_poll;
+    double last_poll, next_sweep;
     unsigned polls;
 };
 
-static double poll_time(const struct master *master)
+static double next_poll(const struct master *master, const struct upkeep *upkeep)
 {
     (void)master;
-    return SWEEP_INTERVAL ? monotonic_seconds() + SWEEP_INTERVAL : INFINITY;
+    unsigned interval = SWEEP_INTERVAL;
+    return interval ? upkeep->last_poll + interval : INFINITY;
+}
+
+static void poll_fabric(struct master *master, struct upkeep *upkeep)
+{
+    peers_settle(master->peers);
+    /* A lost trap 144 shows in no switch's state, so now and then everything is looked at. */
+    if (++upkeep->polls % POLLS_A_REDISCOVERY == 0 || sweep_is_needed(master))
+        master->sweep_due = true;
+    upkeep->last_poll = monotonic_seconds();
 }
 
 static void do_what_is_due(struct master *master, struct upkeep *upkeep)
 {
-    double now = monotonic_seconds();
-    if (now >= upkeep->next_poll) {
-        /* A lost trap 144 shows in no switch's state, so now and then everything is looked at. */
-        if (++upkeep->polls % POLLS_A_REDISCOVERY == 0 || sweep_is_needed(master))
-            master->sweep_due = true;
-        upkeep->next_poll = poll_time(master);
-        upkeep->next_rival_poll = now;
-    }
-    if (master->sweep_due && now >= upkeep->next_sweep) {
+    if (monotonic_seconds() >= next_poll(master, upkeep))
+        poll_fabric(master, upkeep);
+    if (master->sweep_due && monotonic_seconds() >= upkeep->next_sweep) {
         sweep_run(master, true);
         upkeep->next_sweep = monotonic_seconds() + SWEEP_PAUSE_SECONDS;
-        upkeep->next_rival_poll = now;
     }
     if (master->groups->trees_are_old) {
         groups_update_trees(master, false);
         switches_write_tables(master);
     }
-    if (now >= upkeep->next_rival_poll && master_is_active(master))
-        upkeep->next_rival_poll =
-            peers_settle(master) ? monotonic_seconds() + RIVAL_POLL_SECONDS : INFINITY;
 }
 
 static double time_to_rest(const struct master *master, const struct upkeep *upkeep)
 {
-    double next = fmin(upkeep->next_poll, upkeep->next_rival_poll);
+    double next = master->groups->trees_are_old ? 0 : next_poll(master, upkeep);
     if (master->sweep_due)
         next = fmin(next, upkeep->next_sweep);
-    if (master->groups->trees_are_old || !master_is_active(master))
-        return 0;
     return isinf(next) ? -1 : fmax(0, next - monotonic_seconds());
 }
 
 static void keep_up(void *context)
 {
     struct master *master = context;
-    struct upkeep upkeep = {.next_poll = poll_time(master),
-                            .next_rival_poll = master->session->managers.count ? 0 : INFINITY};
-    while (worker_rest(&master->worker, time_to_rest(master, &upkeep))) {
-        if (!master_is_active(master)) {
-            retire(master);
-            return;
-        }
+    struct upkeep upkeep = {.last_poll = monotonic_seconds()};
+    if (master->session->managers.count)
+        peers_settle(master->peers);
+    while (worker_rest(&master->worker, time_to_rest(master, &upkeep)) &&
+           master_is_active(master)) {
         session_begin_writing(master->session);
         do_what_is_due(master, &upkeep);
         session_end_writing(master->session);
@@ -171,12 +157,13 @@ struct master *master_start(struct session *session, struct error *error)
     master->groups = xcalloc(1, sizeof *master->groups);
     master->queries = queries_new();
     master->reports = reports_open(master);
+    master->peers = peers_open(master);
     if (!peers_allow_start(master, error) || !lids_load(master, error)) {
         master_stop(master);
         return NULL;
     }
     files_start(master);
-    if (!session->options.once && !engine_listen(session->engine, handle, master, error)) {
+    if (!session->options.once && !engine_listen(session->engine, master_handle, master, error)) {
         master_stop(master);
         return NULL;
     }
@@ -212,7 +199,7 @@ void master_stop(struct master *master)
     master->state = MANAGER_INACTIVE;
     master->serving = false;
     worker_stop(&master->worker);
-    stop_listening(master);
+    peers_close(master->peers);
     reports_close(master->reports);
     for (size_t i = 0; i < master->nodes.count; i++)
         free_node(master->nodes.at[i], master->fabric->nodes.at[i]);

@@ -1,6 +1,7 @@
 /* A sweep: the steps in their order, each giving only what a port or a switch lacks. */
 #include "sm/master/graph.h"
 #include "sm/master/lids.h"
+#include "sm/master/peers.h"
 #include "sm/master/sa.h"
 
 enum {
@@ -102,7 +103,7 @@ static bool look_again(struct master *master)
         return false;
     }
     if (!master->session->options.once)
-        peers_settle(master);
+        peers_settle(master->peers);
     return master_is_active(master);
 }
 

@@ -13,6 +13,7 @@ start_sm() {
     "${ON_SIM[@]}" "$IBQOS" sm "$@" >sm.log 2>&1 &
     SM_PID=$!
     stop_at_end "$SM_PID"
+    disown
     wait_until grep -q 'master at' sm.log
 }
 
@@ -50,8 +51,7 @@ test_a_three_level_tree_comes_up_with_every_link_in_use() {
     start_sm
     expect_running_fabric
     expect_equal "$(<routes.out)" '4692 pairs, 0 unreachable, no cycle, 0 idle'
-    kill -TERM "$SM_PID"
-    wait "$SM_PID"
+    stop_process "$SM_PID"
     expect_contains "$(<sm.log)" 'the fabric has no SA now'
 }
 
@@ -166,7 +166,7 @@ test_opensm_takes_over_only_with_a_higher_priority() {
     expect_equal "$(lid_of h9)" "$lid"
     all_links_are_active || fail 'a link is not Active'
     ! has_ended "$SM_PID" || fail 'ibqos did not carry on'
-    expect_lacks "$(grep -v 'ERR 54' "$OPENSM_LOG")" 'ERR 2F'
+    expect_lacks "$(<"$OPENSM_LOG")" 'ERR 2F'
 }
 
 run_tests

@@ -30,10 +30,7 @@ static void deliver(struct master *master, const uint8_t *frame)
     uint8_t mad[MAD_BYTES] = {0};
     memcpy(mad, frame + 1, FRAME_BYTES - 1);
     struct mad_packet packet = {{.lid = frame[0], .qp = 1}, mad, sizeof mad};
-    if (wire_is_smp(wire_field(mad, IB_MAD_MGMTCLASS_F)))
-        peers_handle(master, &packet);
-    else
-        sa_handle(master, &packet);
+    master_handle(master, &packet);
 }
 
 /* Once every host has gone, the groups of the files must be all that is left. */

@@ -53,10 +53,7 @@ struct master {
 
     enum manager_state state;
     unsigned priority;
-    uint32_t polls; /* SMInfo requests answered, which keep ActCount moving on a quiet fabric */
     const struct port *successor;   /* the SM that it yielded to, if that is known */
-    const struct port *predecessor; /* an SM that has handed over and waits to be answered */
-    bool acknowledged;              /* the successor has taken over */
     bool serving;                   /* the SA has routes to answer by */
 
     VEC(struct managed_node *) nodes; /* by node->index */
@@ -64,6 +61,7 @@ struct master {
     unsigned top_lid;
     struct graph *graph;
     struct groups *groups;
+    struct peers *peers;
     struct reports *reports;
     struct queries *queries;
 
@@ -83,6 +81,10 @@ struct port *master_port(const struct master *master);
 void master_fault(struct master *master, const struct port *port, const char *format, ...)
     PRINTF_LIKE(3);
 void master_ask_for_sweep(struct master *master);
+/* Takes what the fabric sends to the master; `context` is the master. */
+mad_handler master_handle;
+/* Clears IsSM. Waits. */
+void master_stop_listening(struct master *master);
 /* A simulated fabric's flows ask for their paths again. Waits. */
 void master_reconnect_flows(struct master *master);
 
@@ -127,11 +129,3 @@ void ports_note_info(struct master *master, struct port *port, const uint8_t *in
 
 /* To the ports that have none yet and, with `running_too`, those whose files have changed. */
 void qos_program(struct master *master, bool running_too);
-
-/* ---- Other subnet managers, and traps ---- */
-
-/* False, with the reason, where a master answers. Waits. */
-bool peers_allow_start(struct master *master, struct error *error);
-/* Yields or acknowledges where that is due. True if an SM is worth asking again soon. Waits. */
-bool peers_settle(struct master *master);
-void peers_handle(struct master *master, const struct mad_packet *packet);
