@@ -110,7 +110,7 @@ void monitor_watch(struct monitor *monitor, const struct port *port);
 bool monitor_pin(struct monitor *monitor, const struct port *port, bool pinned,
                  struct error *error);
 /* The port that commands mean when given none: the one watched, the first pinned, or the busiest
- * of the last push. May be NULL. */
+ * of the last push or of a recording. May be NULL. */
 const struct port *monitor_main_port(const struct monitor *monitor);
 bool monitor_is_pinned(const struct monitor *monitor, const struct port *port);
 

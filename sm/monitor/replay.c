@@ -96,6 +96,20 @@ static bool read_header(struct replay *replay, struct error *error)
     return true;
 }
 
+static const struct port *busiest_port(const struct monitor *monitor)
+{
+    const struct port *busiest = NULL;
+    double most = 0;
+    fabric_each_port (port, monitor->session->fabric) {
+        double load = round(100 * monitor_load(monitor, port).value);
+        if (load > most) {
+            most = load;
+            busiest = port;
+        }
+    }
+    return busiest;
+}
+
 static bool read_to_end(struct replay *replay, struct error *error)
 {
     struct session *session = replay->monitor->session;
@@ -113,6 +127,8 @@ static bool read_to_end(struct replay *replay, struct error *error)
         session_log(session, SEVERITY_WARNING, "%s is cut off in line %zu: opened up to there",
                     replay->path, replay->line_number--);
     fabric_index(session->fabric);
+    const struct port *pushed = monitor_main_port(replay->monitor);
+    replay->monitor->replayed_port = pushed ? pushed : busiest_port(replay->monitor);
     replay->line_count = replay->line_number;
     replay->target = replay->position.end = replay->position.now;
     return true;

@@ -218,7 +218,8 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
     struct reading *reading = &visit->reading;
     const uint8_t *payload = reply->payload;
     /* An answer may have waited for the lock, so its request's time is the better one. */
-    double time = session_now(session) - (session->options.stepped_clock ? 0 : reply->age);
+    double age = session->options.stepped_clock ? 0 : reply->age;
+    double time = session_now(session) - age;
 
     device->has |= 1 << visit->attribute;
     switch (visit->attribute) {
@@ -227,6 +228,7 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
         memcpy(visit->counters, payload, sizeof visit->counters);
         reading_decode_counters(reading, payload);
         reading->began = reading->time = time;
+        reading->doubt = age;
         break;
     case ATTRIBUTE_CLASS_INFO:
         device->abilities = reading_decode_abilities(payload);
@@ -234,6 +236,7 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
     case ATTRIBUTE_EXTENDED:
         reading_decode_extended(reading, payload, device->abilities.extended_errors);
         reading->time = time;
+        reading->doubt = age;
         break;
     default:
         take_lanes(run, port, visit, payload, time);

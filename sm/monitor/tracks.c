@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+/* How uncertain a reading's time may be: these seconds, or this part of the sample. */
+#define USUAL_DOUBT 0.01
+#define MOST_DOUBT 0.04
+
 enum {
     LARGE_FABRIC_HISTORIES = 2 * EVENT_PORTS
 };
@@ -112,12 +116,19 @@ void track_take_sample(struct monitor *monitor, const struct port *port,
     monitor->revision++;
 }
 
+/* When two rounds ask at once, a reading may hold older values than the last. And one that was slow
+ * in coming would make a spike: the next sample covers its time instead. */
+static bool is_fit_for_a_rate(const struct reading *reading, const struct meter *meter)
+{
+    return reading->began >= fmax(meter->time, meter->wait.time) &&
+           reading->doubt <= fmax(USUAL_DOUBT, MOST_DOUBT * (reading->time - meter->time));
+}
+
 void track_take_reading(void *context, const struct port *port, const struct reading *reading)
 {
     struct monitor *monitor = context;
     struct meter *meter = &track_of(monitor, port)->meter;
-    /* Two rounds can ask at once, and then this reading may hold older values than the last. */
-    if (reading && reading->began < fmax(meter->time, meter->wait.time))
+    if (reading && !is_fit_for_a_rate(reading, meter))
         return;
 
     if (!reading)
@@ -190,7 +201,9 @@ const struct port *monitor_main_port(const struct monitor *monitor)
     const struct event *push = monitor_last_push(monitor, NULL);
     if (monitor->watched)
         return monitor->watched;
-    return monitor->pinned.count ? monitor->pinned.at[0] : push ? event_port(push, 0) : NULL;
+    if (monitor->pinned.count)
+        return monitor->pinned.at[0];
+    return push ? event_port(push, 0) : monitor->replayed_port;
 }
 
 void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports)

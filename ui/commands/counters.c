@@ -103,8 +103,7 @@ static enum status run_clear_lanes(struct call *call)
     if (!read_switch(call, &on) || !monitor_clear_lanes(call->session->monitor, on, &call->result))
         return STATUS_USAGE;
     return call_end(call, STATUS_OK, "%s",
-                    on ? "watched ports' per-lane counters are now cleared after each reading; "
-                         "other monitors will see them restart"
+                    on ? "watched ports' lane counters are now cleared after each reading"
                        : "no counter is cleared any more");
 }
 
@@ -120,6 +119,9 @@ static bool start_replay(struct call *call, struct replay_position *position)
 static enum status end_at_position(struct call *call)
 {
     struct replay_position position;
+    /* The console shows it all the time, and a message would soon be out of date. */
+    if (call->front->caller == CALLER_CONSOLE)
+        return STATUS_OK;
     monitor_replay_position(call->session->monitor, &position);
     return call_end(call, STATUS_OK, "%s", replay_position_text(&position).text);
 }

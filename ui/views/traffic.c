@@ -46,7 +46,7 @@ static void draw_replay_line(const struct replay_position *position, struct rect
     struct pen pen = pen_at(area, 1, 0);
     double length = position->end - position->start;
     const char *keys = glyph("Space pause  ←/→ seek", "Space pause  Left/Right seek");
-    pen_left(&pen, ROLE_TITLE, 30, "%s%s", position->simulated ? "simulated, " : "",
+    pen_left(&pen, ROLE_TITLE, length < 3600 ? 25 : 29, "%s",
              replay_position_text(position).text);
     pen_print(&pen, ROLE_TEXT, " ");
     pen_bar(&pen, ROLE_HINT, area.width - pen.x - text_columns(keys) - 2,
@@ -58,6 +58,7 @@ static void draw_port_heading(const struct session *session, const struct port *
                               struct rect area)
 {
     struct figure load = monitor_load(session->monitor, port);
+    struct replay_position position;
     struct pen pen = pen_at(area, 1, 0);
     pen_print(&pen, ROLE_TITLE, "%s", port_name(port).text);
     if (port->peer)
@@ -70,10 +71,12 @@ static void draw_port_heading(const struct session *session, const struct port *
         pen_print(&pen, ROLE_EDITED, "  pinned");
 
     pen = pen_at(area, 1, 1);
-    pen_print(&pen, ROLE_DIM, "lanes: %s%s", monitor_source_text(session->monitor, port),
-              session->sim ? " (simulated)" : "");
+    pen_print(&pen, ROLE_DIM, "VL source  ");
+    pen_print(&pen, ROLE_TEXT, "%s", monitor_source_text(session->monitor, port));
+    if (session->sim || (monitor_replay_position(session->monitor, &position) && position.simulated))
+        pen_print(&pen, ROLE_DIM, "  simulated");
     if (monitor_clears_lanes(session->monitor))
-        pen_print(&pen, ROLE_WARNING, "  read-and-clear");
+        pen_print(&pen, ROLE_WARNING, "  clearing");
 }
 
 static void draw_reasons(struct pen *pen, const struct explanation *explanation, bool spaced)

@@ -68,6 +68,7 @@ struct monitor {
 
     struct recorder *recorder;
     struct replay *replay;
+    const struct port *replayed_port; /* where a recording has most to show */
 };
 
 /* tracks.c */

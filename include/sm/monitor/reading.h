@@ -68,6 +68,7 @@ struct lanes {
 
 struct reading {
     double began, time; /* when the first request left, and when the totals were taken */
+    double doubt;       /* `time` may be early by up to this much */
     uint64_t counter[PORT_COUNTERS];
     uint32_t stuck; /* by enum port_counter */
     bool extended;  /* data and packets are the 64-bit ones */
