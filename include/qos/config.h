@@ -55,7 +55,7 @@ bool config_reload(struct config *config, struct error *error);
 /* Writes each edited file atomically, keeping the old one as NAME.bak; one made absent is removed.
  * Nothing is written if any of them has changed on disk or has no path. */
 bool config_save(struct config *config, struct error *error);
-/* Gives each file that has no path its usual name in `folder`. */
+/* Gives each file that has no path its usual name in `folder`, where it is not saved yet. */
 void config_place(struct config *config, const char *folder);
 /* Writes the files that exist into `folder`, which is made if need be, under their usual names.
  * They keep their own paths and stay unsaved there. Files that it replaces get a backup. */

@@ -235,14 +235,8 @@ void config_place(struct config *config, const char *folder)
         if (document->path)
             continue;
         document->path = xasprintf("%s/%s", folder, config_file_name(file));
-        /* A text from memory has to be there before it can be said to have changed there. */
-        struct error ignored;
-        struct document original = {.path = document->path};
-        document_set_text(&original, document->stored, document->stored_length);
-        if (original.text && !document_changed_on_disk(&original))
-            document_save(&original, &ignored);
-        original.path = NULL;
-        document_free(&original);
+        free(document->stored);
+        document->stored = NULL;
     }
 }
 

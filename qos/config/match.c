@@ -3,6 +3,7 @@
 #include "qos/config/subnet_state.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 static bool end_matches(const struct subnet *subnet, const struct policy_names *groups,
                         const struct ranges *guids, const struct port *port)
@@ -54,34 +55,43 @@ static void choose_level(const struct subnet *subnet, const struct path_request 
         answer->rule ? policy_rule_level(policy, answer->rule) : policy_default_level(policy);
 }
 
-/* Two limited members cannot talk. */
+static bool can_talk(enum membership a, enum membership b)
+{
+    return a && b && (a >= MEMBER_FULL || b >= MEMBER_FULL);
+}
+
 static bool is_shared(const struct subnet *subnet, const struct partition *partition,
                       const struct path_request *request)
 {
-    enum membership source = subnet_membership(subnet, partition, request->source);
-    enum membership destination = subnet_membership(subnet, partition, request->destination);
-    return source && destination && (source >= MEMBER_FULL || destination >= MEMBER_FULL);
+    return can_talk(subnet_membership(subnet, partition, request->source),
+                    subnet_membership(subnet, partition, request->destination));
 }
 
-/* OpenSM sorts keys in network byte order, so on x86 and Arm the low byte counts most. */
-static unsigned search_order(unsigned pkey)
+/* OpenSM sorts keys in network byte order, so on x86 and Arm the low byte counts most. It comes to
+ * a limited member and one that holds both keys only in a second and a third pass. */
+static unsigned search_order(unsigned pkey, enum membership source, enum membership destination)
 {
-    return __builtin_bswap16(pkey);
+    unsigned pass = (source == MEMBER_BOTH && destination == MEMBER_LIMITED) +
+                    2 * (source == MEMBER_LIMITED && destination == MEMBER_BOTH);
+    return pass << 16 | __builtin_bswap16(pkey);
 }
 
 /* With no pkey asked for, the first that the ends share, as the source holds it. */
 static void choose_any_pkey(const struct subnet *subnet, const struct path_request *request,
                             struct path_answer *answer)
 {
-    vec_each (partition, &subnet->config->partitions.in_force)
-        if ((!answer->partition ||
-             search_order(partition->pkey) < search_order(answer->partition->pkey)) &&
-            is_shared(subnet, partition, request))
-            answer->partition = partition;
-    if (!answer->partition)
-        return;
-    bool full = subnet_membership(subnet, answer->partition, request->source) >= MEMBER_FULL;
-    answer->pkey = answer->partition->pkey | (full ? PKEY_FULL : 0);
+    unsigned best = UINT_MAX;
+    vec_each (partition, &subnet->config->partitions.in_force) {
+        enum membership source = subnet_membership(subnet, partition, request->source);
+        enum membership destination = subnet_membership(subnet, partition, request->destination);
+        unsigned order = search_order(partition->pkey, source, destination);
+        if (order > best || !can_talk(source, destination))
+            continue;
+        bool full = source == MEMBER_FULL || (source == MEMBER_BOTH && destination != MEMBER_FULL);
+        best = order;
+        answer->partition = partition;
+        answer->pkey = partition->pkey | (full ? PKEY_FULL : 0);
+    }
 }
 
 static enum path_refusal choose_pkey(const struct subnet *subnet,

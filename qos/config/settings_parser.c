@@ -8,6 +8,7 @@ enum {
     LONGEST_LINE = 1022,
     DEFAULT_MAX_OP_VLS = 5,
     DEFAULT_SUBNET_TIMEOUT = 18,
+    DEFAULT_SWEEP_INTERVAL = 10,
 };
 
 struct parser {
@@ -77,6 +78,15 @@ static bool read_byte(struct parser *parser, unsigned most, unsigned *setting)
     return true;
 }
 
+static bool read_seconds(struct parser *parser, unsigned *setting)
+{
+    uint64_t value;
+    if (!read_number(parser, UINT32_MAX, &value))
+        return false;
+    *setting = value;
+    return true;
+}
+
 static bool read_text(const struct parser *parser, char **setting)
 {
     free(*setting);
@@ -107,6 +117,12 @@ static bool read_setting(struct parser *parser, enum setting setting)
         return read_byte(parser, 7, &settings->lmc);
     case SETTING_M_KEY:
         return read_number(parser, UINT64_MAX, &settings->m_key);
+    case SETTING_SM_KEY:
+        return read_number(parser, UINT64_MAX, &settings->sm_key);
+    case SETTING_SA_KEY:
+        return read_number(parser, UINT64_MAX, &settings->sa_key);
+    case SETTING_SWEEP_INTERVAL:
+        return read_seconds(parser, &settings->sweep_interval);
     case SETTING_SUBNET_PREFIX:
         return read_number(parser, UINT64_MAX, &settings->subnet_prefix);
     case SETTING_ROUTING_ENGINE:
@@ -398,6 +414,9 @@ void settings_parse(struct reader *reader, struct config *config)
         .max_op_vls = DEFAULT_MAX_OP_VLS,
         .nue_max_vls = 1,
         .subnet_timeout = DEFAULT_SUBNET_TIMEOUT,
+        .sweep_interval = DEFAULT_SWEEP_INTERVAL,
+        .sm_key = 1,
+        .sa_key = 1,
         .subnet_prefix = UINT64_C(0xfe80) << 48,
     };
     struct parser parser = {reader, settings};

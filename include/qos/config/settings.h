@@ -13,6 +13,9 @@ enum setting {
     SETTING_ROUTING_ENGINE,
     SETTING_NUE_MAX_VLS,
     SETTING_M_KEY,
+    SETTING_SM_KEY,
+    SETTING_SA_KEY,
+    SETTING_SWEEP_INTERVAL,
     SETTING_SUBNET_PREFIX,
     SETTING_SUBNET_TIMEOUT,
     SETTING_SM_PRIORITY,
@@ -64,7 +67,8 @@ struct settings {
     char *routing_engine; /* as written, or NULL */
     enum routing routing; /* of the first engine named */
     unsigned nue_max_vls, subnet_timeout, sm_priority, lmc;
-    uint64_t m_key, subnet_prefix;
+    unsigned sweep_interval; /* seconds; 0 is never */
+    uint64_t m_key, sm_key, sa_key, subnet_prefix;
     char *policy_file, *partition_file; /* NULL unless a line names one */
     unsigned line[SETTING_COUNT];       /* the last line with each key, or 0 */
     struct qos_keys keys[PORT_TYPES + 1];

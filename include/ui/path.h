@@ -1,0 +1,20 @@
+/* What `path` has found out, for its two ways of printing it. */
+#pragma once
+
+#include "qos/config/match.h"
+#include "ui/command.h"
+
+struct path_report {
+    const struct config *config;
+    const struct subnet *subnet;
+    struct path_request request;
+    struct path_answer answer;
+    const struct walk *walk; /* NULL from the files alone */
+    enum low_turn low_turn;
+    /* The SL that packets carry: the answer's, or the SA's where the routing engine picks it.
+     * -1 if there is none or it is not known. */
+    int carried_sl;
+};
+
+void path_print(FILE *out, const struct path_report *report);
+json_t *path_json(const struct path_report *report);

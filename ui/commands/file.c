@@ -1,0 +1,176 @@
+/* `save` and `reload`. */
+#include "sm/read.h"
+#include "ui/command.h"
+
+#include <sys/stat.h>
+
+/* OpenSM reads its files again at every heavy sweep, so a bad one does harm unasked. */
+static bool check_acceptable(const struct config *config, struct error *error)
+{
+    bool refused[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};
+    vec_each (finding, &config->findings)
+        if (finding->severity == SEVERITY_ERROR && refused[finding->file] &&
+            document_is_dirty(&config->documents[finding->file]))
+            return fail(error, "not saved: %s:%u: %s; mend it, or use \"save --force\"",
+                        config_file_name(finding->file), finding->line, finding->message);
+    return true;
+}
+
+static bool read_live_tables(struct call *call)
+{
+    struct session *session = call->session;
+    if (!session->engine || !config_adopts_live(session->config, session->fabric))
+        return true;
+    size_t unread = read_ports(session, NULL, READ_OVERVIEW | READ_MISSING, PRIORITY_OPERATOR,
+                               &call->front->progress);
+    return !unread || call_flag(call, "force") ||
+           fail(&call->result, "not saved: %s could not be read; \"save --force\" leaves them out",
+                text_count(unread, "port").text);
+}
+
+static bool is_same_folder(const char *file, const char *folder)
+{
+    char *own = xstrdup(file), *slash = strrchr(own, '/');
+    if (slash)
+        slash[1] = '\0';
+    struct stat a, b;
+    bool same = !stat(slash ? own : ".", &a) && !stat(folder, &b) && a.st_dev == b.st_dev &&
+                a.st_ino == b.st_ino;
+    free(own);
+    return same;
+}
+
+/* Whether writing to the folder would replace one of the files that were loaded. */
+static bool is_home(const struct config *config, const char *folder)
+{
+    bool home = false;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const struct document *document = &config->documents[file];
+        if (!document->stored || !document->path)
+            continue;
+        if (!is_same_folder(document->path, folder) ||
+            strcmp(basename(document->path), config_file_name(file)) != 0)
+            return false;
+        home = true;
+    }
+    return home;
+}
+
+/* Files that do not exist yet belong with the others. */
+static void keep_together(struct config *config, const char *folder)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        struct document *document = &config->documents[file];
+        if (!document->stored && !config->follows_name[file]) {
+            free(document->path);
+            document->path = NULL;
+        }
+    }
+    config_place(config, folder);
+}
+
+static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
+                         const struct adoption *adoption)
+{
+    struct error list = {""};
+    json_t *files = json_array();
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        if (!paths[file])
+            continue;
+        text_sanitize(paths[file]);
+        error_set(&list, "%s%s%s", list.text, *list.text ? ", " : "", paths[file]);
+        json_array_append_new(files, json_string(paths[file]));
+    }
+    if (call->json)
+        call_print_json(call, json_pack("{sO sI sI sb}", "files", files, "keys",
+                                        (json_int_t)adoption->keys, "scopes",
+                                        (json_int_t)adoption->scopes, "qos_switched_on",
+                                        adoption->qos_switched_on));
+    json_decref(files);
+    if (!*list.text) {
+        call_end(call, STATUS_OK, "nothing to save: the files are up to date");
+        return;
+    }
+    call_end(call, STATUS_OK, "saved %s%s%s", list.text, adoption->qos_switched_on ? "; set qos TRUE" : "",
+             adoption->scopes ? label_printf("; %s in qos-setup, which only ibqos programs",
+                                             text_count(adoption->scopes, "scope").text).text
+                              : "");
+}
+
+static bool write_files(struct call *call, struct config *config, const char *folder)
+{
+    const struct fabric *fabric = call->session->fabric;
+    struct adoption adoption = {0};
+    if (fabric && !config_adopt_tables(config, fabric, &adoption, &call->result))
+        return false;
+
+    char *paths[CONFIG_FILES] = {NULL};
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const struct document *document = &config->documents[file];
+        if (folder && document->text)
+            paths[file] = xasprintf("%s/%s", folder, config_file_name(file));
+        else if (!folder && document_is_dirty(document))
+            paths[file] = xstrdup(config_path(config, file));
+    }
+    bool written = folder ? config_export(config, folder, &call->result)
+                          : config_save(config, &call->result);
+    if (written)
+        report_saved(call, paths, &adoption);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        free(paths[file]);
+    return written;
+}
+
+static enum status save(struct call *call)
+{
+    struct session *session = call->session;
+    if (!config_has_files(session->config) && !call_attach(call))
+        return STATUS_USAGE;
+    if (session->fabric && !read_live_tables(call))
+        return STATUS_FAILED;
+
+    const char *folder = call->argc ? call->argv[0] : NULL;
+    if (folder && !is_home(session->config, folder)) {
+        struct config *copy = config_copy(session->config);
+        bool written = write_files(call, copy, folder);
+        config_free(copy);
+        return written ? STATUS_OK : STATUS_FAILED;
+    }
+    if (!call_flag(call, "force") && !check_acceptable(session->config, &call->result))
+        return STATUS_FAILED;
+    if (folder)
+        keep_together(session->config, folder);
+    return write_files(call, session->config, NULL) ? STATUS_OK : STATUS_FAILED;
+}
+
+static enum status reload(struct call *call)
+{
+    struct config *config = call->session->config;
+    if (config_is_dirty(config) && !call_flag(call, "force") &&
+        !call_ask(call, "Drop the unsaved edits to the files?"))
+        return call_end(call, STATUS_FAILED,
+                        "the files have unsaved edits; \"reload --force\" drops them");
+    if (!config_reload(config, &call->result))
+        return STATUS_FAILED;
+    size_t errors = findings_count(&config->findings, SEVERITY_ERROR);
+    return call_end(call, STATUS_OK, "read the files again%s",
+                    errors ? label_printf("; \"check\" lists %s", text_count(errors, "error").text).text : "");
+}
+
+static const struct flag save_flags[] = {
+    {"force", NULL, "save even a file that OpenSM would drop"},
+    {NULL},
+};
+
+static const struct flag reload_flags[] = {
+    {"force", NULL, "drop unsaved edits without asking"},
+    {NULL},
+};
+
+const struct command file_commands[] = {
+    {"save", "[DIR]", "write the edits to OpenSM's files, or a copy of the files to DIR", 0, 1,
+     COMMAND_WAITS | COMMAND_WRITES | COMMAND_JSON, save_flags, save},
+    {"reload", "", "read OpenSM's files from disk again", 0, 0, COMMAND_WAITS | COMMAND_PROMPT_ONLY,
+     reload_flags, reload},
+    {NULL},
+};
