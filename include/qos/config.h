@@ -71,6 +71,8 @@ struct adoption {
 bool config_adopt_tables(struct config *config, const struct fabric *fabric,
                          struct adoption *adoption, struct error *error);
 
+/* Whether that would take the live tables too, which should then be read first. */
+bool config_adopts_live(const struct config *config, const struct fabric *fabric);
 /* Takes the pushed and drafted tables that the files now give as saved, so that adopting does not
  * put them back over a later edit of the files. Call it after each push. */
 void config_settle_tables(struct config *config, const struct fabric *fabric);

@@ -1,7 +1,9 @@
 /* Decides which of the ports' tables go into opensm.conf's keys, and which into scopes. */
 #include "qos/config/adopt.h"
 
-enum { SCOPE_INPUTS = 128 };
+enum {
+    SCOPE_INPUTS = 128
+};
 
 struct adopter {
     struct config *config;
@@ -145,8 +147,10 @@ void config_settle_tables(struct config *config, const struct fabric *fabric)
             overlay_edits(port, kind, &wanted);
             uint64_t *settled = map_get(&config->settled, settled_key(port, kind));
             if (!settled)
-                map_put(&config->settled, settled_key(port, kind), settled = xcalloc(1, sizeof *settled));
-            *settled = same_values(&given, &wanted) && config->settings.qos ? fingerprint(port, kind) : 0;
+                map_put(&config->settled, settled_key(port, kind),
+                        settled = xcalloc(1, sizeof *settled));
+            *settled =
+                same_values(&given, &wanted) && config->settings.qos ? fingerprint(port, kind) : 0;
         }
     }
     subnet_free(subnet);
@@ -168,7 +172,8 @@ static enum wish wanted_values(const struct adopter *adopter, const struct port 
     bool from_live = adopter->from_live && live_value(port, kind, &live);
     for (unsigned input = 0; from_live && input < values->count; input++)
         values->at[input] = live;
-    bool edited = has_unsettled_edit(adopter->config, port, kind) && overlay_edits(port, kind, values);
+    bool edited =
+        has_unsettled_edit(adopter->config, port, kind) && overlay_edits(port, kind, values);
     return from_live || edited ? WISH_GIVEN : WISH_AS_IT_IS;
 }
 
@@ -187,7 +192,8 @@ static bool find_changes(struct adopter *adopter, bool *any, struct error *error
                 adopter->changed[port->index] |= 1 << kind;
             for (unsigned input = SCOPE_INPUTS; input < wanted.count; input++)
                 if (!same_value(&wanted.at[input], &wanted.at[wanted.count - 1]))
-                    return fail(error, "%s: qos-setup cannot give input ports past 127 rows of their own",
+                    return fail(error,
+                                "%s: qos-setup cannot give input ports past 127 rows of their own",
                                 port_name(port).text);
         }
     }
@@ -289,8 +295,8 @@ static void keep_lanes(const struct adopter *adopter, struct edits *edits)
         possible = both > possible ? both : possible;
     }
     if (running && running < possible)
-        config_edit_key(adopter->config, "max_op_vls", label_printf("%u", vls_to_code(running)).text,
-                        edits);
+        config_edit_key(adopter->config, "max_op_vls",
+                        label_printf("%u", vls_to_code(running)).text, edits);
 }
 
 static void gather_rows(struct port *port, const struct values *wanted, const struct values *given,
@@ -370,7 +376,8 @@ static bool any_edits(const struct fabric *fabric)
 
 bool config_adopts_live(const struct config *config, const struct fabric *fabric)
 {
-    return !config->documents[CONFIG_OPENSM].text && (!config_has_files(config) || any_edits(fabric));
+    return !config->documents[CONFIG_OPENSM].text &&
+           (!config_has_files(config) || any_edits(fabric));
 }
 
 bool config_adopt_tables(struct config *config, const struct fabric *fabric,
@@ -379,7 +386,8 @@ bool config_adopt_tables(struct config *config, const struct fabric *fabric,
     *adoption = (struct adoption){0};
     struct config *before = config_copy(config);
     struct adopter adopter = {config, fabric, subnet_new(before, fabric, NULL),
-                              config_adopts_live(config, fabric), xcalloc(fabric->ports.count + 1, 1)};
+                              config_adopts_live(config, fabric),
+                              xcalloc(fabric->ports.count + 1, 1)};
     bool any = false, possible = find_changes(&adopter, &any, error);
     if (possible && any) {
         adopt(&adopter, adoption);

@@ -69,8 +69,9 @@ static void start_policy(struct config *config)
     edits_append(&edits, CONFIG_POLICY, "qos-ulps\n    default : 0");
     vec_each (partition, &config->partitions.in_force)
         if (partition->sl)
-            edits_append(&edits, CONFIG_POLICY, "    any, pkey 0x%04x : %u  # as in partitions.conf",
-                         partition->pkey, partition->sl);
+            edits_append(&edits, CONFIG_POLICY,
+                         "    any, pkey 0x%04x : %u  # as in partitions.conf", partition->pkey,
+                         partition->sl);
     edits_append(&edits, CONFIG_POLICY, "end-qos-ulps");
     config_edit(config, &edits);
     edits_free(&edits);
@@ -121,7 +122,8 @@ static unsigned first_free_number(const struct policy *policy)
 {
     unsigned last = 0;
     vec_each (group, &policy->groups) {
-        unsigned long number = is_own(group) ? strtoul(group->name + strlen(OWN_PREFIX), NULL, 10) : 0;
+        unsigned long number =
+            is_own(group) ? strtoul(group->name + strlen(OWN_PREFIX), NULL, 10) : 0;
         if (number > last && number < INT32_MAX)
             last = number;
     }

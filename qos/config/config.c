@@ -105,9 +105,12 @@ struct config *config_copy(const struct config *config)
         document_copy(&copy->documents[file], &config->documents[file]);
         copy->follows_name[file] = config->follows_name[file];
     }
-    for (size_t i = 0; i < config->settled.capacity; i++)
-        if (config->settled.slots[i].value)
-            map_put(&copy->settled, config->settled.slots[i].key, config->settled.slots[i].value);
+    for (size_t i = 0; i < config->settled.capacity; i++) {
+        const struct map_slot *slot = &config->settled.slots[i];
+        if (slot->value)
+            map_put(&copy->settled, slot->key,
+                    memcpy(xcalloc(1, sizeof(uint64_t)), slot->value, sizeof(uint64_t)));
+    }
     copy->qos_forced = config->qos_forced;
     parse(copy);
     copy->revision = config->revision;
@@ -121,7 +124,7 @@ void config_free(struct config *config)
     forget(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         document_free(&config->documents[file]);
-    map_clear(&config->settled, NULL);
+    map_clear(&config->settled, free);
     free(config);
 }
 
@@ -166,7 +169,7 @@ void config_set_text(struct config *config, enum config_file file, const char *t
 static void unsettle(struct config *config)
 {
     if (config_is_dirty(config))
-        map_clear(&config->settled, NULL);
+        map_clear(&config->settled, free);
 }
 
 void config_revert(struct config *config)

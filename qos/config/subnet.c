@@ -1,9 +1,5 @@
 #include "qos/config/subnet_state.h"
 
-enum {
-    PORT_ZERO_ALIAS = 255
-};
-
 /* The ports that have a GUID and a P_Key table of their own. */
 static bool is_end_port(const struct port *port)
 {

@@ -18,7 +18,9 @@ uint64_t random_guid(struct random_config *config)
 uint64_t random_service_id(struct rng *rng)
 {
     static const uint64_t services[] = {
-        0x555, 0x556, 0x10016, 0x17530, 0x10603db, 0x1060cbc, 0x10648ca, 0x1060384, 0x1122334455667788,
+        0x555,     0x556,     0x10016,
+        0x17530,   0x10603db, 0x1060cbc,
+        0x10648ca, 0x1060384, 0x1122334455667788,
     };
     return RANDOM_OF(rng, services);
 }
@@ -35,7 +37,8 @@ static void print_table(struct rng *rng, enum table_kind kind, FILE *out)
                     sl && random_chance(rng, 6) ? VL_DROP : rng_below(rng, DATA_VLS));
     } else {
         for (unsigned i = 0, count = 1 + rng_below(rng, 12); i < count; i++) {
-            fprintf(out, "%s%u:", i ? comma : "", rng_below(rng, random_chance(rng, 70) ? 8 : DATA_VLS));
+            fprintf(out, "%s%u:", i ? comma : "",
+                    rng_below(rng, random_chance(rng, 70) ? 8 : DATA_VLS));
             fprintf(out, random_chance(rng, 10) ? "%#x" : "%u", rng_below(rng, WEIGHT_MAX + 1));
         }
     }
@@ -52,8 +55,10 @@ void random_settings(struct rng *rng, FILE *out)
         fputs("allow_both_pkeys TRUE\n", out);
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
-            for (unsigned percent = type == PORT_ANY ? 70 : 30; random_chance(rng, percent); percent = 10) {
-                fprintf(out, "%s%c", settings_key_name(type, kind).text, random_chance(rng, 15) ? '\t' : ' ');
+            for (unsigned percent = type == PORT_ANY ? 70 : 30; random_chance(rng, percent);
+                 percent = 10) {
+                fprintf(out, "%s%c", settings_key_name(type, kind).text,
+                        random_chance(rng, 15) ? '\t' : ' ');
                 if (random_chance(rng, 8))
                     fputs(kind == TABLE_LIMIT ? "-1" : "(null)", out);
                 else

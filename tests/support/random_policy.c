@@ -2,7 +2,10 @@
 
 #include <inttypes.h>
 
-enum { GROUPS = 4, LEVELS = 4 };
+enum {
+    GROUPS = 4,
+    LEVELS = 4
+};
 
 static const struct random_partition *some_partition(struct random_config *config)
 {
@@ -23,7 +26,8 @@ static void print_pkeys(struct random_config *config, FILE *out)
 {
     for (unsigned i = 0, count = 1 + rng_below(&config->rng, 2); i < count; i++) {
         unsigned pkey = some_partition(config)->pkey;
-        fprintf(out, "%s0x%x", i ? "," : "", pkey | (random_chance(&config->rng, 30) ? PKEY_FULL : 0));
+        fprintf(out, "%s0x%x", i ? "," : "",
+                pkey | (random_chance(&config->rng, 30) ? PKEY_FULL : 0));
     }
 }
 
@@ -78,7 +82,8 @@ static void print_group(struct random_config *config, unsigned number, FILE *out
 static void print_level(struct random_config *config, const char *name, FILE *out)
 {
     struct rng *rng = &config->rng;
-    fprintf(out, "    qos-level\n        name: %s\n        sl: %u\n", name, rng_below(rng, SL_COUNT));
+    fprintf(out, "    qos-level\n        name: %s\n        sl: %u\n", name,
+            rng_below(rng, SL_COUNT));
     if (random_chance(rng, 35))
         fprintf(out, "        mtu-limit: %u\n", 1 + rng_below(rng, 5));
     if (random_chance(rng, 35))
@@ -101,13 +106,14 @@ static void print_rule(struct random_config *config, FILE *out)
         unsigned low = rng_below(rng, 8);
         fprintf(out, "        qos-class: %u-%u\n", low, low + rng_below(rng, 5));
     }
-    fprintf(out, "        qos-level-name: Lane%u\n    end-qos-match-rule\n", rng_below(rng, LEVELS));
+    fprintf(out, "        qos-level-name: Lane%u\n    end-qos-match-rule\n",
+            rng_below(rng, LEVELS));
 }
 
 static void print_selector(struct random_config *config, FILE *out)
 {
-    static const char *const fixed[] = {"sdp", "SDP, port-num 22,30000", "rds", "iser",
-                                        "rds, port-num 900-1000", "iser, port-num 900"};
+    static const char *const fixed[] = {"sdp",  "SDP, port-num 22,30000", "rds",
+                                        "iser", "rds, port-num 900-1000", "iser, port-num 900"};
     static const struct {
         const char *text;
         void (*print)(struct random_config *, FILE *);

@@ -91,9 +91,11 @@ static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
         call_end(call, STATUS_OK, "nothing to save: the files are up to date");
         return;
     }
-    call_end(call, STATUS_OK, "saved %s%s%s", list.text, adoption->qos_switched_on ? "; set qos TRUE" : "",
+    call_end(call, STATUS_OK, "saved %s%s%s", list.text,
+             adoption->qos_switched_on ? "; set qos TRUE" : "",
              adoption->scopes ? label_printf("; %s in qos-setup, which only ibqos programs",
-                                             text_count(adoption->scopes, "scope").text).text
+                                             text_count(adoption->scopes, "scope").text)
+                                    .text
                               : "");
 }
 
@@ -112,8 +114,8 @@ static bool write_files(struct call *call, struct config *config, const char *fo
         else if (!folder && document_is_dirty(document))
             paths[file] = xstrdup(config_path(config, file));
     }
-    bool written = folder ? config_export(config, folder, &call->result)
-                          : config_save(config, &call->result);
+    bool written =
+        folder ? config_export(config, folder, &call->result) : config_save(config, &call->result);
     if (written)
         report_saved(call, paths, &adoption);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
@@ -153,8 +155,9 @@ static enum status reload(struct call *call)
     if (!config_reload(config, &call->result))
         return STATUS_FAILED;
     size_t errors = findings_count(&config->findings, SEVERITY_ERROR);
-    return call_end(call, STATUS_OK, "read the files again%s",
-                    errors ? label_printf("; \"check\" lists %s", text_count(errors, "error").text).text : "");
+    return call_end(
+        call, STATUS_OK, "read the files again%s",
+        errors ? label_printf("; \"check\" lists %s", text_count(errors, "error").text).text : "");
 }
 
 static const struct flag save_flags[] = {

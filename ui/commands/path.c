@@ -3,21 +3,13 @@
 
 #include "qos/target.h"
 #include "sm/read.h"
+#include "sm/sa_query.h"
 #include "sm/smp.h"
 #include "sm/wire.h"
-
-#include <endian.h>
-#include <infiniband/sa.h>
 
 enum {
     LFT_BLOCK_LIDS = 64,
     QOS_CLASS_MAX = 0xfff,
-    /* PathRecord's component mask. */
-    BY_SERVICE_ID = 3 << 0,
-    BY_LIDS = 3 << 4,
-    BY_PKEY = 1 << 13,
-    BY_QOS_CLASS = 1 << 14,
-    BY_SL = 1 << 15,
 };
 
 /* What the switches said, so that the second walk sends nothing. */
@@ -26,7 +18,8 @@ struct forwarding {
     VEC(struct answer {
         const struct node *node;
         int out;
-    }) answers;
+    })
+    answers;
     const struct node *silent;
 };
 
@@ -66,31 +59,14 @@ static bool walk_fabric(struct call *call, struct port *source, struct port *des
     path_walk(source, destination, destination->lid, ask_switch, &forwarding, walk);
     vec_free(&ports);
     vec_free(&forwarding.answers);
-    return !forwarding.silent ||
-           fail(&call->result, "%s does not answer for its forwarding table", forwarding.silent->name);
+    return !forwarding.silent || fail(&call->result, "%s does not answer for its forwarding table",
+                                      forwarding.silent->name);
 }
 
 /* Only the SA knows the SL that a deadlock-avoiding engine picks. -1 if it does not say. */
 static int ask_sa(struct session *session, const struct path_request *path)
 {
-    struct mad_request request = {
-        .address = {.lid = session->fabric->local->sm_lid, .qp = 1},
-        .class = IB_SA_CLASS,
-        .method = IB_MAD_METHOD_GET,
-        .attribute = IB_SA_ATTR_PATHRECORD,
-        .component_mask = BY_LIDS | (path->has_service_id ? BY_SERVICE_ID : 0) |
-                          (path->has_pkey ? BY_PKEY : 0) | (path->has_qos_class ? BY_QOS_CLASS : 0) |
-                          (path->has_sl ? BY_SL : 0),
-    };
-    struct ibv_path_record record = {
-        .service_id = htobe64(path->service_id),
-        .dlid = htobe16(path->destination->lid),
-        .slid = htobe16(path->source->lid),
-        .pkey = htobe16(path->pkey),
-        .qosclass_sl = htobe16(path->qos_class << 4 | path->sl),
-    };
-    memcpy(request.payload, &record, sizeof record);
-    struct mad_reply reply = engine_call(session->engine, &request);
+    struct mad_reply reply = sa_query_path(session, path);
     return reply.outcome == MAD_OK ? (int)wire_field(reply.payload, IB_SA_PR_SL_F) : -1;
 }
 
@@ -122,8 +98,9 @@ static enum status answer(struct call *call, const struct fabric *fabric,
     int sl = engine_picks && walk ? ask_sa(session, request) : -1;
 
     struct subnet *subnet = subnet_new(session->config, fabric, NULL);
-    struct path_report report = {session->config, subnet, *request, path_match(subnet, request, walk),
-                                 walk, session->options.low_turn, sl};
+    struct path_report report = {
+        session->config,           subnet, *request, path_match(subnet, request, walk), walk,
+        session->options.low_turn, sl};
     enum path_refusal refusal = report.answer.refusal;
     bool has_sl = refusal == PATH_GRANTED || refusal == PATH_NO_ROUTE ||
                   (refusal == PATH_SL_DROPPED && walk && walk->dropped_sls >> report.answer.sl & 1);
@@ -134,9 +111,9 @@ static enum status answer(struct call *call, const struct fabric *fabric,
         call_print_json(call, path_json(&report));
     else
         path_print(call->out, &report);
-    enum status status =
-        refusal ? call_end(call, STATUS_FAILED, "no path: %s", path_refusal_text(&report.answer, request).text)
-                : STATUS_OK;
+    enum status status = refusal ? call_end(call, STATUS_FAILED, "no path: %s",
+                                            path_refusal_text(&report.answer, request).text)
+                                 : STATUS_OK;
     subnet_free(subnet);
     return status;
 }
@@ -167,7 +144,8 @@ static enum status answer_from_files(struct call *call, struct path_request *req
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
         uint64_t guid = 0;
         are_guids &= !strncasecmp(call->argv[i], "0x", 2) &&
-                     text_to_uint(call->argv[i], UINT64_MAX, "", &guid, &(struct error){""}) && guid;
+                     text_to_uint(call->argv[i], UINT64_MAX, "", &guid, &(struct error){""}) &&
+                     guid;
         struct node *node = fabric_add_node(ends, i + 1, NODE_CA, 1, call->argv[i]);
         node->guid = node->ports[1].guid = guid;
         *ports[i] = &node->ports[1];

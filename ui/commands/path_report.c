@@ -77,7 +77,8 @@ static unsigned rule_line(const struct path_answer *answer)
 static const char *level_name(const struct path_report *report)
 {
     const struct path_answer *answer = &report->answer;
-    bool named = answer->rule ? !answer->rule->ulp : report->config->policy.default_level != NOT_GIVEN;
+    bool named =
+        answer->rule ? !answer->rule->ulp : report->config->policy.default_level != NOT_GIVEN;
     return answer->level && named ? answer->level->name : NULL;
 }
 
@@ -130,7 +131,8 @@ static note_list notes_of(const struct path_report *report)
     vec_each (finding, &config->findings)
         if (finding->rule == RULE_LINE_ENDS)
             *vec_add(&notes) = label_printf("OpenSM itself drops %s for its line ends; \"check "
-                                            "--fix\" mends them", config_file_name(finding->file));
+                                            "--fix\" mends them",
+                                            config_file_name(finding->file));
     if (config->partitions.failed_open)
         *vec_add(&notes) = label_printf("OpenSM drops partitions.conf, so every port is a full "
                                         "member of the default partition");
@@ -151,8 +153,8 @@ static void print_rules(FILE *out, const struct path_report *report)
     }
     for (size_t i = 0; i < answer->rules_passed; i++) {
         const struct match_rule *rule = &report->config->policy.rules.at[i];
-        fprintf(out, "  no     line %-3u %s: %s\n", rule->block.lines.first, policy_rule_text(rule).text,
-                why_passed(report, rule).text);
+        fprintf(out, "  no     line %-3u %s: %s\n", rule->block.lines.first,
+                policy_rule_text(rule).text, why_passed(report, rule).text);
     }
     const char *level = level_name(report);
     fprintf(out, "  match  line %-3u %s%s%s\n", rule_line(answer), rule_text(answer).text,
@@ -167,7 +169,8 @@ static void print_record(FILE *out, const struct path_report *report)
         fprintf(out, "No path: %s.\n", path_refusal_text(answer, &report->request).text);
         return;
     }
-    fprintf(out, "SL %u%s, pkey 0x%04x (%s)", report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl,
+    fprintf(out, "SL %u%s, pkey 0x%04x (%s)",
+            report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl,
             answer->level || report->request.has_sl ? "" : " from the partition", answer->pkey,
             shown(answer->partition->name).text);
     if (answer->mtu)
@@ -191,7 +194,8 @@ static struct label walk_end_text(const struct walk *walk)
         [WALK_ASTRAY] = "gets it, but is not the destination",
         [WALK_LOOP] = "is on a loop in the forwarding tables",
     };
-    return walk->end ? label_printf("%s %s", walk->stuck->name, endings[walk->end]) : (struct label){""};
+    return walk->end ? label_printf("%s %s", walk->stuck->name, endings[walk->end])
+                     : (struct label){""};
 }
 
 static void print_hops(FILE *out, const struct path_report *report)
@@ -220,7 +224,8 @@ static void print_hops(FILE *out, const struct path_report *report)
 void path_print(FILE *out, const struct path_report *report)
 {
     const struct path_request *request = &report->request;
-    fprintf(out, "%s -> %s\n", port_name(request->source).text, port_name(request->destination).text);
+    fprintf(out, "%s -> %s\n", port_name(request->source).text,
+            port_name(request->destination).text);
     print_rules(out, report);
     print_record(out, report);
     if (report->walk && (report->carried_sl >= 0 || !report->answer.refusal))
@@ -246,8 +251,8 @@ static json_t *passed_json(const struct path_report *report)
     json_t *passed = json_array();
     for (size_t i = 0; i < report->answer.rules_passed; i++) {
         const struct match_rule *rule = &report->config->policy.rules.at[i];
-        json_array_append_new(passed, json_pack("{si ss ss}", "line", rule->block.lines.first, "rule",
-                                                policy_rule_text(rule).text, "why",
+        json_array_append_new(passed, json_pack("{si ss ss}", "line", rule->block.lines.first,
+                                                "rule", policy_rule_text(rule).text, "why",
                                                 why_passed(report, rule).text));
     }
     return passed;
@@ -260,10 +265,11 @@ static json_t *hops_json(const struct path_report *report)
         const struct hop *hop = &report->walk->hops[i];
         struct hop_forecast seen = forecast(report, hop);
         json_t *object = json_port(hop->out);
-        json_object_update_new(object, json_pack("{si so so ss}", "input", hop->input, "vl",
-                                                 integer_if(seen.vl >= 0, seen.vl), "share",
-                                                 seen.share < 0 ? json_null() : json_real(seen.share),
-                                                 "state", fates[seen.fate].name));
+        json_object_update_new(object,
+                               json_pack("{si so so ss}", "input", hop->input, "vl",
+                                         integer_if(seen.vl >= 0, seen.vl), "share",
+                                         seen.share < 0 ? json_null() : json_real(seen.share),
+                                         "state", fates[seen.fate].name));
         json_array_append_new(hops, object);
     }
     return hops;
@@ -276,7 +282,8 @@ static void add_rule(json_t *object, const struct path_report *report)
     const char *level = level_name(report);
     json_object_set_new(object, "policy", json_string(states[subnet_policy_state(report->subnet)]));
     json_object_set_new(object, "rule", text_if_any(rule_text(answer)));
-    json_object_set_new(object, "line", answer->level ? json_integer(rule_line(answer)) : json_null());
+    json_object_set_new(object, "line",
+                        answer->level ? json_integer(rule_line(answer)) : json_null());
     json_object_set_new(object, "level", text_if_any(shown(level ? level : "")));
     json_object_set_new(object, "passed", passed_json(report));
 }
@@ -285,18 +292,26 @@ static void add_record(json_t *object, const struct path_report *report)
 {
     const struct path_answer *answer = &report->answer;
     bool granted = !answer->refusal;
-    json_object_set_new(object, "sl", integer_if(granted, report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl));
-    json_object_set_new(object, "pkey", granted ? json_sprintf("0x%04x", answer->pkey) : json_null());
-    json_object_set_new(object, "mtu", integer_if(granted && answer->mtu, mtu_from_code(answer->mtu)));
-    json_object_set_new(object, "rate_gbps", granted && answer->rate ? json_real(rate_code_gbps(answer->rate)) : json_null());
+    json_object_set_new(
+        object, "sl",
+        integer_if(granted, report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl));
+    json_object_set_new(object, "pkey",
+                        granted ? json_sprintf("0x%04x", answer->pkey) : json_null());
+    json_object_set_new(object, "mtu",
+                        integer_if(granted && answer->mtu, mtu_from_code(answer->mtu)));
+    json_object_set_new(object, "rate_gbps",
+                        granted && answer->rate ? json_real(rate_code_gbps(answer->rate))
+                                                : json_null());
     json_object_set_new(object, "packet_life", integer_if(granted, answer->packet_life));
-    json_object_set_new(object, "no_path", granted ? json_null() : text_if_any(path_refusal_text(answer, &report->request)));
+    json_object_set_new(object, "no_path",
+                        granted ? json_null()
+                                : text_if_any(path_refusal_text(answer, &report->request)));
 }
 
 json_t *path_json(const struct path_report *report)
 {
-    json_t *object = json_pack("{so so}", "source", json_port(report->request.source), "destination",
-                               json_port(report->request.destination));
+    json_t *object = json_pack("{so so}", "source", json_port(report->request.source),
+                               "destination", json_port(report->request.destination));
     add_record(object, report);
     add_rule(object, report);
     json_object_set_new(object, "hops", hops_json(report));

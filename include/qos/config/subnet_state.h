@@ -3,6 +3,11 @@
 
 #include "qos/config/subnet.h"
 
+/* Stands for port 0 in a `port-name`. */
+enum {
+    PORT_ZERO_ALIAS = 255
+};
+
 /* A group's members that it gives by name, as numbers. */
 struct named_members {
     struct ranges guids, pkeys;
