@@ -91,7 +91,7 @@ static struct piece news_piece(struct session *session)
     if (session->pusher)
         text = pusher_status(session->pusher, &severity);
     return (struct piece){
-        .text = text, .role = severity == SEVERITY_NOTE ? ROLE_EDITED : role_of_severity(severity)};
+        .text = text, .role = severity <= SEVERITY_HINT ? ROLE_EDITED : role_of_severity(severity)};
 }
 
 void bars_draw_status(struct console *console, struct rect area)
@@ -174,13 +174,19 @@ static void add_consoles_own(const struct console *console, struct pieces *piece
     add_action(console, pieces, action, rank);
 }
 
+static bool has_unsaved(const struct session *session)
+{
+    return config_is_dirty(session->config) ||
+           (session->pusher && pusher_summary(session->pusher).unsaved);
+}
+
 static void add_view_keys(const struct console *console, struct pieces *pieces)
 {
     if (console->session->options.read_only && console->view != VIEW_LEARN)
         add_piece(pieces, (struct piece){.text = {"read-only"}, ROLE_WARNING});
     add_consoles_own(console, pieces, "push", ALWAYS);
-    add_consoles_own(console, pieces, "undo", 2);
-    add_consoles_own(console, pieces, "save", 4);
+    add_consoles_own(console, pieces, "undo", 1);
+    add_consoles_own(console, pieces, "save", has_unsaved(console->session) ? 1 : 4);
     size_t first = pieces->count;
     for (const struct action *action = views[console->view]->actions; action && action->name;
          action++)

@@ -193,6 +193,10 @@ static void open_views(struct console *console)
         session_go_live(console->session);
         console_select_port(console, port_worth_showing(console->session));
     }
+    if (console->session->options.demo && console->view == VIEW_FABRIC &&
+        !console->session->options.read_only)
+        console_show_message(console, SEVERITY_NOTE,
+                             "Try it: 2 opens this link, + + raises a weight, and p pushes it.");
     if (console->options->prepare)
         console->options->prepare(console, console->options->context);
 }

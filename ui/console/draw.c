@@ -202,11 +202,12 @@ void pen_heading(struct pen *pen, const char *format, ...)
 
 void pen_bar(struct pen *pen, enum role role, int width, double fraction)
 {
-    static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
     int end = pen->x + width;
-    int eighths = fraction > 0 && width > 0 ? (int)lround(fmin(fraction, 1) * width * 8) : 0;
-    pen_repeat(pen, role, glyph("█", "#"), eighths / 8);
-    pen_repeat(pen, role, glyph(parts[eighths % 8], eighths % 8 >= 4 ? "#" : ""), 1);
+    int cells = fraction > 0 ? (int)lround(fmin(fraction, 1) * width) : 0;
+    /* Not the full block, so that bars on neighbouring lines stay apart. */
+    pen_repeat(pen, role, glyph("▇", "#"), cells);
+    if (!cells && fraction >= 0.005 && width > 0)
+        pen_repeat(pen, role, glyph("▖", ":"), 1);
     pen_repeat(pen, ROLE_BORDER, glyph("·", "."), end - pen->x);
 }
 

@@ -2,6 +2,7 @@
 #include "ui/views/fabric.h"
 
 #include "ui/views/lanes.h"
+#include "ui/views/traffic.h"
 
 #include <inttypes.h>
 
@@ -46,20 +47,13 @@ static void draw_link_panel(struct console *console, struct rect area)
     struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
     pen_heading(&pen, "%s %s %s", port_name(port).text, glyph("→", "->"),
                 port->peer ? port_name(port->peer).text : "no link");
-    struct rect charts = {0};
-    if (area.width >= 2 * LIST_WIDTH && area.height > 2 * FACT_ROWS)
-        charts = rect_take_right(&area, area.width / 2);
-    else if (area.height > 5 * FACT_ROWS)
-        charts = rect_take_bottom(&area, area.height / 2);
-    if (port->state <= LINK_DOWN) {
-        draw_facts(port, area);
-        return;
-    }
-    if (area.height > FACT_ROWS + 2)
-        draw_facts(port, rect_take_top(&area, area.height > 3 * FACT_ROWS ? 3 : 2));
-    lanes_draw_list(session, port, area);
-    if (charts.height)
-        lanes_draw_charts(session, port, charts);
+    bool up = port->state > LINK_DOWN;
+    if (!up || area.height > FEWEST_LANE_ROWS + FACT_ROWS)
+        draw_facts(port, rect_take_top(&area, FACT_ROWS));
+    if (up && area.height >= CHART_FROM_ROWS && area.width >= CHART_FROM_WIDTH)
+        traffic_draw_chart(console, port, area);
+    else if (up)
+        lanes_draw_list(session, port, area);
 }
 
 static void draw_tree(struct fabric_state *fabric, struct console *console, struct rect area)
@@ -103,13 +97,9 @@ static void click(struct console *console, void *state, int x, int y)
 {
     struct fabric_state *fabric = state;
     struct tree *tree = fabric_view_tree(console);
-    struct port *before = node_tree_selection(tree).port, *clicked = NULL;
+    struct port *before = node_tree_selection(tree).port, *clicked = topology_port_at(&fabric->map, x, y);
     if (node_tree_click(tree, console, x, y))
         clicked = node_tree_selection(tree).port;
-    vec_each (target, &fabric->map.targets) {
-        if (rect_holds(target->area, x, y))
-            clicked = target->port;
-    }
     console_select_port(console, clicked);
     if (clicked && clicked == before)
         console_show_view(console, VIEW_PORT);
@@ -176,8 +166,8 @@ static const struct action actions[] = {
 const struct view fabric_view = {
     .name = "Fabric",
     .about = "The picture shows the selected switch among those of its level, with each of its "
-             "links up and down: the rate, and the load that the switch sends, or the state if the "
-             "link is not Active. The other switches have a mark for each port's load. The tree "
+             "links up and down: the rate, and the load with its direction, or the state if the "
+             "link is not Active. Inside each switch is a mark for each port's load. The tree "
              "lists every node and port, with a node's highest load; * marks an edit that is not "
              "pushed. Press Enter on a port to change how its lanes share the link.",
     .state_size = sizeof(struct fabric_state),

@@ -13,6 +13,7 @@ enum {
     NARROWEST = 9,
     WIDEST = 24,
     MORE_WIDTH = 5,
+    BOTH_WAYS_WIDTH = 11,
     PORT_LABEL_WIDTH = 3,
 };
 
@@ -159,17 +160,13 @@ static void draw_level(struct scene *scene, int y)
         struct rect box = {window.left + i * pitch + (pitch - width) / 2, y, width, BOX_ROWS};
         bool is_centre = node == scene->centre;
         draw_box(scene, box, is_centre ? ROLE_KEY : ROLE_BORDER);
-        struct pen pen = pen_at(scene->area, box.x + 1, y + 1);
-        draw_centred(&pen,
-                     is_centre     ? ROLE_TITLE
-                     : node->stale ? ROLE_DIM
-                                   : ROLE_TEXT,
-                     width - 2, node->name);
-        pen = pen_at(scene->area, box.x + 1, y + 2);
+        int title = clamp(name_columns(node) + 2, 0, width - 2);
+        struct pen pen = pen_at(scene->area, box.x + (width - title) / 2, y);
+        pen_left(&pen, is_centre ? ROLE_TITLE : node->stale ? ROLE_DIM : ROLE_TEXT, title, " %s", node->name);
+        pen = pen_at(scene->area, box.x + 1, y + 1);
+        draw_port_marks(&pen, scene, node, width - 2);
         if (is_centre)
             scene->stem = box.x + width / 2;
-        else
-            draw_port_marks(&pen, scene, node, width - 2);
         add_target(scene, box, is_centre ? scene->selected : node_main_port(node));
     }
 }
@@ -228,14 +225,43 @@ static void draw_bus(const struct scene *scene, const struct band *band, struct 
                       (joins ? outwards : 0) | (x == stem ? inwards : 0),
                   band->selected >= 0 && (x - stem) * (x - lit) <= 0);
     }
-    draw_wire(scene, stem, band->wire_row - band->away, GOES_LEFT | GOES_RIGHT | outwards, true);
+    if (band->away > 0)
+        draw_wire(scene, stem, band->wire_row - 1, GOES_LEFT | GOES_RIGHT | GOES_DOWN, true);
+}
+
+static struct label load_text(struct figure load, bool upwards)
+{
+    return label_printf("%s%.0f%%", upwards ? glyph("↑", "^") : glyph("↓", "v"),
+                        fmin(load.value, 1) * 100);
+}
+
+/* The load of the busier direction, and of both where there is room. */
+static void draw_link_state(struct pen *pen, const struct scene *scene, const struct port *port,
+                            int away, int width)
+{
+    if (port->state != LINK_ACTIVE || !port->peer) {
+        draw_centred(pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, width,
+                     link_state_name(port->state));
+        return;
+    }
+    struct figure up = monitor_load(scene->session->monitor, away < 0 ? port : port->peer);
+    struct figure down = monitor_load(scene->session->monitor, away < 0 ? port->peer : port);
+    bool upwards = !figure_has_value(down) || up.value >= down.value;
+    struct figure peak = upwards ? up : down;
+    struct label text = load_text(peak, upwards);
+    if (width >= BOTH_WAYS_WIDTH && figure_has_value(up) && figure_has_value(down))
+        text = label_printf("%s %s", load_text(up, true).text, load_text(down, false).text);
+    if (!figure_has_value(peak))
+        draw_centred(pen, ROLE_DIM, width, figure_kind_name(peak.kind));
+    else
+        draw_centred(pen, peak.value >= LINK_FULL ? ROLE_WARNING : ROLE_GOOD, width, text.text);
 }
 
 static void draw_link(const struct scene *scene, const struct band *band, struct port *port, int x,
                       int width)
 {
     bool selected = port == scene->selected;
-    int y = band->wire_row + band->away, middle = x + width / 2, used = clamp(width, 0, 12);
+    int y = band->wire_row + band->away, middle = x + width / 2;
     struct label rate = label_printf("%ux %s", port->rate.lanes, link_speed_name(port->rate.speed));
     struct pen pen = pen_at(scene->area, middle + 1, y);
     if (scene->roomy) {
@@ -249,15 +275,8 @@ static void draw_link(const struct scene *scene, const struct band *band, struct
     pen = pen_at(scene->area, x, y);
     draw_centred(&pen, selected ? ROLE_KEY : ROLE_DIM, width,
                  port->state > LINK_DOWN && port->rate.lanes ? rate.text : "");
-    pen = pen_at(scene->area, middle - used / 2, y += band->away);
-    struct figure load = monitor_load(scene->session->monitor, port);
-    if (port->state == LINK_ACTIVE && figure_has_value(load))
-        draw_link_load(&pen, scene->session, port, used);
-    else if (port->state == LINK_ACTIVE)
-        draw_centred(&pen, ROLE_DIM, used, figure_kind_name(load.kind));
-    else
-        draw_centred(&pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, used,
-                     link_state_name(port->state));
+    pen = pen_at(scene->area, x, y += band->away);
+    draw_link_state(&pen, scene, port, band->away, width);
     y += band->away;
     if (scene->roomy) {
         draw_wire(scene, middle, y, GOES_UP | GOES_DOWN, selected);
@@ -267,7 +286,7 @@ static void draw_link(const struct scene *scene, const struct band *band, struct
                   GOES_LEFT | GOES_RIGHT | (band->away < 0 ? GOES_DOWN : GOES_UP), selected);
     }
     pen = pen_at(scene->area, x + scene->roomy, y);
-    draw_centred(&pen, selected ? ROLE_SELECTED : ROLE_TEXT, width - 2 * scene->roomy,
+    draw_centred(&pen, selected ? ROLE_TITLE : ROLE_TEXT, width - 2 * scene->roomy,
                  port->peer ? port->peer->node->name : "no link");
     int rows = abs(y - band->wire_row) + 1;
     add_target(scene, (struct rect){x, band->away < 0 ? y : band->wire_row, width, rows}, port);
@@ -285,7 +304,7 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
             width =
                 clamp(name_columns(band.ports[i]->peer->node) + 2 * scene->roomy, width, WIDEST);
     }
-    width = clamp(room / band.count - 1, width, width + 4);
+    width = clamp(room / band.count - 1, width, (width + 4) | 1);
     int pitch = clamp(room / band.count, width + 1, 3 * width);
     pitch -= pitch > width + 1 && (pitch - width) % 2 == 0;
     struct window window = fit_window(scene, band.count, band.selected, pitch);
@@ -326,4 +345,13 @@ void topology_draw(struct topology_map *map, const struct tree *tree, struct con
     draw_level(&scene, band_rows);
     draw_band(&scene, -1, band_rows - 1);
     draw_band(&scene, 1, band_rows + BOX_ROWS);
+}
+
+struct port *topology_port_at(const struct topology_map *map, int x, int y)
+{
+    vec_each (target, &map->targets) {
+        if (rect_holds(target->area, x, y))
+            return target->port;
+    }
+    return NULL;
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    PERCENT_WIDTH = 4,
+    PERCENT_WIDTH = 5,
     RATE_WIDTH = 8,
     STATE_WIDTH = 7,
     NAME_INDENT = 4,
@@ -36,7 +36,7 @@ static void draw_load(struct pen *pen, struct figure load, int width)
               fmin(load.value, 1) * 100);
 }
 
-void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
+static void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
                     int width)
 {
     if (port->state == LINK_ACTIVE)
@@ -108,9 +108,9 @@ static void draw_port(struct pen *pen, const struct session *session, const stru
 
 static struct columns fit_columns(int width)
 {
-    struct columns columns = {.rate = width >= 36 ? RATE_WIDTH + (width >= 48) * 2 : 0,
+    struct columns columns = {.rate = width >= 36 ? RATE_WIDTH + (width >= 48) : 0,
                               .state = width >= 48 ? STATE_WIDTH : 0,
-                              .load = clamp(width / 5, PERCENT_WIDTH + 1, 24)};
+                              .load = clamp(width / 5, PERCENT_WIDTH, 24)};
     columns.name_end = width - 1 - columns.rate - columns.state - columns.load;
     return columns;
 }

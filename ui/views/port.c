@@ -4,12 +4,15 @@
 #include "sm/review.h"
 #include "ui/views/fabric.h"
 #include "ui/views/lanes.h"
+#include "ui/views/traffic.h"
 
 enum {
-    EDITOR_WIDTH = 78,
-    CHART_FROM_WIDTH = 110,
-    TREE_FROM_WIDTH = 140,
-    TREE_WIDTH = 28,
+    EDITOR_WIDTH = 80,
+    CHART_FROM_WIDTH = 120,
+    TREE_FROM_WIDTH = 148,
+    TREE_WIDTH = 26,
+    MAP_FROM_HEIGHT = 40,
+    ROOMY_FROM_HEIGHT = 26,
     TABLE_HEAD_ROWS = 2,
     FEWEST_ENTRY_ROWS = 3,
 };
@@ -144,7 +147,7 @@ static void draw_hints(const struct findings *findings, struct rect area)
 static void draw_editor(struct port_state *view, struct session *session, struct rect area)
 {
     struct port *port = view->port;
-    bool roomy = area.height >= 36;
+    bool roomy = area.height >= ROOMY_FROM_HEIGHT;
     draw_header(view, rect_take_top(&area, 1 + roomy));
     port_draw_map(view, rect_take_top(&area, clamp(port_map_rows(view), 0, area.height / 4 + 1)));
     rect_take_top(&area, roomy);
@@ -181,7 +184,14 @@ static void draw(struct console *console, void *state, struct rect area)
     if (has_chart) {
         struct rect chart = rect_take_right(&area, area.width - EDITOR_WIDTH);
         draw_vertical_rule(rect_take_left(&chart, 1));
-        lanes_draw_charts(session, view->port, chart);
+        traffic_draw_chart(console, view->port, chart);
+    }
+    view->map.targets.count = 0;
+    if (area.height >= MAP_FROM_HEIGHT) {
+        topology_draw(&view->map, fabric_view_tree(console), console,
+                      rect_take_bottom(&area, topology_height(false)));
+        struct pen pen = pen_at(rect_take_bottom(&area, 1), 0, 0);
+        pen_heading(&pen, "Around this port");
     }
     draw_editor(view, session, area);
 }
@@ -261,6 +271,7 @@ static void click(struct console *console, void *state, int x, int y)
     struct port_state *view = port_state_of(console);
     if (view->has_tree && node_tree_click(fabric_view_tree(console), console, x, y))
         return;
+    console_select_port(console, topology_port_at(&view->map, x, y));
     vec_each (target, &view->targets) {
         if (!rect_holds(target->area, x, y))
             continue;
@@ -278,6 +289,7 @@ static void release(void *state)
     scope_reset(&view->scope);
     tables_clear(&view->typing.before.tables);
     vec_free(&view->targets);
+    vec_free(&view->map.targets);
 }
 
 const struct view port_view = {

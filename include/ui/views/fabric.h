@@ -53,9 +53,6 @@ struct label node_tree_level_name(const struct tree *tree, unsigned level);
 struct port *node_main_port(const struct node *node);
 /* Its link has a cable, or says that it is up, and yet cannot carry traffic. */
 bool port_is_troubled(const struct port *port);
-/* A bar and a percentage; or what keeps the link from having a load. */
-void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
-                    int width);
 
 /* Actions, for any view. */
 void find_start(struct console *console, void *state);
@@ -75,5 +72,7 @@ struct topology_map {
 };
 
 int topology_height(bool roomy);
+/* The port that a click there stands for, or NULL. */
+struct port *topology_port_at(const struct topology_map *map, int x, int y);
 void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
                    struct rect area);

@@ -19,5 +19,3 @@ void lane_draw(struct pen *pen, const struct session *session, const struct port
                const struct traffic *traffic, unsigned vl);
 /* A line for each lane, under a heading. */
 void lanes_draw_list(const struct session *session, const struct port *port, struct rect area);
-/* A chart over time for each lane, or for the whole port where lanes are not counted. */
-void lanes_draw_charts(const struct session *session, const struct port *port, struct rect area);

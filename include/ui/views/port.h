@@ -2,7 +2,7 @@
 #pragma once
 
 #include "qos/draft.h"
-#include "ui/view.h"
+#include "ui/views/fabric.h"
 
 /* Where an edit goes. */
 enum reach {
@@ -68,6 +68,7 @@ struct port_state {
         struct error initial;
     } typing;
     struct forecast forecasts[STAGE_DRAFT + 1];
+    struct topology_map map;
     int first_entry[TABLE_HIGH + 1];
     VEC(struct cursor_target {
         struct rect area;
