@@ -10,8 +10,10 @@ enum {
     WIDE = 130,
     TREE_WIDTH = 52,
     FEWEST_TREE_ROWS = 5,
-    LIST_WIDTH = 48,
-    FACT_ROWS = 4
+    FEWEST_LANE_ROWS = 5,
+    FACT_ROWS = 2,
+    CHART_FROM_ROWS = 12,
+    CHART_FROM_WIDTH = 48,
 };
 
 struct fabric_state {
