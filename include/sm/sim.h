@@ -19,7 +19,8 @@ bool sim_demo_at(size_t index, struct sim_demo *demo);
 struct sim *sim_open_demo(const char *name, struct error *error);
 /* An ibnetdiscover dump or an ibsim net file, with some made-up traffic. */
 struct sim *sim_open_topology(const char *path, struct error *error);
-/* The same from memory, with no traffic but that of its own `#sim flow` lines (docs/simulator.md). */
+/* The same from memory, with no traffic but that of its own `#sim flow` lines (docs/simulator.md).
+ */
 struct sim *sim_from_text(const char *topology, const char *name, struct error *error);
 void sim_close(struct sim *sim);
 

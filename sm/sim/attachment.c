@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
-enum { MOST_SENDS_LATE = 8 };
+enum {
+    MOST_SENDS_LATE = 8
+};
 
 struct parcel {
     STAILQ_ENTRY(parcel) link;
@@ -74,7 +76,8 @@ static void release_late(struct attachment *attachment)
     }
 }
 
-static bool send_packet(struct transport *transport, const struct mad_packet *packet, int timeout_ms)
+static bool send_packet(struct transport *transport, const struct mad_packet *packet,
+                        int timeout_ms)
 {
     struct attachment *attachment = (struct attachment *)transport;
     struct sim *sim = attachment->sim;

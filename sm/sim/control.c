@@ -169,7 +169,10 @@ void sim_poke_route(struct sim *sim, struct sim_port *port, unsigned lid, unsign
 
 bool sim_peek_multicast(struct sim *sim, const struct sim_port *port, unsigned mlid)
 {
-    enum { GROUPS_A_BLOCK = 32, PORTS_A_MASK = 16 };
+    enum {
+        GROUPS_A_BLOCK = 32,
+        PORTS_A_MASK = 16
+    };
     unsigned group = mlid - SIM_MULTICAST_BASE;
     uint32_t modifier = (uint32_t)(port->number / PORTS_A_MASK) << 28 | group / GROUPS_A_BLOCK;
     lock_take(&sim->lock);
@@ -190,8 +193,8 @@ struct sim_traffic sim_peek_traffic(struct sim *sim, const struct sim_port *port
 {
     lock_take(&sim->lock);
     const struct meter *meter = meter_at(&port->node->ports[port->number], sim_settle(sim));
-    struct sim_traffic traffic = {
-        .bytes = (uint64_t)meter->value[BANK_TOTALS_64][TOTAL_XMIT_DATA] * WORD_BYTES};
+    struct sim_traffic traffic = {.bytes = (uint64_t)meter->value[BANK_TOTALS_64][TOTAL_XMIT_DATA] *
+                                           WORD_BYTES};
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         traffic.gbps[vl] = meter->lane_bits[vl] / 1e9;
     lock_release(&sim->lock);

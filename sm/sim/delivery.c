@@ -4,7 +4,9 @@
 
 #include <infiniband/umad_sm.h>
 
-enum { TID_LOW_BITS = 32 };
+enum {
+    TID_LOW_BITS = 32
+};
 
 /* A request on its way; `mad` becomes the answer. */
 struct trip {
@@ -107,7 +109,8 @@ static int answer(struct trip *trip)
         return IB_MAD_STS_BAD_BASE_VER_OR_CLASS;
     if (trip->method != IB_MAD_METHOD_GET && !exchange->set)
         return IB_MAD_STS_METHOD_NOT_SUPPORTED;
-    if (is_smp(trip) && !sma_admits(sim, sim_agent(exchange->entry), exchange->m_key, exchange->set))
+    if (is_smp(trip) &&
+        !sma_admits(sim, sim_agent(exchange->entry), exchange->m_key, exchange->set))
         return NO_ANSWER;
     if (exchange->set && befalls(trip, sim->faults.refuse_set))
         return IB_MAD_STS_INV_ATTR_VALUE;
@@ -218,7 +221,7 @@ static void send_answer(struct trip *trip, const struct mad_packet *packet)
 }
 
 bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
-               bool awaits_answer, struct sim_event *event)
+                   bool awaits_answer, struct sim_event *event)
 {
     struct trip trip = {.sim = sim, .from = from, .to = packet->address};
     memcpy(trip.mad, packet->bytes, packet->length < MAD_BYTES ? packet->length : MAD_BYTES);

@@ -14,7 +14,8 @@ struct walk {
 static void enter(struct walk *walk, struct sim_port *entry)
 {
     struct sim_node *node = entry->node;
-    if (walk->seen[node->index] || (walk->answers && !walk->answers(sim_agent(entry), walk->context)))
+    if (walk->seen[node->index] ||
+        (walk->answers && !walk->answers(sim_agent(entry), walk->context)))
         return;
     walk->seen[node->index] = node->type == NODE_SWITCH;
     *vec_add(&walk->entries) = entry;
@@ -87,7 +88,8 @@ static struct port *found_port(const struct sweep *sweep, const struct sim_port 
     return node ? &node->ports[real->number] : NULL;
 }
 
-static void read_port(struct sweep *sweep, const struct sim_port *real, const struct sim_port *entry)
+static void read_port(struct sweep *sweep, const struct sim_port *real,
+                      const struct sim_port *entry)
 {
     struct port *port = found_port(sweep, real);
     uint8_t data[MAD_PAYLOAD_BYTES] = {0};
@@ -96,7 +98,8 @@ static void read_port(struct sweep *sweep, const struct sim_port *real, const st
     sma_port_info(sweep->sim, real, entry, sweep->m_key, data);
     smp_decode_port_info(data, sweep->fabric, port);
 
-    struct port *peer = real->peer && real->state != LINK_DOWN ? found_port(sweep, real->peer) : NULL;
+    struct port *peer =
+        real->peer && real->state != LINK_DOWN ? found_port(sweep, real->peer) : NULL;
     if (peer && peer->known)
         fabric_cable(port, peer);
 }
@@ -122,7 +125,8 @@ struct fabric *sim_discover(struct sim *sim, uint64_t m_key, struct error *error
     struct walk walk = {.answers = answers, .context = &sweep};
     walk_fabric(&walk, sim);
     if (!walk.entries.count) {
-        error_set(error, "the local port of %s does not answer; if it has an M_Key, give it with -y",
+        error_set(error,
+                  "the local port of %s does not answer; if it has an M_Key, give it with -y",
                   sim->name);
         return NULL;
     }

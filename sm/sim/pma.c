@@ -154,7 +154,8 @@ int pma_answer(struct exchange *exchange)
         return lane_counters(exchange, lanes);
     if (exchange->attribute == IB_GSI_PORT_COUNTERS_EXT && counters != COUNTERS_BASIC)
         return extended_counters(exchange, counters == COUNTERS_SL64);
-    if (exchange->attribute == IB_GSI_PORT_COUNTERS || (counters == COUNTERS_ECHO && !exchange->set))
+    if (exchange->attribute == IB_GSI_PORT_COUNTERS ||
+        (counters == COUNTERS_ECHO && !exchange->set))
         return port_counters(exchange);
     return counters == COUNTERS_MUTE ? NO_ANSWER : IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
 }

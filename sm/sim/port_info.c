@@ -3,8 +3,7 @@
 #include "sm/sim/packets.h"
 
 enum {
-    PHYSICAL_SLEEP = 1,
-    PHYSICAL_POLLING,
+    PHYSICAL_POLLING = 2,
     PHYSICAL_DISABLED,
     PHYSICAL_LINK_UP = 5,
 

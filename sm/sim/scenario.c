@@ -1,4 +1,5 @@
 /* The lines that give a topology its devices and its traffic; docs/simulator.md lists them. */
+#include "sm/session.h"
 #include "sm/sim/model.h"
 
 #include <fnmatch.h>
@@ -9,7 +10,6 @@ enum {
     MOST_FLOWS = 1000,
     LARGEST_PAYLOAD = 4096,
     DAY_SECONDS = 86400,
-    SM_MASTER = 3,
 };
 
 #define MOST_GBPS 10000.0
@@ -30,12 +30,21 @@ static const char *value_of(const char *text, const char *key)
 
 static bool set_flow_number(struct sim_flow *flow, const char *text, struct error *error)
 {
-    enum { SL, PAYLOAD, ON, OFF, SERVICE_ID, PKEY, QOS_CLASS, KEYS };
+    enum {
+        SL,
+        PAYLOAD,
+        ON,
+        OFF,
+        SERVICE_ID,
+        PKEY,
+        QOS_CLASS,
+        KEYS
+    };
     static const struct {
         const char *key;
         uint64_t max;
-    } keys[KEYS] = {{"sl", SL_COUNT - 1},  {"payload", LARGEST_PAYLOAD}, {"on", DAY_SECONDS},
-                    {"off", DAY_SECONDS},  {"service-id", UINT64_MAX},   {"pkey", UINT16_MAX},
+    } keys[KEYS] = {{"sl", SL_COUNT - 1}, {"payload", LARGEST_PAYLOAD}, {"on", DAY_SECONDS},
+                    {"off", DAY_SECONDS}, {"service-id", UINT64_MAX},   {"pkey", UINT16_MAX},
                     {"qos-class", 0xfff}};
     uint64_t values[KEYS] = {flow->sl,         flow->payload, flow->on,       flow->off,
                              flow->service_id, flow->pkey,    flow->qos_class};
@@ -43,8 +52,10 @@ static bool set_flow_number(struct sim_flow *flow, const char *text, struct erro
     while (i < KEYS && !value_of(text, keys[i].key))
         i++;
     if (i == KEYS)
-        return fail(error, "a flow has gbps=, sl=, payload=, on=, off=, service-id=, pkey= and "
-                           "qos-class=, not \"%s\"", text);
+        return fail(error,
+                    "a flow has gbps=, sl=, payload=, on=, off=, service-id=, pkey= and "
+                    "qos-class=, not \"%s\"",
+                    text);
     if (!text_to_uint(value_of(text, keys[i].key), keys[i].max, keys[i].key, &values[i], error))
         return false;
     flow->sl = (int)values[SL];
@@ -137,9 +148,11 @@ static bool set_capacity(struct sim_device *device, const char *text, struct err
     else if (value_of(text, "entries") && number && number <= VLARB_ENTRIES)
         device->low_cap = device->high_cap = number;
     else
-        return fail(error, "a device has vls=1|2|4|8|15, mtu=256..4096, entries=1..64, counters=, "
-                           "enhanced-port0, optimized-sl2vl, no-sl-mapping and ignores-limit, "
-                           "not \"%s\"", text);
+        return fail(error,
+                    "a device has vls=1|2|4|8|15, mtu=256..4096, entries=1..64, counters=, "
+                    "enhanced-port0, optimized-sl2vl, no-sl-mapping and ignores-limit, "
+                    "not \"%s\"",
+                    text);
     return true;
 }
 
@@ -203,7 +216,7 @@ static bool read_manager(struct statement *statement)
         return false;
     port = sim_agent(port);
     port->other_sm.present = true;
-    port->other_sm.state = SM_MASTER;
+    port->other_sm.state = MANAGER_MASTER;
     sim_configure(statement->sim, port);
     return true;
 }
@@ -216,13 +229,7 @@ static bool read_torus(struct statement *statement)
     if (!vlarb_parse(statement->word[1], &between, statement->error) ||
         !vlarb_parse(statement->word[2], &ends, statement->error))
         return false;
-    vec_each (node, &statement->sim->nodes)
-        sim_each_port (port, *node) {
-            bool on_ring = (*node)->type == NODE_SWITCH && port->peer &&
-                           port->peer->node->type == NODE_SWITCH;
-            sim_load_table(&port->arbitration.low, on_ring ? &between : &ends);
-        }
-    return sim_configure_torus(statement->sim, statement->error);
+    return sim_configure_torus(statement->sim, &between, &ends, statement->error);
 }
 
 static const struct keyword {
@@ -265,7 +272,8 @@ bool sim_read_scenario(struct sim *sim, const char *text, const char *prefix, co
     unsigned number = 0;
     bool good = true;
     for (char *line; good && (line = sim_next_line(&cursor)); number++)
-        if (!strncmp(line, prefix, length) && (!length || line[length] == ' ' || line[length] == '\t'))
+        if (!strncmp(line, prefix, length) &&
+            (!length || line[length] == ' ' || line[length] == '\t'))
             good = read_statement(sim, line + length, error);
     if (!good)
         error_set(error, "%s:%u: %s", name, number, error->text);

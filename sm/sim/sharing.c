@@ -1,12 +1,15 @@
 /* Shares links among flows. A port divides itself among its lanes by the arbiter, and a lane evenly
  * among its flows. Links lose nothing, so a flow has one rate all along its way: it asks each port
- * for no more than its other ports let through, and the ports answer in rounds until none changes. */
+ * for no more than its other ports let through, and the ports answer in rounds until none changes.
+ */
 #include "qos/arbiter.h"
 #include "sm/sim/meter.h"
 
 #include <math.h>
 
-enum { MOST_ROUNDS = 50 };
+enum {
+    MOST_ROUNDS = 50
+};
 
 /* Bits a second that are too few to matter. */
 #define SLACK 1e3
@@ -24,7 +27,7 @@ struct claims {
 };
 
 /* The flow's rate if the port of `except` did not hold it back. */
-static double rate_without(struct flow *flow, const struct hop *except)
+static double rate_without(const struct flow *flow, const struct hop *except)
 {
     double rate = flow->offered;
     vec_each (hop, &flow->hops)
@@ -129,7 +132,7 @@ static bool share_every_port(struct claims *claims, bool final)
 }
 
 /* The last port that holds the flow to its rate, or NULL if it gets all that it offers. */
-static const struct hop *bottleneck(struct flow *flow)
+static const struct hop *bottleneck(const struct flow *flow)
 {
     const struct hop *last = NULL;
     vec_each (hop, &flow->hops)
@@ -154,14 +157,15 @@ static void settle_flow(struct sim *sim, struct flow *flow, double now)
         meter_add_traffic(sim, hop, flow, now);
 }
 
-/* A flow that is held back queues at its bottleneck and, for want of credits, at each port before. */
+/* A flow that is held back queues at its bottleneck and, for want of credits, at each port before.
+ */
 static void count_waiting(struct sim *sim, const struct claim *claims, size_t count, double now)
 {
     struct sim_port *port = claims->hop->port;
     double capacity = link_bits_per_second(port->rate), idle = 1, longest = 0;
     double sent[DATA_VLS] = {0}, waiting[DATA_VLS] = {0};
     for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        struct flow *flow = claim->flow;
+        const struct flow *flow = claim->flow;
         const struct hop *narrowest = bottleneck(flow);
         sent[claim->hop->vl] += flow->rate / capacity;
         if (narrowest && claim->hop <= narrowest)

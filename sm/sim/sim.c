@@ -72,7 +72,8 @@ struct sim *sim_open_topology(const char *path, struct error *error)
     if (strlen(text) == length)
         sim = sim_from_text(text, path, error);
     else
-        error_set(error, "%s has NUL bytes, as UTF-16 or a binary file does; save it as UTF-8", path);
+        error_set(error, "%s has NUL bytes, as UTF-16 or a binary file does; save it as UTF-8",
+                  path);
     if (sim && !sim->flows.count)
         sim_invent_flows(sim);
     free(text);
@@ -129,7 +130,8 @@ struct sim *sim_open_demo(const char *name, struct error *error)
         refuse_demo(name, error);
         return give_up(NULL, error);
     }
-    struct sim *sim = sim_new(strcmp(name, DEFAULT_DEMO) ? label_printf("demo %s", name).text : "demo");
+    struct sim *sim =
+        sim_new(strcmp(name, DEFAULT_DEMO) ? label_printf("demo %s", name).text : "demo");
     if (!sim_read_topology(sim, demo_file(name, "fabric.net"), name, error) ||
         !sim_read_scenario(sim, scenario, "", name, error))
         return give_up(sim, error);

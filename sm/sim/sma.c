@@ -1,4 +1,5 @@
 /* The subnet-management agent of a simulated node. */
+#include "sm/session.h"
 #include "sm/sim/packets.h"
 
 enum {
@@ -9,7 +10,6 @@ enum {
     ALL_OUTPUTS = 1 << 16,
     ALL_INPUTS = 1 << 17,
     SM_HANDOVER = 1,
-    SM_MASTER = 3,
     KEY_LEVEL_REFUSES_GETS = 2,
 };
 
@@ -198,8 +198,8 @@ static int vlarb_table(struct exchange *exchange)
     unsigned first = block % 2 * VLARB_BLOCK_ENTRIES;
     if (first >= table->count)
         return BAD_VALUE;
-    size_t count = table->count - first < VLARB_BLOCK_ENTRIES ? table->count - first
-                                                              : VLARB_BLOCK_ENTRIES;
+    size_t count =
+        table->count - first < VLARB_BLOCK_ENTRIES ? table->count - first : VLARB_BLOCK_ENTRIES;
     uint8_t *data = exchange->data;
     for (size_t i = 0; exchange->set && i < (exchange->only_half ? count / 2 : count); i++)
         table->entry[first + i] = (struct vlarb_entry){data[2 * i] & 0xf, data[2 * i + 1]};
@@ -218,7 +218,7 @@ static int sm_info(struct exchange *exchange)
     if (exchange->set) {
         agent->other_sm.control = exchange->modifier;
         if (exchange->modifier == SM_HANDOVER)
-            agent->other_sm.state = SM_MASTER;
+            agent->other_sm.state = MANAGER_MASTER;
     }
     uint8_t *data = memset(exchange->data, 0, BLOCK_BYTES);
     mad_set_field64(data, 0, IB_SMINFO_GUID_F, agent->guid);

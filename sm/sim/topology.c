@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_PORTS = 500000 };
+enum {
+    MOST_PORTS = 500000
+};
 
 #define BLANKS " \t\v\f"
 
@@ -43,15 +45,13 @@ struct reader {
 
 char *sim_next_line(char **cursor)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char *line = *cursor;
     if (!*line)
         return NULL;
     char *end = line + strcspn(line, "\r\n");
     *cursor = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
     *end = '\0';
-    if (!strncmp(line, byte_order_mark, strlen(byte_order_mark)))
-        line += strlen(byte_order_mark);
+    line += text_bom_length(line);
     return line + strspn(line, BLANKS);
 }
 
@@ -137,7 +137,8 @@ static void describe(struct sim_node *node, const char *id, const char *comment)
 static bool check_room(struct reader *reader, uint64_t ports)
 {
     if (!ports || ports > FABRIC_MAX_PORTS)
-        return fail(reader->error, "a node has 1 to %d ports, not %" PRIu64, FABRIC_MAX_PORTS, ports);
+        return fail(reader->error, "a node has 1 to %d ports, not %" PRIu64, FABRIC_MAX_PORTS,
+                    ports);
     if (reader->sim->nodes.count == FABRIC_MAX_LID)
         return fail(reader->error, "one node too many: a subnet has 49,151 LIDs");
     reader->port_total += ports;
@@ -151,7 +152,8 @@ static bool read_node(struct reader *reader, enum node_type type, char *at)
     uint64_t ports, guid = reader->next_guid[type];
     const char *id = take_number(&at, 10, &ports) ? take_quoted(&at) : NULL;
     if (!id)
-        return fail(reader->error, "a node needs its ports and its name, as in Switch 36 \"leaf1\"");
+        return fail(reader->error,
+                    "a node needs its ports and its name, as in Switch 36 \"leaf1\"");
     if (!check_room(reader, ports))
         return false;
     const struct named_node *twin = find_id(reader, id);
@@ -273,7 +275,8 @@ static void read_comment(struct reader *reader, char *at)
         take_number(&at, 16, &reader->local_port);
 }
 
-/* Headings of --grouping, progress and warnings caught in the dump, and ibsim's console commands. */
+/* Headings of --grouping, progress and warnings caught in the dump, and ibsim's console commands.
+ */
 static bool is_aside(char *line)
 {
     static const char *const openings[] = {"Chassis", "Non-Chassis", "Hostname:", "DR path",
@@ -289,8 +292,11 @@ static bool read_line(struct reader *reader, char *line)
     static const struct {
         const char *word;
         enum node_type type;
-    } kinds[] = {{"Switch", NODE_SWITCH}, {"Hca", NODE_CA}, {"Ca", NODE_CA},
-                 {"Router", NODE_ROUTER}, {"Rt", NODE_ROUTER}};
+    } kinds[] = {{"Switch", NODE_SWITCH},
+                 {"Hca", NODE_CA},
+                 {"Ca", NODE_CA},
+                 {"Router", NODE_ROUTER},
+                 {"Rt", NODE_ROUTER}};
     if (*line == '[')
         return read_port(reader, line);
     if (*line == '#') {
@@ -327,7 +333,8 @@ static bool connect_end(struct reader *reader, const struct cable_end *end)
     reader->line = end->line;
     const struct named_node *named = find_id(reader, end->peer_id);
     if (!named)
-        return fail(reader->error, "no node is called \"%s\"; is the file cut short?", end->peer_id);
+        return fail(reader->error, "no node is called \"%s\"; is the file cut short?",
+                    end->peer_id);
     if (!has_port(reader, named->node, end->peer_number))
         return false;
     struct sim_port *port = end->port, *peer = &named->node->ports[end->peer_number];
@@ -400,7 +407,7 @@ static bool add_address(struct map *agents, struct sim_port *port, struct error 
     return true;
 }
 
-static bool check_addresses(struct sim *sim, struct error *error)
+static bool check_addresses(const struct sim *sim, struct error *error)
 {
     struct map agents = {0};
     bool good = true;

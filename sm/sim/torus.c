@@ -1,4 +1,5 @@
-/* The routes and SL2VL tables that OpenSM's torus-2QoS gives a whole two-dimensional torus. */
+/* The routes and tables that OpenSM's torus-2QoS gives a whole two-dimensional torus. */
+#include "qos/config/subnet.h"
 #include "sm/sim/model.h"
 
 enum {
@@ -38,7 +39,8 @@ static struct sl2vl row_for(const struct sim_port *out, unsigned input)
 /* The next switch up the ring, or NULL. */
 static struct sim_node *step(const struct sim_node *node, unsigned dimension)
 {
-    const struct sim_port *peer = node->port_count >= RING_PORTS ? node->ports[1 + 2 * dimension].peer : NULL;
+    const struct sim_port *peer =
+        node->port_count >= RING_PORTS ? node->ports[1 + 2 * dimension].peer : NULL;
     return peer && peer->node->type == NODE_SWITCH ? peer->node : NULL;
 }
 
@@ -78,7 +80,19 @@ static void route_from(struct sim_node *node)
     }
 }
 
-bool sim_configure_torus(struct sim *sim, struct error *error)
+static void load_tables(struct sim_port *port, const struct vlarb *swe, const struct vlarb *ca)
+{
+    bool on_switch = port->node->type == NODE_SWITCH;
+    struct vlarb low = !on_switch ? *ca : is_ring_port(port->number) ? *swe : torus_host_table(swe);
+    sim_load_table(&port->arbitration.low, &low);
+    for (unsigned input = 0; input <= (on_switch ? port->node->port_count : 0U); input++) {
+        struct sl2vl row = row_for(port, input);
+        sim_set_row(port, input, &row);
+    }
+}
+
+bool sim_configure_torus(struct sim *sim, const struct vlarb *swe, const struct vlarb *ca,
+                         struct error *error)
 {
     vec_each (each, &sim->nodes) {
         struct sim_node *node = *each;
@@ -89,10 +103,7 @@ bool sim_configure_torus(struct sim *sim, struct error *error)
         if (is_switch)
             route_from(node);
         sim_each_port (port, node)
-            for (unsigned input = 0; input <= (is_switch ? node->port_count : 0U); input++) {
-                struct sl2vl row = row_for(port, input);
-                sim_set_row(port, input, &row);
-            }
+            load_tables(port, swe, ca);
     }
     return true;
 }

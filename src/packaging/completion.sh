@@ -47,7 +47,7 @@ _ibqos() {
     if [[ $before == --demo && -n $joined ]]; then
         _ibqos_offer "$(_ibqos_section "$program" Demos)" "$word"
     elif [[ $before == --theme && $word != */* ]]; then
-        _ibqos_offer 'dark light high-contrast colour-blind-safe mono' "$word"
+        _ibqos_offer 'dark light high-contrast colour-blind mono' "$word"
     elif [[ $value == CA ]]; then
         _ibqos_offer "$(ls /sys/class/infiniband 2>/dev/null)" "$word"
     elif [[ $value == *'|'* ]]; then

@@ -187,7 +187,7 @@ bench_keys() {
 
 bench_memory() {
     start_batch
-    say 'show all' 'sample all' 'sample all'
+    say 'show all --all-inputs' 'sample all' 'sample all'
     report_limit 'memory, every table read' \
         "$(awk '$1 == "VmHWM:" { print $2 * 1024 / 1e6 }' "/proc/$BATCH_PROCESS/status")" MB 200
     stop_batch

@@ -66,7 +66,8 @@ static void build(struct tree *tree, unsigned hosts)
 static void print_node(const struct tree *tree, enum tier tier, unsigned node)
 {
     uint64_t guid = ((uint64_t)(tier + 1) << 24) + UINT64_C(16) * node;
-    printf(tier == HOST ? "caguid=0x%" PRIx64 "\nCa\t1" : "switchguid=0x%" PRIx64 "\nSwitch\t36", guid);
+    printf(tier == HOST ? "caguid=0x%" PRIx64 "\nCa\t1" : "switchguid=0x%" PRIx64 "\nSwitch\t36",
+           guid);
     printf(" \"%s%05u\"\n", tier_names[tier], node);
     for (unsigned port = 1; port <= RADIX; port++) {
         struct end peer = tree->peers[tier][node][port];

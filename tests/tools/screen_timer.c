@@ -37,7 +37,9 @@ struct console {
 /* False if nothing came in that time. */
 static bool read_output(struct console *console, int timeout_ms)
 {
-    enum { KEPT = 256 };
+    enum {
+        KEPT = 256
+    };
     if (poll(&(struct pollfd){console->terminal, POLLIN}, 1, timeout_ms) <= 0)
         return false;
     if (console->length > KEPT) {

@@ -144,10 +144,12 @@ static void m_key_levels(void **state)
     struct bare_sim *bare = *state;
     struct sim_port *right = sim_port_named(bare->sim, "right");
     sim_set_m_key(bare->sim, right, 77, 0);
-    assert_int_equal(wire_field64(get(bare, "right", IB_ATTR_PORT_INFO, 0).payload, IB_PORT_MKEY_F), 77);
+    assert_int_equal(wire_field64(get(bare, "right", IB_ATTR_PORT_INFO, 0).payload, IB_PORT_MKEY_F),
+                     77);
     assert_int_equal(set_low(bare, "right/P5", 0).outcome, MAD_TIMEOUT);
     sim_set_m_key(bare->sim, right, 77, 1);
-    assert_int_equal(wire_field64(get(bare, "right", IB_ATTR_PORT_INFO, 0).payload, IB_PORT_MKEY_F), 0);
+    assert_int_equal(wire_field64(get(bare, "right", IB_ATTR_PORT_INFO, 0).payload, IB_PORT_MKEY_F),
+                     0);
     sim_set_m_key(bare->sim, right, 77, 2);
     assert_int_equal(get(bare, "right", IB_ATTR_NODE_INFO, 0).outcome, MAD_TIMEOUT);
     bare_sim_port(bare, "right")->m_key = 77;
@@ -199,13 +201,16 @@ static void traps_reach_a_listening_sm(void **state)
     struct bare_sim *bare = *state;
     sim_set_cable(bare->sim, sim_port_named(bare->sim, "host8"), false);
     assert_int_equal(next_trap(bare), 0);
-    assert_true(wire_field(get(bare, "right", IB_ATTR_SWITCH_INFO, 0).payload, IB_SW_STATE_CHANGE_F));
-    assert_false(wire_field(get(bare, "left", IB_ATTR_SWITCH_INFO, 0).payload, IB_SW_STATE_CHANGE_F));
+    assert_true(
+        wire_field(get(bare, "right", IB_ATTR_SWITCH_INFO, 0).payload, IB_SW_STATE_CHANGE_F));
+    assert_false(
+        wire_field(get(bare, "left", IB_ATTR_SWITCH_INFO, 0).payload, IB_SW_STATE_CHANGE_F));
 
     assert_true(bare->transport->ops->listen(bare->transport, true, &(struct error){0}));
     sim_set_other_sm(bare->sim, sim_port_named(bare->sim, "host7"), 9, 2);
     assert_int_equal(next_trap(bare), 144);
-    assert_int_equal(wire_field(get(bare, "host7", IB_ATTR_SMINFO, 0).payload, IB_SMINFO_PRIO_F), 9);
+    assert_int_equal(wire_field(get(bare, "host7", IB_ATTR_SMINFO, 0).payload, IB_SMINFO_PRIO_F),
+                     9);
     /* The far switch's trap has no way here. */
     sim_set_cable(bare->sim, sim_port_named(bare->sim, "left/P5"), false);
     assert_int_equal(next_trap(bare), 128);
@@ -310,7 +315,8 @@ static void the_local_port_goes_away(void **state)
     smp_set_vlarb(&request, bare_sim_port(bare, "left/P5"), TABLE_LOW, 0, &eight_entries);
     bare_sim_send(bare, &request);
     assert_int_equal(bare_sim_receive(bare, mad), RECEIPT_GONE);
-    assert_false(bare->transport->ops->send(bare->transport, &(struct mad_packet){.bytes = mad}, 1));
+    assert_false(
+        bare->transport->ops->send(bare->transport, &(struct mad_packet){.bytes = mad}, 1));
     assert_null(bare->transport->ops->discover(bare->transport, 0, &error));
     assert_int_equal(sim_counts(bare->sim).sets, 2);
 }

@@ -26,9 +26,9 @@ static void each_demo_shows_what_it_says(void **state)
         const char *name, *lanes;
         bool has_error; /* on purpose */
     } demos[] = {
-        {"default", "0=20 1=60 2=20"},   {"devices", "0=20 1=60 2=20"}, {"ipoib", "0=5 4=95"},
-        {"latency", "0=95 1=5"},         {"pair", "0=25 1=75"},         {"quiet", "0=8 1=24 2=18"},
-        {"srp", "1=53 2=47", true},      {"torus", "0=25 5=75"},        {"two-lanes", "0=34 1=66"},
+        {"default", "0=20 1=60 2=20"}, {"devices", "0=20 1=60 2=20"}, {"ipoib", "0=5 4=95"},
+        {"latency", "0=95 1=5"},       {"pair", "0=25 1=75"},         {"quiet", "0=8 1=24 2=18"},
+        {"srp", "1=53 2=47", true},    {"torus", "0=25 5=75"},        {"two-lanes", "0=34 1=66"},
     };
     struct sim_demo demo;
     for (size_t i = 0; i < COUNT_OF(demos); i++) {
@@ -96,7 +96,8 @@ static void flows_are_listed_changed_and_removed(void **state)
     assert_contains(rig_ok(session, "flow").output, "75.0  held back at left/P5");
     rig_ok(session, "flow s* gbps=10");
     assert_lanes(session, "0=90 1=10");
-    assert_string_equal(rig_ok(session, "flow third from=host3 to=host7").result.text, "1 flow added");
+    assert_string_equal(rig_ok(session, "flow third from=host3 to=host7").result.text,
+                        "1 flow added");
     assert_contains(rig_ok(session, "flow third").output, " 0 SA");
     assert_contains(rig_ok(session, "flow --json third").output, "\"delivered_gbps\"");
     rig_ok(session, "flow * remove");

@@ -101,7 +101,8 @@ static void add_random_flow(struct bare_sim *bare, struct rng *rng, unsigned num
     snprintf(spec.name, sizeof spec.name, "f%u", number);
     spec.payload = 256 << rng_below(rng, 5);
     spec.source = sim_port_named(bare->sim, label_printf("gpu%02u", 1 + rng_below(rng, 12)).text);
-    spec.destination = sim_port_named(bare->sim, label_printf("gpu%02u", 13 + rng_below(rng, 12)).text);
+    spec.destination =
+        sim_port_named(bare->sim, label_printf("gpu%02u", 13 + rng_below(rng, 12)).text);
     sim_set_flow(bare->sim, &spec);
 }
 

@@ -1,6 +1,6 @@
 /* usage: soak_test [SECONDS]
- * Pushes, link flaps and rediscovery must leak neither memory nor descriptors. It measures across one
- * simulated hour, or across as many as fit in SECONDS of real time. */
+ * Pushes, link flaps and rediscovery must leak neither memory nor descriptors. It measures across
+ * one simulated hour, or across as many as fit in SECONDS of real time. */
 #include "qos/rng.h"
 #include "sm/master.h"
 #include "sm/monitor/events.h"
@@ -110,8 +110,8 @@ static size_t run_hour(struct session *session, struct rng *rng)
 static void memory_and_descriptors_stay_flat(void **state)
 {
     (void)state;
-    struct session *session =
-        rig_open((struct session_options){.demo = "default", .stepped_clock = true, .interval = 15});
+    struct session *session = rig_open(
+        (struct session_options){.demo = "default", .stepped_clock = true, .interval = 15});
     struct rng rng = {1};
     session_go_live(session);
     /* Lists of recent things are bounded, but must fill up first. */

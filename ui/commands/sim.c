@@ -44,10 +44,10 @@ static json_t *flow_json(const struct sim_flow_status *status)
     return json_pack("{ss ss ss so sb sf sf ss so}", "name", flow->name, "source",
                      sim_port_name(flow->source).text, "destination",
                      sim_port_name(flow->destination).text, "sl",
-                     status->sl == SL_FROM_SA ? json_null() : json_integer(status->sl), "sl_from_sa",
-                     flow->sl == SL_FROM_SA, "offered_gbps", flow->gbps, "delivered_gbps",
-                     status->gbps, "state", flow_states[status->state].name, "held_at",
-                     held ? json_string(sim_port_name(held).text) : json_null());
+                     status->sl == SL_FROM_SA ? json_null() : json_integer(status->sl),
+                     "sl_from_sa", flow->sl == SL_FROM_SA, "offered_gbps", flow->gbps,
+                     "delivered_gbps", status->gbps, "state", flow_states[status->state].name,
+                     "held_at", held ? json_string(sim_port_name(held).text) : json_null());
 }
 
 static struct label flow_note(const struct sim_flow_status *status)
@@ -111,7 +111,8 @@ static bool apply_settings(struct call *call, struct sim_flow *flow)
         if (!apply_setting(call, flow, call->argv[i]))
             return false;
     if (!flow->source || !flow->destination)
-        return fail(&call->result, "no flow is called %s; a new one needs from= and to=", flow->name);
+        return fail(&call->result,
+                    "no flow is called %s; a new one needs from= and to=", flow->name);
     if (flow->source == flow->destination)
         return fail(&call->result, "%s would go from %s to itself", flow->name,
                     sim_port_name(flow->source).text);
@@ -164,7 +165,8 @@ static enum status run_flow(struct call *call)
     if (call->argc > 1 && !removing)
         status = change_flows(call, &flows);
     else if (call->argc && !flows.count)
-        status = call_end(call, STATUS_USAGE, "no flow is called %s; `flow` lists them", call->argv[0]);
+        status =
+            call_end(call, STATUS_USAGE, "no flow is called %s; `flow` lists them", call->argv[0]);
     else
         status = removing ? remove_flows(call, &flows) : list_flows(call, &flows);
     vec_free(&flows);

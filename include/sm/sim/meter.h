@@ -30,7 +30,9 @@ enum bank {
     BANKS,
 };
 
-enum { WORD_BYTES = 4 }; /* what data counters count */
+enum {
+    WORD_BYTES = 4
+}; /* what data counters count */
 
 struct meter {
     double since;

@@ -169,7 +169,8 @@ void sim_retrain(struct sim *sim, struct sim_port *port);
 void sim_retrain_node(struct sim *sim, struct sim_node *node);
 
 /* The port by which a packet from the agent `from` enters the node that has `lid`, or NULL. Links
- * must be in state `least` or higher. `visit`, unless NULL, sees each output port with its input. */
+ * must be in state `least` or higher. `visit`, unless NULL, sees each output port with its input.
+ */
 typedef bool hop_visitor(void *context, struct sim_port *out, unsigned input);
 struct sim_port *sim_follow_lid(struct sim_port *from, unsigned lid, enum link_state least,
                                 hop_visitor *visit, void *context);
@@ -179,16 +180,19 @@ struct sim_port *sim_follow_lid(struct sim_port *from, unsigned lid, enum link_s
 /* `name` is the file's, for errors. */
 bool sim_read_topology(struct sim *sim, const char *text, const char *name, struct error *error);
 /* Carries out the lines of `text` that begin with `prefix`. */
-bool sim_read_scenario(struct sim *sim, const char *text, const char *prefix, const char *name, struct error *error);
-/* The next line of *cursor, which is cut up in place, without its leading blanks; NULL at the end. */
+bool sim_read_scenario(struct sim *sim, const char *text, const char *prefix, const char *name,
+                       struct error *error);
+/* The next line of *cursor, which is cut up in place, without its leading blanks; NULL at the end.
+ */
 char *sim_next_line(char **cursor);
 void sim_invent_flows(struct sim *sim);
 
 /* ---- bring_up.c, torus.c ---- */
 
 void sim_configure(struct sim *sim, const struct sim_port *manager);
-/* Dimension-order routes and torus-2QoS's SL2VL tables. Switch ports 1 to 4 are +x, -x, +y, -y. */
-bool sim_configure_torus(struct sim *sim, struct error *error);
+/* Dimension-order routes and torus-2QoS's tables. Switch ports 1 to 4 are +x, -x, +y, -y. */
+bool sim_configure_torus(struct sim *sim, const struct vlarb *swe, const struct vlarb *ca,
+                         struct error *error);
 
 /* ---- discover.c ---- */
 

@@ -19,7 +19,9 @@ struct exchange {
 };
 
 /* Besides a MAD status, an agent may give this. */
-enum { NO_ANSWER = -1 };
+enum {
+    NO_ANSWER = -1
+};
 
 /* ---- sma.c, port_info.c, pma.c ---- */
 
@@ -38,7 +40,7 @@ int pma_answer(struct exchange *exchange);
 /* Carries a packet that an attachment sends, and queues what comes of it. False unless it was a
  * request, which `event` then describes. */
 bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
-               bool awaits_answer, struct sim_event *event);
+                   bool awaits_answer, struct sim_event *event);
 
 /* ---- attachment.c ---- */
 
