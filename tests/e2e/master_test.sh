@@ -1,20 +1,12 @@
 #!/bin/bash
 # `ibqos sm` on ibsim, judged by infiniband-diags and by OpenSM.
 # MASTER_FABRIC=FILE brings up that topology too.
-# shellcheck source=tests/e2e/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/e2e/master.sh
+. "$(dirname "$0")/master.sh"
 
 start_tree() {
     "$TOOLS/master_probe" three-levels >tree.net
     start_ibsim tree.net
-}
-
-start_sm() {
-    "${ON_SIM[@]}" "$IBQOS" sm "$@" >sm.log 2>&1 &
-    SM_PID=$!
-    stop_at_end "$SM_PID"
-    disown
-    wait_until grep -q 'master at' sm.log
 }
 
 all_links_are_active() {

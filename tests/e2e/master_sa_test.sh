@@ -1,0 +1,70 @@
+#!/bin/bash
+# The SA and the P_Key tables against real OpenSM's. FIRST_SEED, SEEDS and QUERIES widen it.
+# shellcheck source=tests/e2e/master.sh
+. "$(dirname "$0")/master.sh"
+
+SELECTORS=('' '' '' '--mtu 0x83' '--mtu 0x44' '--mtu 0x03' '--rate 0x47' '--rate 0x03'
+    '--pkt_lifetime 0x4a' '--reversible 1')
+
+gid_of() {
+    printf 'fe80::%x:%x' $(($1 >> 16)) $(($1 & 0xffff))
+}
+
+# usage: ask_path NUMBER SOURCE DESTINATION PKEY SERVICE_ID QOS_CLASS SL
+ask_path() {
+    local flags record
+    read -r -a flags <<<"--sgid $(gid_of "$2") --dgid $(gid_of "$3") ${SELECTORS[$1 % 10]}"
+    [[ $4 == - ]] || flags+=(--pkey "$4")
+    [[ $5 == - ]] || flags+=(--service_id "$5")
+    [[ $6 == - ]] || flags+=(--qos_class "$6")
+    [[ $7 == - ]] || flags+=(--sl "$7")
+    record=$(on_sim saquery -t 20000 PR "${flags[@]}" 2>saquery.log) || fail "$(<saquery.log)"
+    echo "path ${flags[*]}: $(sed -nE 's/^\s*(sl|mtu|rate|pkey|pkt_life|num_path_revers)\.+/\1=/p' \
+        <<<"$record" | paste -sd' ')"
+}
+
+# All that a host can find out; the two number their LIDs differently.
+observe() {
+    local number=0 query route
+    while read -r -a query; do
+        ask_path $((number++)) "${query[@]}"
+    done <queries
+    for route in '0 0' '0 1' '0 2' '0,1 1' '0,2 1' '0,3 0' '0,3 1' '0,3,1 1' '0,3,2 1'; do
+        # shellcheck disable=SC2086 # a route and a port
+        echo "keys $route: $(on_sim smpquery -D pkeys $route 2>/dev/null | head -n 1)"
+    done
+    SIM_HOST=oss01 on_sim saquery -t 20000 MCMR --mgid ff12:401b:ffff::ffff:ffff 2>/dev/null |
+        grep -v mlid || true
+}
+
+answer_with_both() {
+    start_ibsim mixed.net
+    start_opensm -F opensm.conf -Y qos-policy.conf -Ppartitions.conf
+    observe >theirs
+    stop_process "$OPENSM_PID" KILL
+    stop_process "$IBSIM_PID" KILL
+
+    start_ibsim mixed.net
+    start_sm -F opensm.conf -Y qos-policy.conf --partitions partitions.conf
+    observe >ours
+    stop_process "$SM_PID"
+    stop_process "$IBSIM_PID" KILL
+}
+
+test_random_files_get_opensms_answers() {
+    local seed
+    sed -E 's/^\[3\].*/& # "x" lid 0 4xEDR/; /"gpu0[12]"\[1\]|"leaf-a"\[[12]\]/s/$/ # "x" lid 0 4xHDR/
+        /"oss01"\[1\]|"leaf-b"\[1\]/s/$/ # "x" lid 0 4xQDR/' "$FABRICS/two-switch.net" >mixed.net
+    for seed in $(seq "${FIRST_SEED:-101}" "${SEEDS:-108}"); do
+        "$TOOLS/random_config" "$seed" . "${QUERIES:-20}" >queries
+        answer_with_both
+        diff theirs ours >&2 || fail "seed $seed: OpenSM (<) and ibqos (>) differ for:
+$(cat ./*.conf)"
+        cat ours >>all
+    done
+    echo "$(grep -c ^path all) answers agree, $(grep -c ': $' all) of them no path"
+    (($(grep -o ' sl=0x.' all | sort -u | wc -l) > 8 && $(grep -c ': $' all) > 0)) ||
+        fail 'the answers are too alike to prove anything'
+}
+
+run_tests
