@@ -1,8 +1,7 @@
 /* A lesson file; one that loads is also played for a while. */
 #include "ui/learn/lesson.h"
+#include "support/fuzz.h"
 #include "ui/learn/sandbox.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

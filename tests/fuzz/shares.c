@@ -1,7 +1,6 @@
 /* Two bytes that describe a port, then wanted shares as they are typed. */
 #include "qos/solve.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

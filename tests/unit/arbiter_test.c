@@ -1,6 +1,6 @@
 #include "qos/arbiter.h"
 #include "qos/rng.h"
-#include "support/rig.h"
+#include "support/testing.h"
 
 #include <math.h>
 

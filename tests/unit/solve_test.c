@@ -1,6 +1,6 @@
 #include "qos/rng.h"
 #include "qos/solve.h"
-#include "support/rig.h"
+#include "support/testing.h"
 
 #include <math.h>
 

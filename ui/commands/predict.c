@@ -16,8 +16,9 @@ struct subject {
 };
 
 struct subjects {
-    struct subject *at;
+    struct subject **at;
     size_t count, capacity;
+    struct map by_tables; /* owns them */
 };
 
 /* What the flags say; it is laid over each subject, as a what-if. */
@@ -73,18 +74,24 @@ static struct forecast overlay(struct forecast base, const struct what_if *what_
     return base;
 }
 
+static bool same_forecast(const struct forecast *a, const struct forecast *b)
+{
+    return a->busy == b->busy && a->mtu == b->mtu && a->bits_per_second == b->bits_per_second &&
+           !memcmp(&a->arbitration, &b->arbitration, sizeof a->arbitration);
+}
+
 static struct subject *subject_for(struct subjects *subjects, const struct forecast *forecast)
 {
-    vec_each (subject, subjects) {
-        const struct forecast *other = &subject->forecast;
-        if (other->busy == forecast->busy && other->mtu == forecast->mtu &&
-            other->bits_per_second == forecast->bits_per_second &&
-            !memcmp(&other->arbitration, &forecast->arbitration, sizeof other->arbitration))
+    uint64_t key = hash_bytes(&forecast->arbitration, sizeof forecast->arbitration);
+    struct subject *subject;
+    for (key += (uint64_t)forecast->busy << 32; (subject = map_get(&subjects->by_tables, key));
+         key++)
+        if (same_forecast(&subject->forecast, forecast))
             return subject;
-    }
-    struct subject *added = vec_add(subjects);
-    added->forecast = *forecast;
-    return added;
+    subject = *vec_add(subjects) = xcalloc(1, sizeof *subject);
+    subject->forecast = *forecast;
+    map_put(&subjects->by_tables, key, subject);
+    return subject;
 }
 
 static enum status from_flags(struct call *call, const struct what_if *what_if,
@@ -152,7 +159,7 @@ static bool add_port(struct port *port, const struct what_if *what_if, struct su
 
 static int most_ports_first(const void *left, const void *right)
 {
-    const struct subject *a = left, *b = right;
+    const struct subject *a = *(struct subject *const *)left, *b = *(struct subject *const *)right;
     if (a->ports.count != b->ports.count)
         return a->ports.count > b->ports.count ? -1 : 1;
     return (int)a->ports.at[0]->index - (int)b->ports.at[0]->index;
@@ -202,9 +209,9 @@ static json_t *subject_json(const struct subject *subject, enum low_turn low_tur
 static void print_json(struct call *call, const struct subjects *subjects, json_t *warnings)
 {
     enum low_turn low_turn = call->session->options.low_turn;
-    json_t *answer = forecast_json(&subjects->at[0].forecast, low_turn), *groups = json_array();
+    json_t *answer = forecast_json(&subjects->at[0]->forecast, low_turn), *groups = json_array();
     for (size_t i = 0; i < subjects->count; i++)
-        json_array_append_new(groups, subject_json(&subjects->at[i], low_turn));
+        json_array_append_new(groups, subject_json(subjects->at[i], low_turn));
     json_array_extend(json_object_get(answer, "warnings"), warnings);
     json_object_set_new(answer, "groups", groups);
     call_print_json(call, answer);
@@ -232,11 +239,11 @@ static void print_title(FILE *out, const struct subject *subject)
 static void print_text(struct call *call, const struct subjects *subjects, json_t *warnings)
 {
     for (size_t i = 0; i < subjects->count; i++) {
-        const struct arbitration *tables = &subjects->at[i].forecast.arbitration;
-        print_title(call->out, &subjects->at[i]);
+        const struct arbitration *tables = &subjects->at[i]->forecast.arbitration;
+        print_title(call->out, subjects->at[i]);
         fprintf(call->out, "high   %s\nlow    %s\nlimit  %u\n\n", vlarb_format(&tables->high).text,
                 vlarb_format(&tables->low).text, tables->limit);
-        forecast_print(call->out, &subjects->at[i].forecast, call->session->options.low_turn);
+        forecast_print(call->out, &subjects->at[i]->forecast, call->session->options.low_turn);
         fputc('\n', call->out);
     }
     for (size_t i = 0; i < json_array_size(warnings); i++)
@@ -263,7 +270,8 @@ static enum status run_predict(struct call *call)
         (call->json ? print_json : print_text)(call, &subjects, warnings);
     json_decref(warnings);
     vec_each (subject, &subjects)
-        vec_free(&subject->ports);
+        vec_free(&(*subject)->ports);
+    map_clear(&subjects.by_tables, free);
     vec_free(&subjects);
     return status;
 }

@@ -54,6 +54,11 @@ static void print_solution(struct call *call, const struct wanted_shares *wanted
             vlarb_format(&tables->high).text, vlarb_format(&tables->low).text);
     forecast_print(call->out, &forecast, call->session->options.low_turn);
     fprintf(call->out, "\nPredicted for a full link: %s.\n", solve_verdict(solution).text);
+    if (wanted->priority != NO_PRIORITY && wanted->share[wanted->priority] == 0)
+        fprintf(
+            call->out,
+            "That is while VL%d is idle. It goes first, and takes what it asks for, up to half.\n",
+            wanted->priority);
 }
 
 /* The verdict, and the VLs in use that the new tables leave out. */
