@@ -158,7 +158,7 @@ static void test_prediction_equals_stepping_the_whole_cycle(void **state)
     struct rng rng = {1};
     for (int trial = 0; trial < 600; trial++) {
         struct arbitration arbitration = random_tables(&rng);
-        unsigned busy = rng_below(&rng, 16) | rng_below(&rng, 16);
+        unsigned busy = trial % 2 ? 0xf : rng_below(&rng, 16);
         enum low_turn low_turn = rng_below(&rng, 2);
         struct prediction seen = brute_force(&arbitration, busy, low_turn);
         struct prediction predicted = arbiter_predict(&arbitration, busy, 4096, low_turn);

@@ -34,10 +34,13 @@ struct field_row field_row(const struct scene *scene, int row)
     return (struct field_row){0};
 }
 
+static bool is_entry(struct field field)
+{
+    return field.key == SCENE_HIGH || field.key == SCENE_LOW;
+}
+
 static struct vlarb *table_of(struct scene *scene, struct field field)
 {
-    if (field.key != SCENE_HIGH && field.key != SCENE_LOW)
-        return NULL;
     return field.key == SCENE_HIGH ? &scene->written.high : &scene->written.low;
 }
 
@@ -135,7 +138,7 @@ bool field_adjust(struct scene *scene, struct field field, int direction, bool f
 bool field_next_vl(struct scene *scene, struct field field)
 {
     struct vlarb *table = table_of(scene, field);
-    if (!table || !table->count)
+    if (!is_entry(field) || !table->count)
         return false;
     table->entry[field.index].vl = (table->entry[field.index].vl + 1) % scene->vls;
     return true;
@@ -170,15 +173,15 @@ static bool add_flow(struct scene *scene)
 
 bool field_add(struct scene *scene, struct field field)
 {
-    struct vlarb *table = table_of(scene, field);
-    return table ? add_entry(scene, table, field.index) : add_flow(scene);
+    return is_entry(field) ? add_entry(scene, table_of(scene, field), field.index)
+                           : add_flow(scene);
 }
 
 bool field_remove(struct scene *scene, struct field field)
 {
     struct vlarb *table = table_of(scene, field);
     unsigned at = field.index;
-    if (table && table->count) {
+    if (is_entry(field) && table->count) {
         memmove(&table->entry[at], &table->entry[at + 1],
                 (--table->count - at) * sizeof *table->entry);
         table->entry[table->count] = (struct vlarb_entry){0};

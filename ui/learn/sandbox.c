@@ -28,8 +28,8 @@ static int take_packet(struct sandbox *sandbox, int vl)
     const struct scene *scene = &sandbox->scene;
     unsigned flow = sandbox->next_flow[vl];
     while (scene->flow[flow].vl != vl || sandbox->queued[flow] < 1)
-        flow = (flow + 1) % scene->flow_count;
-    sandbox->next_flow[vl] = (flow + 1) % scene->flow_count;
+        flow = (flow + 1) % SCENE_FLOWS;
+    sandbox->next_flow[vl] = (flow + 1) % SCENE_FLOWS;
     sandbox->queued[flow]--;
     sandbox->sent[flow]++;
     return (int)flow;

@@ -65,6 +65,12 @@ static void write_answer(struct page *page)
     write_prose(page, ROLE_TEXT, lesson->prose[PART_ANSWER]);
 }
 
+static bool same_measure(const struct measure *a, const struct measure *b)
+{
+    return a->quantity == b->quantity && a->vls == b->vls && !strcmp(a->flow, b->flow) &&
+           !strcmp(a->port.text, b->port.text);
+}
+
 static void write_goal(struct page *page, const struct lesson_item *goal)
 {
     const struct scene *scene = &page->learn->sandbox.scene;
@@ -74,7 +80,7 @@ static void write_goal(struct page *page, const struct lesson_item *goal)
     error_set(&line, "%s (now", goal->text);
     for (unsigned i = 0; i < goal->condition.count; i++) {
         const struct measure *measure = &goal->condition.claim[i].measure;
-        if (!i || memcmp(measure, &goal->condition.claim[i - 1].measure, sizeof *measure) != 0)
+        if (!i || !same_measure(measure, &goal->condition.claim[i - 1].measure))
             error_set(&line, "%s%s %s", line.text, i ? "," : "",
                       measure_text(measure, measure_value(measure, scene, demo)).text);
     }
@@ -133,7 +139,7 @@ static const char *card_name(enum card card)
 /* The cards from `first` to the current one. */
 static void write_cards(struct page *page, enum card first)
 {
-    for (enum card card = first; card <= page->learn->card; card++) {
+    for (enum card card = first; card <= page->learn->card && card <= CARD_SUMMARY; card++) {
         if (page->titled) {
             pen_print(&page->pen, card == page->learn->card ? ROLE_TITLE : ROLE_DIM, "%s",
                       card_name(card));
