@@ -65,7 +65,8 @@ static void adopt(struct master *master, struct config *config)
     if (!former)
         return;
     if (former->settings.subnet_prefix != config->settings.subnet_prefix)
-        master_ask_for_sweep(master);
+        master->sweep_due = true;
+    worker_wake(&master->worker);
     config_free(former);
 }
 

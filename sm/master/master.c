@@ -89,8 +89,7 @@ struct upkeep {
 
 static double next_poll(const struct master *master, const struct upkeep *upkeep)
 {
-    (void)master;
-    unsigned interval = SWEEP_INTERVAL;
+    unsigned interval = master->config->settings.sweep_interval;
     return interval ? upkeep->last_poll + interval : INFINITY;
 }
 

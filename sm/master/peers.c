@@ -67,7 +67,7 @@ static void describe_self(const struct peers *peers, uint8_t *info, enum manager
     const struct master *master = peers->master;
     memset(info, 0, IB_SMP_DATA_SIZE);
     mad_set_field64(info, 0, IB_SMINFO_GUID_F, master_port(master)->guid);
-    mad_set_field64(info, 0, IB_SMINFO_KEY_F, with_key ? SM_KEY : 0);
+    mad_set_field64(info, 0, IB_SMINFO_KEY_F, with_key ? master->config->settings.sm_key : 0);
     mad_set_field(info, 0, IB_SMINFO_ACT_F,
                   engine_counts(master->session->engine).sent + peers->requests);
     mad_set_field(info, 0, IB_SMINFO_PRIO_F, master->priority);
@@ -172,7 +172,8 @@ static unsigned answer_sm_info(struct peers *peers, const uint8_t *request, uint
 {
     const struct master *master = peers->master;
     const uint8_t *theirs = request + IB_SMP_DATA_OFFS;
-    bool knows_key = SM_KEY <= WELL_KNOWN_KEY || wire_field64(theirs, IB_SMINFO_KEY_F) == SM_KEY;
+    uint64_t key = master->config->settings.sm_key;
+    bool knows_key = key <= WELL_KNOWN_KEY || wire_field64(theirs, IB_SMINFO_KEY_F) == key;
     bool refused = wire_field(request, IB_MAD_METHOD_F) == UMAD_METHOD_SET &&
                    (!knows_key || !obey(peers, wire_field(request, IB_MAD_ATTRMOD_F), theirs));
     peers->requests++;

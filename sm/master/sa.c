@@ -174,7 +174,7 @@ static unsigned serve(struct sa_call *call, const uint8_t *request)
     if (!call->master->serving)
         return UMAD_STATUS_BUSY;
 
-    call->trusted = key && key == SA_KEY;
+    call->trusted = key && key == call->master->config->settings.sa_key;
     call->record_bytes = service->record_bytes;
     if (!call->requester || (key && !call->trusted))
         call->status = UMAD_SA_STATUS_REQ_DENIED;

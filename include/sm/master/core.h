@@ -39,10 +39,6 @@ struct managed_node {
     struct managed_port ports[];
 };
 
-#define SM_KEY 1U
-#define SA_KEY 1U
-#define SWEEP_INTERVAL 10U
-
 struct master {
     struct session *session;
     struct fabric *fabric;
