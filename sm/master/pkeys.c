@@ -1,6 +1,7 @@
 /* P_Key tables: on end ports, and on the switch ports that guard them. */
 #include "sm/master/visit.h"
 
+#include <byteswap.h>
 #include <endian.h>
 
 enum {
@@ -79,6 +80,14 @@ static void arrange(struct key_visit *keys)
     }
 }
 
+/* OpenSM on x86 fills the slots in this order, and a host should find the same under either. */
+static int by_swapped_bytes(const void *a, const void *b)
+{
+    uint16_t first = *(const uint16_t *)a, second = *(const uint16_t *)b;
+    int order = bswap_16(first & PKEY_MASK) - bswap_16(second & PKEY_MASK);
+    return order ? order : first - second;
+}
+
 /* False if the port has these keys already. */
 static bool plan(struct visit *visit, struct key_visit *keys)
 {
@@ -93,6 +102,8 @@ static bool plan(struct visit *visit, struct key_visit *keys)
                      keys->count, keys->slots);
         keys->count = keys->slots;
     }
+    if (keys->count)
+        qsort(keys->wanted + 1, keys->count - 1, sizeof *keys->wanted, by_swapped_bytes);
     return !managed->keyed || managed->pkeys.count != keys->count ||
            (keys->count &&
             memcmp(managed->pkeys.at, keys->wanted, keys->count * sizeof *keys->wanted) != 0);
