@@ -102,12 +102,12 @@ static struct value derived(const struct port_report *report, int what, unsigned
     case DERIVED_LOAD:
         return part(sample_load(&tally->meter.sample, tally->port).value);
     case DERIVED_DRIFT:
-        return report->drift == DRIFT_UNKNOWN ? absent : whole(report->drift != DRIFT_NONE);
+        return tally->answered && report->drift != DRIFT_UNKNOWN ? whole(report->drift != DRIFT_NONE) : absent;
     case DERIVED_SHARE:
         traffic = sample_traffic(&tally->meter.sample, tally->port);
         return part(traffic_share(&traffic, vl));
     default:
-        return vl < tally->port->vls ? part(report->configured[vl]) : absent;
+        return tally->answered ? part(report->configured[vl]) : absent;
     }
 }
 

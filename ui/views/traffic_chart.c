@@ -11,7 +11,8 @@ enum {
     AXIS_COLUMNS = 6,
     PANEL_COLUMNS = 24,
     NARROW_PANEL_COLUMNS = 16,
-    ROWS_FOR_TOTAL = 5, /* a lane, before the total gets a strip too */
+    ROWS_FOR_TOTAL = 5, /* a lane, before the total is sure of a strip too */
+    TOTAL_ROWS = 2,
     TICK_COLUMNS = 12,  /* at least, between labels of the time axis */
     LEVELS = 8,
 };
@@ -127,7 +128,7 @@ static void draw_cell(struct pen *pen, const struct chart *chart, int x, int vl,
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     struct figure figure = figure_of(chart, &chart->columns[x], vl);
-    enum role role = vl == EVERY_VL ? ROLE_TEXT : role_of_vl(vl);
+    enum role role = vl == EVERY_VL ? ROLE_DIM : role_of_vl(vl);
     double height = fmin(figure.value / scale, 1) * pen->area.height * LEVELS;
     /* Round rates often fall on a half level, where noise would make the edge flicker. */
     int level = figure_has_value(figure) ? (int)fmax(height + 0.58, 1) - row * LEVELS : 0;
@@ -174,7 +175,7 @@ static void draw_fact(struct pen *pen, enum role role, const char *name, const c
 static void draw_waiting(struct pen *pen, struct figure wait)
 {
     if (figure_shows_waiting(wait) || wait.kind == FIGURE_SATURATED)
-        draw_fact(pen, ROLE_WARNING, "waiting", figure_count_text(wait).text);
+        draw_fact(pen, ROLE_WARNING, "wait ticks", figure_count_text(wait).text);
 }
 
 static void draw_headline(struct pen *pen, const struct chart *chart, int vl, double part)
@@ -316,7 +317,7 @@ static void draw_strips(struct chart *chart, struct rect area)
     bool with_total = !strips || (may_add_total && area.height >= ROWS_FOR_TOTAL * (strips + 1));
     chart->unit = pow(1000, fmin(floor(log10(strips ? scale : total_scale) / 3), 3));
 
-    int rows = clamp(area.height / (strips + with_total), 1, area.height);
+    int rows = strips ? clamp((area.height - with_total * TOTAL_ROWS) / strips, 1, area.height) : 0;
     /* Strips on one scale must be equally high, so the total has whatever rows are over. */
     struct rect rest = rect_take_top(&area, area.height - strips * rows);
     if (with_total || may_add_total)

@@ -139,9 +139,9 @@ static void draw_row(struct pen *pen, const struct monitor *monitor, const struc
     if (wide)
         pen_left(pen, ROLE_DIM, names, " %s", port->peer ? port_name(port->peer).text : "");
     draw_load(pen, load, wide);
-    pen_right(pen, figure_has_value(rate) ? ROLE_TEXT : ROLE_WARNING, 12, "%s",
+    pen_right(pen, figure_has_value(rate) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
               figure_text(rate).text);
-    pen_right(pen, figure_shows_waiting(wait) ? ROLE_WARNING : ROLE_DIM, 10, "%s",
+    pen_right(pen, figure_shows_waiting(wait) ? ROLE_WARNING : ROLE_DIM, 11, "%s",
               wait.kind == FIGURE_UNSUPPORTED ? "-" : figure_count_text(wait).text);
     pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, 7, "%s", errors_text(errors).text);
 }
@@ -160,7 +160,7 @@ static void draw_headings(const struct ranking *ranking, struct rect area)
     if (wide)
         pen_left(&pen, ROLE_HEADING, names, " Sends to");
     pen_left(&pen, ROLE_HEADING, wide ? 6 + BAR_COLUMNS : 5, " Load");
-    pen_print(&pen, ROLE_HEADING, "%12s%10s%7s ", "Transmit", "Waiting", "Errors");
+    pen_print(&pen, ROLE_HEADING, "%11s%11s%7s ", "Transmit", "Wait ticks", "Errors");
 }
 
 void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)

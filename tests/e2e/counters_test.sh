@@ -1,0 +1,148 @@
+#!/usr/bin/env bash
+# Counters from ibsim in every format, the exporter, and scripts on the demo.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# No management packet goes by leaf-a/P2 unless gpu02 is asked, so these values stay as set.
+set_counters() {
+    start_ibsim "$FABRICS/two-switch.net"
+    opensm_once
+    local setting
+    for setting in PortCountersExtended.PortXmitData=5000000000 \
+        PortCountersExtended.PortRcvData=7000000000 PortCounters.PortXmitWait=777 \
+        PortCounters.SymbolErrorCounter=12 PortCounters.PortXmitDiscards=34 \
+        PortVLXmitWaitCounters.PortVLXmitWaitCounters1=70000 \
+        PortVLXmitWaitCounters.PortVLXmitWaitCounters3=4321 \
+        PortVLOpData.PortVLOpData2=123456 PortVLOpPackets.PortVLOpPackets2=99; do
+        ibsim_say "PerformanceSet \"leaf-a\"[2] $setting"
+    done
+}
+
+counters() {
+    sim_ibqos --read-only counters --interval 0.1 --count 1 "$@"
+}
+
+# usage: csv_cell FILE VL COLUMN
+csv_cell() {
+    awk -F, -v vl="$2" -v name="$3" 'NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i }
+        NR > 1 && $column["vl"] == vl { print $column[name] }' "$1"
+}
+
+test_values_come_out_right_in_every_format() {
+    set_counters
+    counters leaf-a/P2 --format json >out.json
+    expect_equal "$(jq -c '[.transmit_bytes, .receive_bytes, .transmit_wait_ticks, .symbol_errors,
+        .transmit_discards, .source]' out.json)" '[20000000000,28000000000,777,12,34,"totals"]'
+    expect_equal "$(jq -c '.vls | [.[1].saturated, .[1].transmit_wait_ticks, .[3].transmit_wait_ticks,
+        .[2].opcode_receive_data, .[2].opcode_receive_packets]' out.json)" \
+        '[["transmit_wait_ticks"],null,4321,123456,99]'
+    expect_equal "$(jq -c '[.vls[] | has("transmit_bytes"), has("transmit_bps")] | unique' out.json)" '[false]'
+
+    counters leaf-a/P2 --format csv >out.csv
+    expect_equal "$(csv_cell out.csv '' transmit_bytes)" 20000000000
+    expect_equal "$(csv_cell out.csv '' transmit_wait_ticks)" 777
+    expect_equal "$(csv_cell out.csv 1 transmit_wait_ticks)" saturated
+    expect_equal "$(csv_cell out.csv 2 opcode_receive_data)" 123456
+    expect_equal "$(csv_cell out.csv 2 transmit_bytes)" ''
+
+    local text labels='node="leaf-a",guid="0x0000000000aa0000",port="2"'
+    text=$(counters leaf-a/P2 --format prometheus)
+    expect_contains "$text" "ibqos_port_transmit_bytes_total{$labels} 20000000000"$'\n'
+    expect_contains "$text" "ibqos_port_symbol_errors_total{$labels} 12"$'\n'
+    expect_contains "$text" "ibqos_vl_transmit_wait_ticks_total{$labels,vl=\"3\"} 4321"$'\n'
+    expect_contains "$text" "ibqos_vl_saturated{$labels,vl=\"1\",field=\"transmit_wait_ticks\"} 1"
+    expect_contains "$text" "ibqos_vl_configured_share{$labels,vl=\"0\"}"
+    expect_contains "$text" "ibqos_port_drift{$labels} 0"
+    expect_lacks "$text" ibqos_vl_transmit_bytes_total
+    promtool check metrics <<<"$text"
+
+    text=$(counters leaf-a/P2 | tr -s ' ')
+    expect_contains "$text" ' 20000000000 777 receive_bytes=28000000000'
+    expect_contains "$text" ' - saturated predicted'
+    expect_contains "$text" 'opcode_receive_data=123456'
+}
+
+test_promtool_accepts_every_kind_of_device() {
+    printf 'Hca 1 "a"\n[1] "b"[1] # "=\\{b} é"\n\nHca 1 "b" # "=\\{b} é"\n[1] "a"[1]\n' >odd.net
+    ibqos --topology odd.net --stepped-clock counters --format prometheus >odd.prom
+    expect_contains "$(<odd.prom)" 'node="=\\{b} é"'
+    promtool check metrics <odd.prom
+    ibqos --demo=devices --stepped-clock counters --interval 9 --count 1 --format prometheus >all.prom
+    expect_contains "$(<all.prom)" 'ibqos_vl_transmit_bytes_total{node="leaf1"'
+    expect_contains "$(<all.prom)" 'ibqos_port_saturated{node="gpu07"'
+    promtool check metrics <all.prom
+}
+
+test_a_running_opensm_survives_the_probes() {
+    start_ibsim "$FABRICS/two-switch.net"
+    SIM_HOST=oss01 start_opensm
+    expect_equal "$(counters --json | jq -sc '[length, (map(.answering) | unique)]')" '[10,[1]]'
+    expect_contains "$(printf 'pin oss01\nsample all\nsleep 0.3\n' | sim_ibqos batch)" '10 ports sampled'
+    expect_contains "$(on_sim sminfo)" SMINFO_MASTER
+    ! has_ended "$OPENSM_PID" || fail 'OpenSM has died'
+}
+
+test_without_an_sm_it_says_so() {
+    start_ibsim "$FABRICS/two-switch.net"
+    expect_status 1 counters
+    expect_contains "$OUTPUT" 'no subnet manager'
+}
+
+test_clearing_touches_only_lane_counters() {
+    set_counters
+    printf 'pin leaf-a/P2\nsleep 0.1\n' >script
+    sim_ibqos batch script
+    expect_equal "$(counters leaf-a/P2 --json | jq '.vls[3].transmit_wait_ticks')" 4321
+    wait_until lanes_are_cleared
+    expect_equal "$(counters leaf-a/P2 --json |
+        jq -c '[.transmit_wait_ticks, .symbol_errors, .transmit_bytes >= 20000000000]')" '[777,12,true]'
+}
+
+lanes_are_cleared() {
+    sim_ibqos --clear-lane-counters batch script
+    [[ $(counters leaf-a/P2 --json | jq '.vls[3].transmit_wait_ticks') == 0 ]]
+}
+
+is_replaced() {
+    [[ -e metrics/ib.prom ]] && ! cmp -s metrics/ib.prom first.prom
+}
+
+test_the_exporter_replaces_its_file_until_it_is_stopped() {
+    mkdir metrics
+    "$IBQOS" --demo=pair --read-only counters --format prometheus --interval 0.1 --output metrics/ib.prom &
+    local exporter=$! status=0
+    stop_at_end "$exporter"
+    wait_until test -e metrics/ib.prom
+    ln metrics/ib.prom first.prom
+    wait_until is_replaced
+    kill -TERM "$exporter"
+    wait "$exporter" || status=$?
+    expect_equal "$status" 0 'the status'
+    expect_equal "$(ls -A metrics)" ib.prom
+    expect_equal "$(tail -n 1 first.prom)" 'ibqos_simulated 1'
+    expect_status 1 ibqos --demo=pair --stepped-clock counters --output missing/ib.prom
+    expect_contains "$OUTPUT" missing/ib.prom
+}
+
+test_the_example_script_tabulates_three_settings() {
+    { cat "$ROOT/docs/examples/weights.ibqos" && echo 'results --json'; } >script
+    expect_status 0 ibqos --demo batch --stop-on-error script
+    expect_equal "$(grep -c '^low .*%)  [a-z]' <<<"$OUTPUT")" 3 'the rows'
+    expect_equal "$(grep '^{' <<<"$OUTPUT" | jq -c '[.results[:3][] |
+        [.mark, (.vls[2] | (.predicted_share * 100 | round), (.share - .predicted_share | fabs < 0.01))]]')" \
+        '[["as found",20,true],["equal lanes",33,true],["storage first",60,true]]'
+}
+
+test_an_interrupt_ends_what_run_started() {
+    echo 'run sleep 600 & echo $! >pid; wait' >script
+    "$IBQOS" --demo=pair batch script >out &
+    local batch=$!
+    stop_at_end "$batch"
+    wait_until test -s pid
+    stop_at_end "$(<pid)"
+    stop_process "$batch"
+    wait_until has_ended "$(<pid)"
+    expect_contains "$(<out)" interrupted
+}
+
+run_tests
