@@ -322,6 +322,32 @@ bool outline_add(const struct config *config, enum item_kind kind, const char *t
     }
 }
 
+/* The nearest line above or below that says anything, if it says `word`; else 0. */
+static unsigned neighbour_saying(const struct document *document, unsigned line, int step,
+                                 const char *word)
+{
+    for (line += step; line && line <= document_line_count(document); line += step) {
+        struct slice content = rewrite_content(document, line);
+        if (content.length)
+            return content.length == strlen(word) && !memcmp(content.at, word, content.length) ? line : 0;
+    }
+    return 0;
+}
+
+/* OpenSM drops a policy with an empty section of these kinds, so it goes with its last item. */
+static void delete_emptied_section(const struct config *config, const struct item *item,
+                                   struct edits *edits)
+{
+    const struct document *document = &config->documents[CONFIG_POLICY];
+    const char *name = policy_section_name(item->group ? SECTION_GROUPS : SECTION_ULPS);
+    unsigned first = neighbour_saying(document, item->lines.first, -1, name);
+    unsigned last = neighbour_saying(document, item->lines.last, 1, label_printf("end-%s", name).text);
+    if (first && last) {
+        edits_delete(edits, CONFIG_POLICY, (struct span){first, first});
+        edits_delete(edits, CONFIG_POLICY, (struct span){last, last});
+    }
+}
+
 bool outline_delete(const struct config *config, const struct item *item, struct outline_edit *edit,
                     struct error *error)
 {
@@ -331,6 +357,8 @@ bool outline_delete(const struct config *config, const struct item *item, struct
         return outline_set_key(config, item->key.text, "", edit, error);
     begin(config, item->kind, -1, edit);
     edits_delete(&edit->edits, item->file, item->lines);
+    if (item->kind == ITEM_GROUP || item->kind == ITEM_ULP)
+        delete_emptied_section(config, item, &edit->edits);
     return true;
 }
 

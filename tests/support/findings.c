@@ -1,0 +1,41 @@
+#include "support/findings.h"
+
+#include "sm/read.h"
+
+struct session *findings_open_fabric(const char *const texts[CONFIG_FILES])
+{
+    struct session *session = rig_open((struct session_options){
+        .topology = "tests/fabrics/two-switch.net", .stepped_clock = true});
+    assert_int_equal(read_ports(session, NULL, READ_WHOLE, PRIORITY_OPERATOR, NULL), 0);
+    for (enum config_file file = 0; texts && file < CONFIG_FILES; file++)
+        config_set_text(session->config, file, texts[file], texts[file] ? strlen(texts[file]) : 0);
+    return session;
+}
+
+const struct finding *findings_find(const struct findings *findings, const char *id,
+                                    const char *part)
+{
+    vec_each (finding, findings)
+        if (!strcmp(rule_table[finding->rule].id, id) && strstr(finding->message, part))
+            return finding;
+    return NULL;
+}
+
+void findings_print(const struct findings *findings)
+{
+    vec_each (finding, findings)
+        print_error("line %u, %zu ports: %s: %s [%s] %s\n", finding->line, finding->ports.count,
+                    severity_name(finding->severity), finding->message, rule_table[finding->rule].id,
+                    finding->fix.description ? finding->fix.description : "");
+}
+
+const struct finding *findings_expect(const struct findings *findings, const char *id,
+                                      const char *part)
+{
+    const struct finding *finding = findings_find(findings, id, part);
+    if (!finding) {
+        findings_print(findings);
+        fail_msg("no %s finding says \"%s\"", id, part);
+    }
+    return finding;
+}
