@@ -17,6 +17,7 @@ struct review {
 
     bool has_files; /* `findings` are of the files as they are now */
     struct findings findings;
+    uint64_t revision;
     struct survey *survey; /* the pass under way */
     bool surveyed;
     size_t unread;
@@ -78,6 +79,7 @@ static void publish(struct review *review, struct survey *finished)
         survey_end(finished, &review->findings);
     check_sort(&review->findings);
     review->has_files = true;
+    review->revision++;
 }
 
 const struct findings *review_findings(struct session *session)
@@ -110,6 +112,11 @@ bool review_is_current(const struct session *session)
     const struct review *review = session->review;
     return has_current_checker(session) && review->surveyed && !review->survey &&
            is_now(review->survey_began, session->fabric);
+}
+
+uint64_t review_revision(const struct session *session)
+{
+    return session->review ? session->review->revision : 0;
 }
 
 struct label review_status(const struct session *session)

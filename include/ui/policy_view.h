@@ -37,6 +37,8 @@ struct policy_state {
     bool placed; /* the cursor has been put on the first item */
     struct policy_cursor cursor;
     struct list list;
+    VEC(const struct finding *) strays;
+    uint64_t strays_revision; /* of the review */
     bool showing_queries;
     struct policy_preview preview;
     struct policy_snapshot snapshot;
@@ -50,8 +52,7 @@ void policy_view_show(struct console *console, const struct finding *finding);
 bool policy_selected_item(struct console *console, const struct policy_state *state,
                           struct item *item);
 /* The selected row's findings in turn, the worst first; NULL past the last. */
-const struct finding *policy_selected_finding(struct console *console,
-                                              const struct policy_state *state, size_t index);
+const struct finding *policy_selected_finding(struct console *console, struct policy_state *state, size_t index);
 
 extern const struct action policy_actions[];
 void policy_forget_edits(struct policy_state *state);
@@ -60,7 +61,7 @@ void policy_forget_edits(struct policy_state *state);
 char *policy_run_editor(struct console *console, enum config_file file, unsigned line,
                         size_t *length, struct error *error);
 
-void policy_draw_detail(struct console *console, const struct policy_state *state, struct rect area,
+void policy_draw_detail(struct console *console, struct policy_state *state, struct rect area,
                         bool with_source);
 void policy_draw_queries(struct console *console, struct rect area);
 

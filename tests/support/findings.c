@@ -2,6 +2,10 @@
 
 #include "sm/read.h"
 
+enum {
+    MOST_PRINTED = 20
+};
+
 struct session *findings_open_fabric(const char *const texts[CONFIG_FILES])
 {
     struct session *session = rig_open((struct session_options){
@@ -21,12 +25,13 @@ const struct finding *findings_find(const struct findings *findings, const char 
     return NULL;
 }
 
-void findings_print(const struct findings *findings)
+static void findings_print(const struct findings *findings)
 {
-    vec_each (finding, findings)
-        print_error("line %u, %zu ports: %s: %s [%s] %s\n", finding->line, finding->ports.count,
-                    severity_name(finding->severity), finding->message, rule_table[finding->rule].id,
-                    finding->fix.description ? finding->fix.description : "");
+    for (size_t i = 0; i < findings->count && i < MOST_PRINTED; i++) {
+        const struct finding *finding = &findings->at[i];
+        print_error("line %u, %zu ports: %s: %s [%s]\n", finding->line, finding->ports.count,
+                    severity_name(finding->severity), finding->message, rule_table[finding->rule].id);
+    }
 }
 
 const struct finding *findings_expect(const struct findings *findings, const char *id,

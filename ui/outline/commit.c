@@ -9,32 +9,34 @@ static bool is_misreading(const struct finding *finding)
            finding->rule != RULE_UNKNOWN_GROUP && finding->rule != RULE_UNKNOWN_LEVEL;
 }
 
-static size_t count_like(const struct findings *findings, const struct finding *model)
+static uint64_t message_hash(const struct finding *finding)
 {
-    size_t count = 0;
-    vec_each (finding, findings)
-        count += finding->rule == model->rule && finding->file == model->file;
-    return count;
+    return hash_bytes(finding->message, strlen(finding->message));
 }
 
-static bool has_message(const struct findings *findings, const char *message)
+static int gravity(const struct finding *finding)
 {
-    vec_each (finding, findings)
-        if (!strcmp(finding->message, message))
-            return true;
-    return false;
+    return finding ? (int)finding->severity + is_misreading(finding) : 0;
 }
 
-/* The worst finding of reading that only `after` has, or NULL. */
+/* The worst finding of reading that only `after` has, or NULL. A message can change with its line
+ * number alone, so its rule must have more findings too. */
 static const struct finding *brought_in(const struct config *before, const struct config *after)
 {
+    int growth[RULE_COUNT] = {0};
+    struct map old = {0};
+    vec_each (finding, &before->findings) {
+        growth[finding->rule]--;
+        map_put(&old, message_hash(finding), finding);
+    }
+    vec_each (finding, &after->findings)
+        growth[finding->rule]++;
     const struct finding *worst = NULL;
     vec_each (finding, &after->findings)
-        if (!has_message(&before->findings, finding->message) &&
-            count_like(&after->findings, finding) > count_like(&before->findings, finding) &&
-            (!worst ||
-             finding->severity + is_misreading(finding) > worst->severity + is_misreading(worst)))
+        if (growth[finding->rule] > 0 && gravity(finding) > gravity(worst) &&
+            !map_get(&old, message_hash(finding)))
             worst = finding;
+    map_clear(&old, NULL);
     return worst;
 }
 

@@ -27,7 +27,8 @@ static const char *const section_titles[ITEM_KINDS] = {
 struct sheet {
     const struct session *session;
     const struct findings *findings;
-    int strays;
+    const struct finding **strays;
+    int stray_count;
 };
 
 static bool is_stray(const struct config *config, const struct finding *finding)
@@ -37,21 +38,18 @@ static bool is_stray(const struct config *config, const struct finding *finding)
            !outline_item_at(config, finding->file, finding->line, &item);
 }
 
-static struct sheet sheet_of(struct console *console)
+static struct sheet sheet_of(struct console *console, struct policy_state *state)
 {
     struct session *session = console_session(console);
-    struct sheet sheet = {session, review_findings(session)};
-    vec_each (finding, sheet.findings)
-        sheet.strays += is_stray(session->config, finding);
-    return sheet;
-}
-
-static const struct finding *stray_at(const struct sheet *sheet, int index)
-{
-    vec_each (finding, sheet->findings)
-        if (is_stray(sheet->session->config, finding) && !index--)
-            return finding;
-    return NULL;
+    const struct findings *findings = review_findings(session);
+    if (state->strays_revision != review_revision(session)) {
+        state->strays_revision = review_revision(session);
+        state->strays.count = 0;
+        vec_each (finding, findings)
+            if (is_stray(session->config, finding))
+                *vec_add(&state->strays) = finding;
+    }
+    return (struct sheet){session, findings, state->strays.at, (int)state->strays.count};
 }
 
 static const struct finding *finding_on(const struct findings *findings, const struct item *item,
@@ -68,7 +66,7 @@ static const struct finding *finding_on(const struct findings *findings, const s
 static int section_rows(const struct sheet *sheet, int section)
 {
     if (section == SECTION_STRAY)
-        return sheet->strays ? sheet->strays + 1 : 0;
+        return sheet->stray_count ? sheet->stray_count + 1 : 0;
     return (int)outline_count(sheet->session->config, section) + 1;
 }
 
@@ -123,13 +121,14 @@ bool policy_selected_item(struct console *console, const struct policy_state *st
     return true;
 }
 
-const struct finding *policy_selected_finding(struct console *console,
-                                              const struct policy_state *state, size_t index)
+const struct finding *policy_selected_finding(struct console *console, struct policy_state *state,
+                                              size_t index)
 {
-    struct sheet sheet = {console_session(console), review_findings(console_session(console))};
+    struct sheet sheet = sheet_of(console, state);
     struct item item;
+    int stray = state->cursor.index;
     if (state->cursor.section == SECTION_STRAY)
-        return index ? NULL : stray_at(&sheet, state->cursor.index);
+        return !index && stray >= 0 && stray < sheet.stray_count ? sheet.strays[stray] : NULL;
     return policy_selected_item(console, state, &item) ? finding_on(sheet.findings, &item, index)
                                                        : NULL;
 }
@@ -145,13 +144,15 @@ void policy_view_show(struct console *console, const struct finding *finding)
     if (outline_item_at(session->config, finding->file, finding->line, &item)) {
         state->cursor = (struct policy_cursor){item.kind, (int)item.index};
     } else {
-        struct label message = label_printf("%s", finding->message);
-        unsigned line = finding->line;
-        struct sheet sheet = sheet_of(console);
-        for (int i = 0; (finding = stray_at(&sheet, i)); i++)
-            if (finding->line == line &&
-                !strncmp(finding->message, message.text, strlen(message.text)))
+        /* Asking for the findings again may free this one. */
+        struct findings wanted = {0};
+        finding = findings_add_copy(&wanted, finding);
+        struct sheet sheet = sheet_of(console, state);
+        for (int i = 0; i < sheet.stray_count; i++)
+            if (sheet.strays[i]->line == finding->line &&
+                !strcmp(sheet.strays[i]->message, finding->message))
                 state->cursor.index = i;
+        findings_free(&wanted);
     }
     console_show_view(console, VIEW_POLICY);
 }
@@ -232,7 +233,7 @@ static void draw_row(struct pen *pen, const struct sheet *sheet, struct policy_c
     if (cursor.index == HEADING_ROW) {
         draw_heading(pen, sheet, cursor.section);
     } else if (cursor.section == SECTION_STRAY) {
-        const struct finding *finding = stray_at(sheet, cursor.index);
+        const struct finding *finding = sheet->strays[cursor.index];
         draw_margin(pen, finding, finding->line);
         pen_print(pen, ROLE_DIM, "%s  ", config_file_name(finding->file));
         pen_print(pen, role_of_severity(finding->severity), "%s", finding->message);
@@ -281,7 +282,7 @@ static void draw_status(const struct sheet *sheet, struct rect area)
 static void draw(struct console *console, void *opaque, struct rect area)
 {
     struct policy_state *state = opaque;
-    struct sheet sheet = sheet_of(console);
+    struct sheet sheet = sheet_of(console, state);
     settle(&sheet, state);
     draw_status(&sheet, rect_take_top(&area, 1));
     if (state->showing_queries) {
@@ -303,7 +304,7 @@ static void draw(struct console *console, void *opaque, struct rect area)
 static void move(struct console *console, void *opaque, enum motion motion)
 {
     struct policy_state *state = opaque;
-    struct sheet sheet = sheet_of(console);
+    struct sheet sheet = sheet_of(console, state);
     settle(&sheet, state);
     if (motion == MOTION_LEFT || motion == MOTION_RIGHT) {
         int section = state->cursor.section + (motion == MOTION_LEFT ? -1 : 1);
@@ -320,7 +321,7 @@ static void move(struct console *console, void *opaque, enum motion motion)
 static void click(struct console *console, void *opaque, int x, int y)
 {
     struct policy_state *state = opaque;
-    struct sheet sheet = sheet_of(console);
+    struct sheet sheet = sheet_of(console, state);
     if (list_click(&state->list, x, y))
         state->cursor = cursor_of(&sheet, state->list.selected);
     settle(&sheet, state);
@@ -341,9 +342,11 @@ static double animate(struct console *console, void *state)
     return review_is_current(console_session(console)) ? 0 : REVIEW_STEP_SECONDS;
 }
 
-static void release(void *state)
+static void release(void *opaque)
 {
+    struct policy_state *state = opaque;
     policy_forget_edits(state);
+    vec_free(&state->strays);
 }
 
 const struct view policy_view = {

@@ -65,7 +65,7 @@ static void draw_preview(struct pen *pen, const struct policy_state *state)
     draw_grammar(pen, state->cursor.section);
 }
 
-void policy_draw_detail(struct console *console, const struct policy_state *state, struct rect area,
+void policy_draw_detail(struct console *console, struct policy_state *state, struct rect area,
                         bool with_source)
 {
     const struct config *config = console_session(console)->config;
