@@ -52,7 +52,8 @@ void policy_view_show(struct console *console, const struct finding *finding);
 bool policy_selected_item(struct console *console, const struct policy_state *state,
                           struct item *item);
 /* The selected row's findings in turn, the worst first; NULL past the last. */
-const struct finding *policy_selected_finding(struct console *console, struct policy_state *state, size_t index);
+const struct finding *policy_selected_finding(struct console *console, struct policy_state *state,
+                                              size_t index);
 
 extern const struct action policy_actions[];
 void policy_forget_edits(struct policy_state *state);

@@ -1,5 +1,5 @@
-/* The checks, their fixes and the policy editor, on three files and a line of typing that are parted
- * by form feeds. */
+/* The checks, their fixes and the policy editor, on three files and a line of typing that are
+ * parted by form feeds. */
 #include "qos/check.h"
 #include "support/fuzz.h"
 #include "ui/outline.h"

@@ -30,7 +30,8 @@ static void findings_print(const struct findings *findings)
     for (size_t i = 0; i < findings->count && i < MOST_PRINTED; i++) {
         const struct finding *finding = &findings->at[i];
         print_error("line %u, %zu ports: %s: %s [%s]\n", finding->line, finding->ports.count,
-                    severity_name(finding->severity), finding->message, rule_table[finding->rule].id);
+                    severity_name(finding->severity), finding->message,
+                    rule_table[finding->rule].id);
     }
 }
 

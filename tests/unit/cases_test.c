@@ -85,7 +85,8 @@ static void high_table_is_inherited(struct config *config)
 static void all_is_inherited(struct config *config)
 {
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-        assert_int_equal(settings_tables(&config->settings, PORT_CA).origin[kind].file, CONFIG_FILES);
+        assert_int_equal(settings_tables(&config->settings, PORT_CA).origin[kind].file,
+                         CONFIG_FILES);
 }
 
 static void apply_fix_of(struct config *config, const char *id)
@@ -100,10 +101,11 @@ static void shaping_fails_once_mended(struct config *config)
 {
     apply_fix_of(config, "key-punctuation");
     apply_fix_of(config, "qos-off");
-    expect_finding(config, NULL, "weight-below-packet",
-                   "Every high weight is under one packet (64 at MTU 4096), so the table gives VL0 "
-                   "33.3%, VL1 33.3%, VL2 33.3%, not VL0 25%, VL1 25%, VL2 50%. The weights hold at "
-                   "MTU 256.");
+    expect_finding(
+        config, NULL, "weight-below-packet",
+        "Every high weight is under one packet (64 at MTU 4096), so the table gives VL0 "
+        "33.3%, VL1 33.3%, VL2 33.3%, not VL0 25%, VL1 25%, VL2 50%. The weights hold at "
+        "MTU 256.");
     expect_finding(config, NULL, "limit-starves-low", "while VL0-2 are busy, VL3-7");
     expect_percents(config, 2048, LOW_TURN_PACKET, 07, (double[]){33.33, 33.33, 33.33});
 }
@@ -127,8 +129,9 @@ static void old_tables_differ_from_the_file(struct config *config)
     const struct document *off = &config->documents[CONFIG_OPENSM];
     config_set_text(stale->config, CONFIG_OPENSM, off->text, off->length);
     const char *output = rig_ok(stale, "check").output;
-    assert_contains(output, "has sl2vl 0,1,15,15,15,15,15,15,15,15,15,15,15,15,15,15, but the files "
-                            "give 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,7 (built-in). With QoS off");
+    assert_contains(output,
+                    "has sl2vl 0,1,15,15,15,15,15,15,15,15,15,15,15,15,15,15, but the files "
+                    "give 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,7 (built-in). With QoS off");
     assert_contains(output, "has low 0:200,1:40, but");
     assert_contains(output, "fix: stage the files' sl2vl");
     session_close(stale);
@@ -140,106 +143,142 @@ static void policy_is_dropped(struct config *config)
 }
 
 static const struct test_case cases[] = {
-    {"blanks-in-lists", 3,
+    {"blanks-in-lists",
+     3,
      {{"shifted-list", ERROR, 3, "programs 0:64,0:1", "0:64,1:128"},
       {"no-weight", WARNING, 3, "VL1, which has no weight", "add 1:"}},
      "qos_vlarb_low 0:64,1:128   # blank before it too\n"},
-    {"does-srp-starve", 0,
+    {"does-srp-starve",
+     0,
      {{"no-weight", ERROR, 5, "SL0 maps to VL0, which has no weight", "add 0:1"},
       {"sl-dropped", HINT, 6, "SL8-15 map to VL15"}},
-     "qos_vlarb_low 1:1,0:1", srp_does_not_starve},
-    {"four-lane-plan-on-two-lanes", 9,
+     "qos_vlarb_low 1:1,0:1",
+     srp_does_not_starve},
+    {"four-lane-plan-on-two-lanes",
+     9,
      {{"vl-folded", WARNING, 8,
-       "folds VL2-3 onto VL0-1, so SL2-3,6-7,10-11,14-15 share a lane with other SLs. The port gets "
+       "folds VL2-3 onto VL0-1, so SL2-3,6-7,10-11,14-15 share a lane with other SLs. The port "
+       "gets "
        "sl2vl 0,1,0,1,0,1,0,1,0,1,0,1,0,1,0,1, high 0:128,1:128,1:128 and low 0:64."}}},
-    {"ipoib-rule-vs-partition-sl", 4,
+    {"ipoib-rule-vs-partition-sl",
+     4,
      {{"ipoib-sl-mismatch", WARNING, 3,
        "backup (pkey 0x8042) get SL3, but its broadcast group stays on SL0", "sl=3 on backup"}},
      "backup=0x0042, ipoib, sl=3 : ALL=full;"},
-    {"ipoib-sl-1", 0,
-     {{"ipoib-sl-mismatch", WARNING, 3, "(pkey 0xffff) get SL4, but its broadcast group stays on SL0",
+    {"ipoib-sl-1",
+     0,
+     {{"ipoib-sl-mismatch", WARNING, 3,
+       "(pkey 0xffff) get SL4, but its broadcast group stays on SL0",
        "make a partitions.conf with sl=4"}},
      "Default=0x7fff, ipoib, sl=4 : ALL=full;"},
-    {"ipoib-sl-2", 0,
+    {"ipoib-sl-2",
+     0,
      {{"ipoib-sl-mismatch", WARNING, 3,
        "lab (pkey 0x8001) get SL4, but its broadcast group stays on SL0", "sl=4 on lab"}},
      "sl=4 : 0xc00011,\n    0xc00031;"},
-    {"ipoib-sl-3", 0,
+    {"ipoib-sl-3",
+     0,
      {{"ipoib-no-broadcast", WARNING, 3,
-       "(pkey 0xffff) get SL4, but it has no broadcast group, so IPoIB cannot run there. IPoIB runs "
+       "(pkey 0xffff) get SL4, but it has no broadcast group, so IPoIB cannot run there. IPoIB "
+       "runs "
        "in lab (pkey 0x8001), whose broadcast group stays on SL0",
        "ipoib, pkey 0x0001 : 4"}},
      "  ipoib, pkey 0x0001 : 4  # TCP over IB\n"},
-    {"ipoib-sl-4", 0,
+    {"ipoib-sl-4",
+     0,
      {{"ipoib-no-broadcast", WARNING, 3, "(pkey 0xffff) get SL4, but it has no broadcast group",
        "add the ipoib flag"}},
      "default=0x7fff, ipoib, sl=4 : ALL=full;"},
-    {"lane-with-no-weight", 3,
+    {"lane-with-no-weight",
+     3,
      {{"no-weight", WARNING, 3, "SL2-3,6-7,10-11,14-15 map to VL2-3, which have no weight",
        "add 2:96,3:96"}},
      "qos_vlarb_low 1:96,2:96,3:96\n"},
-    {"limit-255-starves-low", 3,
+    {"limit-255-starves-low",
+     3,
      {{"limit-starves-low", WARNING, 2, "while VL1 is busy, VL0 (SL0,"}},
-     NULL, high_takes_all},
-    {"low-only-keeps-default-high", 3,
+     NULL,
+     high_takes_all},
+    {"low-only-keeps-default-high",
+     3,
      {{"default-high-table", WARNING, 3,
        "(0:4) is still in force, so busy lanes get VL0 62.5%, VL1 37.5%, not the low table's VL0 "
        "25%, VL1 75%",
        "0:0"},
       {"low-turn-differs", WARNING, 3, "VL0 50%, VL1 50% if it is a whole entry"}},
-     "qos_vlarb_high 0:0\n", high_table_is_inherited},
-    {"max-vls-has-no-effect", 6,
+     "qos_vlarb_high 0:0\n",
+     high_table_is_inherited},
+    {"max-vls-has-no-effect",
+     6,
      {{"max-vls-inert", WARNING, 2, "qos_max_vls 2 is inert", "max_op_vls 2"},
       {"no-weight", WARNING, 4, "SL2-7,10-15 map to VL2-7", "add 2:64"}},
      "qos_vlarb_low 0:128,1:64\nmax_op_vls 2\n"},
-    {"mtu-limit-in-bytes", 3,
+    {"mtu-limit-in-bytes",
+     3,
      {{"mtu-in-bytes", ERROR, 15, "drops the whole policy", "write 4"}},
-     "    mtu-limit: 4\n", policy_is_dropped},
-    {"no-default-level", 3,
+     "    mtu-limit: 4\n",
+     policy_is_dropped},
+    {"no-default-level",
+     3,
      {{"no-default-level", ERROR, 7, "drops the whole policy", "add a DEFAULT level"}},
-     "name: DEFAULT\n", policy_is_dropped},
-    {"out-of-range-values", 3,
+     "name: DEFAULT\n",
+     policy_is_dropped},
+    {"out-of-range-values",
+     3,
      {{"out-of-range", ERROR, 2, "programs 0", ""},
       {"out-of-range", ERROR, 3, "becomes VL0"},
       {"out-of-range", ERROR, 4, "becomes weight 0", ""},
       {"out-of-range", ERROR, 4, "becomes weight 44", ""}}},
-    {"partition-sl-needs-qos", 6,
+    {"partition-sl-needs-qos",
+     6,
      {{"partition-sl-needs-qos", WARNING, 2, "replaces sl=2 with 0", "qos TRUE"}},
      "qos TRUE\n"},
-    {"qos-off-legacy-switch", 3,
+    {"qos-off-legacy-switch",
+     3,
      {{"qos-off", WARNING, 2, "inert unless OpenSM runs with -Q", "qos TRUE"},
       {"unknown-key", WARNING, 1, "no_qos"}},
      "\nqos TRUE\n"},
-    {"qos-setup-is-ignored", 6,
+    {"qos-setup-is-ignored",
+     6,
      {{"qos-setup", HINT, 9, "OpenSM accepts qos-setup and ignores it; ibqos programs it"},
       {"one-way-rule", HINT, 28, "SL2 out, but SL1 back"}},
-     "qos-setup\n  vlarb-tables\n", scope_is_programmed},
-    {"service-id-equals-sign", 2,
+     "qos-setup\n  vlarb-tables\n",
+     scope_is_programmed},
+    {"service-id-equals-sign",
+     2,
      {{"syntax", ERROR, 3, "drops the whole policy", "blank"}},
-     "any, service-id 0x10603db : 5", policy_is_dropped},
-    {"shaping-has-no-effect", 0,
+     "any, service-id 0x10603db : 5",
+     policy_is_dropped},
+    {"shaping-has-no-effect",
+     0,
      {{"key-punctuation", ERROR, 2, "ignores the line", ""},
       {"qos-off", WARNING, 1, "qos is not TRUE", "qos TRUE"}},
-     "qos_vlarb_high 0:64,1:64,2:128", shaping_fails_once_mended},
+     "qos_vlarb_high 0:64,1:64,2:128",
+     shaping_fails_once_mended},
     {"short-sl2vl", 3, {{"short-sl2vl", HINT, 4, "SL3-15 to VL0", "2,1,1,0,0"}}},
     {"stale-tables-after-off", 6, {{0}}, NULL, old_tables_differ_from_the_file},
-    {"torus-with-plain-weights", 0,
+    {"torus-with-plain-weights",
+     0,
      {{"torus-no-weight", ERROR, 5, "VL2-3, which torus-2QoS uses between switches, have no weight",
        "swe low 0:64,1:64,2:64,3:64,4:64,5:64,6:64,7:64 and end ports low 0:64,1:64"},
       {"torus-unequal-weights", WARNING, 5, "4, 4, 0 and 0", "swe low"}},
      "qos_ca_vlarb_high 0:0\nqos_ca_vlarb_low 0:64,1:64\nqos_swe_vlarb_high 0:0\n"},
-    {"unknown-ulp-keyword", 2,
+    {"unknown-ulp-keyword",
+     2,
      {{"unknown-ulp", ERROR, 4, "drops the whole policy", "any, service-id 0x10603db"}},
-     "any, service-id 0x10603db : 2", policy_is_dropped},
+     "any, service-id 0x10603db : 2",
+     policy_is_dropped},
     {"unset-markers", 3, {{0}}, NULL, all_is_inherited},
-    {"vendor-keys", 6,
+    {"vendor-keys",
+     6,
      {{"nvidia-key", HINT, 3, "max_op_vls_ca is NVIDIA-only"},
       {"nvidia-key", HINT, 4, "ar_sl_mask is NVIDIA-only"},
       {"nvidia-key", HINT, 5, "enhanced_qos_policy_file is NVIDIA-only"},
       {"nvidia-key", HINT, 8, "qos_sw2sw_vlarb_low is NVIDIA-only"}},
      "max_op_vls_ca 2\nar_sl_mask 0xfffe\nenhanced_qos_policy_file (null)\nqos_vlarb_high 0:0\n"
      "qos_vlarb_low 0:64,1:64\nqos_sw2sw_vlarb_low 0:224,1:32\n"},
-    {"weights-below-one-packet", 3,
+    {"weights-below-one-packet",
+     3,
      {{"weight-below-packet", WARNING, 4,
        "Every low weight is under one packet (64 at MTU 4096), so the table gives VL0 33.3%, VL1 "
        "33.3%, VL2 33.3%, not VL0 10%, VL1 20%, VL2 70%",
@@ -272,7 +311,8 @@ static void expect_table(const struct config *config, const char *heading, const
 {
     struct label node = label_printf("%.*s", (int)strcspn(heading, " "), heading);
     struct port port = *rig_port(
-        session, label_printf("%s/P%c", node.text, heading[strlen(node.text) + strlen(" port ")]).text);
+        session,
+        label_printf("%s/P%c", node.text, heading[strlen(node.text) + strlen(" port ")]).text);
     port.vls = settings_max_lanes(&config->settings) < port.vl_cap
                    ? settings_max_lanes(&config->settings)
                    : port.vl_cap;
@@ -338,7 +378,8 @@ static void expect_what_opensm_did(const struct test_case *test)
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (!strncmp(line, "opensm -F ", 10)) {
             config_free(config);
-            config = load(test->folder, label_printf("%.*s", (int)strcspn(line + 10, " "), line + 10).text);
+            config = load(test->folder,
+                          label_printf("%.*s", (int)strcspn(line + 10, " "), line + 10).text);
         } else if (strstr(line, ": OperVLs")) {
             heading = line;
         } else if (!config) {
@@ -370,7 +411,8 @@ static void expect_fixes_to_settle(const struct test_case *test, struct config *
     assert_false(config->policy.dropped);
     char *all = xstrdup("");
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        char *more = xasprintf("%s%s", all, config->documents[file].text ? config->documents[file].text : "");
+        char *more = xasprintf("%s%s", all,
+                               config->documents[file].text ? config->documents[file].text : "");
         free(all);
         all = more;
     }
@@ -419,6 +461,7 @@ int main(void)
 {
     struct CMUnitTest tests[COUNT_OF(cases) + 1] = {cmocka_unit_test(every_folder_is_a_case)};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        tests[i + 1] = (struct CMUnitTest){cases[i].folder, run_case, .initial_state = (void *)&cases[i]};
+        tests[i + 1] =
+            (struct CMUnitTest){cases[i].folder, run_case, .initial_state = (void *)&cases[i]};
     return cmocka_run_group_tests(tests, open_fabric, close_fabric);
 }

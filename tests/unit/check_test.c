@@ -4,9 +4,12 @@
 
 #define FOUR_LANES "qos TRUE\nqos_sl2vl 0,1,2,3,0,0,0,0,0,0,0,0,0,0,0,0\nqos_vlarb_high 0:0\n"
 #define ULPS(lines) "qos-ulps\ndefault : 0\n" lines "end-qos-ulps\n"
-#define GROUP(name, field) "port-groups\nport-group\nname: " name "\n" field "\nend-port-group\nend-port-groups\n"
-#define LEVEL(name, sl) "qos-levels\nqos-level\nname: " name "\nsl: " sl "\nend-qos-level\nend-qos-levels\n"
-#define MATCH(fields) "qos-match-rules\nqos-match-rule\n" fields "\nend-qos-match-rule\nend-qos-match-rules\n"
+#define GROUP(name, field)                                                                         \
+    "port-groups\nport-group\nname: " name "\n" field "\nend-port-group\nend-port-groups\n"
+#define LEVEL(name, sl)                                                                            \
+    "qos-levels\nqos-level\nname: " name "\nsl: " sl "\nend-qos-level\nend-qos-levels\n"
+#define MATCH(fields)                                                                              \
+    "qos-match-rules\nqos-match-rule\n" fields "\nend-qos-match-rule\nend-qos-match-rules\n"
 
 static struct config *config;
 static struct findings findings;
@@ -112,9 +115,11 @@ static void max_op_vls_is_a_code(void **state)
 static void a_fix_changes_the_key_that_gives_the_table(void **state)
 {
     (void)state;
-    check(FOUR_LANES "qos_vlarb_low 0:64,1:64,2:64,3:64\nqos_swe_vlarb_low 0:4,1:4,2:8,3:4 # x\n", NULL, NULL);
-    assert_contains(fixed("weight-below-packet", CONFIG_OPENSM),
-                    "qos_vlarb_low 0:64,1:64,2:64,3:64\nqos_swe_vlarb_low 0:64,1:64,2:128,3:64 # x\n");
+    check(FOUR_LANES "qos_vlarb_low 0:64,1:64,2:64,3:64\nqos_swe_vlarb_low 0:4,1:4,2:8,3:4 # x\n",
+          NULL, NULL);
+    assert_contains(
+        fixed("weight-below-packet", CONFIG_OPENSM),
+        "qos_vlarb_low 0:64,1:64,2:64,3:64\nqos_swe_vlarb_low 0:64,1:64,2:128,3:64 # x\n");
 }
 
 static void shadowed_rules_are_found_and_moved(void **state)
@@ -122,15 +127,18 @@ static void shadowed_rules_are_found_and_moved(void **state)
     (void)state;
     check("qos TRUE\n", ULPS("sdp : 1\nsdp, port-num 80 : 2 # web\n"), NULL);
     assert_int_equal(expect("never-matches", "line 3 (sdp)")->line, 4);
-    assert_string_equal(fixed("never-matches", CONFIG_POLICY), ULPS("sdp, port-num 80 : 2 # web\nsdp : 1\n"));
+    assert_string_equal(fixed("never-matches", CONFIG_POLICY),
+                        ULPS("sdp, port-num 80 : 2 # web\nsdp : 1\n"));
     check("qos TRUE\n", ULPS("sdp, port-num 80 : 2\nsdp : 1\n"), NULL);
     expect_none("never-matches");
     check("qos TRUE\n", ULPS("rds : 1\nrds : 1\n"), NULL);
     assert_string_equal(fixed("never-matches", CONFIG_POLICY), ULPS("rds : 1\n"));
     check("qos TRUE\n", ULPS("rds : 1\nrds : 2\n"), NULL);
     assert_null(expect("never-matches", "")->fix.description);
-    check("qos TRUE\n", ULPS("rds : 1\n") LEVEL("io", "2") GROUP("all", "node-type: ALL")
-          MATCH("source: all\nqos-level-name: io"), NULL);
+    check("qos TRUE\n",
+          ULPS("rds : 1\n") LEVEL("io", "2") GROUP("all", "node-type: ALL")
+              MATCH("source: all\nqos-level-name: io"),
+          NULL);
     expect("never-matches", "Match rules are tried before qos-ulps");
     expect_none("one-way-rule");
 }
@@ -138,7 +146,8 @@ static void shadowed_rules_are_found_and_moved(void **state)
 static void impossible_rules_are_found(void **state)
 {
     (void)state;
-    check("qos TRUE\n", LEVEL("default", "0") MATCH("qos-class: 5000\nqos-level-name: default"), NULL);
+    check("qos TRUE\n", LEVEL("default", "0") MATCH("qos-class: 5000\nqos-level-name: default"),
+          NULL);
     expect("never-matches", "at most 4095");
     check("qos TRUE\n", ULPS("any, source-target-port-guid 0xc00011 : 1\n"), NULL);
     expect("never-matches", "needs both ends");
@@ -149,14 +158,17 @@ static void impossible_rules_are_found(void **state)
 static void a_rule_with_its_mirror_is_not_one_way(void **state)
 {
     (void)state;
-    check("qos TRUE\n", ULPS("any, target-port-guid 0x31 : 2\nany, source-port-guid 0x31 : 2\n"), NULL);
+    check("qos TRUE\n", ULPS("any, target-port-guid 0x31 : 2\nany, source-port-guid 0x31 : 2\n"),
+          NULL);
     assert_int_equal(findings.count, 0);
 }
 
 static void a_long_policy_is_checked_to_its_end_and_listed_in_part(void **state)
 {
     (void)state;
-    enum { RULES = 20000 };
+    enum {
+        RULES = 20000
+    };
     char *policy = NULL;
     size_t length;
     FILE *out = open_memstream(&policy, &length);
@@ -188,7 +200,8 @@ static void limited_members_need_a_full_one(void **state)
 {
     (void)state;
     check(NULL, NULL, "lab=1 : 0x11, 0x21;\n");
-    assert_string_equal(fixed("members-cannot-talk", CONFIG_PARTITIONS), "lab=1, defmember=full : 0x11, 0x21;\n");
+    assert_string_equal(fixed("members-cannot-talk", CONFIG_PARTITIONS),
+                        "lab=1, defmember=full : 0x11, 0x21;\n");
     check(NULL, NULL, "lab=1 : 0x11=limited, 0x21=limited;\n");
     assert_null(expect("members-cannot-talk", "lab")->fix.description);
     check(NULL, NULL, "lab=1 : 0x11=full, 0x21;\n");
@@ -260,7 +273,8 @@ static struct label random_table(struct rng *rng)
 {
     struct vlarb table = {.count = 1 + rng_below(rng, 8)};
     for (unsigned i = 0; i < table.count; i++)
-        table.entry[i] = (struct vlarb_entry){rng_below(rng, 8), rng_below(rng, 4) ? rng_below(rng, 256) : 0};
+        table.entry[i] =
+            (struct vlarb_entry){rng_below(rng, 8), rng_below(rng, 4) ? rng_below(rng, 256) : 0};
     return label_printf("%s", vlarb_format(&table).text);
 }
 
@@ -273,16 +287,18 @@ static void fixes_of_random_tables_come_to_rest(void **state)
         for (unsigned sl = 0; sl < SL_COUNT; sl++)
             row.vl[sl] = rng_below(&rng, 9) ? rng_below(&rng, 4) : VL_DROP;
         struct label high = random_table(&rng), low = random_table(&rng);
-        char *text = xasprintf("%smax_op_vls %u\nqos_sl2vl %s\nqos_swe_vlarb_high %s\nqos_vlarb_low %s\n",
-                               round % 5 ? "" : "routing_engine torus-2QoS\n", 2 + round % 4,
-                               sl2vl_format(&row).text, high.text, low.text);
+        char *text =
+            xasprintf("%smax_op_vls %u\nqos_sl2vl %s\nqos_swe_vlarb_high %s\nqos_vlarb_low %s\n",
+                      round % 5 ? "" : "routing_engine torus-2QoS\n", 2 + round % 4,
+                      sl2vl_format(&row).text, high.text, low.text);
         check(text, ULPS("rds : 1\n"), NULL);
         struct findings mended = {0}, left = {0};
         check_fix_files(config, ~0U, NULL, LOW_TURN_PACKET, &mended);
         check_all(config, NULL, LOW_TURN_PACKET, &left);
         vec_each (finding, &left)
             if (finding->fix.description)
-                fail_msg("%s\nbecame\n%s\n%s", text, config->documents[CONFIG_OPENSM].text, finding->message);
+                fail_msg("%s\nbecame\n%s\n%s", text, config->documents[CONFIG_OPENSM].text,
+                         finding->message);
         assert_in_range(mended.count, 1, 15);
         findings_free(&mended);
         findings_free(&left);

@@ -103,8 +103,8 @@ static void the_page_has_each_rule_with_an_example_that_triggers_it(void **state
     (void)state;
     for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
         const struct rule_info *info = &rule_table[rule];
-        char *heading = xasprintf("### `%s`\n\n**%s**: %s\n", info->id, severity_name(info->severity),
-                                  info->sentence);
+        char *heading = xasprintf("### `%s`\n\n**%s**: %s\n", info->id,
+                                  severity_name(info->severity), info->sentence);
         const char *start = strstr(page, heading);
         if (!start)
             fail_msg("docs/checks.md needs this, and an example:\n%s", heading);

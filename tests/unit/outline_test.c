@@ -65,7 +65,8 @@ static void retyping_an_item_changes_nothing(void **state)
             struct outline_edit edit = {0};
             struct error error;
             char *text = item_text(session->config, &item);
-            assert_int_equal(outline_item_at(session->config, item.file, item.lines.last, &found), item.lines.last != 0);
+            assert_int_equal(outline_item_at(session->config, item.file, item.lines.last, &found),
+                             item.lines.last != 0);
             assert_true(!item.lines.last || (found.kind == kind && found.index == index));
             assert_true(outline_change(session->config, &item, text, false, &edit, &error));
             assert_true(outline_commit(session, &edit, &error));
@@ -79,7 +80,8 @@ static void retyping_an_item_changes_nothing(void **state)
 static void rules_are_added_moved_and_deleted(void **state)
 {
     (void)state;
-    expect_edit(CONFIG_POLICY, ULPS("  rds : 1 # a\r\n"), "policy set ulp rds iser : 2", ULPS("  iser : 2 # a\r\n"));
+    expect_edit(CONFIG_POLICY, ULPS("  rds : 1 # a\r\n"), "policy set ulp rds iser : 2",
+                ULPS("  iser : 2 # a\r\n"));
     expect_edit(CONFIG_POLICY, ULPS("  rds : 1\n  # web\n  sdp : 2\n"), "policy move ulp sdp up",
                 ULPS("  # web\n  sdp : 2\n  rds : 1\n"));
     expect_edit(CONFIG_POLICY, ULPS("  rds : 1\n  sdp : 2\n  iser : 3\n"), "policy move ulp 1 3",
@@ -113,13 +115,15 @@ static void partitions_keep_their_lines(void **state)
     expect_refusal(CONFIG_PARTITIONS, lab, "policy set partition lab lab=2 : 0x41", "lines 1-2");
     expect_edit(CONFIG_PARTITIONS, NULL, "policy add partition lab=1 : ALL=full",
                 "Default=0x7fff, ipoib : ALL=full;\nlab=1 : ALL=full;\n");
-    expect_refusal(CONFIG_PARTITIONS, "a=1 : ALL=full; b=2 : ALL=full;\n", "policy delete partition a", "share its line");
+    expect_refusal(CONFIG_PARTITIONS, "a=1 : ALL=full; b=2 : ALL=full;\n",
+                   "policy delete partition a", "share its line");
 }
 
 static void keys_are_set_in_their_plain_form(void **state)
 {
     (void)state;
-    expect_edit(CONFIG_OPENSM, "qos_vlarb_low 0:1 # mine\n", "option qos_vlarb_low 0:64 , 1:128", "qos_vlarb_low 0:64,1:128 # mine\n");
+    expect_edit(CONFIG_OPENSM, "qos_vlarb_low 0:1 # mine\n", "option qos_vlarb_low 0:64 , 1:128",
+                "qos_vlarb_low 0:64,1:128 # mine\n");
     expect_edit(CONFIG_OPENSM, "qos FALSE\nlmc 0\nqos TRUE\n", "option qos --unset", "lmc 0\n");
     open_with(CONFIG_OPENSM, "");
     assert_contains(rig_ok(session, "option qos_vlarb_lo 0:64").result.text, "qos_vlarb_low");
@@ -147,7 +151,8 @@ static void codes_are_shown_as_bytes_and_rates(void **state)
     (void)state;
     open_with(CONFIG_POLICY, LEVEL_HEAD "sl: 2\nmtu-limit: 4\nrate-limit: 7\n" LEVEL_TAIL);
     struct item item = outline_item(session->config, ITEM_LEVEL, 0);
-    assert_string_equal(item_words(session->config, &item).meaning.text, "MTU up to 2048 bytes, rate up to 40 Gb/s");
+    assert_string_equal(item_words(session->config, &item).meaning.text,
+                        "MTU up to 2048 bytes, rate up to 40 Gb/s");
 }
 
 int main(void)

@@ -43,7 +43,8 @@ static void a_port_follows_its_draft_and_takes_its_fix(void **state)
     assert_int_equal(review_port(session, port)->count, 0);
     rig_ok(session, "set leaf1/P9 low 0:64,1:192,2:64");
     const struct finding *finding = review_port(session, port)->at;
-    assert_string_equal(finding->message, "SL3 maps to VL3, which has no weight: its traffic would stall.");
+    assert_string_equal(finding->message,
+                        "SL3 maps to VL3, which has no weight: its traffic would stall.");
     assert_string_equal(finding->fix.description, "add 3:64");
     findings_expect(review_port(session, port->peer), "link-tables-differ", "(low)");
     assert_true(review_apply_fix(session, review_port(session, port)->at, NULL, &result));
@@ -90,8 +91,10 @@ static void drift_is_found_until_its_fix_is_staged(void **state)
     rig_ok(session, "set leaf1/P9 low 0:64,1:64,2:64,3:64");
     assert_null(findings_find(review_findings(session), "ports-differ", ""));
     rig_ok(session, "push");
-    const struct finding *finding = findings_expect(review_findings(session), "ports-differ",
-        "has low 0:64,1:64,2:64,3:64, but the files give 0:64,1:192,2:64,3:64 (qos_vlarb_low, line 6)");
+    const struct finding *finding =
+        findings_expect(review_findings(session), "ports-differ",
+                        "has low 0:64,1:64,2:64,3:64, but the files give 0:64,1:192,2:64,3:64 "
+                        "(qos_vlarb_low, line 6)");
     assert_true(review_apply_fix(session, finding, NULL, &result));
     assert_int_equal(review_findings(session)->count, 0);
 }
@@ -126,7 +129,8 @@ static void a_policy_edit_can_bring_in_an_error_on_ports(void **state)
 static void an_old_error_in_the_files_is_not_new_when_its_line_moves(void **state)
 {
     (void)state;
-    const char *path = rig_file(rig_folder(), "opensm.conf", "qos_high_limit 3\nqos_vlarb_low 0:300\n");
+    const char *path =
+        rig_file(rig_folder(), "opensm.conf", "qos_high_limit 3\nqos_vlarb_low 0:300\n");
     struct session *session = rig_open((struct session_options){.files.path = {path}});
     rig_ok(session, "option qos_high_limit --unset");
     assert_int_equal(findings_count(review_findings(session), SEVERITY_ERROR), 1);
@@ -146,7 +150,8 @@ static void add_many_hosts(struct session *session)
         port->state = LINK_ACTIVE;
         port->capabilities = model->capabilities;
         port->vls = port->vl_cap = port->low_cap = port->high_cap = model->vls;
-        port->live = (struct port_tables){i % 2 ? blocked : NULL, model->live.high, 0, tables_row(&model->live, 0)};
+        port->live = (struct port_tables){i % 2 ? blocked : NULL, model->live.high, 0,
+                                          tables_row(&model->live, 0)};
     }
     session->fabric->topology_revision++;
 }
@@ -162,7 +167,8 @@ static void a_large_fabric_is_surveyed_in_steps_while_it_is_being_read(void **st
         assert_in_range(calls, 0, 20);
         session->fabric->live_revision++;
     }
-    assert_int_equal(findings_expect(review_findings(session), "no-weight", "SL0")->ports.count, 2500);
+    assert_int_equal(findings_expect(review_findings(session), "no-weight", "SL0")->ports.count,
+                     2500);
     assert_string_equal(review_status(session).text, "2,500 ports not read yet");
 }
 

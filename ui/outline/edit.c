@@ -329,7 +329,9 @@ static unsigned neighbour_saying(const struct document *document, unsigned line,
     for (line += step; line && line <= document_line_count(document); line += step) {
         struct slice content = rewrite_content(document, line);
         if (content.length)
-            return content.length == strlen(word) && !memcmp(content.at, word, content.length) ? line : 0;
+            return content.length == strlen(word) && !memcmp(content.at, word, content.length)
+                       ? line
+                       : 0;
     }
     return 0;
 }
@@ -341,7 +343,8 @@ static void delete_emptied_section(const struct config *config, const struct ite
     const struct document *document = &config->documents[CONFIG_POLICY];
     const char *name = policy_section_name(item->group ? SECTION_GROUPS : SECTION_ULPS);
     unsigned first = neighbour_saying(document, item->lines.first, -1, name);
-    unsigned last = neighbour_saying(document, item->lines.last, 1, label_printf("end-%s", name).text);
+    unsigned last =
+        neighbour_saying(document, item->lines.last, 1, label_printf("end-%s", name).text);
     if (first && last) {
         edits_delete(edits, CONFIG_POLICY, (struct span){first, first});
         edits_delete(edits, CONFIG_POLICY, (struct span){last, last});
