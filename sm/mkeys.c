@@ -16,11 +16,9 @@ static bool parse_number(const char *word, uint64_t *number)
 bool mkeys_parse(char *text, size_t length, struct fabric *fabric, const char *name,
                  struct error *error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (strlen(text) != length)
         return fail(error, "%s: not a text file", name);
-    if (!strncmp(text, byte_order_mark, strlen(byte_order_mark)))
-        text += strlen(byte_order_mark);
+    text += text_bom_length(text);
 
     for (unsigned number = 1; text; number++) {
         char *rest = strsep(&text, "\n");

@@ -78,7 +78,9 @@ bool journal_refresh(struct journal *journal, struct error *error)
 /* The lock lasts until the descriptor is closed. */
 static int lock_file(struct journal *journal, struct error *error)
 {
-    int fd = state_open_file(journal->state, LOCK_FILE, O_RDWR | O_CREAT, error);
+    int fd = state_open_file(journal->state, LOCK_FILE, O_RDWR, error);
+    if (fd < 0 && errno == ENOENT) /* only then, since creating syncs the folder */
+        fd = state_open_file(journal->state, LOCK_FILE, O_RDWR | O_CREAT, error);
     if (fd < 0)
         return -1;
     lock_release(journal->lock);

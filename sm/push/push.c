@@ -17,7 +17,7 @@ static bool fail_unreached(struct attempt *attempt)
     if (attempt->request->progress->cancelled || !problem)
         return fail(attempt->error, "cancelled; nothing was written");
     return fail(attempt->error,
-                "nothing was written: cannot read %s (%s); leave it out with revert",
+                "nothing was written: cannot read %s (%s); revert --unreachable leaves it out",
                 push_report_ports_text(attempt->report, FATE_UNREACHED).text, problem);
 }
 

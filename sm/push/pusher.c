@@ -51,7 +51,8 @@ const struct push_entry *pusher_flip_entry(const struct pusher *pusher)
 static bool read_history(struct pusher *pusher, struct error *error)
 {
     size_t damaged = pusher->journal.damaged;
-    if (!journal_refresh(&pusher->journal, error))
+    pusher->unreadable = !journal_refresh(&pusher->journal, error);
+    if (pusher->unreadable)
         return false;
     if (pusher->journal.damaged > damaged)
         session_log(pusher->session, SEVERITY_WARNING, "%s/journal: passed over %s",
@@ -118,7 +119,7 @@ struct pusher *pusher_open(struct session *session)
         return pusher;
     if (pusher_refresh(pusher, &error))
         log_unfinished(pusher);
-    else
+    else if (!session->options.read_only)
         session_log(session, SEVERITY_WARNING, "nothing can be pushed: %s", error.text);
     return pusher;
 }
@@ -142,15 +143,23 @@ static void take_back_unconfirmed(struct pusher *pusher)
     }
 }
 
+/* Other programs add to the journal, and may die in mid-push. */
+static void follow_journal(struct pusher *pusher)
+{
+    struct error error;
+    if (!pusher->unreadable && journal_changed_on_disk(&pusher->journal))
+        pusher_refresh(pusher, &error);
+    else if (pusher->held_elsewhere)
+        pusher_index_history(pusher);
+}
+
 static void watch(void *context)
 {
     struct pusher *pusher = context;
     struct session *session = pusher->session;
     do {
-        struct error error;
-        if (!session->writing &&
-            (pusher->held_elsewhere || journal_changed_on_disk(&pusher->journal)))
-            pusher_refresh(pusher, &error);
+        if (!session->writing)
+            follow_journal(pusher);
         if (pusher->confirm_id && session_now(session) >= pusher->confirm_by)
             take_back_unconfirmed(pusher);
         if (!session->writing && pusher->drift.wanted)
@@ -278,7 +287,7 @@ void attempt_record(struct attempt *attempt, enum push_state state)
 
     struct error error;
     if (!journal_set_state(&attempt->pusher->journal, &head, owed_text, &error))
-        error_set(attempt->error, "%s; but the journal will show it as unfinished: %s",
+        error_set(attempt->error, "%s; but the journal could not note it: %s",
                   attempt->error->text, error.text);
     free(owed_text);
     vec_free(&owed);

@@ -129,16 +129,28 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
     return attempt_finish_undo(attempt);
 }
 
-static bool undo_entry(struct attempt *attempt, const struct journal_entry *entry)
+/* Ports that the model lacks may have come back since it was made. */
+static bool decode_entry(struct attempt *attempt, const struct journal_entry *entry)
 {
     struct session *session = attempt->session;
+    struct record *record = &attempt->record;
+    struct error ignored;
+    for (bool discovered = false;; discovered = true) {
+        if (!record_decode(record, session->fabric, entry->body, entry->owed, &session->lock, attempt->error))
+            return fail(attempt->error, "push %u in the journal cannot be used (undo --forget passes over it): %s",
+                        entry->head.id, attempt->error->text);
+        if (discovered || !record->missing.count || !session_rediscover(session, &ignored))
+            return true;
+        record_free(record);
+    }
+}
+
+static bool undo_entry(struct attempt *attempt, const struct journal_entry *entry)
+{
     attempt->report->id = entry->head.id;
     attempt->text = entry->head.text;
-    if (!record_decode(&attempt->record, session->fabric, entry->body, entry->owed, &session->lock,
-                       attempt->error))
-        return fail(attempt->error,
-                    "push %u in the journal cannot be used (undo --forget passes over it): %s",
-                    entry->head.id, attempt->error->text);
+    if (!decode_entry(attempt, entry))
+        return false;
 
     /* A port that was left half-written may hold anything. */
     bool verified = entry->head.state == PUSH_LIVE || entry->head.state == PUSH_UNCONFIRMED;

@@ -22,6 +22,9 @@ static bool parse_value(const char *text, struct edit *edit, struct error *error
     uint64_t limit = 0;
     if (edit->kind == TABLE_SL2VL)
         return sl2vl_parse(text, &edit->row, error);
+    /* An unset variable of a script must not take every weight away. */
+    if (edit->kind != TABLE_LIMIT && !text[strspn(text, " \t")])
+        return fail(error, "expected a table, such as 0:64,1:192; an empty one is 0:0");
     if (edit->kind != TABLE_LIMIT)
         return vlarb_parse(text, &edit->vlarb, error);
     bool parsed = text_to_uint(text, LIMIT_UNBOUNDED, "the limit", &limit, error);
@@ -87,12 +90,15 @@ static enum status run_set(struct call *call)
                     staging_text(&staging).text);
 }
 
-static size_t revert_ports(struct fabric *fabric, const struct port_list *ports)
+static size_t revert_ports(struct fabric *fabric, const struct port_list *ports, bool unreachable)
 {
     size_t count = 0;
-    vec_each (port, ports) {
-        count += !tables_are_empty(&(*port)->draft);
-        draft_revert(fabric, *port);
+    vec_each (each, ports) {
+        struct port *port = *each;
+        if (unreachable && port->node->present && !port->node->stale && port_agent(port)->route)
+            continue;
+        count += !tables_are_empty(&port->draft);
+        draft_revert(fabric, port);
     }
     return count;
 }
@@ -101,11 +107,12 @@ static enum status run_revert(struct call *call)
 {
     struct session *session = call->session;
     struct port_list ports = {0};
+    bool unreachable = call_flag(call, "unreachable");
     if (call->argc && !call_target(call, call->argv[0], &ports))
         return STATUS_USAGE;
-    size_t count = revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports);
+    size_t count = revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
     vec_free(&ports);
-    bool files = !call->argc && pusher_revert_files(session->pusher);
+    bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
     if (!count)
         return call_end(call, STATUS_OK,
                         files ? "dropped the edits to the files" : "no edits to drop");
@@ -119,11 +126,16 @@ static const struct flag set_flags[] = {
     {NULL},
 };
 
+static const struct flag revert_flags[] = {
+    {"unreachable", NULL, "only those to ports that have gone or do not answer"},
+    {NULL},
+};
+
 const struct command edit_commands[] = {
     {"set", "TARGET low|high|limit|sl2vl VALUE", "stage a table on ports; push makes it live", 3,
      ANY_NUMBER, COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON | COMMAND_PROMPT_ONLY, set_flags,
      run_set},
     {"revert", "[TARGET]", "drop the edits that are not pushed", 0, 1,
-     COMMAND_FABRIC | COMMAND_PROMPT_ONLY, NULL, run_revert},
+     COMMAND_FABRIC | COMMAND_PROMPT_ONLY, revert_flags, run_revert},
     {NULL},
 };

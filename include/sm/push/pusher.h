@@ -29,6 +29,7 @@ struct pusher {
     struct journal journal;
     VEC(struct push_entry) history; /* this fabric's, the oldest first */
     unsigned flip_id;
+    bool unreadable;
     bool held_elsewhere; /* another program had the writer lock at the last look */
 
     struct writer_lock writer;

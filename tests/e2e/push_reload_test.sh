@@ -1,0 +1,96 @@
+#!/bin/bash
+# Beside a running OpenSM: policy edits by SIGHUP or a command, and drift after a link flap.
+# shellcheck source=tests/e2e/screen.sh
+. "$(dirname "$0")/screen.sh"
+
+# Each fabric has an OpenSM of its own, with its files in the folder given.
+bring_up() {
+    mkdir "$1"
+    echo 'qos TRUE' >"$1/opensm.conf"
+    printf 'qos-ulps\ndefault : 0\nany, service-id 0x555 : 1\nend-qos-ulps\n' >"$1/policy"
+    echo 'Default=0x7fff, ipoib : ALL=full;' >"$1/partitions"
+    start_ibsim "$FABRICS/two-switch.net"
+    start_opensm -F "$PWD/$1/opensm.conf" -Y "$PWD/$1/policy" "-P$PWD/$1/partitions" -s 0
+    FILES=(-F "$1/opensm.conf" -Y "$1/policy" --partitions "$1/partitions")
+}
+
+# usage: sl_of SAQUERY OPTION...    Empty for no path.
+sl_of() {
+    on_sim saquery PR --sgid fe80::c0:11 --dgid fe80::c0:31 "$@" | sed -n 's/^\s*sl\.*0x//p'
+}
+
+MOVE='policy set ulp 1 any, service-id 0x555 : 3'
+
+# usage: push_edit LINE [OPTION...]
+push_edit() {
+    printf '%s\npush\n' "$1" | sim_ibqos "${FILES[@]}" "${@:2}" batch
+}
+
+test_a_policy_edit_is_saved_signalled_confirmed_and_undone() {
+    bring_up a
+    expect_status 1 push_edit "$MOVE"
+    expect_contains "$OUTPUT" "--opensm-pid $OPENSM_PID"
+    expect_lacks "$(<a/policy)" ': 3'
+
+    expect_status 0 push_edit "$MOVE" --opensm-pid "$OPENSM_PID"
+    expect_contains "$OUTPUT" 'the SA now gives SL 3'
+    expect_equal "$(sl_of --service_id 0x555)" 3
+    sim_ibqos "${FILES[@]}" --opensm-pid "$OPENSM_PID" undo
+    expect_equal "$(sl_of --service_id 0x555)" 1
+    expect_contains "$(<a/policy)" '0x555 : 1'
+}
+
+test_a_partition_edit_goes_by_the_reload_command() {
+    bring_up a
+    local add='policy add partition lab=0x42, sl=2 : ALL=full;'
+    expect_status 1 push_edit "$add" --reload-command 'echo not today; exit 3'
+    expect_contains "$OUTPUT" 'ended with status 3: not today'
+    expect_lacks "$(<a/partitions)" lab
+    sim_ibqos undo --forget
+
+    expect_status 0 push_edit "$add" --reload-command "kill -HUP $OPENSM_PID"
+    expect_contains "$OUTPUT" verified
+    expect_equal "$(sl_of --pkey 0x8042)" 0
+}
+
+test_no_other_process_is_signalled() {
+    bring_up a
+    local foreign=$OPENSM_PID pid
+    bring_up b
+    sleep 600 &
+    local bystander=$!
+    stop_at_end "$bystander"
+    disown
+    for pid in "$foreign" "$bystander"; do
+        expect_status 1 push_edit "$MOVE" --opensm-pid "$pid"
+        expect_contains "$OUTPUT" "process $pid is not the OpenSM"
+    done
+    ! has_ended "$bystander" || fail 'the bystander was signalled'
+    SIM_HOST=gpu02 expect_status 1 push_edit "$MOVE"
+    expect_contains "$OUTPUT" 'is on leaf-a/P0, another host'
+}
+
+test_the_console_asks_once_and_shows_drift_after_a_flap() {
+    bring_up a
+    start_console 100 24 "${ON_SIM[@]}" "$IBQOS" "${FILES[@]}"
+    run_command "$MOVE"
+    press p
+    await_screen "SIGHUP to OpenSM \(process $OPENSM_PID\)"
+    press y
+    await_screen 'push 1 verified'
+    press u
+    await_screen 'push 1 undone'
+
+    run_command 'set ca low 0:64,1:192,2:64,3:64,4:64,5:64,6:64,7:64'
+    keys p 6
+    await_screen 'not saved: an SM restart or link flap undoes it'
+    ibsim_say 'Unlink "leaf-a"[2]'
+    ibsim_say 'ReLink "leaf-a"[2]'
+    await_screen '2 ports drifted'
+    press r
+    await_screen 'push 3 verified'
+    expect_equal "$(vlarb_of low -D 0,1)" 0:64,1:192,2:64,3:64,4:64,5:64,6:64,7:64
+    quit_console
+}
+
+run_tests

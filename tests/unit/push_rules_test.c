@@ -1,0 +1,148 @@
+/* Policy and partition edits: through the embedded master, and where no master here takes them. */
+#include "support/push_rig.h"
+
+#include "qos/file.h"
+
+static int storage_sl(struct session *session)
+{
+    struct sim_flow_status status;
+    for (size_t i = 0; sim_flow_at(session->sim, i, &status); i++)
+        if (!strcmp(status.flow.name, "storage-1"))
+            return status.sl;
+    fail_msg("the demo has no storage flow");
+}
+
+static void set_text(struct session *session, enum config_file file, const char *text)
+{
+    config_set_text(session->config, file, text, strlen(text));
+}
+
+static void move_storage(struct session *session, unsigned sl)
+{
+    set_text(session, CONFIG_POLICY,
+             label_printf("qos-ulps\ndefault : 0\nany, service-id 0x10603dc : %u\nend-qos-ulps\n", sl).text);
+}
+
+static struct label status_of(struct session *session)
+{
+    enum severity severity;
+    return pusher_status(session->pusher, &severity);
+}
+
+static void the_master_takes_a_policy_at_once_and_gives_it_back(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    rig_ok(session, "sleep 1");
+    move_storage(session, 3);
+    assert_string_equal(status_of(session).text, "policy edit not pushed");
+    assert_int_equal(storage_sl(session), 2);
+    assert_contains(rig_ok(session, "push").result.text, "keep their SL until they reconnect");
+    assert_int_equal(storage_sl(session), 3);
+    assert_contains(status_of(session).text, "live, not saved");
+
+    for (int flips = 0; flips < 2; flips++) {
+        rig_ok(session, "flip");
+        assert_int_equal(storage_sl(session), flips ? 3 : 2);
+    }
+    rig_ok(session, "undo");
+    assert_int_equal(storage_sl(session), 2);
+    assert_string_equal(status_of(session).text, "");
+    session_close(session);
+}
+
+static bool has_pkey(struct session *session, const char *port, uint16_t pkey)
+{
+    for (unsigned i = 0; i < 8; i++)
+        if (sim_peek_pkey(session->sim, sim_port_named(session->sim, port), i) == pkey)
+            return true;
+    return false;
+}
+
+static void an_undo_of_partitions_keeps_the_edits_made_since(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    set_text(session, CONFIG_PARTITIONS, "Default=0x7fff, ipoib : ALL=full;\nlab=0x42 : ALL=full;\n");
+    rig_ok(session, "push");
+    assert_true(has_pkey(session, "gpu01", 0x8042));
+    move_storage(session, 3);
+    rig_ok(session, "undo");
+    assert_false(has_pkey(session, "gpu01", 0x8042));
+    assert_int_equal(storage_sl(session), 2);
+
+    rig_ok(session, "push");
+    assert_int_equal(storage_sl(session), 3);
+    assert_false(has_pkey(session, "gpu01", 0x8042));
+    session_close(session);
+}
+
+static void a_policy_that_the_master_refuses_rolls_the_tables_back(void **state)
+{
+    (void)state;
+    struct push_rig rig = {.session = rig_open_demo("default")};
+    rig.sim = rig.session->sim;
+    struct table_text before = push_rig_low(&rig, "gpu01");
+    rig_ok(rig.session, "set gpu01 low 0:1,1:1,2:1,3:1");
+    set_text(rig.session, CONFIG_POLICY, "qos-ulps\nnonsense\n");
+    push_rig_refused(&rig, "push", "brings in");
+    push_rig_refused(&rig, "push --force", "rolled back");
+    assert_low(&rig, "gpu01", before.text);
+    rig_ok(rig.session, "revert");
+    assert_string_equal(status_of(rig.session).text, "");
+    session_close(rig.session);
+}
+
+static bool say_yes(void *asked, const char *question)
+{
+    error_set(asked, "%s", question);
+    return true;
+}
+
+static void a_master_on_another_host_is_named_and_the_files_are_offered(void **state)
+{
+    struct push_rig *rig = *state;
+    sim_set_other_sm(rig->sim, sim_port_named(rig->sim, "h2"), 5, MANAGER_MASTER);
+    rig->options.files.qos_forced = true;
+    push_rig_restart(rig);
+    move_storage(rig->session, 3);
+    rig_ok(rig->session, "set h1 low 0:1,1:1,2:1,3:1");
+    push_rig_refused(rig, "push", "the master SM is on h2/P1, another host");
+    assert_int_equal(push_rig_sets(rig), 0);
+
+    struct error asked;
+    struct push_report report = {0};
+    struct push_request request = {.progress = &(struct progress){0}, .ask = say_yes, .context = &asked};
+    assert_true(push_draft(rig->session->pusher, &request, &report));
+    assert_contains(asked.text, "Write the files to");
+    assert_contains(report.result.text, "the policy is not in force");
+    assert_low(rig, "h1", "0:1,1:1,2:1,3:1");
+    size_t length;
+    char *exported = file_read(label_printf("%s/export/qos-policy.conf", rig->options.state_dir).text,
+                               FILE_SIZE_LIMIT, &length, &asked);
+    assume(exported);
+    assert_contains(exported, "0x10603dc : 3");
+    free(exported);
+    push_report_free(&report);
+}
+
+static void saved_tables_call_for_no_reload(void **state)
+{
+    struct push_rig *rig = *state;
+    push_rig_push_low(rig, "b/P1", "0:1,1:1,2:1,3:1");
+    rig_ok(rig->session, "save");
+    assert_contains(rig->session->config->documents[CONFIG_POLICY].text, "qos-setup");
+    assert_false(pusher_summary(rig->session->pusher).rules_edited);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_master_takes_a_policy_at_once_and_gives_it_back),
+        cmocka_unit_test(an_undo_of_partitions_keeps_the_edits_made_since),
+        cmocka_unit_test(a_policy_that_the_master_refuses_rolls_the_tables_back),
+        PUSH_RIG_TEST(a_master_on_another_host_is_named_and_the_files_are_offered),
+        PUSH_RIG_TEST(saved_tables_call_for_no_reload),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
