@@ -78,8 +78,11 @@ keys() {
 
 # usage: click COLUMN ROW [BUTTON]    Both count from 1. Buttons 64 and 65 are the wheel.
 click() {
-    type_text $'\e'"[<${3:-0};$1;$2M"
-    ((${3:-0})) || type_text $'\e'"[<0;$1;$2m"
+    local place
+    printf -v place '%x %x' $((32 + $1)) $((32 + $2))
+    # shellcheck disable=SC2046,SC2086 # a byte a word: ESC [ M, the button, the place
+    tmux_here send-keys -t test -H 1b 5b 4d $(printf %x $((32 + ${3:-0}))) $place \
+        $( ((${3:-0})) || echo 1b 5b 4d 23 $place)
 }
 
 resize_terminal() {

@@ -1,5 +1,6 @@
 /* The status bar, the tabs and the key bar. */
 #include "sm/master.h"
+#include "sm/monitor/replay.h"
 #include "sm/push.h"
 #include "ui/console/frame.h"
 
@@ -50,8 +51,9 @@ static void fit_pieces(struct pieces *pieces, int columns)
 
 static struct label source_text(const struct session *session)
 {
-    if (session->options.replay)
-        return label_printf("replay of %s", basename(session->options.replay));
+    struct replay_position replay;
+    if (session->monitor && monitor_replay_position(session->monitor, &replay))
+        return label_printf("replay of %s%s", basename(session->options.replay), replay.simulated ? " (simulated)" : "");
     if (!session->transport)
         return label_printf("no fabric");
     return label_printf("%s%s", session->transport->name, session->sim ? " (simulated)" : "");
@@ -61,7 +63,10 @@ static struct piece manager_piece(const struct session *session)
 {
     const struct manager *other = session_other_master(session);
     struct piece piece = {.role = ROLE_TEXT, .rank = 2};
-    if (session->master && (master_is_active(session->master) || !other)) {
+    struct replay_position position;
+    if (session->monitor && monitor_replay_position(session->monitor, &position)) {
+        piece.text = replay_position_text(&position);
+    } else if (session->master && (master_is_active(session->master) || !other)) {
         enum severity severity = SEVERITY_NOTE;
         piece.text = master_status(session->master, &severity);
         piece.role = role_of_severity(severity);

@@ -111,13 +111,14 @@ bool console_edit_file(struct console *console, const char *path, int line, stru
     return edited || fail(error, "the editor (%s) failed: %s", editor, error->text);
 }
 
-/* A demo's full link, or else the first switch port on the way out of this host. */
+/* A demo's full link, a recording's busiest, or else the first switch port on the way out of this host. */
 static struct port *port_worth_showing(const struct session *session)
 {
     const struct fabric *fabric = session->fabric;
     struct port *port = session->sim ? sim_focus(session->sim, fabric) : NULL;
-    if (port)
-        return port;
+    const struct port *recorded = session->options.replay ? monitor_main_port(session->monitor) : NULL;
+    if (port || recorded)
+        return port ? port : fabric->ports.at[recorded->index];
     if (fabric->local && fabric->local->peer && fabric->local->peer->node->type == NODE_SWITCH)
         return fabric->local->peer;
     fabric_each_port (cabled, fabric) {

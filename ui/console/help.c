@@ -86,10 +86,9 @@ static void draw_commands(const struct console *console, struct pen *pen)
     for (const struct console_command *own = console_commands; own->name; own++)
         draw_command(pen, own->name, own->arguments, own->summary, NULL);
     for (size_t i = 0; (command = command_at(i)); i++) {
-        bool refused = command->traits & COMMAND_WRITES && console->session->options.read_only;
         if (!(command->traits & COMMAND_SHELL_ONLY))
             draw_command(pen, command->name, command->arguments, command->summary,
-                         refused ? "not in read-only mode" : NULL);
+                         command->traits & COMMAND_WRITES ? console_write_refusal(console) : NULL);
     }
 }
 

@@ -79,11 +79,9 @@ const struct action *action_named(const struct console *console, const char *nam
     return NULL;
 }
 
-const char *action_refusal(const struct console *console, const struct action *action)
+const char *console_write_refusal(const struct console *console)
 {
     const struct session *session = console->session;
-    if (!(action->traits & ACTION_WRITES))
-        return NULL;
     if (session->options.replay)
         return "not in a replay";
     if (session->options.read_only)
@@ -91,6 +89,11 @@ const char *action_refusal(const struct console *console, const struct action *a
     if (console->view == VIEW_LEARN)
         return "not in the Learn view, which is a sandbox";
     return session->fabric ? NULL : "not without a fabric";
+}
+
+const char *action_refusal(const struct console *console, const struct action *action)
+{
+    return action->traits & ACTION_WRITES ? console_write_refusal(console) : NULL;
 }
 
 /* With no fabric only the Learn view has anything to work on. */

@@ -102,7 +102,7 @@ static void draw_port_mark(struct pen *pen, const struct scene *scene, const str
     if (troubled)
         pen_print(pen, ROLE_ERROR, "!");
     else if (isnan(peak))
-        pen_print(pen, ROLE_DIM, "%s", up ? "?" : glyph("·", " "));
+        pen_print(pen, ROLE_DIM, "%s", up ? "-" : glyph("·", " "));
     else
         pen_sparkline(pen, peak >= LINK_FULL ? ROLE_WARNING : ROLE_GOOD, &peak, 1, 1);
 }

@@ -1,5 +1,7 @@
 #include "ui/views/lanes.h"
 
+#include "sm/monitor/replay.h"
+
 #include <math.h>
 
 enum { MOST_COLUMNS = 240, RATE_WIDTH = 12, WAITS_WIDTH = 7 };
@@ -39,7 +41,9 @@ struct label lanes_caption(const struct session *session, const struct traffic *
                          : kind == FIGURE_FOLDED   ? "measured by SL"
                          : kind == FIGURE_MEASURED ? "measured"
                                                    : "only the total";
-    if (session->sim && kind >= FIGURE_MEASURED && kind != FIGURE_PREDICTED)
+    struct replay_position replay = {0};
+    monitor_replay_position(session->monitor, &replay);
+    if ((session->sim || replay.simulated) && (kind == FIGURE_MEASURED || kind == FIGURE_FOLDED))
         source = "simulated";
     return label_printf("%s, link %.0f%% full", source, fmin(traffic->load.value, 1) * 100);
 }
