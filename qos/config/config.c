@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-static const char *const usual_paths[CONFIG_FILES] = {
-    "/etc/opensm/opensm.conf",
-    "/etc/opensm/qos-policy.conf",
-    "/etc/opensm/partitions.conf",
-};
+#define USUAL_FOLDER "/etc/opensm"
+
+static char *path_in(const char *folder, enum config_file file)
+{
+    return xasprintf("%s/%s", folder, config_file_name(file));
+}
 
 static void forget(struct config *config)
 {
@@ -45,30 +46,33 @@ static void parse(struct config *config)
 }
 
 /* Where OpenSM would look for a file that the command line does not name; NULL for nowhere. */
-static const char *implied_path(struct config *config, const struct config_source *source,
-                                enum config_file file)
+static char *implied_path(struct config *config, const struct config_source *source,
+                          enum config_file file)
 {
     const struct settings *settings = &config->settings;
     const char *named = file == CONFIG_POLICY ? settings->policy_file : settings->partition_file;
-    if (named && strcmp(named, usual_paths[file]) != 0) {
-        config->follows_name[file] = true;
-        return named;
-    }
+    char *usual = path_in(USUAL_FOLDER, file);
+    config->follows_name[file] = named && strcmp(named, usual) != 0;
+    free(usual);
+    if (config->follows_name[file])
+        return xstrdup(named);
+
     bool switched_off = file == CONFIG_POLICY && !named && settings->line[SETTING_POLICY_FILE];
-    return source->no_defaults || switched_off ? NULL : usual_paths[file];
+    const char *folder = getenv("IBQOS_OPENSM_DIR");
+    if (source->no_defaults || switched_off)
+        return NULL;
+    return path_in(folder && *folder ? folder : USUAL_FOLDER, file);
 }
 
 static bool load(struct config *config, const struct config_source *source, enum config_file file,
                  struct error *error)
 {
     struct document *document = &config->documents[file];
-    const char *path = source->path[file] ? source->path[file] : implied_path(config, source, file);
-    if (!path)
-        return true;
-    document->path = xstrdup(path);
-    if (!document_load(document, error))
+    const char *given = source->path[file];
+    document->path = given ? xstrdup(given) : implied_path(config, source, file);
+    if (document->path && !document_load(document, error))
         return false;
-    return document->text || !source->path[file] || fail(error, "%s: %s", path, strerror(ENOENT));
+    return document->text || !given || fail(error, "%s: %s", given, strerror(ENOENT));
 }
 
 struct config *config_load(const struct config_source *source, struct error *error)
@@ -237,7 +241,7 @@ void config_place(struct config *config, const char *folder)
         struct document *document = &config->documents[file];
         if (document->path)
             continue;
-        document->path = xasprintf("%s/%s", folder, config_file_name(file));
+        document->path = path_in(folder, file);
         free(document->stored);
         document->stored = NULL;
     }
@@ -259,7 +263,7 @@ bool config_export(const struct config *config, const char *folder, struct error
         return fail(error, "cannot make the folder %s: %m", folder);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         if (config->documents[file].text &&
-            !export(&config->documents[file], xasprintf("%s/%s", folder, config_file_name(file)),
+            !export(&config->documents[file], path_in(folder, file),
                     error))
             return false;
     return true;

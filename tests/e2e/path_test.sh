@@ -4,6 +4,8 @@
 source "$(dirname "$0")/lib.sh"
 
 FILES=(-F opensm.conf -Y qos-policy.conf)
+declare -A NODES=([0xc00011]=gpu01 [0xc00021]=gpu02 [0xc00031]=oss01 [0xc00041]=mds01
+    [0xaa0000]=leaf-a [0xbb0000]=leaf-b)
 
 gid_of() {
     printf 'fe80::%x:%x' $(($1 >> 16)) $(($1 & 0xffff))
@@ -18,7 +20,8 @@ sa_answer() {
     [[ $4 == - ]] || flags+=(--service_id "$4")
     [[ $5 == - ]] || flags+=(--qos_class "$5")
     [[ $6 == - ]] || flags+=(--sl "$6")
-    record=$(on_sim saquery -t 20000 PR "${flags[@]}" 2>saquery.log) || fail "saquery: $(<saquery.log)"
+    # The SA tells a port only of paths that its own partitions let it see, so the source asks.
+    record=$(SIM_HOST=${NODES[$1]} on_sim saquery -t 20000 PR "${flags[@]}" 2>saquery.log) || fail "saquery: $(<saquery.log)"
     while read -r name value; do
         [[ -z $value ]] || field[$name]=$value
     done <<<"${record//./ }"
@@ -44,7 +47,6 @@ path_line() {
 compare_with_opensm() {
     local query
     start_ibsim "$FABRICS/two-switch.net"
-    # After max_op_vls lowers the lanes, switch tables lag one sweep; only drops matter here.
     start_opensm "${FILES[@]}" -Ppartitions.conf
     while read -r -a query; do sa_answer "${query[@]}"; done <queries >theirs
     while read -r -a query; do path_line "${query[@]}"; done <queries >commands
