@@ -112,9 +112,9 @@ static uint16_t active_lanes(const struct chart *chart)
 
 static const char *event_symbol(const struct event *event)
 {
-    return event->kind == EVENT_PUSH  ? glyph("▼", "P")
-           : event->kind == EVENT_RUN ? glyph("▶", "R")
-                                      : glyph("◆", "M");
+    return event->kind == EVENT_PUSH  ? glyph("▼", "v")
+           : event->kind == EVENT_RUN ? glyph("▶", ">")
+                                      : glyph("◆", "*");
 }
 
 static enum role event_role(const struct event *event)
