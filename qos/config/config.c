@@ -263,8 +263,7 @@ bool config_export(const struct config *config, const char *folder, struct error
         return fail(error, "cannot make the folder %s: %m", folder);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         if (config->documents[file].text &&
-            !export(&config->documents[file], path_in(folder, file),
-                    error))
+            !export(&config->documents[file], path_in(folder, file), error))
             return false;
     return true;
 }

@@ -54,7 +54,8 @@ void config_fuzz(enum config_file file, const uint8_t *data, size_t size)
     if (file == CONFIG_OPENSM)
         config_edit_key(config, "qos_sl2vl", "1,0", &edits);
     if (config->partitions.entries.count)
-        partitions_edit_flag(&config->documents[file], config->partitions.entries.at, "sl", "3", &edits);
+        partitions_edit_flag(&config->documents[file], config->partitions.entries.at, "sl", "3",
+                             &edits);
     config_edit(config, &edits);
     check_findings(config);
     edits_free(&edits);

@@ -3,5 +3,6 @@
 
 #include "qos/config.h"
 
-/* Reads the bytes as that file, uses the result and applies its fixes. Aborts on a broken promise. */
+/* Reads the bytes as that file, uses the result and applies its fixes. Aborts on a broken promise.
+ */
 void config_fuzz(enum config_file file, const uint8_t *data, size_t size);

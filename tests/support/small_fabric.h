@@ -3,5 +3,6 @@
 
 #include "qos/fabric.h"
 
-/* Every link is active with 8 lanes, tables have 8 entries, and leaf-a's port 0 is the local one. */
+/* Every link is active with 8 lanes, tables have 8 entries, and leaf-a's port 0 is the local one.
+ */
 struct fabric *small_fabric(void);

@@ -1,0 +1,234 @@
+/* Editing and saving: only what was edited changes, and nothing of anyone else's is lost. */
+#include "qos/file.h"
+#include "support/random_config.h"
+#include "support/rig.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct config *load(const char *path)
+{
+    struct error error;
+    struct config *config =
+        config_load(&(struct config_source){{path}, .no_defaults = true}, &error);
+    if (!config)
+        fail_msg("%s", error.text);
+    return config;
+}
+
+static void assert_file(const char *path, const char *bytes, size_t length)
+{
+    size_t found;
+    struct error error;
+    char *text = file_read(path, FILE_SIZE_LIMIT, &found, &error);
+    assume(text);
+    assert_int_equal(found, length);
+    assert_memory_equal(text, bytes, length);
+    free(text);
+}
+
+static void set_key(struct config *config, const char *key, const char *value)
+{
+    struct edits edits = {0};
+    config_edit_key(config, key, value, &edits);
+    config_edit(config, &edits);
+    edits_free(&edits);
+}
+
+/* The text with line ends of both kinds, stray bytes, and perhaps no last line feed. */
+static char *roughen(struct rng *rng, const char *text, size_t *length)
+{
+    char *rough = xcalloc(3 * strlen(text) + 1, 1);
+    unsigned crlf = rng_below(rng, 3) * 50, noise = rng_below(rng, 2);
+    for (*length = 0; *text; text++) {
+        if (random_chance(rng, noise))
+            rough[(*length)++] = (char)rng_below(rng, 256);
+        if (*text == '\n' && random_chance(rng, crlf))
+            rough[(*length)++] = '\r';
+        if (text[1] || random_chance(rng, 50))
+            rough[(*length)++] = *text;
+    }
+    return rough;
+}
+
+static void check_one_line_changes(struct config *config, enum config_file file, unsigned line,
+                                   const char *bytes, size_t length)
+{
+    struct slice old = document_line(&config->documents[file], line);
+    size_t before = old.at - config->documents[file].text, after = length - before - old.length;
+    struct edits edits = {0};
+    edits_replace(&edits, file, (struct span){line, line}, "# new");
+    bool ends_in_return = after == 1 && bytes[length - 1] == '\r';
+    config_edit(config, &edits);
+    edits_free(&edits);
+
+    const struct document *document = &config->documents[file];
+    assert_memory_equal(document->text, bytes, before);
+    assert_memory_equal(document->text + before, "# new", 5);
+    assert_int_equal(document->length, before + 5 + after - ends_in_return);
+    assert_memory_equal(document->text + before + 5, bytes + length - after,
+                        after - ends_in_return);
+}
+
+static void test_random_files_keep_every_byte(void **state)
+{
+    (void)state;
+    static const struct random_port ports[] = {{0x11, "a/P1"}, {0x21, "b/P1"}, {0x31}};
+    const char *folder = rig_folder(), *copy = rig_folder();
+    struct error error;
+    for (uint64_t seed = 1; seed <= 90; seed++) {
+        struct random_config made = {{seed}, ports, COUNT_OF(ports)};
+        random_config_make(&made);
+        struct config *clean = config_from_texts((const char *const *)made.texts);
+        assert_int_equal(findings_count(&clean->findings, SEVERITY_ERROR), 0);
+        config_free(clean);
+
+        enum config_file file = seed % CONFIG_FILES;
+        size_t length;
+        char *bytes = roughen(&made.rng, made.texts[file], &length);
+        struct config_source source = {.no_defaults = true};
+        source.path[file] = rig_file(folder, "in", "");
+        assume(file_replace(source.path[file], bytes, length, 0644, &error));
+        struct config *config = config_load(&source, &error);
+        assume(config && !config_is_dirty(config) && config_export(config, copy, &error));
+        assert_file(label_printf("%s/%s", copy, config_file_name(file)).text, bytes, length);
+
+        unsigned lines = document_line_count(&config->documents[file]);
+        check_one_line_changes(config, file, 1 + rng_below(&made.rng, lines), bytes, length);
+        assume(config_save(config, &error));
+        assert_file(source.path[file], config->documents[file].text,
+                    config->documents[file].length);
+        assert_file(label_printf("%s.bak", source.path[file]).text, bytes, length);
+        config_free(config);
+        free(bytes);
+        random_config_free(&made);
+    }
+}
+
+static void test_a_key_changes_on_its_last_line(void **state)
+{
+    (void)state;
+    struct config *config = config_from_texts((const char *[CONFIG_FILES]){
+        "qos FALSE\r\n  qos\t\"FALSE\"  # why\r\nar_sl_mask 1\r\nqos_sl2vl# none\r\nlmc 0"});
+    set_key(config, "qos", "TRUE");
+    set_key(config, "qos_sl2vl", "1");
+    set_key(config, "max_op_vls", "3");
+    assert_string_equal(config->documents->text,
+                        "qos FALSE\r\n  qos\t\"TRUE\"  # why\r\nar_sl_mask 1\r\n"
+                        "qos_sl2vl 1# none\r\nlmc 0\r\nmax_op_vls 3\r\n");
+    assert_true(config->settings.qos && config_is_dirty(config));
+    set_key(config, "qos", NULL);
+    assert_lacks(config->documents->text, "E");
+    config_revert(config);
+    assert_false(config->settings.qos || config_is_dirty(config));
+    config_free(config);
+}
+
+static void test_partition_flags_change_in_place(void **state)
+{
+    (void)state;
+    struct config *config = config_from_texts((const char *[CONFIG_FILES]){
+        [CONFIG_PARTITIONS] = "a=1,sl=1 : ALL; b=2, sl = 2, ipoib : ALL; # c\n"});
+    static const struct {
+        size_t entry;
+        const char *flag, *value;
+    } steps[] = {{1, "sl", "5"}, {0, "ipoib", ""}, {1, "ipoib", NULL}, {0, "mtu", NULL}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        struct edits edits = {0};
+        partitions_edit_flag(&config->documents[CONFIG_PARTITIONS],
+                             &config->partitions.entries.at[steps[i].entry], steps[i].flag,
+                             steps[i].value, &edits);
+        config_edit(config, &edits);
+        edits_free(&edits);
+    }
+    assert_string_equal(config->documents[CONFIG_PARTITIONS].text,
+                        "a=1,sl=1,ipoib : ALL; b=2, sl=5 : ALL; # c\n");
+    config_free(config);
+}
+
+static void test_saving_keeps_the_mode_and_the_link(void **state)
+{
+    (void)state;
+    const char *folder = rig_folder(), *real = rig_file(folder, "real", "qos FALSE\n");
+    struct label link = label_printf("%s/opensm.conf", folder);
+    assume(!chmod(real, 0640) && !symlink(real, link.text));
+    struct config *config = load(link.text);
+    set_key(config, "qos", "TRUE");
+    struct error error;
+    assume(config_save(config, &error));
+    assert_file(real, "qos TRUE\n", 9);
+    struct stat status;
+    assume(!stat(real, &status));
+    assert_int_equal(status.st_mode & 0777, 0640);
+    assume(!stat(label_printf("%s.bak", link.text).text, &status));
+    assert_int_equal(status.st_mode & 0777, 0640);
+    config_free(config);
+}
+
+static void test_a_file_changed_on_disk_is_not_overwritten(void **state)
+{
+    (void)state;
+    const char *folder = rig_folder(), *path = rig_file(folder, "opensm.conf", "lmc 0\n");
+    struct config *config = load(path);
+    set_key(config, "qos", "TRUE");
+    rig_file(folder, "opensm.conf", "lmc 1\n");
+    struct error error;
+    assert_false(config_save(config, &error));
+    assert_contains(error.text, "has changed on disk");
+    assert_file(path, "lmc 1\n", 6);
+    assert_true(config->settings.qos);
+
+    assume(config_reload(config, &error));
+    assert_int_equal(config->settings.lmc, 1);
+    assert_false(config_is_dirty(config));
+    config_free(config);
+}
+
+static void test_an_oversized_file_is_refused_and_loses_nothing(void **state)
+{
+    (void)state;
+    const char *path = rig_file(rig_folder(), "opensm.conf", "lmc 1\n");
+    struct config *config = load(path);
+    set_key(config, "qos", "TRUE");
+    assume(!truncate(path, FILE_SIZE_LIMIT + 1));
+    struct error error;
+    assert_false(config_reload(config, &error));
+    assert_contains(error.text, "16 MiB");
+    assert_string_equal(config->documents->text, "lmc 1\nqos TRUE\n");
+    assert_null(config_load(&(struct config_source){{path}}, &error));
+    config_free(config);
+}
+
+static void test_files_are_found_as_opensm_finds_them(void **state)
+{
+    (void)state;
+    const char *folder = rig_folder(),
+               *other = rig_file(folder, "other", "qos-ulps default:3 end-qos-ulps");
+    rig_file(folder, "opensm.conf", label_printf("qos_policy_file %s\n", other).text);
+    rig_file(folder, "partitions.conf", "a=1 : ALL;\n");
+    setenv("IBQOS_OPENSM_DIR", folder, true);
+    struct error error;
+    struct config *config = config_load(&(struct config_source){.qos_forced = true}, &error);
+    assume(config && config->settings.qos && config->partitions.present);
+    assert_int_equal(policy_default_level(&config->policy)->sl, 3);
+
+    assume(!unlink(other) && config_reload(config, &error) && config->findings.count == 1);
+    assert_int_equal(config->findings.at->rule, RULE_MISSING_FILE);
+    assert_null(config_load(&(struct config_source){{other}}, &error));
+    assert_contains(error.text, "No such file");
+    config_free(config);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_random_files_keep_every_byte),
+        cmocka_unit_test(test_a_key_changes_on_its_last_line),
+        cmocka_unit_test(test_partition_flags_change_in_place),
+        cmocka_unit_test(test_saving_keeps_the_mode_and_the_link),
+        cmocka_unit_test(test_a_file_changed_on_disk_is_not_overwritten),
+        cmocka_unit_test(test_an_oversized_file_is_refused_and_loses_nothing),
+        cmocka_unit_test(test_files_are_found_as_opensm_finds_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
