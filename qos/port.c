@@ -51,7 +51,7 @@ bool port_has_table(const struct port *port, enum table_kind kind)
 
 unsigned port_input_count(const struct port *port)
 {
-    return port_type_of(port) == PORT_SWE ? port->node->port_count + 1U : 1;
+    return port->node->type == NODE_SWITCH ? port->node->port_count + 1U : 1;
 }
 
 const struct sl2vl *tables_row(const struct port_tables *tables, unsigned input)

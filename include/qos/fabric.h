@@ -177,7 +177,7 @@ bool port_carries_traffic(const struct port *port);
 bool port_has_table(const struct port *port, enum table_kind kind);
 /* Room in the low or the high table. */
 unsigned port_table_cap(const struct port *port, enum table_kind kind);
-/* SL2VL rows: one for each input port of a switch, 0 included; one, input 0, elsewhere. */
+/* SL2VL rows: on every port of a switch, one for each input, 0 included; elsewhere one, input 0. */
 unsigned port_input_count(const struct port *port);
 
 const struct sl2vl *tables_row(const struct port_tables *tables, unsigned input);

@@ -39,7 +39,7 @@ static bool edited_value(const struct port *port, enum table_kind kind, unsigned
 /* Rows that depend on the input are a routing engine's, which makes them anew. */
 static bool live_value(const struct port *port, enum table_kind kind, struct table_value *value)
 {
-    if (kind != TABLE_SL2VL)
+    if (kind != TABLE_SL2VL || !port->number)
         return held_value(&port->live, kind, 0, value);
     const struct sl2vl *row = port_common_row(port, STAGE_LIVE);
     if (row)
@@ -50,6 +50,12 @@ static bool live_value(const struct port *port, enum table_kind kind, struct tab
 static unsigned input_count(const struct port *port, enum table_kind kind)
 {
     return kind == TABLE_SL2VL ? port_input_count(port) : 1;
+}
+
+/* The inputs that the key of the port's own type reaches: port 0's others follow swe's. */
+static unsigned own_input_count(const struct port *port, enum table_kind kind)
+{
+    return port->number ? input_count(port, kind) : 1;
 }
 
 /* One table of one port, for each of its inputs. */
@@ -170,7 +176,7 @@ static enum wish wanted_values(const struct adopter *adopter, const struct port 
         return WISH_NO_TABLE;
     struct table_value live;
     bool from_live = adopter->from_live && live_value(port, kind, &live);
-    for (unsigned input = 0; from_live && input < values->count; input++)
+    for (unsigned input = 0; from_live && input < own_input_count(port, kind); input++)
         values->at[input] = live;
     bool edited =
         has_unsettled_edit(adopter->config, port, kind) && overlay_edits(port, kind, values);
@@ -249,6 +255,7 @@ static bool suits_whole_type(const struct adopter *adopter, enum port_type type,
     fabric_each_port (port, adopter->fabric) {
         if (port_type_of(port) != type || !wanted_values(adopter, port, kind, &wanted))
             continue;
+        wanted.count = own_input_count(port, kind);
         struct table_value own = fitted(adopter, port, kind, *value);
         if (!all_are(&wanted, &own))
             return false;
@@ -320,6 +327,18 @@ static void gather_rows(struct port *port, const struct values *wanted, const st
     }
 }
 
+/* Port 0's rows that came from swe's key, and that nobody has edited, go on following it. */
+static void follow_swe(const struct adopter *adopter, const struct port *port,
+                       const struct values *given, struct values *wanted)
+{
+    struct table_value edited,
+        old = {.row = sl2vl_fit(&adopter->before->type_tables[PORT_SWE].row, port->vls)};
+    for (unsigned input = 1; input < wanted->count; input++)
+        if (same_value(&wanted->at[input], &old) &&
+            !edited_value(port, TABLE_SL2VL, input, &edited))
+            wanted->at[input] = given->at[input];
+}
+
 /* For what the keys have not achieved. */
 static void gather_scopes(const struct adopter *adopter, struct new_scopes *scopes)
 {
@@ -327,10 +346,14 @@ static void gather_scopes(const struct adopter *adopter, struct new_scopes *scop
     struct values wanted, given;
     fabric_each_port (port, adopter->fabric) {
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
-            if (!(adopter->changed[port->index] >> kind & 1))
+            /* A new key of swe's can spoil an edit to port 0 that needed no change before. */
+            bool exposed = !port->number && kind == TABLE_SL2VL && fingerprint(port, kind);
+            if (!(exposed || adopter->changed[port->index] >> kind & 1) ||
+                !wanted_values(adopter, port, kind, &wanted))
                 continue;
-            wanted_values(adopter, port, kind, &wanted);
             file_values(now, port, kind, &given);
+            if (!port->number)
+                follow_swe(adopter, port, &given, &wanted);
             if (same_values(&wanted, &given))
                 continue;
             if (all_are(&wanted, wanted.at))

@@ -8,11 +8,12 @@ enum {
 
 struct vlarb torus_host_table(const struct vlarb *table)
 {
-    struct vlarb translated = {.count = table->count};
+    struct vlarb translated = {0};
     for (size_t i = 0; i < table->count; i++) {
         struct vlarb_entry entry = table->entry[i];
         if (entry.vl == 0 || entry.vl == TORUS_SECOND_LEVEL_VL)
-            translated.entry[i] = (struct vlarb_entry){entry.vl != 0, entry.weight};
+            translated.entry[translated.count++] =
+                (struct vlarb_entry){entry.vl != 0, entry.weight};
     }
     vlarb_trim(&translated);
     return translated;
@@ -113,6 +114,7 @@ static const struct scope *later(const struct scope *best, const struct scope *s
     return !best || scope > best ? scope : best;
 }
 
+/* OpenSM writes swe's row for every pair of a switch's ports, and sw0's only from 0 to 0. */
 struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, unsigned input)
 {
     const struct port_scopes *scopes = scopes_of(subnet, port);
@@ -125,7 +127,8 @@ struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, uns
         vec_each (scope, &subnet->scopes[port->node->ports[input].index].as_input)
             if (lists(&(*scope)->to, port->number))
                 best = later(best, *scope);
-    return sl2vl_fit(best ? &best->row : &subnet->type_tables[port_type_of(port)].row, port->vls);
+    enum port_type type = input && !port->number ? PORT_SWE : port_type_of(port);
+    return sl2vl_fit(best ? &best->row : &subnet->type_tables[type].row, port->vls);
 }
 
 static bool rows_differ(struct subnet *subnet, const struct port *port, const struct sl2vl *row)
@@ -133,7 +136,7 @@ static bool rows_differ(struct subnet *subnet, const struct port *port, const st
     const struct port_scopes *scopes = scopes_of(subnet, port);
     bool by_input = scopes && port->node->type == NODE_SWITCH &&
                     subnet->scopes[port->node->ports->index].node_has_input_scopes;
-    if (!by_input && !(scopes && scopes->some_inputs.count))
+    if (port->number && !by_input && !(scopes && scopes->some_inputs.count))
         return false;
     for (unsigned input = 0; input < port_input_count(port); input++) {
         struct sl2vl own = subnet_port_row(subnet, port, input);

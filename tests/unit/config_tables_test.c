@@ -108,8 +108,18 @@ static void test_a_torus_translates_for_hosts_and_keeps_its_maps(void **state)
     (void)state;
     begin("routing_engine torus-2QoS,no_fallback\nqos_vlarb_low 0:8,1:8,4:32,5:32\n", NULL, NULL);
     assert_low("leaf-a/P3", "0:8,1:8,4:32,5:32");
-    assert_low("leaf-a/P1", "0:8,0:0,1:32");
+    assert_low("leaf-a/P1", "0:8,1:32");
     assert_false(tables_of(port_named("gpu01")).programs[TABLE_SL2VL]);
+}
+
+static void test_port_0_takes_swes_row_for_other_inputs(void **state)
+{
+    (void)state;
+    begin("qos_sw0_sl2vl 1\nqos_swe_sl2vl 2\n", NULL, NULL);
+    struct port *port = port_named("leaf-a/P0");
+    assert_true(tables_of(port).rows_differ);
+    assert_int_equal(row_of(port, 0).vl[0], 1);
+    assert_int_equal(row_of(port, 3).vl[0], 2);
 }
 
 static void test_later_scopes_win(void **state)
@@ -245,7 +255,9 @@ static void check_every_port(const struct config *original)
                          port->draft.limit >= 0 ? port->draft.limit : old.arbitration.limit);
         for (unsigned input = 0; input < port_input_count(port); input++) {
             const struct sl2vl *edited = tables_row(&port->draft, input);
-            assert_memory_equal(row_of(port, input).vl, edited ? edited : &old.row, SL_COUNT);
+            struct sl2vl was = subnet_port_row(before, port, input);
+            if (edited || port->number || !input)
+                assert_memory_equal(row_of(port, input).vl, edited ? edited : &was, SL_COUNT);
         }
     }
     subnet_free(before);
@@ -307,6 +319,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(test_tables_are_folded_and_cut, end),
         cmocka_unit_test_teardown(test_a_torus_translates_for_hosts_and_keeps_its_maps, end),
+        cmocka_unit_test_teardown(test_port_0_takes_swes_row_for_other_inputs, end),
         cmocka_unit_test_teardown(test_later_scopes_win, end),
         cmocka_unit_test_teardown(test_a_whole_type_gets_a_key, end),
         cmocka_unit_test_teardown(test_all_ports_get_the_plain_key, end),

@@ -50,7 +50,7 @@ struct file_tables {
     bool programs[TABLE_KINDS];
     struct arbitration arbitration; /* folded to the port's lanes, cut to its room, trimmed */
     struct sl2vl row;               /* folded; for every input, unless rows_differ */
-    bool rows_differ;               /* a scope covers some inputs only: ask subnet_port_row() */
+    bool rows_differ;               /* by a scope, or on port 0: ask subnet_port_row() */
     bool torus_translated;          /* swe's tables, as torus-2QoS rewrites them towards a host */
     struct type_tables written;     /* before any of that, and where each comes from */
 };
