@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* A sample that began this little before an event still counts as after it. */
-#define CLOCK_SLACK 1e-3
-
 const struct event *monitor_event(const struct monitor *monitor, size_t index)
 {
     if (index >= monitor->event_count || index >= EVENTS_KEPT)

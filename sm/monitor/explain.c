@@ -251,6 +251,12 @@ static void look_at_rounding(struct inquiry *inquiry)
 
 static void look_at_shares(struct inquiry *inquiry)
 {
+    const struct track *track = track_find(inquiry->monitor, inquiry->port);
+    if (track->meter.sample.time - track->meter.sample.seconds < track->tuning_from - CLOCK_SLACK) {
+        say(inquiry, "too-soon", SEVERITY_NOTE,
+            "The link is full. Its shares under these tables are not measured yet.");
+        return;
+    }
     struct tuning tuning = tuning_of(inquiry->port);
     double predicted[DATA_VLS], measured[DATA_VLS];
     unsigned poorest = 0;

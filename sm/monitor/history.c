@@ -6,9 +6,6 @@ enum {
     TIER_POINTS = 250
 };
 
-/* An overlap shorter than this is rounding, not a part of the span. */
-#define SLIVER 1e-3
-
 /* The least seconds that a point of each tier covers. */
 static const double tier_steps[] = {0, 2, 15};
 
@@ -34,7 +31,7 @@ void history_add(struct history *history, const struct sample *sample)
     for (size_t i = 0; i < COUNT_OF(tier_steps); i++) {
         struct tier *tier = &history->tiers[i];
         mean_add(&tier->forming, sample, sample->seconds);
-        if (tier->forming.seconds < tier_steps[i] - SLIVER)
+        if (tier->forming.seconds < tier_steps[i] - CLOCK_SLACK)
             continue;
         tier->points[tier->count++ % TIER_POINTS] = mean_result(&tier->forming);
         tier->forming = (struct mean){0};
@@ -83,7 +80,7 @@ struct sample history_mean(const struct history *history, double from, double to
         if (start >= to)
             break;
         double overlap = fmin(point->time, to) - fmax(start, from);
-        if (overlap > SLIVER)
+        if (overlap > CLOCK_SLACK)
             mean_add(&mean, point, overlap);
     }
     return mean_result(&mean);

@@ -8,8 +8,6 @@
 #define RETRY_INTERVAL 5.0
 /* By default a sweep takes its time, so that a large fabric is asked no faster than this. */
 #define SWEPT_PORTS_A_SECOND 7200.0
-/* The clock is a double of seconds since 1970, so sums of intervals are only this exact. */
-#define CLOCK_SLACK 1e-4
 
 double rounds_sweep_interval(const struct monitor *monitor)
 {

@@ -9,7 +9,8 @@ static json_int_t vl_bytes(struct session *session, const char *flags, size_t li
     for (; line; line--)
         text = strchr(text, '\n') + 1;
     json_t *port = json_loads(text, JSON_DISABLE_EOF_CHECK, NULL);
-    json_t *bytes = json_object_get(json_array_get(json_object_get(port, "vls"), vl), "transmit_bytes");
+    json_t *bytes =
+        json_object_get(json_array_get(json_object_get(port, "vls"), vl), "transmit_bytes");
     json_int_t count = bytes ? json_integer_value(bytes) : -1;
     json_decref(port);
     return count;
@@ -40,8 +41,9 @@ static void lanes_that_are_not_measured_are_absent(void **state)
     static const char *const kinds[] = {"totals", "echo", "mute", "basic"};
     (void)state;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        struct session *session = one_link_open(
-            (struct session_options){0}, label_printf("#sim device * counters=%s\n", kinds[i]).text);
+        struct session *session =
+            one_link_open((struct session_options){0},
+                          label_printf("#sim device * counters=%s\n", kinds[i]).text);
         const char *text = rig_ok(session, "counters --format prometheus").output;
         assert_contains(text, "ibqos_port_transmit_bytes_total{");
         assert_contains(text, "ibqos_vl_configured_share{");
@@ -84,8 +86,8 @@ static void remap(void *context, const struct sim_event *event)
 {
     static int readings;
     struct sim *sim = context;
-    if (event->attribute == IB_GSI_PORT_PORT_VL_OP_PACKETS && event->class == IB_PERFORMANCE_CLASS &&
-        ++readings == 2)
+    if (event->attribute == IB_GSI_PORT_PORT_VL_OP_PACKETS &&
+        event->class == IB_PERFORMANCE_CLASS && ++readings == 2)
         sim_poke_sl2vl(sim, event->port, SIM_EVERY_INPUT, &(struct sl2vl){{1, 0}});
 }
 

@@ -129,7 +129,8 @@ static void wide_lanes_follow_eight_bytes_of_header(void **state)
 
 static void port_counters_are_not_taken_for_lanes(void **state)
 {
-    uint8_t counters[MAD_PAYLOAD_BYTES] = {0}, again[MAD_PAYLOAD_BYTES], lanes[MAD_PAYLOAD_BYTES] = {0};
+    uint8_t counters[MAD_PAYLOAD_BYTES] = {0}, again[MAD_PAYLOAD_BYTES],
+            lanes[MAD_PAYLOAD_BYTES] = {0};
     (void)state;
     mad_set_field(counters, 0, IB_PC_XMT_BYTES_F, 1000000);
     mad_set_field(counters, 0, IB_PC_XMT_PKTS_F, 1000);
@@ -168,8 +169,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(sls_are_folded_into_their_vls, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(lanes_are_trusted_only_while_they_add_up, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_reset_of_the_lanes_alone_leaves_the_total, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(lanes_are_trusted_only_while_they_add_up, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_reset_of_the_lanes_alone_leaves_the_total, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_new_map_makes_a_gap, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_full_wait_counter_proves_waiting_once, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_stuck_error_counter_hides_no_other, set_up, tear_down),

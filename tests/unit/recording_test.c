@@ -20,8 +20,8 @@ static int record(void **state)
     recorded.path = rig_file(rig_folder(), "session.jsonl", "");
     struct session *session = one_link_open((struct session_options){.record = recorded.path}, "");
     static const char *const script[] = {
-        "pin sw/P3", "sleep 4", "mark \x1b[31m \"red\" \xff", "set sw/P3 low 0:64,1:64", "push",
-        "sleep 5",   "cable sw/P1 pull",
+        "pin sw/P3", "sleep 4", "mark \x1b[31m \"red\" \xff", "set sw/P3 low 0:64,1:64",
+        "push",      "sleep 5", "cable sw/P1 pull",
     };
     for (size_t i = 0; i < COUNT_OF(script); i++)
         rig_ok(session, "%s", script[i]);
@@ -148,8 +148,9 @@ static void what_is_wrong_is_named_with_its_line(void **state)
     assert_contains(refusal_of(HEADER "1}\n").text, "ends before it has described the fabric");
     assert_contains(refusal_of(HEADER "1}\n{oops\n{}\n").text, "bad.jsonl:2: ");
     assert_contains(refusal_of(HEADER "1}\n\n{\"type\":\"mark\"}\n").text, ":3: \"time\" must be");
-    assert_contains(refusal_of(HEADER "1}\n{\"type\":\"tables\",\"time\":2,\"guid\":\"0x1\"}\n").text,
-                    ":2: \"guid\" must be that of an earlier node record");
+    assert_contains(
+        refusal_of(HEADER "1}\n{\"type\":\"tables\",\"time\":2,\"guid\":\"0x1\"}\n").text,
+        ":2: \"guid\" must be that of an earlier node record");
 }
 
 static void a_recording_is_never_written_over(void **state)

@@ -173,8 +173,9 @@ static void a_dead_node_is_stale_and_left_out_of_sweeps(void **state)
     const struct port *port = rig_port(session, "a");
     (void)state;
     rig_ok(session, "sleep 0.5");
-    sim_set_faults(session->sim, &(struct sim_faults){.drop_request = 1, .node = victim,
-                                                      .attribute = IB_GSI_PORT_COUNTERS});
+    sim_set_faults(
+        session->sim,
+        &(struct sim_faults){.drop_request = 1, .node = victim, .attribute = IB_GSI_PORT_COUNTERS});
     assert_contains(rig_ok(session, "sample all").result.text, "1 of 6 ports did not answer");
     assert_int_equal(monitor_load(session->monitor, port).kind, FIGURE_STALE);
 
@@ -196,7 +197,8 @@ static void watched_ports_and_the_rest_have_their_own_pace(void **state)
     (void)state;
     rig_ok(session, "pin a");
     assert_float_equal(traffic_after(session, 5).seconds, 0.1, 1e-3);
-    assert_float_equal(monitor_traffic(session->monitor, rig_port(session, "a")).seconds, 0.1, 1e-3);
+    assert_float_equal(monitor_traffic(session->monitor, rig_port(session, "a")).seconds, 0.1,
+                       1e-3);
     assert_float_equal(monitor_traffic(session->monitor, rig_port(session, "b")).seconds, 2, 1e-3);
     assert_int_equal(monitor_load(session->monitor, rig_port(session, "sw/P4")).kind, FIGURE_DOWN);
     session_close(session);

@@ -1,5 +1,6 @@
 /* Before and after a push, the table of results, and why nothing changed. */
 #include "sm/monitor/events.h"
+#include "sm/monitor/explain.h"
 #include "support/one_link.h"
 
 #include <math.h>
@@ -35,11 +36,15 @@ static void the_demos_push_agrees_with_the_prediction(void **state)
     assert_contains(rig_run(session, "compare").result.text, "nothing has been pushed");
     rig_ok(session, "sleep 3.1");
     push_low(session, "swe", "0:64,1:64,2:128,3:64");
+    struct explanation explanation;
+    monitor_explain(session->monitor, rig_port(session, "leaf1/P9"), &explanation);
+    assert_string_equal(explanation.reason[0].id, "too-soon");
     rig_ok(session, "sleep 3");
     struct comparison comparison = last_push_on(session, "leaf1/P9");
     assert_shares(&comparison.before, 0.2, 0.6, 0.2);
     assert_shares(&comparison.after, 0.25, 0.25, 0.5);
-    assert_true(comparison.after.traffic.vl_wait[1].value > comparison.before.traffic.vl_wait[1].value);
+    assert_true(comparison.after.traffic.vl_wait[1].value >
+                comparison.before.traffic.vl_wait[1].value);
     const char *table = rig_ok(session, "compare").output;
     assert_contains(table, "leaf1/P9, push 1");
     assert_contains(table, "60.0 Gb/s  60.0%     60.0%");
@@ -75,11 +80,27 @@ static void each_cause_is_named(void **state)
         {"", {0}, "sw/P3", "\"arbitrating\"", "link-not-full"},
         {"", {0}, "a", "sw/P3 further on is full", "arbitrating"},
         {"", {0}, "c", "link-not-full", "bottleneck"},
-        {"", {"flow second sl=0"}, "sw/P3", "ib_write_bw -S 1, NCCL_IB_SL=1 or UCX_IB_SL=1", "arbitrating"},
+        {"",
+         {"flow second sl=0"},
+         "sw/P3",
+         "ib_write_bw -S 1, NCCL_IB_SL=1 or UCX_IB_SL=1",
+         "arbitrating"},
         {"", {"flow second sl=0"}, "sw/P3", "\"one-lane\"", "link-not-full"},
-        {"", {"set sw/P3 low 0:64,1:190", "push"}, "sw/P3", "old and the new weights round", "same-shares"},
-        {"", {"set sw/P3 low 0:4,1:8", "push"}, "sw/P3", "VL0 (4) and VL1 (8) round", "same-shares"},
-        {"", {"set sw/P3 low 0:64,1:192,0:64,1:192", "push"}, "sw/P3", "same-shares", "same-packets"},
+        {"",
+         {"set sw/P3 low 0:64,1:190", "push"},
+         "sw/P3",
+         "old and the new weights round",
+         "same-shares"},
+        {"",
+         {"set sw/P3 low 0:4,1:8", "push"},
+         "sw/P3",
+         "VL0 (4) and VL1 (8) round",
+         "same-shares"},
+        {"",
+         {"set sw/P3 low 0:64,1:192,0:64,1:192", "push"},
+         "sw/P3",
+         "same-shares",
+         "same-packets"},
         {"", {"set sw/P3 low 0:64,1:64"}, "sw/P3", "not-pushed", "same-shares"},
         {"", {"set c low 0:64,1:64", "push"}, "sw/P3", "other-port", "same-shares"},
         {"", {"flow second gbps=30"}, "sw/P3", "VL1 takes 30% of the 75%", "arbitrating"},
@@ -130,8 +151,9 @@ static void results_list_each_setting_once(void **state)
     rig_ok(session, "mark \"the owner's choice\"");
     push_low(session, "sw/P3", "0:64,1:64");
     rig_ok(session, "sleep 20");
-    rig_ok(session, "mark first wins");
+    push_low(session, "sw/P3", "0:128,1:64");
     push_low(session, "sw/P3", "0:192,1:64");
+    rig_ok(session, "mark first wins");
     rig_ok(session, "sleep 2");
     assert_string_equal(
         rig_ok(session, "results").output,

@@ -151,7 +151,7 @@ enum status run_compare(struct call *call)
     return status;
 }
 
-/* A run, or a push that no run follows, with the last mark made before it. */
+/* A run, or a push that no run follows, with the mark made before it or right after the push. */
 struct step {
     const struct event *event;
     const char *mark;
@@ -164,24 +164,53 @@ struct steps {
     uint16_t lanes;
 };
 
+static struct step *last_step(const struct steps *steps)
+{
+    return steps->count ? &steps->at[steps->count - 1] : NULL;
+}
+
+/* A run stands for the push before it. */
+static void add_step(struct steps *steps, struct step step)
+{
+    const struct step *last = last_step(steps);
+    bool is_run = step.event->kind == EVENT_RUN;
+    if (!step.mark)
+        step.mark = is_run && last ? last->mark : "";
+    if (is_run && last && last->event->kind == EVENT_PUSH)
+        steps->count--;
+    *vec_add(steps) = step;
+}
+
+static void drop_unmeasured_pushes(struct steps *steps)
+{
+    size_t kept = 0;
+    vec_each (step, steps) {
+        if (step->event->kind == EVENT_PUSH && step->comparison.whole.traffic.seconds == 0)
+            continue;
+        steps->lanes |= step->comparison.lanes;
+        steps->at[kept++] = *step;
+    }
+    steps->count = kept;
+}
+
 static void find_steps(const struct monitor *monitor, const struct port *port, struct steps *steps)
 {
-    const char *mark = "";
+    const char *mark = NULL;
     size_t count = 0;
     while (monitor_event(monitor, count))
         count++;
     while (count--) {
-        struct step step = {monitor_event(monitor, count), mark};
-        struct step *last = steps->count ? &steps->at[steps->count - 1] : NULL;
-        if (step.event->kind == EVENT_MARK)
-            mark = step.event->text;
-        if (!monitor_compare(monitor, step.event, port, &step.comparison))
-            continue;
-        if (step.event->kind == EVENT_RUN && last && last->event->kind == EVENT_PUSH)
-            steps->count--;
-        *vec_add(steps) = step;
-        steps->lanes |= step.comparison.lanes;
+        struct step step = {monitor_event(monitor, count), mark}, *last = last_step(steps);
+        bool just_pushed = last && last->event->kind == EVENT_PUSH &&
+                           step.event->time - last->event->time < FIRST_SECONDS / 2;
+        if (step.event->kind == EVENT_MARK) {
+            *(just_pushed ? &last->mark : &mark) = step.event->text;
+        } else if (monitor_compare(monitor, step.event, port, &step.comparison)) {
+            add_step(steps, step);
+            mark = NULL;
+        }
     }
+    drop_unmeasured_pushes(steps);
 }
 
 static void print_steps(FILE *out, const struct port *port, const struct steps *steps)

@@ -6,6 +6,7 @@
 #include "ui/commands/monitoring.h"
 #include "ui/counters.h"
 
+#include <errno.h>
 #include <math.h>
 
 /* A run that lasts looks for new cables and tables this often, or at this pace if that is slower.
@@ -120,8 +121,10 @@ static bool deliver(struct export *export)
         return file_replace_with(export->output, 0644, print_report, export, &call->result);
     print_report(call->out, export);
     export->report.number++;
-    return (!fflush(call->out) && !ferror(call->out)) ||
-           fail(&call->result, "cannot write the counters: %m");
+    if (!fflush(call->out) && !ferror(call->out))
+        return true;
+    /* A reader such as `head` has had enough, which needs no remark. */
+    return errno != EPIPE && fail(&call->result, "cannot write the counters: %m");
 }
 
 static size_t take_reading(struct export *export)

@@ -102,7 +102,9 @@ static struct value derived(const struct port_report *report, int what, unsigned
     case DERIVED_LOAD:
         return part(sample_load(&tally->meter.sample, tally->port).value);
     case DERIVED_DRIFT:
-        return tally->answered && report->drift != DRIFT_UNKNOWN ? whole(report->drift != DRIFT_NONE) : absent;
+        return tally->answered && report->drift != DRIFT_UNKNOWN
+                   ? whole(report->drift != DRIFT_NONE)
+                   : absent;
     case DERIVED_SHARE:
         traffic = sample_traffic(&tally->meter.sample, tally->port);
         return part(traffic_share(&traffic, vl));

@@ -46,8 +46,7 @@ static void draw_replay_line(const struct replay_position *position, struct rect
     struct pen pen = pen_at(area, 1, 0);
     double length = position->end - position->start;
     const char *keys = glyph("Space pause  ←/→ seek", "Space pause  Left/Right seek");
-    pen_left(&pen, ROLE_TITLE, length < 3600 ? 25 : 29, "%s",
-             replay_position_text(position).text);
+    pen_left(&pen, ROLE_TITLE, length < 3600 ? 25 : 29, "%s", replay_position_text(position).text);
     pen_print(&pen, ROLE_TEXT, " ");
     pen_bar(&pen, ROLE_HINT, area.width - pen.x - text_columns(keys) - 2,
             length > 0 ? (position->now - position->start) / length : 1);
@@ -57,7 +56,8 @@ static void draw_replay_line(const struct replay_position *position, struct rect
 static void draw_port_heading(const struct session *session, const struct port *port,
                               struct rect area)
 {
-    struct figure load = monitor_load(session->monitor, port);
+    struct traffic traffic = monitor_traffic(session->monitor, port);
+    struct figure load = traffic.load;
     struct replay_position position;
     struct pen pen = pen_at(area, 1, 0);
     pen_print(&pen, ROLE_TITLE, "%s", port_name(port).text);
@@ -67,13 +67,18 @@ static void draw_port_heading(const struct session *session, const struct port *
     if (figure_has_value(load))
         pen_print(&pen, load.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD, "  link %.0f%% full",
                   100 * load.value);
+    if (traffic.discards.value > 0)
+        pen_print(&pen, ROLE_ERROR, "  discards %s", figure_count_text(traffic.discards).text);
+    if (traffic.errors.value > 0)
+        pen_print(&pen, ROLE_ERROR, "  errors %s", figure_count_text(traffic.errors).text);
     if (monitor_is_pinned(session->monitor, port))
         pen_print(&pen, ROLE_EDITED, "  pinned");
 
     pen = pen_at(area, 1, 1);
     pen_print(&pen, ROLE_DIM, "VL source  ");
     pen_print(&pen, ROLE_TEXT, "%s", monitor_source_text(session->monitor, port));
-    if (session->sim || (monitor_replay_position(session->monitor, &position) && position.simulated))
+    if (session->sim ||
+        (monitor_replay_position(session->monitor, &position) && position.simulated))
         pen_print(&pen, ROLE_DIM, "  simulated");
     if (monitor_clears_lanes(session->monitor))
         pen_print(&pen, ROLE_WARNING, "  clearing");

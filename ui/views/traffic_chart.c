@@ -13,7 +13,7 @@ enum {
     NARROW_PANEL_COLUMNS = 16,
     ROWS_FOR_TOTAL = 5, /* a lane, before the total is sure of a strip too */
     TOTAL_ROWS = 2,
-    TICK_COLUMNS = 12,  /* at least, between labels of the time axis */
+    TICK_COLUMNS = 12, /* at least, between labels of the time axis */
     LEVELS = 8,
 };
 

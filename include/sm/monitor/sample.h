@@ -3,6 +3,9 @@
 
 #include "sm/monitor.h"
 
+/* Times that are this close differ only by rounding. */
+#define CLOCK_SLACK 5e-4
+
 /* Where a port's VL rates come from or, from SOURCE_TOTALS on, why there are none. */
 enum lane_source {
     SOURCE_UNKNOWN,
