@@ -34,7 +34,9 @@ bool master_sweep(struct master *master, struct error *error);
  * Enabled widths and speeds need no such call: the master never writes them. */
 void master_keep_vls(struct master *master, const struct port *port, unsigned vls);
 
-enum { MASTER_QUERIES = 64 };
+enum {
+    MASTER_QUERIES = 64
+};
 
 /* A path that a host asked the SA for. */
 struct master_query {

@@ -88,6 +88,18 @@ static int by_swapped_bytes(const void *a, const void *b)
     return order ? order : first - second;
 }
 
+/* A switch that holds a full key lets the limited one through too. */
+static void drop_covered_keys(struct key_visit *keys)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < keys->count; i++) {
+        unsigned key = keys->wanted[i];
+        if (key & PKEY_FULL || !find(keys->wanted, keys->count, key | PKEY_FULL, UINT16_MAX))
+            keys->wanted[kept++] = key;
+    }
+    keys->count = kept;
+}
+
 /* False if the port has these keys already. */
 static bool plan(struct visit *visit, struct key_visit *keys)
 {
@@ -102,6 +114,8 @@ static bool plan(struct visit *visit, struct key_visit *keys)
                      keys->count, keys->slots);
         keys->count = keys->slots;
     }
+    if (!port_is_end(port))
+        drop_covered_keys(keys);
     if (keys->count)
         qsort(keys->wanted + 1, keys->count - 1, sizeof *keys->wanted, by_swapped_bytes);
     return !managed->keyed || managed->pkeys.count != keys->count ||

@@ -102,8 +102,13 @@ static bool narrow(const struct path_search *search, uint64_t components, enum q
 
 static bool meets_selectors(const struct path_search *search, struct path_answer *answer)
 {
+    /* As in OpenSM, an exact rate picks among paths, where an exact MTU lowers one. */
+    uint8_t rate = search->wanted.rate;
+    if (has(search, HAS_RATE) && rate >> UMAD_SA_SELECTOR_SHIFT == UMAD_SA_SELECTOR_EXACTLY &&
+        !sa_satisfies(QUANTITY_RATE, answer->rate, rate))
+        return false;
     return narrow(search, HAS_MTU, QUANTITY_MTU, search->wanted.mtu, &answer->mtu) &&
-           narrow(search, HAS_RATE, QUANTITY_RATE, search->wanted.rate, &answer->rate) &&
+           narrow(search, HAS_RATE, QUANTITY_RATE, rate, &answer->rate) &&
            narrow(search, HAS_LIFE, QUANTITY_LIFE, search->wanted.life, &answer->packet_life);
 }
 

@@ -17,9 +17,10 @@ static void start(void)
 {
     rig = subnet_rig_make(
         net_two_levels(2, 2, 1, 2),
-        (struct subnet_files){"qos TRUE\nqos_sl2vl 0,1,2,15\n",
-                              "qos-ulps\ndefault : 0\nany, service-id 5 : 3\nipoib : 1\nend-qos-ulps\n",
-                              "a=0x7fff,ipoib : ALL_CAS=full;\nb=5,ipoib : SELF=full, ALL_SWITCHES;\n"});
+        (struct subnet_files){
+            "qos TRUE\nqos_sl2vl 0,1,2,15\n",
+            "qos-ulps\ndefault : 0\nany, service-id 5 : 3\nipoib : 1\nend-qos-ulps\n",
+            "a=0x7fff,ipoib : ALL_CAS=full;\nb=5,ipoib : SELF=full, ALL_SWITCHES;\n"});
     struct session_options options = subnet_rig_options(&rig);
     options.once = true;
     rig.session = rig_open(options);

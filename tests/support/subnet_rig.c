@@ -4,7 +4,9 @@
 
 #include <unistd.h>
 
-enum { ANSWER_TIMEOUT_MS = 60000 };
+enum {
+    ANSWER_TIMEOUT_MS = 60000
+};
 
 static uint8_t *last_answer;
 static VEC(char *) paths;

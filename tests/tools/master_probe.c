@@ -53,13 +53,13 @@ static bool change_membership(struct session *session, unsigned method)
         .pkey = 0xffff,
         .scope_state = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER};
     memcpy(record.portgid, gid, sizeof gid);
-    struct mad_request request = {.address = {.lid = local->sm_lid, .qp = 1},
-                                  .class = IB_SA_CLASS,
-                                  .method = method,
-                                  .attribute = UMAD_SA_ATTR_MCMEMBER_REC,
-                                  .component_mask =
-                                      UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
-                                      UMAD_SA_MCM_COMP_MASK_PKEY | UMAD_SA_MCM_COMP_MASK_JOIN_STATE};
+    struct mad_request request = {
+        .address = {.lid = local->sm_lid, .qp = 1},
+        .class = IB_SA_CLASS,
+        .method = method,
+        .attribute = UMAD_SA_ATTR_MCMEMBER_REC,
+        .component_mask = UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
+                          UMAD_SA_MCM_COMP_MASK_PKEY | UMAD_SA_MCM_COMP_MASK_JOIN_STATE};
     memcpy(request.payload, &record, sizeof record);
     struct mad_reply reply = engine_call(session->engine, &request);
     puts(mad_reply_text(&reply).text);

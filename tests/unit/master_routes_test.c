@@ -113,9 +113,8 @@ static void a_spine_stays_in_use_when_every_leaf_lacks_a_cable(void **state)
     (void)state;
     struct subnet_rig rig = subnet_rig_make(net_two_levels(4, 4, 1, 4), no_files);
     for (unsigned leaf = 0; leaf < 4; leaf++)
-        sim_set_cable(rig.sim,
-                      subnet_rig_port(&rig, label_printf("leaf%u/P%u", leaf, 5 + leaf).text),
-                      false);
+        sim_set_cable(
+            rig.sim, subnet_rig_port(&rig, label_printf("leaf%u/P%u", leaf, 5 + leaf).text), false);
     subnet_rig_start(&rig);
     assert_routes_are_sound(&rig);
     assert_true(spread_between(&rig, "leaf", "spine").least > 0);

@@ -16,7 +16,8 @@ enum {
                     MEMBER(RATE_SEL) | MEMBER(RATE) | MEMBER(SL) | MEMBER(FLOW_LABEL) |
                     MEMBER(HOP_LIMIT),
 
-    /* DGID, SGID, NumbPath and P_Key; IPoIB adds TClass, rdma_cm Reversible, ServiceID, QoSClass. */
+    /* DGID, SGID, NumbPath and P_Key; IPoIB adds TClass, rdma_cm Reversible, ServiceID, QoSClass.
+     */
     PATH_BY_GID = 0x300c,
     IPOIB_PATH = PATH_BY_GID | 0x400,
     RDMA_CM_PATH = PATH_BY_GID | 0x4803,
@@ -39,7 +40,9 @@ enum {
     "end-qos-match-rules\n"                                                                        \
     "qos-ulps\nany, service-id 0x10603db : " storage_sl "\nend-qos-ulps\n"
 
-enum { STORAGE_RULE_LINE = 28 };
+enum {
+    STORAGE_RULE_LINE = 28
+};
 
 static const uint8_t broadcast_mgid[16] = {0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, 0,    0,
                                            0,    0,    0,    0,    0xff, 0xff, 0xff, 0xff};
@@ -150,9 +153,9 @@ static void selectors_lower_a_path_or_rule_it_out(void **state)
         uint8_t asked, given;
     } cases[] = {{0x04, 0x85}, {0x05, 0}, {0x44, 0x83}, {0x41, 0}, {0x82, 0x82}, {0xc0, 0x85}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct sa_reply reply = ask_path(
-            *state,
-            (struct path_question){"h1", "h9", PATH_BY_GID | 3 << 16, .mtu = cases[i].asked});
+        struct sa_reply reply =
+            ask_path(*state, (struct path_question){"h1", "h9", PATH_BY_GID | 3 << 16,
+                                                    .mtu = cases[i].asked});
         assert_int_equal(reply.status ? 0 : reply.records[PATH_MTU], cases[i].given);
     }
 }

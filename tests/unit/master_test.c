@@ -8,7 +8,12 @@
 #define QOS "qos TRUE\nqos_high_limit 3\nqos_vlarb_high 0:0\nqos_sl2vl 0,1,2,3,0,1,2,3\n"
 #define LOW "qos_vlarb_low 0:64,1:128,2:192,3:64\n"
 
-enum { HANDOVER = 1, ACKNOWLEDGE, DISABLE, STANDBY };
+enum {
+    HANDOVER = 1,
+    ACKNOWLEDGE,
+    DISABLE,
+    STANDBY
+};
 
 static const struct subnet_files with_qos = {QOS LOW};
 
@@ -176,7 +181,8 @@ static void a_lid_cache_is_used_as_far_as_it_is_sound(void **state)
     assert_contains(refusal_to_start(&rig).text, "version 2");
     assert_int_equal(sim_counts(rig.sim).sets, 0);
 
-    write_lid_cache(&rig, label_printf("\xef\xbb\xbf" "ibqos-lids 1\r\n%" PRIu64 "\t700\r\n5 49152",
+    write_lid_cache(&rig, label_printf("\xef\xbb\xbf"
+                                       "ibqos-lids 1\r\n%" PRIu64 "\t700\r\n5 49152",
                                        subnet_rig_peek(&rig, "h2").guid)
                               .text);
     subnet_rig_start(&rig);

@@ -49,8 +49,8 @@ struct master {
 
     enum manager_state state;
     unsigned priority;
-    const struct port *successor;   /* the SM that it yielded to, if that is known */
-    bool serving;                   /* the SA has routes to answer by */
+    const struct port *successor; /* the SM that it yielded to, if that is known */
+    bool serving;                 /* the SA has routes to answer by */
 
     VEC(struct managed_node *) nodes; /* by node->index */
     struct lid_book *lids;
