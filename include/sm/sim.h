@@ -38,7 +38,8 @@ void sim_stop_clock(struct sim *sim);
 void sim_advance(struct sim *sim, double seconds);
 double sim_now(struct sim *sim);
 
-/* "leaf1/P9"; a bare name is a switch's port 0 or a host's first cabled port. NULL if unknown. */
+/* "leaf1/P9"; a bare name is a switch's port 0 or a host's first cabled port. NULL unless there
+ * is exactly one. */
 struct sim_port *sim_port_named(struct sim *sim, const char *name);
 /* The simulated port that a port of a discovered fabric stands for, or NULL. */
 struct sim_port *sim_port_of(struct sim *sim, const struct port *port);

@@ -84,7 +84,9 @@ static bool match_nodes(struct statement *statement, const char *glob, struct si
     vec_each (node, &statement->sim->nodes)
         if (!fnmatch(glob, (*node)->description, 0))
             *vec_add(ports) = sim_first_port(*node);
-    return ports->count || fail(statement->error, "no node is called \"%s\"", glob);
+    if (!ports->count)
+        return fail(statement->error, "no node is called \"%s\"", glob);
+    return true;
 }
 
 /* Pairs the sources with the destinations in turn, until each has had a flow. */
@@ -199,7 +201,7 @@ static struct sim_port *named_port(struct statement *statement)
 {
     struct sim_port *port = sim_port_named(statement->sim, statement->word[1]);
     if (!port)
-        error_set(statement->error, "no port is called \"%s\"", statement->word[1]);
+        error_set(statement->error, "\"%s\" names no port, or several", statement->word[1]);
     return port;
 }
 

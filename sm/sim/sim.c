@@ -193,21 +193,30 @@ static struct sim_port *port_numbered(const struct sim_node *node, uint64_t numb
     return exists ? &node->ports[number] : NULL;
 }
 
+static struct sim_port *port_named(const struct sim_node *node, const char *name)
+{
+    size_t length = strlen(node->description);
+    uint64_t number;
+    if (strncmp(name, node->description, length) != 0)
+        return NULL;
+    if (!name[length])
+        return sim_first_port(node);
+    if (strncmp(name + length, "/P", 2) != 0 ||
+        !text_to_uint(name + length + 2, FABRIC_MAX_PORTS, "port", &number, &(struct error){0}))
+        return NULL;
+    return port_numbered(node, number);
+}
+
 struct sim_port *sim_port_named(struct sim *sim, const char *name)
 {
+    struct sim_port *found = NULL;
     vec_each (node, &sim->nodes) {
-        size_t length = strlen((*node)->description);
-        if (strncmp(name, (*node)->description, length) != 0)
-            continue;
-        const char *rest = name + length;
-        uint64_t number;
-        if (!*rest)
-            return sim_first_port(*node);
-        if (!strncmp(rest, "/P", 2) &&
-            text_to_uint(rest + 2, FABRIC_MAX_PORTS, "port", &number, &(struct error){0}))
-            return port_numbered(*node, number);
+        struct sim_port *port = port_named(*node, name);
+        if (port && found)
+            return NULL;
+        found = port ? port : found;
     }
-    return NULL;
+    return found;
 }
 
 struct sim_port *sim_port_of(struct sim *sim, const struct port *port)

@@ -6,7 +6,7 @@
 # A plain build, whatever the suite itself was started with.
 make_in() {
     env -u MAKEFLAGS -u MAKELEVEL -u SANITIZE -u LDFLAGS \
-        make -s -j2 -f Makefile -C "$1" BUILD="$SCRATCH/objects" CFLAGS=-O0 "${@:2}"
+        make -s -j2 -f Makefile -C "$1" BUILD="$SCRATCH/objects" CFLAGS=-O0 "${@:2}" >/dev/null
 }
 
 # The suite also runs from the tarball, which has no history to clone.
@@ -42,7 +42,7 @@ test_installed_copies_run_with_the_sources_gone() {
     expect_equal "$(diff -r -x .git -x build checkout unpacked || true)" '' 'what the tarball lacks'
     make_in unpacked install PREFIX="$SCRATCH/from tarball"
     make_in checkout install DESTDIR="$SCRATCH/staged" PREFIX=/opt/ib
-    make_in checkout deb >/dev/null
+    make_in checkout deb
     dpkg-deb -x objects/ibqos_*.deb deb
     expect_contains "$(dpkg-deb -f objects/ibqos_*.deb Depends)" libibumad
     expect_lacks "$(dpkg-deb -c objects/ibqos_*.deb)" systemd/

@@ -85,6 +85,7 @@ static void errors_name_the_line_and_the_cause(void **state)
     assert_refused("Ca 1 \"a\"\n[1](7) \"b\"[1](7)\nCa 1 \"b\"", "the same port GUID");
     assert_refused("Switch 3 \"s\"\n[1] \"s\"[2]\n[3] \"s\"[2]", "t:3: s/P2 is cabled to s/P1");
     assert_refused("include \"more\"", "include and aliases are not read");
+    assert_refused("Ca 1 \"a\" # \"x\"\nCa 1 \"b\" # \"x\"\n#sim focus x", "or several");
     assert_refused("Ca 1 \"a\"\n#sim flow f a z", "t:2: no node is called \"z\"");
     assert_refused("Ca 1 \"a\"\n#sim flow f a a sl=16", "sl is 16, but the most is 15");
     assert_refused("Ca 1 \"a\"\n#sim device a vls=3", "not \"vls=3\"");
