@@ -78,22 +78,25 @@ bool sim_flow_parse_setting(struct sim_flow *flow, const char *text, struct erro
     return true;
 }
 
-/* The first port of each node whose description matches. */
-static bool match_nodes(struct statement *statement, const char *glob, struct sim_port_list *ports)
+/* The first port of each node whose description matches. If none does, the error says so. */
+static struct sim_port_list match_nodes(struct statement *statement, const char *glob)
 {
+    struct sim_port_list ports = {0};
     vec_each (node, &statement->sim->nodes)
         if (!fnmatch(glob, (*node)->description, 0))
-            *vec_add(ports) = sim_first_port(*node);
-    if (!ports->count)
-        return fail(statement->error, "no node is called \"%s\"", glob);
-    return true;
+            *vec_add(&ports) = sim_first_port(*node);
+    if (!ports.count)
+        error_set(statement->error, "no node is called \"%s\"", glob);
+    return ports;
 }
 
 /* Pairs the sources with the destinations in turn, until each has had a flow. */
 static bool add_flows(struct statement *statement, struct sim_flow flow,
-                      const struct sim_port_list *sources, const struct sim_port_list *destinations)
+                      struct sim_port_list sources, struct sim_port_list destinations)
 {
-    size_t count = sources->count > destinations->count ? sources->count : destinations->count;
+    if (!sources.count || !destinations.count)
+        return false;
+    size_t count = sources.count > destinations.count ? sources.count : destinations.count;
     if (statement->sim->flows.count + count > MOST_FLOWS)
         return fail(statement->error, "too many flows: the most is %d", MOST_FLOWS);
     for (size_t i = 0; i < count; i++) {
@@ -102,8 +105,8 @@ static bool add_flows(struct statement *statement, struct sim_flow flow,
         else
             snprintf(flow.name, sizeof flow.name, "%.24s-%zu", statement->word[1], i + 1);
         text_sanitize(flow.name);
-        flow.source = sources->at[i % sources->count];
-        flow.destination = destinations->at[i % destinations->count];
+        flow.source = sources.at[i % sources.count];
+        flow.destination = destinations.at[i % destinations.count];
         sim_put_flow(statement->sim, &flow);
     }
     return true;
@@ -115,10 +118,9 @@ static bool read_flow(struct statement *statement)
     for (size_t i = 4; i < statement->count; i++)
         if (!sim_flow_parse_setting(&flow, statement->word[i], statement->error))
             return false;
-    struct sim_port_list sources = {0}, destinations = {0};
-    bool good = match_nodes(statement, statement->word[2], &sources) &&
-                match_nodes(statement, statement->word[3], &destinations) &&
-                add_flows(statement, flow, &sources, &destinations);
+    struct sim_port_list sources = match_nodes(statement, statement->word[2]);
+    struct sim_port_list destinations = match_nodes(statement, statement->word[3]);
+    bool good = add_flows(statement, flow, sources, destinations);
     vec_free(&sources);
     vec_free(&destinations);
     return good;
@@ -189,8 +191,8 @@ static bool equip(struct statement *statement, struct sim_node *node)
 
 static bool read_device(struct statement *statement)
 {
-    struct sim_port_list ports = {0};
-    bool good = match_nodes(statement, statement->word[1], &ports);
+    struct sim_port_list ports = match_nodes(statement, statement->word[1]);
+    bool good = ports.count;
     vec_each (port, &ports)
         good = good && equip(statement, (*port)->node);
     vec_free(&ports);
