@@ -4,7 +4,7 @@
 #include "sm/monitor/events.h"
 
 enum {
-    COMPARISON_COLUMNS = 79
+    COMPARISON_COLUMNS = 80
 };
 
 struct comparison_table {

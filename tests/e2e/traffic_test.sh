@@ -24,7 +24,7 @@ test_a_push_and_a_mark_are_on_the_chart() {
     expect_screen traffic-before-after
     keys f
     run_command 'sleep 2'
-    await_screen '^ 1 +25.0 Gb/s +25.0% +25.0% +[0-9]+/s +60.0 Gb/s +60.0% +60.0%'
+    await_screen '^1 +25.0 Gb/s +25.0% +25.0% +[0-9]+/s +60.0 Gb/s +60.0% +60.0%'
     keys Escape c
     await_screen '^ticks/s'
     keys c z z z

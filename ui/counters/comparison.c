@@ -39,7 +39,7 @@ static struct label total_side(const struct phase *phase)
 static void add_line(struct comparison_table *table, struct comparison_line line, const char *name,
                      const char *before, const char *after)
 {
-    line.text = label_printf("%-4s%s %s", name, before, after);
+    line.text = label_printf("%-4s%s  %s", name, before, after);
     table->line[table->count++] = line;
 }
 

@@ -116,7 +116,8 @@ static void draw_comparison(struct pen *pen, const struct session *session,
         enum role role = line->kind == LINE_VL        ? role_of_vl(line->vl)
                          : line->kind == LINE_HEADING ? ROLE_HEADING
                                                       : ROLE_TEXT;
-        pen_print(pen, role, " %s", line->text.text);
+        pen->x = pen->area.width > COMPARISON_COLUMNS;
+        pen_print(pen, role, "%s", line->text.text);
         pen_newline(pen);
     }
 }

@@ -119,6 +119,21 @@ static void draw_load(struct pen *pen, struct figure load, bool with_bar)
     }
 }
 
+/* Lanes wait for their turn on any full link. A port that waits is stalled, and gets its figure. */
+static void draw_waiting(struct pen *pen, const struct traffic *traffic)
+{
+    struct label text = figure_count_text(traffic->wait);
+    bool stalled = figure_shows_waiting(traffic->wait);
+    uint16_t lanes = 0;
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        lanes |= figure_shows_waiting(traffic->vl_wait[vl]) << vl;
+    if (lanes && !stalled)
+        text = label_printf("VL%s", text_bit_ranges(lanes).text);
+    else if (traffic->wait.kind == FIGURE_UNSUPPORTED)
+        text = label_printf("-");
+    pen_right(pen, lanes || stalled ? ROLE_WARNING : ROLE_DIM, 11, "%s", text.text);
+}
+
 static int name_columns(int width)
 {
     int left = width - 3 - FIGURE_COLUMNS;
@@ -129,8 +144,7 @@ static void draw_row(struct pen *pen, const struct monitor *monitor, const struc
 {
     int names = name_columns(pen->area.width);
     bool wide = pen->area.width >= COLUMNS_FOR_PEER;
-    struct figure load = monitor_load(monitor, port), wait = monitor_waiting(monitor, port);
-    struct figure rate = {load.value * link_bits_per_second(port->rate), load.kind};
+    struct traffic traffic = monitor_traffic(monitor, port);
     double errors = monitor_error_count(monitor, port);
 
     pen_print(pen, ROLE_EDITED, "%c%c", pen->selected ? '>' : ' ',
@@ -138,11 +152,10 @@ static void draw_row(struct pen *pen, const struct monitor *monitor, const struc
     pen_left(pen, ROLE_TEXT, names, "%s", port_name(port).text);
     if (wide)
         pen_left(pen, ROLE_DIM, names, " %s", port->peer ? port_name(port->peer).text : "");
-    draw_load(pen, load, wide);
-    pen_right(pen, figure_has_value(rate) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
-              figure_text(rate).text);
-    pen_right(pen, figure_shows_waiting(wait) ? ROLE_WARNING : ROLE_DIM, 11, "%s",
-              wait.kind == FIGURE_UNSUPPORTED ? "-" : figure_count_text(wait).text);
+    draw_load(pen, traffic.load, wide);
+    pen_right(pen, figure_has_value(traffic.transmit) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
+              figure_text(traffic.transmit).text);
+    draw_waiting(pen, &traffic);
     pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, 7, "%s", errors_text(errors).text);
 }
 
