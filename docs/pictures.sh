@@ -13,7 +13,7 @@ play_scene() {
 }
 
 take_readme_pictures() {
-    start_demo 150 30
+    start_demo 156 30
     play_scene
     take_picture "$ROOT/docs/console.svg"
     resize_terminal 80 24

@@ -12,6 +12,6 @@ struct console_options {
     void *context;
 };
 
-/* Runs until the operator quits. The session is attached, unless only the Learn view is wanted. */
+/* Runs until the operator quits. The session is attached. */
 enum status console_main(struct session *session, const struct console_options *options,
                          struct error *error);

@@ -68,7 +68,7 @@ extern const struct view fabric_view, port_view, traffic_view, policy_view, chec
 struct session *console_session(const struct console *console);
 void console_show_view(struct console *console, enum view_id view);
 void *console_view_state(struct console *console, enum view_id view);
-/* The port that all views share as "this port"; NULL only without a fabric. */
+/* The port that all views share as "this port"; never NULL. Selecting NULL changes nothing. */
 struct port *console_port(const struct console *console);
 void console_select_port(struct console *console, struct port *port);
 

@@ -65,6 +65,20 @@ test_it_needs_a_terminal_that_it_can_draw_on() {
     await_screen 'cannot draw on a terminal of type "dumb"'
 }
 
+test_the_editor_borrows_the_terminal() {
+    # shellcheck disable=SC2016 # for the editor
+    printf '#!/bin/sh\necho "editing $1"; read -r line; echo "# $line" >>"$2"\n' >editor
+    chmod +x editor
+    start_console 80 24 env "EDITOR=$PWD/editor" "$IBQOS" --demo --stepped-clock
+    press 4 e
+    await_screen '^editing \+[0-9]+'
+    await has_flags 010
+    type_text $'a comment\n'
+    await has_flags 101
+    await_screen '\[4 Policy\]'
+    quit_console
+}
+
 test_what_libraries_print_goes_to_the_log() {
     start_watched_demo
     echo 'ibwarn: something odd' >"/proc/$(<pid)/fd/2"
@@ -163,7 +177,7 @@ test_the_learn_view_writes_nothing() {
 test_help_and_long_output_open_in_a_pager() {
     start_demo 80 24
     keys 2 '?'
-    expect_screen help
+    SCREEN_MASK='s/─+ 1-19 of [0-9]+ ─$//' expect_screen help
     keys End
     await_screen 'TARGET +all, a port type'
     keys q
@@ -182,7 +196,7 @@ test_the_mouse_clicks_and_scrolls() {
     await_screen '\[2 Port\]'
     click 50 10 65
     await_screen '> +2 +1 '
-    click 14 5
+    click 15 6
     await_screen '3▾'
     click 3 24
     await_screen '[Nn]othing to push'
@@ -256,10 +270,8 @@ test_ascii_by_option_and_by_locale() {
 
 test_lessons_need_no_fabric() {
     start_console 80 24 "$IBQOS" learn
-    keys 2 + Down Enter p
-    await_screen 'This view needs a fabric'
-    run_command show
-    await_screen 'show needs a fabric'
+    await_screen '\[7 Learn\]'
+    await_screen '\(simulated\)'
     quit_console
 }
 

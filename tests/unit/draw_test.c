@@ -37,7 +37,7 @@ static void long_and_wide_text_is_cut_cleanly(void **state)
     pen.x = 3;
     pen_print(&pen, ROLE_TEXT, "xy");
     assert_row(0, "a-very-…");
-    assert_row(1, "計算ノ……");
+    assert_row(1, "計算ノ… ");
     assert_row(2, "計算…  e\u0301");
     assert_row(3, "計 xy 算");
 }

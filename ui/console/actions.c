@@ -63,7 +63,7 @@ static void back_out(struct console *console, void *state)
     const struct view *view = views[console->view];
     if (console->pager.draw)
         pager_close(&console->pager);
-    else if (!jobs_cancel(console) && !(view->back && view->back(console, state)) && console->port)
+    else if (!jobs_cancel(console) && !(view->back && view->back(console, state)))
         console_show_view(console, VIEW_FABRIC);
 }
 
@@ -192,8 +192,6 @@ static bool use_view(struct console *console, const char *name, struct error *er
 static bool open_port(struct console *console, const char *target, struct error *error)
 {
     const struct session *session = console->session;
-    if (!console->port)
-        return fail(error, "there is no fabric, and so no port");
     struct port_list ports = {0};
     bool found = !*target || target_ports(session->fabric, session->config, target, &ports, error);
     if (ports.count)

@@ -52,10 +52,9 @@ static void fit_pieces(struct pieces *pieces, int columns)
 static struct label source_text(const struct session *session)
 {
     struct replay_position replay;
-    if (session->monitor && monitor_replay_position(session->monitor, &replay))
-        return label_printf("replay of %s%s", basename(session->options.replay), replay.simulated ? " (simulated)" : "");
-    if (!session->transport)
-        return label_printf("no fabric");
+    if (monitor_replay_position(session->monitor, &replay))
+        return label_printf("replay of %s%s", basename(session->options.replay),
+                            replay.simulated ? " (simulated)" : "");
     return label_printf("%s%s", session->transport->name, session->sim ? " (simulated)" : "");
 }
 
@@ -64,7 +63,7 @@ static struct piece manager_piece(const struct session *session)
     const struct manager *other = session_other_master(session);
     struct piece piece = {.role = ROLE_TEXT, .rank = 2};
     struct replay_position position;
-    if (session->monitor && monitor_replay_position(session->monitor, &position)) {
+    if (monitor_replay_position(session->monitor, &position)) {
         piece.text = replay_position_text(&position);
     } else if (session->master && (master_is_active(session->master) || !other)) {
         enum severity severity = SEVERITY_NOTE;
@@ -72,7 +71,7 @@ static struct piece manager_piece(const struct session *session)
         piece.role = role_of_severity(severity);
     } else if (other) {
         piece.text = label_printf("master SM is %s", other->port->node->name);
-    } else if (session->engine) {
+    } else {
         piece.text = label_printf("no master SM seen");
         piece.role = ROLE_WARNING;
     }
@@ -113,10 +112,9 @@ void bars_draw_status(struct console *console, struct rect area)
         add_piece(&pieces, (struct piece){.text = {"read-only"}, ROLE_WARNING});
     if (session->options.record)
         add_piece(&pieces, (struct piece){.text = {"recording"}, ROLE_HINT, 3});
-    if (session->fabric)
-        add_piece(&pieces, (struct piece){.text = census_text(&console->census, session->fabric),
-                                          ROLE_TEXT,
-                                          LOWEST_RANK});
+    add_piece(&pieces, (struct piece){.text = census_text(&console->census, session->fabric),
+                                      ROLE_TEXT,
+                                      LOWEST_RANK});
     struct piece news = news_piece(session);
     int news_columns = text_columns(news.text.text);
     /* Whether this is a simulation matters more than the end of a long piece of news. */

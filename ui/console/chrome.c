@@ -109,20 +109,13 @@ static void draw_foot(struct console *console, struct rect body, struct rect lin
     }
 }
 
-static void draw_notice(struct rect area, const char *text)
-{
-    struct pen pen = pen_at(area, area.width > SMALLEST_WIDTH / 2 ? 2 : 0, area.height / 4);
-    pen_wrap(&pen, ROLE_TEXT, "%s", text);
-}
-
 static void draw_too_small(struct console *console, struct rect screen)
 {
-    struct label notice =
-        label_printf("The terminal is too small: %dx%d. ibqos needs %dx%d.\nq quits.", screen.width,
-                     screen.height, SMALLEST_WIDTH, SMALLEST_HEIGHT);
     console->body = (struct rect){0};
     console->bar_key_count = 0;
-    draw_notice(screen, notice.text);
+    struct pen pen = pen_at(screen, 0, 0);
+    pen_wrap(&pen, ROLE_TEXT, "The terminal is too small: %dx%d. ibqos needs %dx%d.\nq quits.",
+             screen.width, screen.height, SMALLEST_WIDTH, SMALLEST_HEIGHT);
     if (console->dialog.question)
         draw_question(screen, (struct rect){0}, console->dialog.question);
 }
@@ -138,12 +131,8 @@ void chrome_draw(struct console *console, struct rect screen)
     console->body = screen;
     if (console->pager.draw)
         pager_draw(console, screen);
-    else if (console->port || console->view == VIEW_LEARN)
-        views[console->view]->draw(console, console->states[console->view], screen);
     else
-        draw_notice(screen, "This view needs a fabric, and none is attached.\n\n"
-                            "Press 7 for the lessons. Start ibqos alone for this host's fabric, or "
-                            "ibqos --demo for a simulated one.");
+        views[console->view]->draw(console, console->states[console->view], screen);
     bars_draw_status(console, status);
     bars_draw_tabs(console, tabs);
     bars_draw_keys(console, keys);

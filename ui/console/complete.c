@@ -46,8 +46,6 @@ static void offer_nodes(struct completion *completion)
 {
     const struct fabric *fabric = completion->console->session->fabric;
     bool wants_port = strchr(completion->word, '/');
-    if (!fabric)
-        return;
     fabric_each_node (node, fabric) {
         offer(completion, node->name);
         if (!wants_port || *node->name != *completion->word)

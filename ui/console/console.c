@@ -111,12 +111,14 @@ bool console_edit_file(struct console *console, const char *path, int line, stru
     return edited || fail(error, "the editor (%s) failed: %s", editor, error->text);
 }
 
-/* A demo's full link, a recording's busiest, or else the first switch port on the way out of this host. */
+/* A demo's full link, a recording's busiest, or else the first switch port on the way out of this
+ * host. */
 static struct port *port_worth_showing(const struct session *session)
 {
     const struct fabric *fabric = session->fabric;
     struct port *port = session->sim ? sim_focus(session->sim, fabric) : NULL;
-    const struct port *recorded = session->options.replay ? monitor_main_port(session->monitor) : NULL;
+    const struct port *recorded =
+        session->options.replay ? monitor_main_port(session->monitor) : NULL;
     if (port || recorded)
         return port ? port : fabric->ports.at[recorded->index];
     if (fabric->local && fabric->local->peer && fabric->local->peer->node->type == NODE_SWITCH)
@@ -144,8 +146,6 @@ static void draw(struct console *console)
             session_log(console->session, SEVERITY_NOTE, "%s", line);
     }
     follow_log(console);
-    if (!console->port && console->session->monitor)
-        console_select_port(console, port_worth_showing(console->session));
     struct rect size = terminal_size();
     chrome_draw(console, canvas_begin(size.width, size.height));
 }
@@ -190,10 +190,8 @@ static void open_views(struct console *console)
 {
     for (int id = 0; id < VIEW_COUNT; id++)
         console->states[id] = xcalloc(1, views[id]->state_size + 1);
-    if (console->session->fabric) {
-        session_go_live(console->session);
-        console_select_port(console, port_worth_showing(console->session));
-    }
+    session_go_live(console->session);
+    console_select_port(console, port_worth_showing(console->session));
     if (console->session->options.demo && console->view == VIEW_FABRIC &&
         !console->session->options.read_only)
         console_show_message(console, SEVERITY_NOTE,
@@ -219,6 +217,10 @@ enum status console_main(struct session *session, const struct console_options *
 {
     struct console console = {.session = session, .options = options, .view = options->first_view};
     setlocale(LC_CTYPE, "");
+    if (!fabric_next_port(session->fabric, 0)) {
+        error_set(error, "the fabric has no ports to show");
+        return STATUS_USAGE;
+    }
     if (!theme_load(options->theme, &console.theme, error))
         return STATUS_USAGE;
     prompt_start(&console);

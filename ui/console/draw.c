@@ -93,7 +93,8 @@ static void put_cut(struct pen *pen, enum role role, const char *text, int room)
     } else if (room > 0) {
         int end = pen->x + room;
         canvas_put(pen, role, text, text_fitting(text, room - 1));
-        pen_repeat(pen, role, glyph("…", "~"), end - pen->x);
+        pen_repeat(pen, role, glyph("…", "~"), 1);
+        pen_repeat(pen, role, " ", end - pen->x);
     }
 }
 

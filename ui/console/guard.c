@@ -71,8 +71,11 @@ static void catch_signals(void)
     struct sigaction fatal = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(noted_signals); i++)
         sigaction(noted_signals[i], &note, &previous[noted_signals[i]]);
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        sigaction(fatal_signals[i], &fatal, &previous[fatal_signals[i]]);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        sigaction(fatal_signals[i], NULL, &previous[fatal_signals[i]]);
+        if (previous[fatal_signals[i]].sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &fatal, NULL);
+    }
 }
 
 static int private_copy(int fd)

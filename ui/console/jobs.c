@@ -105,11 +105,9 @@ void console_run(struct console *console, const char *format, ...)
     va_end(args);
     const struct command *command = command_of_line(line);
     unsigned traits = command ? command->traits : 0;
-    if (traits & COMMAND_FABRIC && !console->session->fabric) {
-        console_say(console, SEVERITY_ERROR, "%s needs a fabric: start with ibqos or ibqos --demo",
-                    command->name);
-    } else if (traits & COMMAND_WRITES && console->view == VIEW_LEARN) {
-        console_say(console, SEVERITY_WARNING, "%s: %s", command->name, console_write_refusal(console));
+    if (traits & COMMAND_WRITES && console->view == VIEW_LEARN) {
+        console_say(console, SEVERITY_WARNING, "%s: %s", command->name,
+                    console_write_refusal(console));
     } else if (traits & COMMAND_WAITS || console->jobs.queue.count) {
         *vec_add(&console->jobs.queue) = xstrdup(line);
         worker_wake(&console->jobs.worker);

@@ -88,7 +88,7 @@ const char *console_write_refusal(const struct console *console)
         return "not in read-only mode";
     if (console->view == VIEW_LEARN)
         return "not in the Learn view, which is a sandbox";
-    return session->fabric ? NULL : "not without a fabric";
+    return NULL;
 }
 
 const char *action_refusal(const struct console *console, const struct action *action)
@@ -96,26 +96,12 @@ const char *action_refusal(const struct console *console, const struct action *a
     return action->traits & ACTION_WRITES ? console_write_refusal(console) : NULL;
 }
 
-/* With no fabric only the Learn view has anything to work on. */
-static bool view_is_usable(const struct console *console)
-{
-    return console->port || console->view == VIEW_LEARN;
-}
-
-static bool is_consoles_own(const struct action *action)
-{
-    const struct action *own = console_actions;
-    while (own->name && own != action)
-        own++;
-    return own->name;
-}
-
 void action_run(struct console *console, const struct action *action)
 {
     const char *refusal = action_refusal(console, action);
     if (refusal)
         console_say(console, SEVERITY_WARNING, "%s: %s", action->name, refusal);
-    else if (view_is_usable(console) || is_consoles_own(action))
+    else
         action->run(console, console->states[console->view]);
 }
 
@@ -125,7 +111,7 @@ static void move(struct console *console, enum motion motion, int times)
     for (; times; times--) {
         if (console->pager.draw)
             pager_move(&console->pager, motion);
-        else if (view->move && view_is_usable(console))
+        else if (view->move)
             view->move(console, console->states[console->view], motion);
     }
 }
@@ -153,8 +139,7 @@ static void click(struct console *console, int x, int y)
         if (rect_holds(console->tabs[id], x, y))
             console_show_view(console, id);
     }
-    if (rect_holds(console->body, x, y) && !console->pager.draw && view->click &&
-        view_is_usable(console))
+    if (rect_holds(console->body, x, y) && !console->pager.draw && view->click)
         view->click(console, console->states[console->view], x, y);
 }
 

@@ -3,6 +3,7 @@
 #include "ui/console/terminal.h"
 
 #include "qos/file.h"
+#include "sm/lock.h"
 #include "ui/console/guard.h"
 
 #include <curses.h>
@@ -22,7 +23,8 @@
 enum {
     PASTE_BEGINS = KEY_MAX + 1000,
     PASTE_ENDS,
-    ESCAPE_DELAY_MS = 25
+    ESCAPE_DELAY_MS = 25,
+    LONGEST_PASTE_PAUSE = 5
 };
 
 static struct {
@@ -31,6 +33,7 @@ static struct {
     SCREEN *screen;
     enum palette palette;
     bool has_mouse, pasting;
+    double last_key_time;
     struct cell *shown; /* what curses was last given; NULL to give it everything */
 } terminal;
 
@@ -324,6 +327,9 @@ static int translate(int code, struct key *key)
 bool terminal_read_key(struct key *key)
 {
     for (int code; (code = getch()) != ERR;) {
+        /* A paste whose end was lost must not swallow the keyboard. */
+        terminal.pasting &= monotonic_seconds() - terminal.last_key_time < LONGEST_PASTE_PAUSE;
+        terminal.last_key_time = monotonic_seconds();
         *key = (struct key){.pasted = terminal.pasting};
         key->code = translate(code, key);
         if (key->code)

@@ -81,7 +81,7 @@ static void draw(struct console *console, void *state, struct rect area)
         topology_draw(&fabric->map, tree, console, rect_take_top(&area, topology_height(roomy)));
     }
     if (!list.width) {
-        list = rect_take_left(&area, area.width / 2 + 1);
+        list = rect_take_left(&area, area.width / 2 - 3);
         draw_vertical_rule(rect_take_left(&area, 1));
     }
     draw_tree(fabric, console, list);
@@ -99,7 +99,8 @@ static void click(struct console *console, void *state, int x, int y)
 {
     struct fabric_state *fabric = state;
     struct tree *tree = fabric_view_tree(console);
-    struct port *before = node_tree_selection(tree).port, *clicked = topology_port_at(&fabric->map, x, y);
+    struct port *before = node_tree_selection(tree).port,
+                *clicked = topology_port_at(&fabric->map, x, y);
     if (node_tree_click(tree, console, x, y))
         clicked = node_tree_selection(tree).port;
     console_select_port(console, clicked);

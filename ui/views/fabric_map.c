@@ -13,6 +13,7 @@ enum {
     NARROWEST = 9,
     WIDEST = 24,
     MORE_WIDTH = 5,
+    NAMES_SAMPLED = 32,
     BOTH_WAYS_WIDTH = 11,
     PORT_LABEL_WIDTH = 3,
 };
@@ -147,6 +148,8 @@ static void draw_level(struct scene *scene, int y)
     struct span_of_level level = scene->tree->levels[scene->centre->level];
     struct node **nodes = scene->tree->nodes.at + level.first;
     int name = clamp(name_columns(scene->centre) + 2, NARROWEST - 2, WIDEST);
+    for (int i = 0; i < level.count && i < NAMES_SAMPLED; i++)
+        name = clamp(name_columns(nodes[i]) + 2, name, WIDEST);
     int marks = clamp(scene->centre->port_count, 0, scene->roomy ? WIDEST : NARROWEST + 3);
     int room = scene->area.width - MARGIN, inside = clamp(room / level.count - 3, 0, marks);
     int width = clamp(inside, name, WIDEST) + 2;
@@ -162,7 +165,11 @@ static void draw_level(struct scene *scene, int y)
         draw_box(scene, box, is_centre ? ROLE_KEY : ROLE_BORDER);
         int title = clamp(name_columns(node) + 2, 0, width - 2);
         struct pen pen = pen_at(scene->area, box.x + (width - title) / 2, y);
-        pen_left(&pen, is_centre ? ROLE_TITLE : node->stale ? ROLE_DIM : ROLE_TEXT, title, " %s", node->name);
+        pen_left(&pen,
+                 is_centre     ? ROLE_TITLE
+                 : node->stale ? ROLE_DIM
+                               : ROLE_TEXT,
+                 title, " %s", node->name);
         pen = pen_at(scene->area, box.x + 1, y + 1);
         draw_port_marks(&pen, scene, node, width - 2);
         if (is_centre)

@@ -37,7 +37,7 @@ static void draw_load(struct pen *pen, struct figure load, int width)
 }
 
 static void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
-                    int width)
+                           int width)
 {
     if (port->state == LINK_ACTIVE)
         draw_load(pen, monitor_load(session->monitor, port), width);

@@ -4,7 +4,11 @@
 
 #include <math.h>
 
-enum { MOST_COLUMNS = 240, RATE_WIDTH = 12, WAITS_WIDTH = 7 };
+enum {
+    MOST_COLUMNS = 240,
+    RATE_WIDTH = 12,
+    WAITS_WIDTH = 7
+};
 
 static const double HISTORY_STEP = 0.5;
 
