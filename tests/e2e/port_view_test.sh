@@ -155,6 +155,10 @@ test_finding_folding_and_down_ports() {
     await_screen '─ oss02/P1 → '
     keys o
     await_screen '^> +P[0-9]+ +oss02/P1'
+    press / spine2/P3
+    await_screen '─ spine2/P3 → '
+    press Escape
+    await_screen '^> +P[0-9]+ +oss02/P1'
     keys z
     await_screen '^> ▸ leaf'
     keys d

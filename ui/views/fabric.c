@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 enum {
-    WIDE = 130,
-    TREE_WIDTH = 52,
+    WIDE = 137,
+    TREE_WIDTH = 56,
     FEWEST_TREE_ROWS = 5,
     FEWEST_LANE_ROWS = 5,
     FACT_ROWS = 2,
@@ -33,13 +33,13 @@ static void draw_facts(const struct port *port, struct rect area)
 {
     struct pen pen = pen_at(area, 1, 0);
     if (port->state > LINK_DOWN)
-        pen_wrap(&pen, ROLE_DIM, "%s, %s, MTU %u", link_rate_text(port->rate).text,
-                 link_state_name(port->state), port->mtu);
+        pen_print(&pen, ROLE_DIM, "%s, %s, MTU %u", link_rate_text(port->rate).text,
+                  link_state_name(port->state), port->mtu);
     else
-        pen_wrap(&pen, ROLE_DIM, "%s, %s", link_state_name(port->state),
-                 link_physical_state_name(port->physical_state));
-    pen.x = 1;
-    pen_wrap(&pen, ROLE_DIM, "LID %u, GUID 0x%016" PRIx64, port->lid, port->node->guid);
+        pen_print(&pen, ROLE_DIM, "%s, %s", link_state_name(port->state),
+                  link_physical_state_name(port->physical_state));
+    pen = pen_at(area, 1, 1);
+    pen_print(&pen, ROLE_DIM, "LID %u, GUID 0x%016" PRIx64, port->lid, port->node->guid);
 }
 
 static void draw_link_panel(struct console *console, struct rect area)

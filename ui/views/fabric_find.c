@@ -26,38 +26,50 @@ static struct node *search(const struct tree *tree, int start, int step, int *ma
     return first;
 }
 
-/* A whole TARGET, such as leaf1/P9 or lid:12, comes before a part of a name. */
-static bool go_to(struct console *console, const char *text, int *matches, struct error *error)
+static bool go_to_target(struct console *console, const char *text, struct error *error)
 {
     const struct session *session = console_session(console);
-    struct tree *tree = fabric_view_tree(console);
     struct port_list ports = {0};
-    tree->wanted = label_printf("%s", text);
-    struct node *node = search(tree, 0, 1, matches);
     bool named = target_ports(session->fabric, session->config, text, &ports, error);
-    if (named && (!node || ports.at[0]->node == ports.at[ports.count - 1]->node))
+    if (named)
         console_select_port(console,
                             ports.count == 1 ? ports.at[0] : node_main_port(ports.at[0]->node));
-    else if (node)
-        console_select_port(console, node_main_port(node));
     vec_free(&ports);
-    return named || node;
+    return named;
 }
 
+/* Goes to the node of that very name, or else the first that matches; gives how many do. */
+static int go_to_match(struct console *console, const char *text)
+{
+    struct tree *tree = fabric_view_tree(console);
+    int matches;
+    tree->wanted = label_printf("%s", text);
+    struct node *best = search(tree, 0, 1, &matches);
+    vec_each (node, &tree->nodes) {
+        if (matches > 1 && !strcmp((*node)->name, text))
+            best = *node;
+    }
+    if (best)
+        console_select_port(console, node_main_port(best));
+    return matches;
+}
+
+/* A failed TARGET looks for names like it, which is too slow for each key on a large fabric. */
 static void preview(struct console *console, void *state, const char *text)
 {
     (void)state;
-    int matches;
     struct error error;
-    if (!*text || !go_to(console, text, &matches, &error))
+    bool found = *text && (go_to_match(console, text) ||
+                           (strpbrk(text, "/:") && go_to_target(console, text, &error)));
+    if (!found)
         console_select_port(console, fabric_view_tree(console)->origin);
 }
 
 static bool accept(struct console *console, void *state, const char *text, struct error *error)
 {
     (void)state;
-    int matches = 0;
-    if (*text && !go_to(console, text, &matches, error))
+    int matches = *text ? go_to_match(console, text) : 1;
+    if (!matches && !go_to_target(console, text, error))
         return false;
     if (matches > 1)
         console_say(console, SEVERITY_NOTE, "%s match; n goes to the next, N back.",

@@ -309,7 +309,7 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
     for (int i = 0; i < band.count; i++) {
         if (band.ports[i]->peer)
             width =
-                clamp(name_columns(band.ports[i]->peer->node) + 2 * scene->roomy, width, WIDEST);
+                clamp(name_columns(band.ports[i]->peer->node) + 1 + scene->roomy, width, WIDEST);
     }
     width = clamp(room / band.count - 1, width, (width + 4) | 1);
     int pitch = clamp(room / band.count, width + 1, 3 * width);

@@ -6,7 +6,7 @@
 
 enum {
     PERCENT_WIDTH = 5,
-    RATE_WIDTH = 8,
+    RATE_WIDTH = 9,
     STATE_WIDTH = 7,
     NAME_INDENT = 4,
     PEER_INDENT = 9
@@ -81,6 +81,20 @@ static void draw_node(struct pen *pen, const struct tree *tree, const struct ses
     draw_load(pen, peak, columns.load);
 }
 
+/* A long name is cut before its port number is. */
+static void draw_peer(struct pen *pen, const struct port *port, enum role role, int width)
+{
+    if (!port->peer) {
+        pen_left(pen, ROLE_DIM, width, "%s", port->number ? "no link" : "the switch");
+        return;
+    }
+    const char *name = port->peer->node->name;
+    struct label number = label_printf("/P%u", port->peer->number);
+    int name_width = clamp(text_columns(name), 0, width - text_columns(number.text));
+    pen_left(pen, role, name_width, "%s", name);
+    pen_left(pen, role, width - name_width, "%s", number.text);
+}
+
 static void draw_port(struct pen *pen, const struct session *session, const struct port *port,
                       struct columns columns)
 {
@@ -90,10 +104,7 @@ static void draw_port(struct pen *pen, const struct session *session, const stru
     pen_print(pen, ROLE_EDITED, "%s", tables_are_empty(&port->draft) ? "" : "*");
     pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - pen->x);
     pen_left(pen, role, PEER_INDENT - NAME_INDENT, " P%u", port->number);
-    pen_left(pen, port->peer ? role : ROLE_DIM, columns.name_end - PEER_INDENT, "%s",
-             port->peer     ? port_name(port->peer).text
-             : port->number ? "no link"
-                            : "the switch");
+    draw_peer(pen, port, role, columns.name_end - PEER_INDENT);
     if (columns.rate && up && port->rate.lanes)
         pen_left(pen, ROLE_DIM, columns.rate, " %ux %s", port->rate.lanes,
                  link_speed_name(port->rate.speed));
@@ -110,7 +121,8 @@ static struct columns fit_columns(int width)
 {
     struct columns columns = {.rate = width >= 36 ? RATE_WIDTH + (width >= 48) : 0,
                               .state = width >= 48 ? STATE_WIDTH : 0,
-                              .load = clamp(width / 5, PERCENT_WIDTH, 24)};
+                              .load = width >= 44 ? clamp(width / 6, PERCENT_WIDTH, 24)
+                                                  : PERCENT_WIDTH};
     columns.name_end = width - 1 - columns.rate - columns.state - columns.load;
     return columns;
 }
