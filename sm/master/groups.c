@@ -81,6 +81,7 @@ static void store_state(struct managed_port *managed, struct group *group, unsig
         return;
     if (!join)
         join = vec_add(&managed->joins);
+    group->members += (state != 0) - (join->state != 0);
     group->full_members -= (join->state & JOIN_FULL) != 0;
     group->full_members += (state & JOIN_FULL) != 0;
     *join = state ? (struct join){group->mlid, state} : managed->joins.at[--managed->joins.count];
@@ -88,9 +89,8 @@ static void store_state(struct managed_port *managed, struct group *group, unsig
 
 static void end_group(struct master *master, struct group *group)
 {
-    vec_each (port, &master->fabric->ports)
-        if (*port == port_agent(*port))
-            store_state(managed_port(master, *port), group, 0);
+    for (size_t i = 0; group->members && i < master->fabric->ports.count; i++)
+        store_state(managed_port(master, master->fabric->ports.at[i]), group, 0);
     group->exists = false;
     mark_changed(master, group);
     reports_announce_group(master, UMAD_SM_MGID_DESTROYED_TRAP, &group->record);

@@ -113,6 +113,7 @@ static void do_what_is_due(struct master *master, struct upkeep *upkeep)
     if (master->groups->trees_are_old) {
         groups_update_trees(master, false);
         switches_write_tables(master);
+        sweep_log_faults(master);
     }
 }
 

@@ -41,9 +41,8 @@ static size_t slots_of(const struct port *port)
     return slots < MOST_SLOTS ? slots : MOST_SLOTS;
 }
 
-static bool has_keys(struct master *master, const struct port *port)
+bool port_has_pkeys(const struct port *port)
 {
-    (void)master;
     bool guards_host = port_is_linked(port) && port->peer->node->type != NODE_SWITCH;
     return (port_is_end(port) || guards_host) && slots_of(port);
 }
@@ -89,38 +88,54 @@ static int by_swapped_bytes(const void *a, const void *b)
 }
 
 /* A switch that holds a full key lets the limited one through too. */
-static void drop_covered_keys(struct key_visit *keys)
+static size_t drop_covered_keys(uint16_t *keys, size_t count)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < keys->count; i++) {
-        unsigned key = keys->wanted[i];
-        if (key & PKEY_FULL || !find(keys->wanted, keys->count, key | PKEY_FULL, UINT16_MAX))
-            keys->wanted[kept++] = key;
-    }
-    keys->count = kept;
+    for (size_t i = 0; i < count; i++)
+        if (keys[i] & PKEY_FULL || !find(keys, count, keys[i] | PKEY_FULL, UINT16_MAX))
+            keys[kept++] = keys[i];
+    return kept;
 }
 
-/* False if the port has these keys already. */
-static bool plan(struct visit *visit, struct key_visit *keys)
+static size_t keys_by_files(struct master *master, const struct port *port, uint16_t *keys)
 {
-    const struct port *port = visit->port;
-    const struct managed_port *managed = visit->managed;
-    keys->slots = slots_of(port);
-    keys->blocks = (keys->slots + KEYS_PER_BLOCK - 1) / KEYS_PER_BLOCK;
-    keys->count = subnet_pkeys(master_subnet(visit->master), port_is_end(port) ? port : port->peer,
-                               keys->wanted, keys->slots);
-    if (keys->count > keys->slots) {
-        master_fault(visit->master, port, "it is in %zu partitions, and has room for %zu",
-                     keys->count, keys->slots);
-        keys->count = keys->slots;
+    size_t slots = slots_of(port);
+    size_t count =
+        subnet_pkeys(master_subnet(master), port_is_end(port) ? port : port->peer, keys, slots);
+    if (count > slots) {
+        master_fault(master, port, "it is in %zu partitions, and has room for %zu", count, slots);
+        count = slots;
     }
     if (!port_is_end(port))
-        drop_covered_keys(keys);
-    if (keys->count)
-        qsort(keys->wanted + 1, keys->count - 1, sizeof *keys->wanted, by_swapped_bytes);
-    return !managed->keyed || managed->pkeys.count != keys->count ||
-           (keys->count &&
-            memcmp(managed->pkeys.at, keys->wanted, keys->count * sizeof *keys->wanted) != 0);
+        count = drop_covered_keys(keys, count);
+    if (count)
+        qsort(keys + 1, count - 1, sizeof *keys, by_swapped_bytes);
+    return count;
+}
+
+/* Brings managed->pkeys up to date too, which the SA goes by whether or not the write lands. */
+static bool lacks_keys(struct master *master, const struct port *port)
+{
+    if (!port_has_pkeys(port))
+        return false;
+    struct managed_port *managed = managed_port(master, port);
+    uint16_t keys[MOST_SLOTS];
+    size_t count = keys_by_files(master, port, keys);
+    managed->keyed &= managed->pkeys.count == count &&
+                      (!count || !memcmp(managed->pkeys.at, keys, count * sizeof *keys));
+    managed->pkeys.count = 0;
+    for (size_t i = 0; i < count; i++)
+        *vec_add(&managed->pkeys) = keys[i];
+    return !managed->keyed;
+}
+
+static void plan(const struct visit *visit, struct key_visit *keys)
+{
+    keys->slots = slots_of(visit->port);
+    keys->blocks = (keys->slots + KEYS_PER_BLOCK - 1) / KEYS_PER_BLOCK;
+    vec_each (key, &visit->managed->pkeys)
+        if (keys->count < keys->slots)
+            keys->wanted[keys->count++] = *key;
 }
 
 static uint32_t block_modifier(const struct port *port, size_t block)
@@ -134,21 +149,12 @@ static bool block_differs(const struct key_visit *keys, size_t block)
     return memcmp(&keys->held[first], &keys->arranged[first], BLOCK_BYTES) != 0;
 }
 
-static void finish(struct managed_port *managed, const struct key_visit *keys)
-{
-    managed->pkeys.count = 0;
-    for (size_t i = 0; i < keys->count; i++)
-        *vec_add(&managed->pkeys) = keys->wanted[i];
-    managed->keyed = true;
-}
-
 /* Reads every block, then writes those that have to change. */
 static bool keys_next(struct visit *visit, struct mad_request *request)
 {
     struct key_visit *keys = visit->scratch;
-    if (visit->step == 0 && !plan(visit, keys))
-        return false;
-    visit->managed->keyed = false;
+    if (visit->step == 0)
+        plan(visit, keys);
     if (visit->step < keys->blocks) {
         smp_get(request, visit->port, IB_ATTR_PKEY_TBL, block_modifier(visit->port, visit->step));
         return true;
@@ -158,7 +164,7 @@ static bool keys_next(struct visit *visit, struct mad_request *request)
     while (keys->block < keys->blocks && !block_differs(keys, keys->block))
         keys->block++;
     if (keys->block == keys->blocks) {
-        finish(visit->managed, keys);
+        visit->managed->keyed = true;
         return false;
     }
     uint16_t wire[KEYS_PER_BLOCK];
@@ -185,5 +191,5 @@ void pkeys_program(struct master *master)
 {
     static const struct visitor keys = {"P_Key table", sizeof(struct key_visit), keys_next,
                                         keys_done};
-    visit_ports(master, has_keys, &keys, NULL);
+    visit_ports(master, lacks_keys, &keys, NULL);
 }

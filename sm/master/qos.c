@@ -50,17 +50,34 @@ static void add_step(struct qos_visit *qos, enum action action, enum table_kind 
     qos->steps[qos->count++] = (struct step){action, kind, number};
 }
 
+const struct vlarb *qos_fit_table(struct fabric *fabric, const struct port *port,
+                                  enum table_kind kind, const struct vlarb *table)
+{
+    if (!table || !port_has_table(port, kind))
+        return NULL;
+    struct vlarb fitted = vlarb_fit(table, port->vls, port_table_cap(port, kind));
+    return fabric_vlarb(fabric, &fitted);
+}
+
+const struct sl2vl *qos_fit_row(struct fabric *fabric, const struct port *port,
+                                const struct sl2vl *row)
+{
+    if (!row || !port_has_table(port, TABLE_SL2VL))
+        return NULL;
+    struct sl2vl fitted = sl2vl_fit(row, port->vls);
+    return fabric_sl2vl(fabric, &fitted);
+}
+
 /* What was pushed may be for more lanes than the link has come back with. */
 static const struct vlarb *wanted_table(struct visit *visit, const struct file_tables *files,
                                         enum table_kind kind)
 {
     struct port *port = visit->port;
     const struct vlarb *pushed = *table_slot(&port->pushed, kind);
-    if (pushed && !visit->managed->tabled && port_has_table(port, kind)) {
-        struct vlarb fitted = vlarb_fit(pushed, port->vls, port_table_cap(port, kind));
-        return fabric_vlarb(visit->master->fabric, &fitted);
-    }
-    if (pushed || !files->programs[kind])
+    if (pushed)
+        return visit->managed->tabled ? NULL
+                                      : qos_fit_table(visit->master->fabric, port, kind, pushed);
+    if (!files->programs[kind])
         return NULL;
     return fabric_vlarb(visit->master->fabric,
                         kind == TABLE_LOW ? &files->arbitration.low : &files->arbitration.high);
@@ -102,11 +119,9 @@ static const struct sl2vl *wanted_row(struct visit *visit, const struct file_tab
 {
     const struct port *port = visit->port;
     const struct sl2vl *pushed = tables_row(&port->pushed, input);
-    if (pushed && !visit->managed->tabled && port_has_table(port, TABLE_SL2VL)) {
-        struct sl2vl fitted = sl2vl_fit(pushed, port->vls);
-        return fabric_sl2vl(visit->master->fabric, &fitted);
-    }
-    if (pushed || !files->programs[TABLE_SL2VL])
+    if (pushed)
+        return visit->managed->tabled ? NULL : qos_fit_row(visit->master->fabric, port, pushed);
+    if (!files->programs[TABLE_SL2VL])
         return NULL;
     if (common)
         return common;
@@ -266,10 +281,17 @@ static bool is_running(struct master *master, const struct port *port)
     return managed_port(master, port)->configured && port_carries_traffic(port);
 }
 
-static bool awaits_tables(struct master *master, const struct port *port)
+bool qos_is_owed(struct master *master, const struct port *port)
 {
-    return is_running(master, port) &&
-           (!managed_port(master, port)->tabled || master->config->policy.scopes.count);
+    return is_running(master, port) && !managed_port(master, port)->tabled;
+}
+
+static bool is_beside_newcomer(struct master *master, const struct port *port)
+{
+    node_each_port (sibling, port->node)
+        if (qos_is_owed(master, sibling))
+            return is_running(master, port);
+    return false;
 }
 
 void qos_program(struct master *master, bool running_too)
@@ -277,7 +299,8 @@ void qos_program(struct master *master, bool running_too)
     static const struct visitor tables = {"QoS tables", sizeof(struct qos_visit), qos_next,
                                           qos_done};
     struct qos_run run = {.running_too = running_too};
-    visit_ports(master, running_too ? is_running : awaits_tables, &tables, &run);
+    port_filter *due = master->config->policy.scopes.count ? is_beside_newcomer : qos_is_owed;
+    visit_ports(master, running_too ? is_running : due, &tables, &run);
     if (run.limits_lost)
         session_log(master->session, SEVERITY_WARNING,
                     "%s did not keep the VLHighLimit that was written, among them %s",

@@ -18,13 +18,30 @@ void queries_free(struct queries *queries)
     free(queries);
 }
 
+static uint64_t mix(uint64_t key, const void *bytes, size_t length)
+{
+    uint64_t both[] = {key, hash_bytes(bytes, length)};
+    return hash_bytes(both, sizeof both);
+}
+
+static uint64_t mix_names(uint64_t key, const struct policy_names *names)
+{
+    vec_each (name, names)
+        key = mix(key, name->text, strlen(name->text));
+    return mix(key, &names->count, sizeof names->count);
+}
+
 /* The default is the rule with no conditions, wherever it is written. */
 static uint64_t rule_key(const struct match_rule *rule)
 {
     if (!rule)
         return 0;
-    struct label text = policy_rule_text(rule);
-    return hash_bytes(text.text, strlen(text.text));
+    const struct ranges *sets[] = {&rule->source_guids, &rule->destination_guids, &rule->classes,
+                                   &rule->service_ids, &rule->pkeys};
+    uint64_t key = mix_names(mix_names(rule->ulp, &rule->sources), &rule->destinations);
+    for (size_t i = 0; i < COUNT_OF(sets); i++)
+        key = mix(key, sets[i]->at, sets[i]->count * sizeof *sets[i]->at);
+    return key;
 }
 
 static void count_match(struct queries *queries, const struct match_rule *rule)

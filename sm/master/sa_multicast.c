@@ -92,7 +92,7 @@ void sa_find_members(struct sa_call *call)
     }
     for (size_t i = 0; i < master->groups->count; i++) {
         const struct group *group = &master->groups->at[i];
-        bool listed_by_members = call->trusted && group->full_members;
+        bool listed_by_members = call->trusted && group->members;
         if (!listed_by_members && may_see(call, group) && !sa_add(call, &group->record))
             return;
     }

@@ -42,6 +42,8 @@ static void forget_if_changed(struct master *master, const struct port *port)
     bool is_up = port->node->present && (!port->number || port->state == LINK_ACTIVE);
     managed->reregister |= !managed->in_service;
     if (is_up && !(is_end && has_strayed(master, port))) {
+        /* Enforcement is switched on only once the keys are in. */
+        managed->configured &= managed->keyed || !port_has_pkeys(port);
         managed->configured &=
             !is_end || port->gid_prefix == master->config->settings.subnet_prefix;
         return;
@@ -82,6 +84,7 @@ static void bring_up(struct master *master)
     switches_survey(master);
     pkeys_program(master);
     ports_configure(master);
+    qos_inherit(master);
     qos_program(master, false);
     ports_activate(master, false);
     routes_update(master);

@@ -69,8 +69,8 @@ static void take_reply(void *context, size_t item, unsigned step, const struct m
         chain->at = chain->end;
 }
 
-void visit_ports(struct master *master, bool (*wanted)(struct master *, const struct port *),
-                 const struct visitor *visitor, void *context)
+void visit_ports(struct master *master, port_filter *wanted, const struct visitor *visitor,
+                 void *context)
 {
     struct tour tour = {.master = master, .visitor = visitor, .context = context};
     fabric_each_node (node, master->fabric) {

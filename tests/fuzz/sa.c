@@ -43,7 +43,7 @@ static void reset(struct master *master)
     }
     for (size_t i = 0; i < master->groups->count; i++) {
         const struct group *group = &master->groups->at[i];
-        if (group->full_members || group->exists != group->from_files)
+        if (group->members || group->full_members || group->exists != group->from_files)
             abort();
     }
     master->state = MANAGER_MASTER;

@@ -242,6 +242,38 @@ static void a_rebooted_switch_gets_back_what_was_pushed(void **state)
     subnet_rig_close(&rig);
 }
 
+static void a_new_port_gets_what_was_pushed_to_its_whole_type(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
+    sim_set_cable(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), false);
+    subnet_rig_start(&rig);
+    rig_ok(rig.session, "set swe low 0:1,1:2,2:3,3:4");
+    rig_ok(rig.session, "set swe sl2vl 3,2,1");
+    rig_ok(rig.session, "set h1 low 0:9,1:9,2:9,3:9");
+    rig_ok(rig.session, "push");
+    sim_set_cable(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), true);
+    subnet_rig_sweep(&rig);
+    assert_low(&rig, "leaf1/P2", "0:1,1:2,2:3,3:4");
+    assert_int_equal(sim_peek_sl2vl(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), 4).vl[0], 3);
+    assert_low(&rig, "h3", "0:64,1:128,2:192,3:64");
+    subnet_rig_close(&rig);
+}
+
+static void enforcement_follows_keys_that_land_late(void **state)
+{
+    (void)state;
+    struct subnet_rig rig =
+        subnet_rig_make(small_tree(), (struct subnet_files){.partitions = "a=1 : ALL=full;\n"});
+    sim_set_faults(rig.sim, &(struct sim_faults){.refuse_set = 1, .attribute = IB_ATTR_PKEY_TBL});
+    subnet_rig_start(&rig);
+    assert_false(subnet_rig_peek(&rig, "leaf1/P2").enforces_inbound);
+    sim_set_faults(rig.sim, NULL);
+    subnet_rig_sweep(&rig);
+    assert_true(subnet_rig_peek(&rig, "leaf1/P2").enforces_inbound);
+    subnet_rig_close(&rig);
+}
+
 static void lost_packets_do_not_stop_a_bring_up(void **state)
 {
     (void)state;
@@ -392,6 +424,11 @@ static struct sa_reply send_sm_info(struct subnet_rig *rig, unsigned control, un
     return subnet_rig_send(rig, "h3", mad);
 }
 
+static unsigned announced_state(struct subnet_rig *rig)
+{
+    return wire_field(send_sm_info(rig, 0, 0, 0).mad + IB_SMP_DATA_OFFS, IB_SMINFO_STATE_F);
+}
+
 static void sm_info_is_answered_and_obeyed_with_the_key(void **state)
 {
     (void)state;
@@ -415,6 +452,25 @@ static void sm_info_is_answered_and_obeyed_with_the_key(void **state)
     subnet_rig_close(&rig);
 }
 
+static void a_stronger_sm_that_is_discovering_is_left_to_become_master(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_open(small_tree(), with_qos);
+    struct sim_port *rival = subnet_rig_port(&rig, "h2");
+    sim_set_other_sm(rig.sim, rival, 6, MANAGER_DISCOVERING);
+    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_STANDBY);
+    assert_true(master_is_active(rig.session->master));
+    sim_set_other_sm(rig.sim, rival, -1, 0);
+    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_MASTER);
+
+    sim_set_other_sm(rig.sim, rival, 6, MANAGER_DISCOVERING);
+    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_STANDBY);
+    sim_set_other_sm(rig.sim, rival, 6, MANAGER_MASTER);
+    subnet_rig_await(&rig, !engine_is_listening(rig.session->engine));
+    assert_false(master_is_active(rig.session->master));
+    subnet_rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -426,12 +482,15 @@ int main(void)
         cmocka_unit_test(a_lid_cache_is_used_as_far_as_it_is_sound),
         cmocka_unit_test(a_trap_is_repressed_and_brings_a_new_port_up),
         cmocka_unit_test(the_periodic_sweep_finds_what_no_trap_tells),
+        cmocka_unit_test(a_new_port_gets_what_was_pushed_to_its_whole_type),
+        cmocka_unit_test(enforcement_follows_keys_that_land_late),
         cmocka_unit_test(lost_packets_do_not_stop_a_bring_up),
         cmocka_unit_test(a_table_that_is_not_kept_is_a_fault_until_it_is),
         cmocka_unit_test(partitions_are_enforced_and_keys_keep_their_slots),
         cmocka_unit_test(what_it_cannot_do_is_said),
         cmocka_unit_test(it_does_not_start_where_a_master_answers),
         cmocka_unit_test(sm_info_is_answered_and_obeyed_with_the_key),
+        cmocka_unit_test(a_stronger_sm_that_is_discovering_is_left_to_become_master),
         cmocka_unit_test(it_hands_over_to_a_higher_priority_only),
         cmocka_unit_test(a_rebooted_switch_gets_back_what_was_pushed),
         cmocka_unit_test(a_reload_takes_good_files_only_and_spares_pushes),

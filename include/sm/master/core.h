@@ -92,6 +92,8 @@ void files_stop(struct master *master);
 bool port_is_linked(const struct port *port);
 /* It has a LID of its own: a switch's port 0, or an adapter port that can be reached. */
 bool port_is_end(const struct port *port);
+/* An end port, or a switch port that can enforce its host's partitions. */
+bool port_has_pkeys(const struct port *port);
 
 /* ---- The steps of a sweep. All wait, and need the turn to write. ---- */
 
@@ -125,3 +127,11 @@ void ports_note_info(struct master *master, struct port *port, const uint8_t *in
 
 /* To the ports that have none yet and, with `running_too`, those whose files have changed. */
 void qos_program(struct master *master, bool running_too);
+/* What was pushed to every running port of a type counts as pushed to its newcomers too. */
+void qos_inherit(struct master *master);
+bool qos_is_owed(struct master *master, const struct port *port);
+/* The stored table that fits the port; NULL for NULL, and where the port has no such table. */
+const struct vlarb *qos_fit_table(struct fabric *fabric, const struct port *port,
+                                  enum table_kind kind, const struct vlarb *table);
+const struct sl2vl *qos_fit_row(struct fabric *fabric, const struct port *port,
+                                const struct sl2vl *row);

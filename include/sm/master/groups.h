@@ -20,7 +20,7 @@ struct group {
     bool exists;
     bool from_files; /* it stays without members */
     bool tree_is_old;
-    size_t full_members;
+    size_t members, full_members;
 };
 
 struct groups {

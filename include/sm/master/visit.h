@@ -21,10 +21,12 @@ struct visitor {
     bool (*done)(struct visit *visit, const uint8_t *payload);
 };
 
+typedef bool port_filter(struct master *master, const struct port *port);
+
 /* Visits the ports that `wanted` picks. A port is left at its first fault, and a node at its first
  * silence. Waits. */
-void visit_ports(struct master *master, bool (*wanted)(struct master *, const struct port *),
-                 const struct visitor *visitor, void *context);
+void visit_ports(struct master *master, port_filter *wanted, const struct visitor *visitor,
+                 void *context);
 
 /* Starts a PortInfo Set from the last that the port sent. False, with a fault, if it is not safe.
  */
