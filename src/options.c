@@ -59,7 +59,7 @@ static const struct global_option options[] = {
      "run this to reload the SM instead"},
 
     {"Counters", 0, "interval", "S", SECONDS, AT(session.interval), "between sweeps of all ports",
-     0.01, 86400},
+     0.1, 86400},
     {0, 0, "watch-interval", "S", SECONDS, AT(session.watch_interval),
      "between samples of watched ports", 0.1, 3600},
     {0, 0, "clear-lane-counters", NULL, SWITCH, AT(session.clear_lane_counters),

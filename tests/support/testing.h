@@ -13,6 +13,7 @@
 #include <cmocka.h>
 #undef fail
 #undef fail_msg
+#undef assert_float_equal
 #pragma pop_macro("fail")
 
 /* The abort() is never reached, but tells the analyser that a failure does not return. */
@@ -21,6 +22,11 @@
 
 /* An assertion that the analyser understands too. */
 #define assume(condition) ((condition) ? (void)0 : fail_msg("not so: %s", #condition))
+
+/* cmocka's own lets NAN equal anything. */
+#define assert_float_equal(actual, wanted, within)                                                 \
+    testing_assert_near(actual, wanted, within, __FILE__, __LINE__)
+void testing_assert_near(double actual, double wanted, double within, const char *file, int line);
 
 #define assert_contains(text, part) testing_assert_contains(text, part, true, __FILE__, __LINE__)
 #define assert_lacks(text, part) testing_assert_contains(text, part, false, __FILE__, __LINE__)
