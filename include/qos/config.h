@@ -57,6 +57,9 @@ bool config_reload(struct config *config, struct error *error);
 bool config_save(struct config *config, struct error *error);
 /* Gives each file that has no path its usual name in `folder`, where it is not saved yet. */
 void config_place(struct config *config, const char *folder);
+/* For a policy or partitions file not saved yet: unless opensm.conf names a place for it or that
+ * place is taken, moves it into opensm.conf's folder and names it there. */
+void config_place_beside_settings(struct config *config, enum config_file file);
 /* Writes the files that exist into `folder`, which is made if need be, under their usual names.
  * They keep their own paths and stay unsaved there. Files that it replaces get a backup. */
 bool config_export(const struct config *config, const char *folder, struct error *error);

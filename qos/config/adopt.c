@@ -36,15 +36,19 @@ static bool edited_value(const struct port *port, enum table_kind kind, unsigned
            held_value(&port->pushed, kind, input, value);
 }
 
-/* Rows that depend on the input are a routing engine's, which makes them anew. */
+/* Rows that depend on the input are a routing engine's, which makes them anew. A port may hold
+ * lanes that it does not run, which no file can give it. */
 static bool live_value(const struct port *port, enum table_kind kind, struct table_value *value)
 {
-    if (kind != TABLE_SL2VL || !port->number)
-        return held_value(&port->live, kind, 0, value);
-    const struct sl2vl *row = port_common_row(port, STAGE_LIVE);
-    if (row)
-        *value = (struct table_value){.row = *row};
-    return row;
+    struct port_tables live = port->live;
+    if (kind == TABLE_SL2VL && port->number)
+        live = (struct port_tables){.every_row = port_common_row(port, STAGE_LIVE)};
+    if (!held_value(&live, kind, 0, value))
+        return false;
+    value->row = sl2vl_fit(&value->row, port->vls);
+    value->vlarb = vlarb_fit(&value->vlarb, port->vls, VLARB_ENTRIES);
+    vlarb_trim(&value->vlarb);
+    return true;
 }
 
 static unsigned input_count(const struct port *port, enum table_kind kind)

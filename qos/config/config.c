@@ -1,7 +1,9 @@
 #include "qos/config/reader.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define USUAL_FOLDER "/etc/opensm"
 
@@ -245,6 +247,29 @@ void config_place(struct config *config, const char *folder)
         free(document->stored);
         document->stored = NULL;
     }
+}
+
+void config_place_beside_settings(struct config *config, enum config_file file)
+{
+    struct document *document = &config->documents[file];
+    const char *settings = config->documents[CONFIG_OPENSM].path;
+    char *real = settings && !config->follows_name[file] ? realpath(settings, NULL) : NULL;
+    char *path = real ? path_in(dirname(real), file) : NULL;
+    free(real);
+    if (!path || (document->path && !strcmp(path, document->path)) || !access(path, F_OK) ||
+        path[strcspn(path, "#\n")]) {
+        free(path);
+        return;
+    }
+    free(document->path);
+    document->path = path;
+    config->follows_name[file] = true;
+
+    struct edits edits = {0};
+    config_edit_key(config, file == CONFIG_POLICY ? "qos_policy_file" : "partition_config_file",
+                    path, &edits);
+    config_edit(config, &edits);
+    edits_free(&edits);
 }
 
 static bool export(const struct document *document, char *path, struct error *error)

@@ -3,6 +3,7 @@
 #include "qos/file.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -132,12 +133,22 @@ static bool back_up(const struct document *document, struct error *error)
     return kept;
 }
 
+/* If that fails, so does the write, which says why. */
+static void make_folder_of(const char *path)
+{
+    char *copy = xstrdup(path);
+    mkdir(dirname(copy), 0755);
+    free(copy);
+}
+
 bool document_save(struct document *document, struct error *error)
 {
     if (!back_up(document, error))
         return false;
     if (!document->text && unlink(document->path) && errno != ENOENT)
         return fail(error, "cannot remove %s: %m", document->path);
+    if (!document->stored)
+        make_folder_of(document->path);
     /* A new opensm.conf with keys in it is for its owner alone. */
     mode_t mode = document->text && strstr(document->text, "_key") ? 0600 : 0644;
     if (document->text &&

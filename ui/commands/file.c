@@ -99,12 +99,27 @@ static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
                               : "");
 }
 
+/* A policy for a running OpenSM has to go where that looks. One made only for scopes need not,
+ * and a simulation's scratch folder would be gone at the end. */
+static void place_new_files(struct session *session, bool had_policy)
+{
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+        const struct document *document = &session->config->documents[file];
+        if (document->text && !document->stored &&
+            (session_is_simulated(session) || (file == CONFIG_POLICY && !had_policy)))
+            config_place_beside_settings(session->config, file);
+    }
+}
+
 static bool write_files(struct call *call, struct config *config, const char *folder)
 {
     const struct fabric *fabric = call->session->fabric;
     struct adoption adoption = {0};
+    bool had_policy = config->policy.present;
     if (fabric && !config_adopt_tables(config, fabric, &adoption, &call->result))
         return false;
+    if (!folder)
+        place_new_files(call->session, had_policy);
 
     char *paths[CONFIG_FILES] = {NULL};
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# `save` and `reload`, with real OpenSM reading what was saved.
+# shellcheck source=tests/e2e/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+SIMULATED=(--topology "$FABRICS/two-switch.net")
+
+test_opensm_programs_what_was_saved_from_the_live_tables() {
+    start_ibsim "$FABRICS/two-switch.net"
+    printf 'qos TRUE\nmax_op_vls 3\nqos_ca_vlarb_low 0:32,1:96\nqos_swe_vlarb_high 2:7\n' >original
+    opensm_once -F original
+    expect_status 0 sim_ibqos save made
+    expect_contains "$OUTPUT" 'saved made/opensm.conf; set qos TRUE'
+
+    start_ibsim "$FABRICS/two-switch.net"
+    opensm_once -F made/opensm.conf
+    expect_equal "$(vlarb_of low -D 0,1 1)" 0:32,1:96,0:0,0:0,0:0,0:0,0:0,0:0
+    expect_equal "$(vlarb_of high -D 0 3)" 2:7,0:0,0:0,0:0,0:0,0:0,0:0,0:0
+    expect_contains "$(on_sim smpquery -D portinfo 0,1 1 | grep OperVLs)" VL0-3
+}
+
+test_opensm_accepts_saved_scopes_and_ibqos_programs_them() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'qos TRUE' >opensm.conf
+    opensm_once -F opensm.conf
+    printf 'set leaf-a/P3 low 0:64,1:192\nset leaf-a/P2 sl2vl 0,1\nsave\n' >script
+    expect_status 0 sim_ibqos -F opensm.conf batch script
+    expect_contains "$OUTPUT" '2 scopes in qos-setup'
+    expect_equal "$(<opensm.conf)" $'qos TRUE\n'"qos_policy_file $(pwd -P)/qos-policy.conf"
+
+    opensm_once -F opensm.conf -Y qos-policy.conf
+    expect_contains "$(<"$OPENSM_LOG")" 'Loading QoS policy file'
+    expect_lacks "$(<"$OPENSM_LOG")" 'ERR AC'
+    expect_status 0 sim_ibqos -F opensm.conf apply --force
+    expect_equal "$(vlarb_of low -D 0 3)" 0:64,1:192,0:0,0:0,0:0,0:0,0:0,0:0
+    expect_lacks "$(vlarb_of low -D 0 2)" 192
+}
+
+test_a_pushed_table_changes_one_line() {
+    printf '# ours\r\nqos TRUE\r\nqos_ca_vlarb_low 0:64  # hosts\r\nar_sl_mask 1' >opensm.conf
+    cp opensm.conf before
+    printf 'set ca low 0:128\npush --force\nsave\nsave\n' >script
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+    expect_contains "$OUTPUT" 'nothing to save'
+    cmp opensm.conf <(sed 's/0:64/0:128/' before)
+    cmp opensm.conf.bak before
+}
+
+test_no_files_are_made_where_opensm_looks() {
+    start_ibsim "$FABRICS/two-switch.net"
+    opensm_once -Q
+    expect_status 0 sim_ibqos save
+    expect_contains "$(<"$IBQOS_OPENSM_DIR/opensm.conf")" 'qos_vlarb_low 0:0,1:4,2:4'
+    expect_status 0 sim_ibqos diff
+}
+
+test_a_copy_leaves_the_files_alone() {
+    echo 'qos TRUE' >opensm.conf
+    printf 'set ca limit 4\nsave copy\n' | ibqos "${SIMULATED[@]}" -F opensm.conf batch
+    expect_equal "$(<opensm.conf)" 'qos TRUE'
+    expect_equal "$(<copy/opensm.conf)" $'qos TRUE\nqos_ca_high_limit 4'
+}
+
+test_a_simulation_does_not_save_to_this_hosts_files() {
+    printf 'set ca limit 4\nsave\n' | ibqos --demo batch
+    [[ ! -e $IBQOS_OPENSM_DIR ]] || fail 'the demo wrote to the folder of the real files'
+}
+
+test_read_only_writes_nothing() {
+    ! ibqos "${SIMULATED[@]}" --read-only save made || fail 'save ran'
+    [[ ! -e made ]] || fail 'the folder was made'
+}
+
+test_a_change_on_disk_stops_the_save_until_reload() {
+    echo 'qos TRUE' >opensm.conf
+    mkfifo commands
+    ibqos "${SIMULATED[@]}" -F opensm.conf batch <commands >answers 2>&1 &
+    local batch=$!
+    exec 3>commands
+    echo 'set ca limit 4' >&3
+    wait_until grep -q '^ok' answers
+    echo 'lmc 0' >>opensm.conf
+    printf 'save\nreload\nreload --force\nsave\n' >&3
+    exec 3>&-
+    wait "$batch" || true
+    expect_equal "$(grep -oE '^(ok|error)' answers | paste -sd' ')" 'ok error error ok ok'
+    expect_contains "$(<answers)" 'has changed on disk'
+    expect_equal "$(<opensm.conf)" $'qos TRUE\nlmc 0\nqos_ca_high_limit 4'
+}
+
+run_tests
