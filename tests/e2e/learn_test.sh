@@ -62,6 +62,9 @@ test_the_last_lesson_is_pushed_outside_the_view() {
         press "$key"
         await_screen 'not in the Learn view'
     done
+    type_text ':push'
+    press Enter
+    await_screen 'push: not in the Learn view'
     await_screen 'mpi gets 50% \(now 60%\)'
     keys 2 p
     keys 7
