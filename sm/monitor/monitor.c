@@ -105,7 +105,7 @@ double monitor_error_count(const struct monitor *monitor, const struct port *por
     if (!track || (!track->meter.time && track->meter.sample.kind[SLOT_ERRORS] < FIGURE_MEASURED))
         return NAN;
     return fmax((double)track->meter.total[SLOT_ERRORS] + (double)track->meter.total[SLOT_DISCARDS],
-                round(track->errors_seen));
+                roundf(track->errors_seen));
 }
 
 struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port)

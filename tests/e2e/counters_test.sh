@@ -5,7 +5,7 @@
 
 set_counters() {
     start_ibsim "$FABRICS/two-switch.net"
-    opensm_once
+    opensm_once -Q
     local setting
     for setting in PortCountersExtended.PortXmitData=5000000000 \
         PortCountersExtended.PortRcvData=7000000000 PortCounters.PortXmitWait=777 \
@@ -84,7 +84,7 @@ test_promtool_accepts_every_kind_of_device() {
 
 test_a_running_opensm_survives_the_probes() {
     start_ibsim "$FABRICS/two-switch.net"
-    SIM_HOST=oss01 start_opensm
+    SIM_HOST=oss01 start_opensm -Q
     expect_equal "$(counters --json | jq -sc '[length, (map(.answering) | unique)]')" '[10,[1]]'
     expect_contains "$(printf 'pin oss01\nsample all\nsleep 0.3\n' | sim_ibqos batch)" '10 ports sampled'
     expect_contains "$(on_sim sminfo)" SMINFO_MASTER
