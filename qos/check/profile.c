@@ -76,6 +76,9 @@ void profile_of_port(const struct checker *checker, const struct port *port, enu
             add_row(profile, row);
         previous = row;
     }
+    /* The inputs that have been read may not show all the VLs that a torus uses. */
+    if (profile->torus && port_has_table(port, TABLE_SL2VL))
+        add_torus_rows(profile);
     profile->written.arbitration = profile->arbitration;
     profile->written.row = profile->row;
 }

@@ -1,0 +1,89 @@
+#!/bin/bash
+# `check` from the shell: its statuses, its JSON, its fixes, and ports that real OpenSM programmed.
+# shellcheck source=tests/e2e/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+test_status_tells_errors_from_warnings() {
+    expect_status 0 ibqos check -F "$CASES/limit-255-starves-low/opensm.conf"
+    expect_contains "$OUTPUT" 'opensm.conf:2: warning: Limit 255'
+    expect_status 1 ibqos check -F "$CASES/does-srp-starve/opensm.conf"
+    expect_contains "$OUTPUT" 'opensm.conf:5: error: SL0 maps to VL0, which has no weight: its traffic stalls. [no-weight]
+    fix: add 0:1'
+    expect_status 2 ibqos check -F absent.conf
+    expect_status 2 ibqos check --live -F "$CASES/does-srp-starve/opensm.conf"
+}
+
+test_json_has_the_promised_fields() {
+    cp "$CASES/does-srp-starve/opensm.conf" 'a "b".conf'
+    expect_status 1 ibqos check --json --topology "$FABRICS/two-switch.net" -F 'a "b".conf'
+    local flat
+    flat=$(tr -d '\n' <<<"$OUTPUT" | sed -E 's/([:,[{]) +/\1/g')
+    expect_contains "$flat" '{"findings":[{"rule":"no-weight","severity":"error","file":"a \"b\".conf","line":5,"message":"SL0 maps'
+    expect_contains "$flat" '"fix":"add 0:1","port_count":10,'
+    expect_contains "$flat" '"fix":null'
+}
+
+test_fix_repeats_until_stable_and_keeps_a_backup() {
+    cp "$CASES"/ipoib-sl-4/*.conf .
+    chmod 640 partitions.conf
+    local files=(-F opensm.conf -Y qos-policy.conf --partitions partitions.conf)
+    expect_status 2 ibqos check --fix --read-only "${files[@]}"
+    cmp partitions.conf "$CASES/ipoib-sl-4/partitions.conf"
+
+    expect_status 0 ibqos check --fix "${files[@]}"
+    expect_contains "$OUTPUT" '2 fixed and saved'
+    expect_equal "$(head -n 1 partitions.conf)" 'default=0x7fff, ipoib, sl=4 : ALL=full;'
+    expect_equal "$(stat -c %a partitions.conf)" 640
+    expect_status 0 ibqos check --fix "${files[@]}"
+    expect_equal "$OUTPUT" 'ibqos: 0 errors, 0 warnings, 0 hints'
+    cmp partitions.conf.bak "$CASES/ipoib-sl-4/partitions.conf"
+    [[ ! -e opensm.conf.bak ]] || fail 'an unchanged file was saved'
+}
+
+test_fix_writes_only_the_files_that_are_named() {
+    cp "$CASES"/ipoib-sl-1/*.conf .
+    echo 'Default=0x7fff, ipoib : ALL=full;' >live-partitions.conf
+    echo "partition_config_file $PWD/live-partitions.conf" >>opensm.conf
+    expect_status 0 ibqos check --fix -F opensm.conf -Y qos-policy.conf
+    expect_contains "$OUTPUT" 'fix: put sl=4 on Default'
+    expect_contains "$OUTPUT" 'name it with --partitions'
+    expect_lacks "$(<live-partitions.conf)" 'sl=4'
+
+    : >new.conf
+    expect_status 0 ibqos check --fix -F opensm.conf -Y qos-policy.conf --partitions new.conf
+    expect_equal "$(<new.conf)" 'Default=0x7fff, ipoib, sl=4 : ALL=full;'
+}
+
+test_live_sees_the_tables_that_opensm_left_behind() {
+    local case=$CASES/stale-tables-after-off
+    start_ibsim "$FABRICS/two-switch.net"
+    opensm_once -F "$case/opensm-before.conf"
+    expect_status 0 sim_ibqos check --live -F "$case/opensm-before.conf"
+    expect_lacks "$OUTPUT" ports-differ
+    expect_contains "$OUTPUT" 'at MTU 2048'
+
+    opensm_once -F "$case/opensm.conf"
+    expect_status 0 sim_ibqos check --live -F "$case/opensm.conf"
+    expect_contains "$OUTPUT" 'on 10 ports: warning: The port has low 0:200,1:40, but the files give'
+    expect_contains "$OUTPUT" 'on 10 ports: hint: SL2-15 map to VL15'
+}
+
+test_live_finds_no_fault_in_a_torus_that_opensm_routed() {
+    cp "$FABRICS"/torus/* .
+    start_ibsim torus5x5.net
+    SIM_HOST=h-0-0 opensm_once -F opensm.conf
+    expect_status 0 sim_ibqos check --live -F opensm.conf
+    expect_lacks "$OUTPUT" '[torus-'
+    expect_lacks "$OUTPUT" ports-differ
+    expect_lacks "$OUTPUT" '[link-'
+}
+
+test_the_manuals_batch_example_runs() {
+    sed -n "/^ibqos --demo batch/,/^END/{//!p}" "$ROOT/docs/policy.md" >script
+    echo 'path gpu01 oss01' >>script
+    expect_status 0 ibqos --demo batch script
+    expect_equal "$(grep -c '^ok' <<<"$OUTPUT")" "$(wc -l <script)" 'the number of answers'
+    expect_contains "$OUTPUT" 'SL3'
+}
+
+run_tests
