@@ -3,7 +3,7 @@
 
 /* The work of a step, counted in ports. */
 enum {
-    STEP_WORK = 2048,
+    STEP_WORK = 1024,
     LOOK_UP_WORK = 3,
     CHECK_WORK = 100,
     SCOPES_WITHOUT_FABRIC = 256,
