@@ -75,3 +75,7 @@ void finding_draw_source(struct pen *pen, const struct config *config, enum conf
                          struct span lines);
 /* Applies the fix and says how it went. */
 void finding_apply(struct console *console, const struct finding *finding);
+/* On the rule above the details: which rows are in sight, if not all are. */
+void finding_draw_position(const struct list *list, struct rect detail);
+/* A view's `animate`: each frame takes the survey of a large fabric one step further. */
+double finding_animate(struct console *console, void *state);

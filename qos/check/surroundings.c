@@ -99,6 +99,14 @@ static bool differs_from_files(const struct checker *checker, const struct port 
            vlarb_differs(drafted_vlarb(port, kind), given);
 }
 
+static unsigned edited_kinds(const struct port *port)
+{
+    const struct port_tables *draft = &port->draft;
+    return (draft->low != NULL) << TABLE_LOW | (draft->high != NULL) << TABLE_HIGH |
+           (draft->limit != LIMIT_UNKNOWN) << TABLE_LIMIT |
+           (draft->every_row || draft->rows) << TABLE_SL2VL;
+}
+
 void surroundings_of(const struct checker *checker, const struct port *port,
                      const struct file_tables *tables, struct surroundings *surroundings)
 {
@@ -107,6 +115,7 @@ void surroundings_of(const struct checker *checker, const struct port *port,
     surroundings->known_arbiter_issues = port->number && has_known_arbiter_issues(port->node);
     for (enum table_kind kind = 0; tables && kind < TABLE_KINDS; kind++)
         surroundings->unlike_files |= differs_from_files(checker, port, tables, kind) << kind;
+    surroundings->edited = surroundings->unlike_files & edited_kinds(port);
     if (!peer || !port_carries_traffic(peer))
         return;
     if (port->vls != peer->vls && port->state > LINK_INIT) {
@@ -155,7 +164,7 @@ void check_type_rows(const struct checker *checker, const struct profile *adapte
 }
 
 static void report_difference(const struct table_check *check, const struct profile *files,
-                              enum table_kind kind)
+                              enum table_kind kind, bool edited)
 {
     const struct profile *held = check->profile;
     struct type_tables given = {files->arbitration, files->row};
@@ -171,7 +180,8 @@ static void report_difference(const struct table_check *check, const struct prof
         return;
     }
     struct finding *finding = table_report(
-        check, RULE_PORTS_DIFFER, kind, "The port has %s %s, but the files give %s (%s). %s", name,
+        check, RULE_PORTS_DIFFER, kind, "The %s has %s %s, but the files give %s (%s). %s",
+ edited ? "draft" : "port", name,
         rewrite_table_text(&held->written, kind).text, rewrite_table_text(&given, kind).text,
         origin_text(files->written.origin[kind], kind).text, remedy);
     table_offer(check, finding, kind, &given, label_printf("stage the files' %s", name).text);
@@ -199,7 +209,7 @@ void check_surroundings(const struct surroundings *surroundings, const struct pr
     check_link(surroundings, &check);
     for (enum table_kind kind = 0; files && kind < TABLE_KINDS; kind++)
         if (surroundings->unlike_files >> kind & 1)
-            report_difference(&check, files, kind);
+            report_difference(&check, files, kind, surroundings->edited >> kind & 1);
     if (surroundings->known_arbiter_issues && held->has_arbitration)
         check_known_issues(&check);
 }

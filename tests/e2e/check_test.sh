@@ -54,6 +54,12 @@ test_fix_writes_only_the_files_that_are_named() {
     expect_equal "$(<new.conf)" 'Default=0x7fff, ipoib, sl=4 : ALL=full;'
 }
 
+test_a_live_fix_leaves_the_ports_and_says_that_they_differ() {
+    cp "$CASES/lane-with-no-weight/opensm.conf" .
+    expect_status 0 ibqos check --fix --topology "$FABRICS/two-switch.net" -F opensm.conf
+    expect_contains "$OUTPUT" 'has low 1:96,2:0, but the files give 1:96,2:96,3:96'
+}
+
 test_live_sees_the_tables_that_opensm_left_behind() {
     local case=$CASES/stale-tables-after-off
     start_ibsim "$FABRICS/two-switch.net"

@@ -95,6 +95,9 @@ static void drift_is_found_until_its_fix_is_staged(void **state)
         findings_expect(review_findings(session), "ports-differ",
                         "has low 0:64,1:64,2:64,3:64, but the files give 0:64,1:192,2:64,3:64 "
                         "(qos_vlarb_low, line 6)");
+    assert_int_equal(finding->ports.count, 1);
+    rig_ok(session, "set leaf1/P9 low 0:64,1:128,2:64,3:64");
+    finding = findings_expect(review_findings(session), "ports-differ", "The draft has low 0:64,1:128");
     assert_true(review_apply_fix(session, finding, NULL, &result));
     assert_int_equal(review_findings(session)->count, 0);
 }

@@ -69,10 +69,16 @@ static bool fix_files(struct call *call, struct findings *mended)
     struct config *copy = config_copy(session->config);
     check_fix_files(copy, writable_files(session), session->fabric, session->options.low_turn,
                     mended);
-    for (enum config_file file = 0; mended->count && file < CONFIG_FILES; file++)
-        if (document_is_dirty(&copy->documents[file]))
-            review_set_text(session, file, copy->documents[file].text,
-                            copy->documents[file].length);
+    for (enum config_file file = 0; mended->count && file < CONFIG_FILES; file++) {
+        const struct document *document = &copy->documents[file];
+        if (!document_is_dirty(document))
+            continue;
+        /* Nobody pushes a shell command's draft, which would only hide how the ports now differ. */
+        if (call->front->caller == CALLER_SHELL)
+            config_set_text(session->config, file, document->text, document->length);
+        else
+            review_set_text(session, file, document->text, document->length);
+    }
     config_free(copy);
     return !mended->count || config_save(session->config, &call->result);
 }
@@ -96,7 +102,8 @@ static bool read_fabric(struct call *call, size_t *unread)
 {
     if (!call_attach(call))
         return false;
-    *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_OVERVIEW, PRIORITY_OPERATOR,
+    if (call->session->engine)
+        *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_OVERVIEW, PRIORITY_OPERATOR,
                          &call->front->progress);
     return true;
 }

@@ -81,7 +81,7 @@ static bool plan_edit(struct call *call, enum item_kind kind, struct outline_edi
     const struct config *config = call->session->config;
     const char *verb = call->argv[0];
     struct error *error = &call->result;
-    struct item item;
+    struct item item = {0};
     bool adds = !strcmp(verb, "add"), sets = !strcmp(verb, "set") && call->argc > 3;
     bool deletes = !strcmp(verb, "delete") && call->argc == 3;
     bool moves = !strcmp(verb, "move") && call->argc == 4;

@@ -54,16 +54,25 @@ static void draw_summary(const struct session *session, const struct findings *f
                                                       : "the ports' draft; there are no files");
 }
 
+static int place_columns(const struct list *list, const struct findings *findings)
+{
+    int most = 0;
+    for (int row = list->top; row < list->count && row < list->top + list->area.height; row++)
+        most = clamp(text_columns(finding_place(&findings->at[row]).text), most, PLACE_COLUMNS);
+    return most;
+}
+
 static void draw_rows(const struct checks_state *state, const struct findings *findings)
 {
     struct pen pen = pen_at(state->list.area, 0, 0);
+    int columns = place_columns(&state->list, findings);
     for (int row = state->list.top; row < state->list.count && pen.y < pen.area.height; row++) {
         const struct finding *finding = &findings->at[row];
         pen.selected = row == state->list.selected;
         pen_print(&pen, ROLE_TEXT, "%s", pen.selected ? ">" : " ");
         pen_print(&pen, role_of_severity(finding->severity), "%s ",
                   glyph_of_severity(finding->severity));
-        pen_left(&pen, ROLE_DIM, PLACE_COLUMNS, "%s", finding_place(finding).text);
+        pen_left(&pen, ROLE_DIM, columns, "%s", finding_place(finding).text);
         pen_print(&pen, ROLE_TEXT, " %s", finding->message);
         pen_newline(&pen);
     }
@@ -125,6 +134,7 @@ static void draw(struct console *console, void *opaque, struct rect area)
     state->shown = identity(&findings->at[state->list.selected]);
     draw_rows(state, findings);
     draw_detail(session->config, &findings->at[state->list.selected], detail, wide);
+    finding_draw_position(&state->list, detail);
 }
 
 static const struct finding *selected(struct console *console, struct checks_state *state)
@@ -181,12 +191,6 @@ static void click(struct console *console, void *opaque, int x, int y)
         state->shown = 0;
 }
 
-static double animate(struct console *console, void *state)
-{
-    (void)state;
-    return review_is_current(console_session(console)) ? 0 : REVIEW_STEP_SECONDS;
-}
-
 static const struct action actions[] = {
     {"fix", "f", "fix", "apply the finding's fix to the files or the draft", 0, fix},
     {"jump", "Enter", "go to", "go to its line in the Policy view, or else to its port", 0, jump},
@@ -205,5 +209,5 @@ const struct view checks_view = {
     .draw = draw,
     .move = move,
     .click = click,
-    .animate = animate,
+    .animate = finding_animate,
 };

@@ -1,5 +1,7 @@
-/* A finding on screen, the same in the Checks and the Policy view. */
+/* What the Checks and the Policy view have in common. */
 #include "ui/policy_view.h"
+
+#define STEP_SECONDS 0.02
 
 struct label finding_place(const struct finding *finding)
 {
@@ -42,4 +44,20 @@ void finding_apply(struct console *console, const struct finding *finding)
     struct error result;
     bool applied = review_apply_fix(console_session(console), finding, NULL, &result);
     console_say(console, applied ? SEVERITY_NOTE : SEVERITY_WARNING, "%s", result.text);
+}
+
+void finding_draw_position(const struct list *list, struct rect detail)
+{
+    if (list->count <= list->area.height)
+        return;
+    struct label text = label_printf(" rows %d-%d of %d ", list->top + 1,
+                                     list->top + list->area.height, list->count);
+    struct pen pen = pen_at(detail, detail.width - text_columns(text.text) - 1, 0);
+    pen_print(&pen, ROLE_DIM, "%s", text.text);
+}
+
+double finding_animate(struct console *console, void *state)
+{
+    (void)state;
+    return review_is_current(console_session(console)) ? 0 : STEP_SECONDS;
 }

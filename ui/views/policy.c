@@ -299,6 +299,7 @@ static void draw(struct console *console, void *opaque, struct rect area)
         policy_draw_queries(console, rect_take_bottom(&detail, detail.height * 2 / 5));
     draw_list(&sheet, state, area);
     policy_draw_detail(console, state, detail, wide);
+    finding_draw_position(&state->list, detail);
 }
 
 static void move(struct console *console, void *opaque, enum motion motion)
@@ -336,12 +337,6 @@ static bool back(struct console *console, void *opaque)
     return was_showing;
 }
 
-static double animate(struct console *console, void *state)
-{
-    (void)state;
-    return review_is_current(console_session(console)) ? 0 : REVIEW_STEP_SECONDS;
-}
-
 static void release(void *opaque)
 {
     struct policy_state *state = opaque;
@@ -362,6 +357,6 @@ const struct view policy_view = {
     .move = move,
     .click = click,
     .back = back,
-    .animate = animate,
+    .animate = finding_animate,
     .release = release,
 };

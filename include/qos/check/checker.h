@@ -105,7 +105,7 @@ void check_torus_tables(const struct table_check *check);
 struct surroundings {
     uint8_t fewer_vls, more_vls; /* of the link's two ends, where they differ */
     uint8_t unlike_peer;         /* bits by enum table_kind */
-    uint8_t unlike_files;
+    uint8_t unlike_files, edited;
     bool known_arbiter_issues;
 };
 
