@@ -116,16 +116,22 @@ static void wish_speeds(const struct port *port, unsigned speeds, struct link_se
         setting->speed_ext = LINK_NO_EXTENDED_SPEED;
 }
 
-/* Only the near end is narrowed: whatever becomes of the link, that end can be put right. */
+/* Only the near end is narrowed: whatever becomes of the link, that end can be put right. The far
+ * end gains what is wished for if it has none of it enabled. */
 static struct link_setting wish_end(const struct port *port, struct link_wish wish, bool near)
 {
     struct link_setting setting = {0};
-    if (wish.widths == LINK_ALL || near)
-        setting.width = wish.widths == LINK_ALL ? port->supported.width : wish.widths;
-    if (wish.speeds == LINK_ALL || (wish.speeds && near))
-        wish_speeds(port, wish.speeds == LINK_ALL ? link_speeds_of(port->supported) : wish.speeds,
-                    &setting);
-    unsigned most = port->vl_cap < port->peer->vl_cap ? port->vl_cap : port->peer->vl_cap;
+    struct link_choices enabled = link_usable(port, setting);
+    unsigned widths = wish.widths == LINK_ALL ? port->supported.width : wish.widths;
+    unsigned speeds = wish.speeds == LINK_ALL ? link_speeds_of(port->supported) : wish.speeds;
+    if (!near && widths && wish.widths != LINK_ALL)
+        widths = widths & enabled.width ? 0 : widths | enabled.width;
+    if (!near && speeds && wish.speeds != LINK_ALL)
+        speeds = speeds & link_speeds_of(enabled) ? 0 : speeds | link_speeds_of(enabled);
+    setting.width = widths & port->supported.width;
+    if (speeds)
+        wish_speeds(port, speeds & link_speeds_of(port->supported), &setting);
+unsigned most = port->vl_cap < port->peer->vl_cap ? port->vl_cap : port->peer->vl_cap;
     if (wish.vls)
         setting.vls = vls_to_code(wish.vls == LINK_ALL ? most : wish.vls);
     return setting;
@@ -144,11 +150,9 @@ static bool check_wish(const struct port *near, struct link_wish wish, struct er
         return fail(error, "%s supports only the speeds %s", port_name(near).text,
                     link_speeds_text(link_speeds_of(near->supported)).text);
     if (wish.widths && !(ours.width & theirs.width))
-        return fail(error, "that leaves the two ends no common width: %s allows only %s",
-                    port_name(far).text, link_widths_text(theirs.width).text);
+        return fail(error, "that leaves the two ends no common width: %s supports only %s", port_name(far).text, link_widths_text(far->supported.width).text);
     if (wish.speeds && !(speeds & link_speeds_of(theirs)))
-        return fail(error, "that leaves the two ends no common speed: %s allows only %s",
-                    port_name(far).text, link_speeds_text(link_speeds_of(theirs)).text);
+        return fail(error, "that leaves the two ends no common speed: %s supports only %s", port_name(far).text, link_speeds_text(link_speeds_of(far->supported)).text);
     const struct port *lesser = near->vl_cap < far->vl_cap ? near : far;
     if (wish.vls != LINK_ALL && wish.vls > lesser->vl_cap)
         return fail(error, "that leaves the two ends no common number of VLs: %s has %u",

@@ -4,9 +4,8 @@
 
 #include "qos/config/match.h"
 #include "qos/draft.h"
+#include "sm/sa_query.h"
 #include "sm/wire.h"
-
-#include <endian.h>
 
 /* A reload is a heavy sweep, which takes longer on a larger fabric. */
 #define PATIENCE_SECONDS 10.0
@@ -14,18 +13,8 @@
 #define ASK_EVERY_SECONDS 0.1
 
 enum {
-    RULES_TRIED = 256
-};
-
-/* PathRecord's component mask, and the fields that libibmad has no names for. */
-enum {
-    BY_SERVICE_ID = 3 << 0,
-    BY_LIDS = 3 << 4,
-    BY_PKEY = 1 << 13,
-    BY_QOS_CLASS = 1 << 14,
-    PKEY_OFFSET = 50,
-    QOS_CLASS_OFFSET = 52,
-    SA_NO_RECORDS = 3 << 8,
+    RULES_TRIED = 256,
+    SA_NO_RECORDS = 3 << 8, /* a status */
 };
 
 struct prober {
@@ -122,26 +111,6 @@ static void choose_request(struct prober *prober, const struct config *old,
     offer_partitions(prober, old, prober->old);
 }
 
-static struct mad_reply ask_path(struct session *session, const struct path_request *path)
-{
-    struct mad_request request = {
-        .address = {.lid = session->fabric->local->sm_lid, .qp = 1},
-        .class = IB_SA_CLASS,
-        .method = IB_MAD_METHOD_GET,
-        .attribute = IB_SA_ATTR_PATHRECORD,
-        .component_mask = BY_LIDS | (path->has_service_id ? BY_SERVICE_ID : 0) |
-                          (path->has_pkey ? BY_PKEY : 0) | (path->has_qos_class ? BY_QOS_CLASS : 0),
-    };
-    uint64_t service_id = htobe64(path->service_id);
-    uint16_t pkey = htobe16(path->pkey), qos_class = htobe16(path->qos_class << 4);
-    memcpy(request.payload, &service_id, sizeof service_id);
-    memcpy(request.payload + PKEY_OFFSET, &pkey, sizeof pkey);
-    memcpy(request.payload + QOS_CLASS_OFFSET, &qos_class, sizeof qos_class);
-    mad_set_field(request.payload, 0, IB_SA_PR_SLID_F, path->source->lid);
-    mad_set_field(request.payload, 0, IB_SA_PR_DLID_F, path->destination->lid);
-    return engine_call(session->engine, &request);
-}
-
 static struct label answer_text(bool granted, unsigned sl)
 {
     return granted ? label_printf("SL %u", sl) : label_printf("no path");
@@ -157,7 +126,7 @@ static bool await_answer(struct attempt *attempt, const struct prober *prober, s
     double patience = PATIENCE_SECONDS + PATIENCE_PER_PORT * (double)session->fabric->ports.count;
     for (double deadline = monotonic_seconds() + patience;;
          attempt_pause(attempt, ASK_EVERY_SECONDS)) {
-        struct mad_reply reply = ask_path(session, request);
+        struct mad_reply reply = sa_query_path(session, request);
         bool granted = reply.outcome == MAD_OK;
         bool answered = granted || (reply.outcome == MAD_REJECTED && reply.status == SA_NO_RECORDS);
         unsigned sl = wire_field(reply.payload, IB_SA_PR_SL_F);

@@ -86,7 +86,7 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
     struct push_report *report = attempt->report;
     struct error files_error;
     if (attempt->files_touched)
-        attempt->files_owed = !rules_put(attempt, true, true, &files_error);
+        attempt->files_owed = !rules_put(attempt, RULES_ROLL_BACK, &files_error);
     vec_each (job, &attempt->transaction.jobs) {
         job->goal = job->touched ? &job->change->before : NULL;
         job->surveyed = false;
@@ -149,6 +149,8 @@ static bool succeed(struct attempt *attempt)
         lock_yield(&attempt->session->lock);
     }
 
+    config_settle_tables(attempt->session->config, attempt->session->fabric);
+
     unsigned id = attempt->report->id;
     double seconds = attempt->request->confirm_seconds;
     if (limits_lost)
@@ -196,7 +198,7 @@ bool push_record(struct attempt *attempt)
         explain_write_failure(attempt, &cause);
         return roll_back(attempt, &cause);
     }
-    if (record_has_files(record) && !rules_put(attempt, false, false, &cause))
+    if (record_has_files(record) && !rules_put(attempt, RULES_PUSH, &cause))
         return roll_back(attempt, &cause);
     return succeed(attempt);
 }

@@ -287,8 +287,8 @@ void attempt_record(struct attempt *attempt, enum push_state state)
 
     struct error error;
     if (!journal_set_state(&attempt->pusher->journal, &head, owed_text, &error))
-        error_set(attempt->error, "%s; but the journal could not note it: %s",
-                  attempt->error->text, error.text);
+        error_set(attempt->error, "%s; but the journal could not note it: %s", attempt->error->text,
+                  error.text);
     free(owed_text);
     vec_free(&owed);
 }

@@ -82,12 +82,31 @@ static bool is_edited(const struct pusher *pusher, enum config_file file)
            digest_policy(config) != digest_policy(old);
 }
 
+static void believe(struct pusher *pusher, struct config *config)
+{
+    config_free(pusher->in_force);
+    pusher->in_force = config;
+    pusher->rules_revision = 0;
+}
+
+/* Saved tables change the policy's text and not its meaning; an undo must not lose them. */
+static void follow_saves(struct pusher *pusher)
+{
+    intent_update(&pusher->saved, pusher->session, true);
+    const struct config *saved = pusher->saved.config, *old = pusher->in_force;
+    if (!same_text(text_of(saved, CONFIG_POLICY), text_of(old, CONFIG_POLICY)) &&
+        same_text(text_of(saved, CONFIG_PARTITIONS), text_of(old, CONFIG_PARTITIONS)) &&
+        digest_policy(saved) == digest_policy(old))
+        believe(pusher, config_copy(saved));
+}
+
 bool rules_are_edited(struct pusher *pusher)
 {
     const struct session *session = pusher->session;
     /* A master's reload changes the tables or the session's files too. */
     uint64_t revision = 1 + session->config->revision + session->fabric->live_revision;
     if (pusher->rules_revision != revision) {
+        follow_saves(pusher);
         pusher->rules_revision = revision;
         pusher->rules_edited =
             is_edited(pusher, CONFIG_POLICY) || is_edited(pusher, CONFIG_PARTITIONS);
@@ -102,23 +121,33 @@ bool rules_are_unsaved(struct pusher *pusher)
                                          document_is_dirty(&documents[CONFIG_PARTITIONS]));
 }
 
+/* What a push would replace: the embedded master's copy, or else the file on disk. */
+static struct file_text held_text(const struct session *session, enum config_file file)
+{
+    const struct document *document = &session->config->documents[file];
+    if (master_is_active(session->master))
+        return text_of(master_config(session->master), file);
+    return (struct file_text){document->stored, document->stored_length};
+}
+
+/* `text` may be the config's own. */
+static bool set_text(struct config *config, enum config_file file, struct file_text text)
+{
+    if (same_text(text, text_of(config, file)))
+        return false;
+    text = copy_text(text);
+    config_set_text(config, file, text.bytes, text.length);
+    free(text.bytes);
+    return true;
+}
+
 bool pusher_revert_files(struct pusher *pusher)
 {
-    struct config *config = pusher->session->config;
-    const struct master *master = pusher->session->master;
+    struct session *session = pusher->session;
     bool reverted = false;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        const struct document *document = &config->documents[file];
-        struct file_text kept = {document->stored, document->stored_length};
-        if (master_is_active(master))
-            kept = text_of(master_config(master), file);
-        if (!document_is_dirty(document) || same_text(kept, text_of(config, file)))
-            continue;
-        kept = copy_text(kept);
-        config_set_text(config, file, kept.bytes, kept.length);
-        free(kept.bytes);
-        reverted = true;
-    }
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (document_is_dirty(&session->config->documents[file]))
+            reverted |= set_text(session->config, file, held_text(session, file));
     return reverted;
 }
 
@@ -145,18 +174,11 @@ enum config_file rules_conflict(const struct attempt *attempt)
 {
     for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
         const struct file_change *change = &attempt->record.files[file];
-        struct file_text held = text_of(in_force(attempt->pusher), file);
+        struct file_text held = held_text(attempt->session, file);
         if (change->changed && !same_text(held, change->before) && !same_text(held, change->after))
             return file;
     }
     return CONFIG_FILES;
-}
-
-static void believe(struct pusher *pusher, struct config *config)
-{
-    config_free(pusher->in_force);
-    pusher->in_force = config;
-    pusher->rules_revision = 0;
 }
 
 /* The operator carries the files to the master, and the tables go on without them. */
@@ -201,16 +223,6 @@ bool rules_prepare(struct attempt *attempt, bool undoing)
     return place == OPENSM_HERE || (place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt));
 }
 
-static void set_texts(struct config *config, const struct record *record, bool back)
-{
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        const struct file_change *change = &record->files[file];
-        struct file_text text = back ? change->before : change->after;
-        if (change->changed && !same_text(text, text_of(config, file)))
-            config_set_text(config, file, text.bytes, text.length);
-    }
-}
-
 static bool put_in_master(struct attempt *attempt, const struct config *wanted, struct error *error)
 {
     struct session *session = attempt->session;
@@ -227,25 +239,23 @@ static bool put_in_master(struct attempt *attempt, const struct config *wanted, 
     return true;
 }
 
-/* Saves the wanted texts through the session's files, which so keep up with the disk. */
-static bool save_texts(struct attempt *attempt, const struct config *wanted, struct error *error)
+/* Through the session's files, which so keep up with the disk, and get their own texts back. */
+static bool save_texts(struct config *config, const struct config *wanted, struct error *error)
 {
-    struct config *config = attempt->session->config;
-    struct record swap = {0};
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++)
-        swap.files[file] = (struct file_change){true, copy_text(text_of(config, file)),
-                                                copy_text(text_of(wanted, file))};
-    set_texts(config, &swap, false);
+    struct config *own = config_copy(config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        set_text(config, file, text_of(wanted, file));
     bool saved = config_save(config, error);
-    set_texts(config, &swap, true);
-    record_free(&swap);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        set_text(config, file, text_of(own, file));
+    config_free(own);
     return saved;
 }
 
 static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, struct error *error)
 {
     struct pusher *pusher = attempt->pusher;
-    if (!save_texts(attempt, wanted, error))
+    if (!save_texts(attempt->session->config, wanted, error))
         return false;
     attempt->files_touched = true;
     struct config *old = pusher->in_force;
@@ -255,20 +265,27 @@ static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, 
     return taken;
 }
 
-bool rules_put(struct attempt *attempt, bool back, bool keeps_edits, struct error *error)
+bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
 {
     struct session *session = attempt->session;
     struct config *wanted = config_copy(session->config);
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        struct file_text held = text_of(in_force(attempt->pusher), file);
-        if (keeps_edits && !attempt->record.files[file].changed)
-            config_set_text(wanted, file, held.bytes, held.length);
+    const struct file_change *changes = attempt->record.files;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        if (changes[file].changed)
+            set_text(wanted, file, way == RULES_PUSH ? changes[file].after : changes[file].before);
+        else if (way != RULES_PUSH)
+            set_text(wanted, file, held_text(session, file));
     }
-    set_texts(wanted, &attempt->record, back);
     bool put = master_is_active(session->master) ? put_in_master(attempt, wanted, error)
                                                  : put_in_opensm(attempt, wanted, error);
-    if (put && !keeps_edits)
-        set_texts(session->config, &attempt->record, back);
+
+    /* The session's files follow, unless the operator has edited them further. */
+    for (enum config_file file = 0; file < CONFIG_FILES && way != RULES_ROLL_BACK; file++) {
+        struct file_text left = way == RULES_PUSH ? changes[file].before : changes[file].after;
+        if (changes[file].changed && attempt->files_touched && (put || way == RULES_UNDO) &&
+            same_text(text_of(session->config, file), left))
+            set_text(session->config, file, text_of(wanted, file));
+    }
     attempt->pusher->rules_revision = 0;
     config_free(wanted);
     return put;

@@ -118,7 +118,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
 
     if (record_has_files(&attempt->record))
         attempt->files_owed =
-            !rules_put(attempt, true, rules_are_edited(attempt->pusher), attempt->error);
+            !rules_put(attempt, RULES_UNDO, attempt->error);
     transaction_insist(transaction, "restoring");
     vec_each (job, &transaction->jobs) {
         if (!job->goal)
@@ -126,6 +126,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
         push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
         lock_yield(&attempt->session->lock);
     }
+    config_settle_tables(attempt->session->config, attempt->session->fabric);
     return attempt_finish_undo(attempt);
 }
 
@@ -136,8 +137,10 @@ static bool decode_entry(struct attempt *attempt, const struct journal_entry *en
     struct record *record = &attempt->record;
     struct error ignored;
     for (bool discovered = false;; discovered = true) {
-        if (!record_decode(record, session->fabric, entry->body, entry->owed, &session->lock, attempt->error))
-            return fail(attempt->error, "push %u in the journal cannot be used (undo --forget passes over it): %s",
+        if (!record_decode(record, session->fabric, entry->body, entry->owed, &session->lock,
+                           attempt->error))
+            return fail(attempt->error,
+                        "push %u in the journal cannot be used (undo --forget passes over it): %s",
                         entry->head.id, attempt->error->text);
         if (discovered || !record->missing.count || !session_rediscover(session, &ignored))
             return true;

@@ -6,10 +6,10 @@
 SEEDS=${SEEDS:-100}
 SIDE_BY_SIDE=5
 
-# Of both kinds of switch port, one that is down, and an adapter on each switch.
+# Of both kinds of switch port, one that is down, an enhanced port 0, and an adapter on each switch.
 all_tables() {
     local port query
-    for port in '0 1' '0 3' '0 4' '0,3 2' 0,1 0,3,2; do
+    for port in '0 1' '0 3' '0 4' '0,3 2' '0,3 0' 0,1 0,3,2; do
         for query in vlarb sl2vl; do
             # shellcheck disable=SC2086 # a route and a port
             on_sim smpquery $query -D $port
@@ -17,18 +17,23 @@ all_tables() {
     done
 }
 
+# OpenSM takes seconds to end by itself.
+bring_up() {
+    start_ibsim fabric.net
+    start_opensm -F "$1"
+    stop_process "$OPENSM_PID" KILL
+}
+
 compare_seed() {
     mkdir "$1"
     "$TOOLS/random_config" "$1" "$1" 0
-    start_ibsim "$FABRICS/two-switch.net"
-    opensm_once -F "$1/opensm.conf"
+    bring_up "$1/opensm.conf"
     all_tables >"$1/opensm"
     stop_process "$IBSIM_PID" KILL
 
     # The links get the same lanes, and no table.
     { cat "$1/opensm.conf" && printf '\nqos FALSE\n'; } >"$1/without-qos.conf"
-    start_ibsim "$FABRICS/two-switch.net"
-    opensm_once -F "$1/without-qos.conf"
+    bring_up "$1/without-qos.conf"
     # Random tables stall lanes, and ibsim drops VLHighLimit.
     expect_status 0 sim_ibqos -F "$1/opensm.conf" -Y /dev/null --partitions /dev/null --state-dir "$1/state" apply --force
     all_tables | diff -u "$1/opensm" - || fail "seed $1:"$'\n'"$(<"$1/opensm.conf")"
@@ -38,6 +43,7 @@ compare_seed() {
 
 test_apply_programs_what_opensm_would() {
     local lane seed lanes=()
+    sed 's/^Switch.*"leaf-b"/& # "leaf-b" enhanced port 0 lid 0 lmc 0/' "$FABRICS/two-switch.net" >fabric.net
     for ((lane = 1; lane <= SIDE_BY_SIDE; lane++)); do
         for ((seed = lane; seed <= SEEDS; seed += SIDE_BY_SIDE)); do
             compare_seed "$seed"

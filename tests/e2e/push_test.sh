@@ -78,7 +78,7 @@ test_undo_restores_a_push_that_was_killed_half_way() {
     first=$(on_sim smpquery sl2vl -D 0,1 1)
     start_batch --smps 1
     echo 'set swe sl2vl 0,1,0,1' >&7
-    wait_until grep -q '^ok' answers
+    wait_until grep -qs '^ok' answers
     kill -STOP "$BATCH_PID"
     echo push >&7
     wait_until step_until_it_has_written "$first"
@@ -103,7 +103,7 @@ test_a_hang_up_takes_an_unconfirmed_push_back() {
     await_screen ':confirm within'
     expect_equal "$(vlarb_of low -D 0 1)" "$WANTED"
     tmux_here kill-server
-    wait_until grep -q '"undone"' "$XDG_STATE_HOME/ibqos/journal"
+    wait_until grep -qs '"undone"' "$XDG_STATE_HOME/ibqos/journal"
     expect_equal "$(vlarb_of low -D 0 1)" "$DEFAULT"
 }
 
@@ -111,7 +111,7 @@ test_a_script_that_is_hung_up_or_too_late_loses_its_push() {
     bring_up
     start_batch
     printf '%s\n' "set swe low $WANTED" 'push --confirm 3600' >&7
-    wait_until grep -q 'confirm within' answers
+    wait_until grep -qs 'confirm within' answers
     stop_process "$BATCH_PID" HUP
     expect_equal "$(vlarb_of low -D 0 1)" "$DEFAULT"
 
@@ -127,7 +127,7 @@ test_another_shell_confirms_an_apply() {
     "${ON_SIM[@]}" "$IBQOS" -F opensm.conf apply --confirm 3600 2>said &
     local applying=$!
     stop_at_end "$applying"
-    wait_until grep -q 'confirm within' said
+    wait_until grep -qs 'confirm within' said
     sim_ibqos confirm
     wait "$applying"
     expect_equal "$(vlarb_of low -D 0 1)" "$WANTED"
@@ -137,7 +137,7 @@ test_the_lock_and_the_journal_are_those_of_one_fabric() {
     bring_up
     start_batch
     printf '%s\n' "set swe low $WANTED" 'push --confirm 3600' >&7
-    wait_until grep -q 'confirm within' answers
+    wait_until grep -qs 'confirm within' answers
     SIM_HOST=oss01 XDG_STATE_HOME=$SCRATCH/other expect_status 1 batch "set ca low $WANTED" push
     expect_contains "$OUTPUT" 'writer lock'
 
@@ -167,7 +167,7 @@ test_on_a_torus_a_weight_lands_and_the_maps_stay() {
     # No file names the engine here: the rows give it away.
     batch 'set swe low 0:64,1:64,2:64,3:64,4:128,5:128,6:128,7:128' push
     expect_equal "$(vlarb_of low -D 0,1,1 3)" 0:64,1:64,2:64,3:64,4:128,5:128,6:128,7:128
-    expect_equal "$(vlarb_of low -D 0,1,1 5)" 0:64,0:0,0:0,0:0,1:128,0:0,0:0,0:0
+    expect_equal "$(vlarb_of low -D 0,1,1 5)" 0:64,1:128,0:0,0:0,0:0,0:0,0:0,0:0
     expect_status 1 batch 'set h-3-3 sl2vl 0'
     expect_contains "$OUTPUT" 'torus-2QoS relies on SL2VL'
 

@@ -1,4 +1,5 @@
-/* Any bytes as a journal, and as the body of a push, which the checksum would otherwise keep out. */
+/* Any bytes as a journal, and as the body of a push, which the checksum would otherwise keep out.
+ */
 #include "sm/push/journal.h"
 #include "sm/push/record.h"
 #include "support/fuzz.h"

@@ -1,13 +1,14 @@
 #include "support/push_rig.h"
 
-const char push_rig_ring[] = "Hca 1 \"h0\"\n[1] \"a\"[1]\n\n"
-                             "Switch 4 \"a\"\n[1] \"h0\"[1]\n[2] \"b\"[2]\n[3] \"c\"[3]\n[4] \"h3\"[1]\n\n"
-                             "Switch 4 \"b\"\n[1] \"h1\"[1]\n[2] \"a\"[2]\n[3] \"c\"[2]\n\n"
-                             "Switch 4 \"c\"\n[1] \"h2\"[1]\n[2] \"b\"[3]\n[3] \"a\"[3]\n[4] \"tail\"[1]\n\n"
-                             "Switch 2 \"tail\"\n[1] \"c\"[4]\n\n"
-                             "Hca 1 \"h1\"\n[1] \"b\"[1]\n\n"
-                             "Hca 1 \"h2\"\n[1] \"c\"[1]\n\n"
-                             "Hca 1 \"h3\"\n[1] \"a\"[4]\n";
+const char push_rig_ring[] =
+    "Hca 1 \"h0\"\n[1] \"a\"[1]\n\n"
+    "Switch 4 \"a\"\n[1] \"h0\"[1]\n[2] \"b\"[2]\n[3] \"c\"[3]\n[4] \"h3\"[1]\n\n"
+    "Switch 4 \"b\"\n[1] \"h1\"[1]\n[2] \"a\"[2]\n[3] \"c\"[2]\n\n"
+    "Switch 4 \"c\"\n[1] \"h2\"[1]\n[2] \"b\"[3]\n[3] \"a\"[3]\n[4] \"tail\"[1]\n\n"
+    "Switch 2 \"tail\"\n[1] \"c\"[4]\n\n"
+    "Hca 1 \"h1\"\n[1] \"b\"[1]\n\n"
+    "Hca 1 \"h2\"\n[1] \"c\"[1]\n\n"
+    "Hca 1 \"h3\"\n[1] \"a\"[4]\n";
 
 static struct vlarb parse_table(const char *text)
 {
@@ -28,7 +29,9 @@ static void give_first_tables(struct push_rig *rig)
             continue;
         struct sim_port *real = sim_port_of(rig->sim, port);
         struct sl2vl fitted = sl2vl_fit(&row, port->vls);
-        sim_poke_arbitration(rig->sim, real, &(struct arbitration){.low = vlarb_fit(&low, port->vls, port->low_cap)});
+        sim_poke_arbitration(
+            rig->sim, real,
+            &(struct arbitration){.low = vlarb_fit(&low, port->vls, port->low_cap)});
         sim_poke_sl2vl(rig->sim, real, SIM_EVERY_INPUT, &fitted);
     }
 }
@@ -43,7 +46,8 @@ struct push_rig *push_rig_open(const char *topology, const struct sim_device *de
     if (device)
         sim_set_device(rig->sim, NULL, device);
     sim_bring_up(rig->sim);
-    rig->options = (struct session_options){.sim = rig->sim, .stepped_clock = true, .state_dir = rig_folder()};
+    rig->options =
+        (struct session_options){.sim = rig->sim, .stepped_clock = true, .state_dir = rig_folder()};
     rig->session = rig_open(rig->options);
     give_first_tables(rig);
     push_rig_restart(rig);

@@ -42,4 +42,5 @@ struct rig_answer push_rig_refused(struct push_rig *rig, const char *line, const
 bool push_rig_logged(const struct push_rig *rig, const char *part);
 
 #define assert_low(rig, port, table) assert_string_equal(push_rig_low(rig, port).text, table)
-#define PUSH_RIG_TEST(name) cmocka_unit_test_setup_teardown(name, push_rig_set_up, push_rig_tear_down)
+#define PUSH_RIG_TEST(name)                                                                        \
+    cmocka_unit_test_setup_teardown(name, push_rig_set_up, push_rig_tear_down)

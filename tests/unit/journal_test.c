@@ -144,7 +144,8 @@ static void a_full_disk_does_not_stop_an_undo(void **state)
 {
     struct push_rig *rig = *state;
     push_rig_push_low(rig, "all", ONE);
-    assert_contains(run_with_room(rig, 10, "undo").result.text, "but the journal could not note it");
+    assert_contains(run_with_room(rig, 10, "undo").result.text,
+                    "but the journal could not note it");
     assert_low(rig, "h1", PUSH_RIG_LOW);
     assert_contains(rig_ok(rig->session, "undo").result.text, "push 1 undone");
 }
@@ -166,7 +167,8 @@ static void a_long_journal_is_cut_back_but_keeps_its_debts(void **state)
     FILE *stream = open_memstream(&text, &length);
     fputs("ibqos journal 1\n", stream);
     for (unsigned id = 1; id <= 2 * JOURNAL_ENTRIES; id++) {
-        struct journal_entry entry = {{id, id == 3 ? PUSH_OWED : PUSH_UNDONE}, identity_of(rig->session), "{}"};
+        struct journal_entry entry = {
+            {id, id == 3 ? PUSH_OWED : PUSH_UNDONE}, identity_of(rig->session), "{}"};
         char *lines[] = {journal_push_line(&entry), journal_state_line(&entry.head, NULL)};
         fprintf(stream, "%s%s", lines[0], lines[1]);
         free(lines[0]);
@@ -186,7 +188,8 @@ static void a_long_journal_is_cut_back_but_keeps_its_debts(void **state)
 static void an_entry_for_vl15_comes_back_too(void **state)
 {
     struct push_rig *rig = *state;
-    sim_poke_arbitration(rig->sim, sim_port_named(rig->sim, "h1"), &(struct arbitration){.low = {2, {{15, 7}, {0, 1}}}});
+    sim_poke_arbitration(rig->sim, sim_port_named(rig->sim, "h1"),
+                         &(struct arbitration){.low = {2, {{15, 7}, {0, 1}}}});
     push_rig_push_low(rig, "h1", ONE);
     rig_ok(rig->session, "undo");
     assert_low(rig, "h1", "15:7,0:1");

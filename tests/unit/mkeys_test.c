@@ -23,7 +23,8 @@ static void push_a_limit_and_keep_the_secret(struct push_rig *rig)
 
     size_t length;
     struct error error;
-    char *journal = file_read(label_printf("%s/journal", rig->options.state_dir).text, FILE_SIZE_LIMIT, &length, &error);
+    char *journal = file_read(label_printf("%s/journal", rig->options.state_dir).text,
+                              FILE_SIZE_LIMIT, &length, &error);
     assert_lacks(journal, KEY_DIGITS);
     assert_false(push_rig_logged(rig, KEY_DIGITS));
     free(journal);
@@ -42,7 +43,8 @@ static void the_key_of_opensm_conf(void **state)
 {
     struct push_rig *rig = *state;
     sim_set_m_key(rig->sim, NULL, KEY, 2);
-    rig->options.files.path[CONFIG_OPENSM] = rig_file(rig_folder(), "opensm.conf", "m_key 0x" KEY_DIGITS "\n");
+    rig->options.files.path[CONFIG_OPENSM] =
+        rig_file(rig_folder(), "opensm.conf", "m_key 0x" KEY_DIGITS "\n");
     push_a_limit_and_keep_the_secret(rig);
 }
 
@@ -51,8 +53,10 @@ static void a_key_for_each_port_from_a_file_as_people_save_it(void **state)
     struct push_rig *rig = *state;
     sim_set_m_key(rig->sim, sim_port_named(rig->sim, "h1"), KEY, 0);
     sim_set_m_key(rig->sim, sim_port_named(rig->sim, "b"), KEY + 1, 0);
-    struct label text = label_printf("\xef\xbb\xbf" "0x%016" PRIx64 " 0x" KEY_DIGITS "\r\n\r\n0x99 0x1\n# b\n 0x%" PRIx64 "\t0x%lx",
-                                     rig_port(rig->session, "h1")->guid, rig_port(rig->session, "b/P1")->guid, KEY + 1);
+    struct label text = label_printf(
+        "\xef\xbb\xbf"
+        "0x%016" PRIx64 " 0x" KEY_DIGITS "\r\n\r\n0x99 0x1\n# b\n 0x%" PRIx64 "\t0x%lx",
+        rig_port(rig->session, "h1")->guid, rig_port(rig->session, "b/P1")->guid, KEY + 1);
     rig->options.guid2mkey = rig_file(rig_folder(), "guid2mkey", text.text);
     push_a_limit_and_keep_the_secret(rig);
 }
@@ -65,7 +69,8 @@ static void without_the_key_nothing_changes_and_the_key_stays(void **state)
     push_rig_refused(rig, "push --force", "would erase its M_Key");
     rig_ok(rig->session, "revert");
     rig_ok(rig->session, "set ca low 0:1,1:1,2:1,3:1");
-    assert_contains(push_rig_refused(rig, "push", "rolled back").result.text, "does it want an M_Key?");
+    assert_contains(push_rig_refused(rig, "push", "rolled back").result.text,
+                    "does it want an M_Key?");
     assert_low(rig, "h0", PUSH_RIG_LOW);
     assert_int_equal(sim_m_key(rig->sim, sim_port_named(rig->sim, "h1")), KEY);
 }

@@ -9,7 +9,8 @@ static struct vlarb random_table(struct rng *rng, uint16_t vls)
     struct vlarb table = {.count = rng_below(rng, 2) ? VLARB_ENTRIES : VLARB_BLOCK_ENTRIES};
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (vls >> vl & 1)
-            table.entry[rng_below(rng, table.count)] = (struct vlarb_entry){vl, 1 + rng_below(rng, 255)};
+            table.entry[rng_below(rng, table.count)] =
+                (struct vlarb_entry){vl, 1 + rng_below(rng, 255)};
     return table;
 }
 
@@ -17,9 +18,11 @@ static struct vlarb random_table(struct rng *rng, uint16_t vls)
 static void random_setting(struct rng *rng, struct fabric *fabric, const struct port *port,
                            struct port_tables *tables)
 {
-    struct vlarb low = random_table(rng, 1 << rng_below(rng, DATA_VLS) | (rng_next(rng) & rng_next(rng)));
+    struct vlarb low =
+        random_table(rng, 1 << rng_below(rng, DATA_VLS) | (rng_next(rng) & rng_next(rng)));
     struct vlarb high = random_table(rng, rng_below(rng, 2) ? 0 : 1 << rng_below(rng, DATA_VLS));
-    *tables = (struct port_tables){fabric_vlarb(fabric, &low), fabric_vlarb(fabric, &high), (int)rng_below(rng, 256)};
+    *tables = (struct port_tables){fabric_vlarb(fabric, &low), fabric_vlarb(fabric, &high),
+                                   (int)rng_below(rng, 256)};
     uint16_t served = vlarb_weighted_vls(&low) | vlarb_weighted_vls(&high);
     for (unsigned input = 0; input < port_input_count(port); input++) {
         struct sl2vl row;
@@ -66,7 +69,8 @@ static void no_mapped_vl_is_without_weight_in_between(void **state)
             bridges += step->value != slot_get(&goal, step->slot);
             assume(step->slot == TABLE_LIMIT || port->live.limit == lower_limit);
             take_step(fabric, port, step);
-            uint16_t served = vlarb_weighted_vls(port->live.low) | vlarb_weighted_vls(port->live.high);
+            uint16_t served =
+                vlarb_weighted_vls(port->live.low) | vlarb_weighted_vls(port->live.high);
             assert_int_equal(port_mapped_vls(port, STAGE_LIVE) & ~served, 0);
         }
         assert_int_equal(slots_differ(port, &goal, &port->live), 0);
@@ -115,8 +119,10 @@ static void an_edit_is_fitted_to_each_port_and_says_so(void **state)
     sim_bring_up(rig->sim);
     push_rig_restart(rig);
     assert_string_equal(rig_ok(rig->session, "set ca low 0:1, 1:2, 2:3, 3:4, 4:5").result.text,
-                        "low staged on 3 ports; VLs folded on 1 port; cut short on 1 port; no such table on 1 port");
-    assert_string_equal(vlarb_format(rig_port(rig->session, "h1")->draft.low).text, "0:1,1:2,0:3,1:4");
+                        "low staged on 3 ports; VLs folded on 1 port; cut short on 1 port; no such "
+                        "table on 1 port");
+    assert_string_equal(vlarb_format(rig_port(rig->session, "h1")->draft.low).text,
+                        "0:1,1:2,0:3,1:4");
     push_rig_refused(rig, "set h2 low 0:1", "it has one VL");
     push_rig_refused(rig, "set h1 sl2vl 0 --input 2", "no SL2VL table for input 2");
     push_rig_refused(rig, "set h1 limit 256", "255");
@@ -148,7 +154,8 @@ static void sl2vl_is_left_to_a_routing_that_relies_on_it(void **state)
         rig_ok(rig->session, "apply --force");
         assert_int_equal(sim_peek_sl2vl(rig->sim, sim_port_named(rig->sim, "b/P2"), 1).vl[0], 0);
         push_rig_refused(rig, "link b/P3 vls 2 --disruptive", "to avoid deadlock");
-        assert_contains(rig_ok(rig->session, "set all sl2vl 0 --allow-deadlock").result.text, "DEADLOCK");
+        assert_contains(rig_ok(rig->session, "set all sl2vl 0 --allow-deadlock").result.text,
+                        "DEADLOCK");
     }
 }
 

@@ -26,7 +26,13 @@ struct trial {
     uint64_t old[MOST_PORTS], new[MOST_PORTS];
 
     /* What befalls the fabric at a certain Set. */
-    enum { NOTHING, CUT_CABLE, SILENCE_NODE, CANCEL, MISHAPS } mishap;
+    enum {
+        NOTHING,
+        CUT_CABLE,
+        SILENCE_NODE,
+        CANCEL,
+        MISHAPS
+    } mishap;
     uint64_t sets_until_mishap;
     struct sim_port *victim;
 };
@@ -54,7 +60,8 @@ static void break_fabric(struct trial *trial)
     static const char *const victims[] = {"h1/P1", "h2/P1", "b/P2", "c/P3", "tail/P1"};
     struct rng *rng = &trial->rng;
     struct sim_faults faults = {.seed = rng_next(rng)};
-    double *chances[] = {&faults.drop_request, &faults.drop_reply, &faults.delay, &faults.duplicate, &faults.reorder};
+    double *chances[] = {&faults.drop_request, &faults.drop_reply, &faults.delay, &faults.duplicate,
+                         &faults.reorder};
     for (size_t i = 0; i < COUNT_OF(chances); i++)
         *chances[i] = perhaps(rng, 0.25);
     faults.refuse_set = perhaps(rng, 0.2);
@@ -84,7 +91,8 @@ static void mend_fabric(struct trial *trial)
 static void stage_random_table(struct trial *trial, enum table_kind kind)
 {
     struct rng *rng = &trial->rng;
-    struct edit edit = {kind, .limit = rng_below(rng, 256), .vlarb.count = 1 + rng_below(rng, VLARB_ENTRIES)};
+    struct edit edit = {kind, .limit = rng_below(rng, 256),
+                        .vlarb.count = 1 + rng_below(rng, VLARB_ENTRIES)};
     for (unsigned i = 0; i < edit.vlarb.count; i++)
         edit.vlarb.entry[i] = (struct vlarb_entry){rng_below(rng, DATA_VLS), rng_below(rng, 256)};
     for (unsigned sl = 0; sl < SL_COUNT; sl++)
@@ -150,7 +158,9 @@ static enum ending judge(struct trial *trial, bool succeeded, const struct plan 
         return NOT_BEGUN;
     const struct push_entry *entry = pusher_history(trial->rig->session->pusher, 0);
     assert_int_equal(entry->owed, report->counts[FATE_OWED]);
-    assert_int_equal(entry->state, succeeded ? PUSH_LIVE : entry->owed ? PUSH_OWED : PUSH_ROLLED_BACK);
+    assert_int_equal(entry->state, succeeded     ? PUSH_LIVE
+                                   : entry->owed ? PUSH_OWED
+                                                 : PUSH_ROLLED_BACK);
     return succeeded ? ALL_NEW : entry->owed ? OWING : ROLLED_BACK;
 }
 
@@ -172,7 +182,8 @@ static enum ending try_a_push(struct trial *trial)
     /* Forcing lets a limit that is not kept pass, but it must be told of. */
     vec_each (outcome, &report.ports)
         vec_each (change, &wanted)
-            if (change->port == outcome->port && outcome->problem && strstr(outcome->problem, "VLHighLimit"))
+            if (change->port == outcome->port && outcome->problem &&
+                strstr(outcome->problem, "VLHighLimit"))
                 change->after.limit = LIMIT_UNKNOWN;
     enum ending ending = judge(trial, succeeded, &wanted, &report);
     push_report_free(&report);
@@ -190,7 +201,8 @@ static enum ending try_a_push(struct trial *trial)
 static struct push_rig *random_fabric(struct rng *rng)
 {
     static const uint8_t lanes[] = {1, 2, 4, 8, 15}, entries[] = {8, 16, 32, 33, 64};
-    struct sim_device device = {lanes[rng_below(rng, 5)], entries[rng_below(rng, 5)], entries[rng_below(rng, 5)], 4096};
+    struct sim_device device = {lanes[rng_below(rng, 5)], entries[rng_below(rng, 5)],
+                                entries[rng_below(rng, 5)], 4096};
     device.enhanced_port0 = rng_below(rng, 2);
     struct push_rig *rig = push_rig_open(push_rig_ring, &device);
     if (rng_below(rng, 2)) {
@@ -210,7 +222,8 @@ static void every_push_ends_all_new_all_old_or_with_its_debts_told(void **state)
         trial.rig = random_fabric(&trial.rng);
         for (int i = 0; i < PUSHES_A_FABRIC; i++)
             endings[try_a_push(&trial)]++;
-        assert_int_equal(sim_m_key(trial.rig->sim, sim_port_named(trial.rig->sim, "h1")), trial.rig->options.m_key);
+        assert_int_equal(sim_m_key(trial.rig->sim, sim_port_named(trial.rig->sim, "h1")),
+                         trial.rig->options.m_key);
         push_rig_close(trial.rig);
     }
     print_message("all new %u, not begun %u, rolled back %u, owing %u\n", endings[ALL_NEW],

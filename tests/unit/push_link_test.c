@@ -1,6 +1,7 @@
 /* Capping a link, and what is refused. */
 #include "support/push_rig.h"
 
+#include "sm/push/link.h"
 #include "sm/smp.h"
 
 static struct label rate_of(struct push_rig *rig, const char *port)
@@ -80,15 +81,26 @@ static void the_two_ends_keep_something_in_common(void **state)
     mad_set_field(request.payload, 0, IB_PORT_LINK_WIDTH_ENABLED_F, link_lanes_to_code(4));
     mad_set_field(request.payload, 0, IB_PORT_LINK_SPEED_ENABLED_F, link_speed_code(SPEED_SDR));
     assert_int_equal(engine_call(rig->session->engine, &request).outcome, MAD_OK);
-    push_rig_refused(rig, "link h1 width 1x --disruptive", "no common width: h1/P1 allows only 4x");
-    push_rig_refused(rig, "link h1 speed QDR --disruptive", "no common speed");
+    rig_ok(rig->session, "link h1 width 1x speed QDR --disruptive");
+    assert_string_equal(rate_of(rig, "h1").text, "1x QDR 10 Gb/s");
+    assert_contains(rig_ok(rig->session, "links h1").output, "enabled    1x,4x  SDR,QDR,FDR,EDR\n");
+
+    struct error error;
+    struct link_changes changes = {0};
+    far->supported = far->enabled = (struct link_choices){link_lanes_to_code(4), link_speed_code(SPEED_SDR)};
+    assert_false(link_plan(far->peer, (struct link_wish){.widths = link_lanes_to_code(1)}, &changes, &error));
+    assert_contains(error.text, "no common width: h1/P1 supports only 4x");
+    assert_false(link_plan(far->peer, (struct link_wish){.speeds = 1 << SPEED_EDR}, &changes, &error));
+    assert_contains(error.text, "no common speed: h1/P1 supports only SDR");
 }
 
 static void a_setting_that_is_not_kept_is_rolled_back(void **state)
 {
     struct push_rig *rig = *state;
-    sim_set_faults(rig->sim, &(struct sim_faults){.ignore_set = 1, .node = sim_port_named(rig->sim, "b")});
-    assert_contains(push_rig_refused(rig, "link h1 vls 2 --disruptive", "rolled back").result.text, "b/P1: did not keep");
+    sim_set_faults(rig->sim,
+                   &(struct sim_faults){.ignore_set = 1, .node = sim_port_named(rig->sim, "b")});
+    assert_contains(push_rig_refused(rig, "link h1 vls 2 --disruptive", "rolled back").result.text,
+                    "b/P1: did not keep");
     assert_int_equal(sim_peek(rig->sim, sim_port_named(rig->sim, "h1")).vls, 8);
 }
 

@@ -19,8 +19,10 @@ static void set_text(struct session *session, enum config_file file, const char 
 
 static void move_storage(struct session *session, unsigned sl)
 {
-    set_text(session, CONFIG_POLICY,
-             label_printf("qos-ulps\ndefault : 0\nany, service-id 0x10603dc : %u\nend-qos-ulps\n", sl).text);
+    set_text(
+        session, CONFIG_POLICY,
+        label_printf("qos-ulps\ndefault : 0\nany, service-id 0x10603dc : %u\nend-qos-ulps\n", sl)
+            .text);
 }
 
 static struct label status_of(struct session *session)
@@ -63,7 +65,8 @@ static void an_undo_of_partitions_keeps_the_edits_made_since(void **state)
 {
     (void)state;
     struct session *session = rig_open_demo("default");
-    set_text(session, CONFIG_PARTITIONS, "Default=0x7fff, ipoib : ALL=full;\nlab=0x42 : ALL=full;\n");
+    set_text(session, CONFIG_PARTITIONS,
+             "Default=0x7fff, ipoib : ALL=full;\nlab=0x42 : ALL=full;\n");
     rig_ok(session, "push");
     assert_true(has_pkey(session, "gpu01", 0x8042));
     move_storage(session, 3);
@@ -112,14 +115,16 @@ static void a_master_on_another_host_is_named_and_the_files_are_offered(void **s
 
     struct error asked;
     struct push_report report = {0};
-    struct push_request request = {.progress = &(struct progress){0}, .ask = say_yes, .context = &asked};
+    struct push_request request = {
+        .progress = &(struct progress){0}, .ask = say_yes, .context = &asked};
     assert_true(push_draft(rig->session->pusher, &request, &report));
     assert_contains(asked.text, "Write the files to");
     assert_contains(report.result.text, "the policy is not in force");
     assert_low(rig, "h1", "0:1,1:1,2:1,3:1");
     size_t length;
-    char *exported = file_read(label_printf("%s/export/qos-policy.conf", rig->options.state_dir).text,
-                               FILE_SIZE_LIMIT, &length, &asked);
+    char *exported =
+        file_read(label_printf("%s/export/qos-policy.conf", rig->options.state_dir).text,
+                  FILE_SIZE_LIMIT, &length, &asked);
     assume(exported);
     assert_contains(exported, "0x10603dc : 3");
     free(exported);

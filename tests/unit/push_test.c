@@ -27,7 +27,8 @@ static void only_the_edited_ports_change_and_only_at_the_push(void **state)
     rig_ok(rig->session, "set swe low " ONE);
     assert_int_equal(push_rig_sets(rig), 0);
     assert_string_equal(status_of(rig).text, "12 edits not pushed");
-    assert_string_equal(rig_ok(rig->session, "push").result.text, "push 1 verified: low " ONE " on 12 ports");
+    assert_string_equal(rig_ok(rig->session, "push").result.text,
+                        "push 1 verified: low " ONE " on 12 ports");
     assert_int_equal(push_rig_sets(rig), 12);
     assert_low(rig, "tail/P1", ONE);
     assert_low(rig, "h1", PUSH_RIG_LOW);
@@ -86,7 +87,8 @@ static void a_route_that_leads_elsewhere_is_not_written_to(void **state)
 {
     struct push_rig *rig = *state;
     rig_ok(rig->session, "set b/P1 low " ONE);
-    *port_agent(rig_port(rig->session, "b/P1"))->route = *port_agent(rig_port(rig->session, "c/P1"))->route;
+    *port_agent(rig_port(rig->session, "b/P1"))->route =
+        *port_agent(rig_port(rig->session, "c/P1"))->route;
     rig_ok(rig->session, "push");
     assert_low(rig, "b/P1", ONE);
     assert_low(rig, "c/P1", PUSH_RIG_LOW);
@@ -97,7 +99,8 @@ static void a_dead_node_stops_the_push_before_any_set(void **state)
     struct push_rig *rig = *state;
     rig_ok(rig->session, "set ca low " ONE);
     sim_set_silent(rig->sim, sim_port_named(rig->sim, "h2"), true);
-    assert_contains(push_rig_refused(rig, "push", "nothing was written").output, "unreached  h2/P1");
+    assert_contains(push_rig_refused(rig, "push", "nothing was written").output,
+                    "unreached  h2/P1");
     assert_int_equal(push_rig_sets(rig), 0);
     rig_ok(rig->session, "revert --unreachable");
     assert_contains(rig_ok(rig->session, "push").result.text, "on 3 ports");
@@ -117,12 +120,15 @@ static void a_limit_that_is_not_kept_fails_the_push(void **state)
 {
     struct push_rig *rig = *state;
     push_rig_close(rig);
-    *state = rig = push_rig_open(push_rig_ring, &(struct sim_device){8, 8, 8, 4096, .ignores_limit = true});
+    *state = rig =
+        push_rig_open(push_rig_ring, &(struct sim_device){8, 8, 8, 4096, .ignores_limit = true});
     rig_ok(rig->session, "set h1 low " ONE);
     rig_ok(rig->session, "set h1 limit 4");
-    assert_contains(push_rig_refused(rig, "push", "rolled back").result.text, "did not keep VLHighLimit 4");
+    assert_contains(push_rig_refused(rig, "push", "rolled back").result.text,
+                    "did not keep VLHighLimit 4");
     assert_low(rig, "h1", PUSH_RIG_LOW);
-    assert_contains(rig_ok(rig->session, "push --force").result.text, "1 port did not keep VLHighLimit");
+    assert_contains(rig_ok(rig->session, "push --force").result.text,
+                    "1 port did not keep VLHighLimit");
     assert_low(rig, "h1", ONE);
     assert_int_equal(draft_count_ports(rig->session->fabric), 0);
     rig_ok(rig->session, "undo");
@@ -179,7 +185,8 @@ static void a_port_out_of_reach_stays_owed(void **state)
     struct push_rig *rig = *state;
     push_rig_push_low(rig, "ca", ONE);
     sim_set_silent(rig->sim, sim_port_named(rig->sim, "h2"), true);
-    assert_contains(push_rig_refused(rig, "undo", "still owes old values to h2/P1").output, "restored   h1/P1");
+    assert_contains(push_rig_refused(rig, "undo", "still owes old values to h2/P1").output,
+                    "restored   h1/P1");
     push_rig_restart(rig);
     assert_true(push_rig_logged(rig, "push 1 still owes old values to 1 port"));
     assert_contains(push_rig_refused(rig, "undo", "owes").output, "it is not in the fabric");
@@ -206,7 +213,8 @@ static void another_fabrics_pushes_are_not_undone_here(void **state)
 {
     struct push_rig *rig = *state;
     push_rig_push_low(rig, "all", ONE);
-    struct push_rig *other = push_rig_open("Hca 1 \"h0\"\n[1] \"x\"[1]\n\nswitchguid=0x77000\nSwitch 4 \"x\"\n[1] \"h0\"[1]\n", NULL);
+    struct push_rig *other = push_rig_open(
+        "Hca 1 \"h0\"\n[1] \"x\"[1]\n\nswitchguid=0x77000\nSwitch 4 \"x\"\n[1] \"h0\"[1]\n", NULL);
     other->options.state_dir = rig->options.state_dir;
     push_rig_restart(other);
     push_rig_refused(other, "undo", "nothing to undo");
@@ -291,8 +299,10 @@ static void lost_tables_show_as_drift_and_can_be_pushed_again(void **state)
     push_rig_poke_low(rig, "b/P1", THEIRS);
     read_again(rig);
     assert_contains(status_of(rig).text, "1 port drifted");
-    assert_int_equal(pusher_port_drift(rig->session->pusher, rig_port(rig->session, "b/P1")), DRIFT_FROM_PUSH);
-    assert_int_equal(pusher_port_drift(rig->session->pusher, rig_port(rig->session, "b/P2")), DRIFT_NONE);
+    assert_int_equal(pusher_port_drift(rig->session->pusher, rig_port(rig->session, "b/P1")),
+                     DRIFT_FROM_PUSH);
+    assert_int_equal(pusher_port_drift(rig->session->pusher, rig_port(rig->session, "b/P2")),
+                     DRIFT_NONE);
 
     rig_ok(rig->session, "set h1 low " TWO);
     assert_contains(rig_ok(rig->session, "repush").result.text, "on b/P1");
@@ -315,11 +325,15 @@ static void apply_makes_the_ports_match_the_files(void **state)
 {
     struct push_rig *rig = *state;
     const char *folder = rig_folder();
-    rig->options.files.path[CONFIG_OPENSM] = rig_file(folder, "opensm.conf", "qos TRUE\nqos_vlarb_low " ONE "\nqos_sl2vl 0,1,2,3\n");
-    rig->options.files.path[CONFIG_POLICY] = rig_file(folder, "policy",
+    rig->options.files.path[CONFIG_OPENSM] =
+        rig_file(folder, "opensm.conf", "qos TRUE\nqos_vlarb_low " ONE "\nqos_sl2vl 0,1,2,3\n");
+    rig->options.files.path[CONFIG_POLICY] = rig_file(
+        folder, "policy",
         "port-groups\nport-group\nname: edge\nport-name: b/P1\nend-port-group\nend-port-groups\n"
-        "qos-setup\nvlarb-tables\nvlarb-scope\ngroup: edge\nvlarb-low: " TWO "\nend-vlarb-scope\nend-vlarb-tables\n"
-        "sl2vl-tables\nsl2vl-scope\ngroup: edge\nfrom: 2\nsl2vl-table: 3,3,3,3,3,3,3,3,3,3,3,3,3,3,3,3\n"
+        "qos-setup\nvlarb-tables\nvlarb-scope\ngroup: edge\nvlarb-low: " TWO
+        "\nend-vlarb-scope\nend-vlarb-tables\n"
+        "sl2vl-tables\nsl2vl-scope\ngroup: edge\nfrom: 2\nsl2vl-table: "
+        "3,3,3,3,3,3,3,3,3,3,3,3,3,3,3,3\n"
         "end-sl2vl-scope\nend-sl2vl-tables\nend-qos-setup\nqos-ulps\ndefault : 0\nend-qos-ulps\n");
     push_rig_restart(rig);
     assert_contains(push_rig_refused(rig, "diff", "16 ports off the files").output, "files  " TWO);

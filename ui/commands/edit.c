@@ -110,7 +110,8 @@ static enum status run_revert(struct call *call)
     bool unreachable = call_flag(call, "unreachable");
     if (call->argc && !call_target(call, call->argv[0], &ports))
         return STATUS_USAGE;
-    size_t count = revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
+    size_t count =
+        revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
     vec_free(&ports);
     bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
     if (!count)

@@ -140,9 +140,15 @@ void rules_capture(struct attempt *attempt);
 bool rules_prepare(struct attempt *attempt, bool undoing);
 /* The file that is in force with neither of the record's texts, or CONFIG_FILES. */
 enum config_file rules_conflict(const struct attempt *attempt);
-/* Puts the record's `after` texts in force or, with `back`, its `before` texts. With `keeps_edits`
- * the session's files stay as the operator has them. */
-bool rules_put(struct attempt *attempt, bool back, bool keeps_edits, struct error *error);
+
+enum rules_way {
+    RULES_PUSH,
+    RULES_ROLL_BACK, /* the session's files keep the edits */
+    RULES_UNDO,
+};
+
+/* Puts the record's `after` texts in force, or its `before` texts. */
+bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error);
 
 /* ---- opensm.c and probe.c ---- */
 
