@@ -21,10 +21,12 @@ static void index_name(struct reader *reader, struct map *names, const char *kin
 static void fix_name(struct reader *reader, struct finding *finding, const char *typed,
                      const struct suggestion *suggestion)
 {
+    if (!suggestion->best)
+        return;
     struct slice line = slice_code(document_line(reader->document, finding->line));
     const char *colon = memchr(line.at, ':', line.length), *end = line.at + line.length;
     size_t length = strlen(typed);
-    for (const char *at = colon; at && suggestion->best && length; at++) {
+    for (const char *at = colon; at && length; at++) {
         at = memmem(at, end - at, typed, length);
         if (!at)
             return;
