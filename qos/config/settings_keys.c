@@ -48,7 +48,7 @@ static const char *const others[] = {
     "transaction_retries", "transaction_timeout", "vl_stall_count",
 };
 
-/* Families of keys that NVIDIA's OpenSM adds. It has more, which are reported as unknown. */
+/* Families of keys that NVIDIA's OpenSM adds. The list is not complete. */
 static const char *const nvidia_globs[] = {
     "qos_sw2sw_*", "max_op_vls_*", "enhanced_qos_*", "ar_*", "adv_routing_*", "adaptive_timeout_*",
     "hbf_*", "pfrn_*", "shield_*", "sharp_*", "virt_*", "dfp_*", "dfp2_*", "kdor_*", "dor_hyper_*",

@@ -14,7 +14,8 @@ enum {
 struct parser {
     struct reader *reader;
     struct settings *settings;
-    struct map earlier; /* a key's hash to where its last line starts */
+    struct map earlier;    /* a key's hash to where its last line starts */
+    VEC(size_t) strangers; /* among the findings: keys that are like no known one */
 
     unsigned line;
     struct label key;
@@ -307,6 +308,8 @@ static void report_unknown(struct parser *parser)
                           "OpenSM has no key %s and ignores the line%s", key.text,
                           slice_is(word, "no_qos") ? "; QoS is now switched on by \"qos TRUE\""
                                                    : suggestion_text(&suggestion).text);
+        if (!suggestion.best && !parser->reader->overflow.count)
+            *vec_add(&parser->strangers) = finding - parser->reader->findings.at;
         /* Other near misses may be keys of another OpenSM, so they are not for an unasked fix. */
         if (suggestion.best && word.length == parser->key_text.length &&
             (!strncmp(suggestion.best, "qos", 3) || !suggestion.distance))
@@ -395,6 +398,24 @@ static void read_line(struct parser *parser)
         report_unknown(parser);
 }
 
+/* NVIDIA's OpenSM has more keys than we know. In a file of its making, an unknown key that
+ * resembles no known one is more likely one of those than a slip. */
+static void relabel_strangers(struct parser *parser)
+{
+    struct findings *findings = &parser->reader->findings;
+    bool is_nvidias = false;
+    vec_each (finding, findings)
+        is_nvidias |= finding->rule == RULE_VENDOR_KEY;
+    for (size_t i = 0; is_nvidias && i < parser->strangers.count; i++) {
+        struct finding *finding = &findings->at[parser->strangers.at[i]];
+        char *message = xasprintf("%s; it is probably NVIDIA-only, and is kept", finding->message);
+        free(finding->message);
+        finding->message = message;
+        finding->rule = RULE_VENDOR_KEY;
+        finding->severity = rule_table[RULE_VENDOR_KEY].severity;
+    }
+}
+
 static enum routing routing_of(const struct settings *settings)
 {
     const char *names = settings->routing_engine ? settings->routing_engine : "";
@@ -423,6 +444,8 @@ void settings_parse(struct reader *reader, struct config *config)
     unsigned count = hidden_refuse_encoding(reader) ? 0 : document_line_count(reader->document);
     for (parser.line = 1; parser.line <= count; parser.line++)
         read_line(&parser);
+    relabel_strangers(&parser);
+    vec_free(&parser.strangers);
     map_clear(&parser.earlier, NULL);
     settings->qos |= config->qos_forced;
     settings->routing = routing_of(settings);

@@ -62,7 +62,9 @@ test_a_copy_leaves_the_files_alone() {
 }
 
 test_a_simulation_does_not_save_to_this_hosts_files() {
-    printf 'set ca limit 4\nsave\n' | ibqos --demo batch
+    printf 'set ca limit 4\nsave\n' >script
+    expect_status 0 ibqos --demo batch script
+    expect_contains "$OUTPUT" 'goes when it ends'
     [[ ! -e $IBQOS_OPENSM_DIR ]] || fail 'the demo wrote to the folder of the real files'
 }
 

@@ -114,6 +114,8 @@ static void test_opensm_conf_faults(void **state)
          "qos_vlarb_low 0:1\n"},
         {"sweep_intreval 5\n", "unknown-key:1", "did you mean sweep_interval?"},
         {"qos_sw2sw_sl2vl 0\nmax_op_vls_ca 2\n", "nvidia-key:1 nvidia-key:2", "NVIDIA-only"},
+        {"some_novelty 1\nar_sl_mask 1\nsweep_intreval 5\n",
+         "nvidia-key:1 nvidia-key:2 unknown-key:3", "probably NVIDIA-only"},
         {"qos FALSE\nlmc 0\nqos TRUE\n", "duplicate-key:1", "again on line 3", "lmc 0\nqos TRUE\n"},
     };
     check_faults(CONFIG_OPENSM, faults, COUNT_OF(faults), false);

@@ -91,12 +91,16 @@ static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
         call_end(call, STATUS_OK, "nothing to save: the files are up to date");
         return;
     }
-    call_end(call, STATUS_OK, "saved %s%s%s", list.text,
-             adoption->qos_switched_on ? "; set qos TRUE" : "",
-             adoption->scopes ? label_printf("; %s in qos-setup, which only ibqos programs",
-                                             text_count(adoption->scopes, "scope").text)
-                                    .text
-                              : "");
+    if (adoption->qos_switched_on)
+        error_set(&list, "%s; set qos TRUE", list.text);
+    if (adoption->scopes)
+        error_set(&list, "%s; %s in qos-setup, which only ibqos programs", list.text,
+                  text_count(adoption->scopes, "scope").text);
+    bool scratch = session_is_simulated(call->session) && !call->session->options.state_dir &&
+                   strstr(list.text, state_path(call->session->state));
+    call_end(call, STATUS_OK, "saved %s%s", list.text,
+             scratch ? "; a simulation's folder goes when it ends, but \"save DIR\" keeps a copy"
+                     : "");
 }
 
 /* A policy for a running OpenSM has to go where that looks. One made only for scopes need not,
