@@ -11,7 +11,9 @@ void forwarding_replace(struct forwarding *table, uint8_t *bytes, size_t blocks)
                         memcmp(bytes + at, table->bytes + at, BLOCK_BYTES) != 0;
     }
     forwarding_free(table);
-    *table = (struct forwarding){.bytes = bytes, .unsent = unsent, .blocks = blocks};
+    table->bytes = bytes;
+    table->unsent = unsent;
+    table->blocks = blocks;
 }
 
 void forwarding_resend(struct forwarding *table)
@@ -31,7 +33,6 @@ void forwarding_free(struct forwarding *table)
 {
     free(table->bytes);
     free(table->unsent);
-    *table = (struct forwarding){0};
 }
 
 unsigned forwarding_route(const struct forwarding *table, unsigned lid)

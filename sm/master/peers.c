@@ -151,18 +151,17 @@ static bool obey(struct peers *peers, enum control control, const uint8_t *info)
     bool from_master = wire_field(info, IB_SMINFO_STATE_F) == MANAGER_MASTER;
     if (sender == master_port(master))
         sender = NULL;
+    if (control < CONTROL_HANDOVER || control > CONTROL_STANDBY ||
+        (control != CONTROL_ACKNOWLEDGE && !(from_master && master_is_active(master))))
+        return false;
     if (control == CONTROL_ACKNOWLEDGE) {
         peers->awaits_acknowledge = false;
-    } else if (!from_master || control < CONTROL_HANDOVER || control > CONTROL_STANDBY) {
-        return false;
     } else if (control != CONTROL_HANDOVER ||
                outranks(master, wire_field(info, IB_SMINFO_PRIO_F), guid)) {
         yield(peers, sender);
-    } else if (master_is_active(master)) {
+    } else {
         peers->predecessor = sender;
         master_ask_for_sweep(master);
-    } else {
-        return false;
     }
     worker_wake(&peers->worker);
     return true;

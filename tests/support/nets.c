@@ -109,7 +109,7 @@ char *net_irregular(uint64_t seed, unsigned switches, unsigned extra)
         if (i)
             cable(&net, i, rng_below(&rng, i));
     }
-    for (unsigned i = 0; i < extra; i++) {
+    for (unsigned i = 0; switches > 1 && i < extra; i++) {
         unsigned from = rng_below(&rng, switches);
         cable(&net, from, (from + 1 + rng_below(&rng, switches - 1)) % switches);
     }

@@ -178,7 +178,7 @@ static void tables_go_past_one_packet(void **state)
     uint8_t record[UMAD_LEN_SA_DATA] = {[6] = NODE_CA};
     assert_int_equal(ask_table(rig, "h1", UMAD_SA_ATTR_NODE_REC, 0, NULL).count, HOSTS + 16);
     assert_int_equal(ask_table(rig, "h1", UMAD_SA_ATTR_NODE_REC, 1 << 4, record).count, HOSTS);
-    strcpy((char *)record + 44, "h7");
+    memcpy(record + 44, "h7", sizeof "h7");
     struct sa_reply reply = ask_table(rig, "h1", UMAD_SA_ATTR_NODE_REC, 1 << 14, record);
     assert_int_equal(reply.count, 1);
     assert_int_equal(get16(reply.records), subnet_rig_peek(rig, "h7").lid);
