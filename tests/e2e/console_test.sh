@@ -112,6 +112,16 @@ test_the_prompt_completes_and_recalls() {
     quit_console
 }
 
+test_searching_the_history_and_a_question_that_has_none() {
+    start_demo 80 24
+    press : C-r e e
+    await_screen 'reverse-i-search.*sleep 10'
+    press C-c / C-r e e
+    await_screen "reverse-i-search.*ee':$"
+    keys C-c
+    quit_console
+}
+
 test_a_long_line_scrolls_and_a_paste_presses_no_keys() {
     start_demo 80 24
     type_text ":mark $(printf 'é%.0s' {1..100})end"

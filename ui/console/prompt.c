@@ -144,6 +144,15 @@ void prompt_start(struct console *console)
     load_history(console);
 }
 
+/* rl_clear_history() leaves its freed entries listed, where a search finds them. Adding an entry
+ * and removing it ends the list properly. */
+static void empty_readlines_history(void)
+{
+    rl_clear_history();
+    add_history("");
+    clear_history();
+}
+
 static void close_prompt(struct prompt *prompt)
 {
     if (!feed.ended) {
@@ -164,7 +173,7 @@ void prompt_stop(struct console *console)
     if (feed.keeps_history && console->prompt.history.count)
         save_history(console);
     strings_free(&console->prompt.history);
-    rl_clear_history();
+    empty_readlines_history();
     fclose(rl_outstream);
     rl_instream = rl_outstream = NULL;
 }
@@ -180,7 +189,7 @@ static void open_prompt(struct console *console, const struct question *question
     prompt->question = *question;
     prompt->question.prompt = xstrdup(question->prompt);
     prompt->question.initial = xstrdup(question->initial ? question->initial : "");
-    rl_clear_history();
+    empty_readlines_history();
     for (size_t i = 0; prompt_is_command(console) && i < prompt->history.count; i++)
         add_history(prompt->history.at[i]);
     feed.ended = false;
