@@ -2,7 +2,7 @@
 
 #include "qos/slots.h"
 
-static void set_slot(struct fabric *fabric, struct port *port, unsigned slot, slot_value value)
+void draft_set_slot(struct fabric *fabric, struct port *port, unsigned slot, slot_value value)
 {
     slot_value live = slot_get(&port->live, slot);
     slot_set(port, &port->draft, slot, value == live ? NULL : value);
@@ -13,12 +13,12 @@ static void set_slot(struct fabric *fabric, struct port *port, unsigned slot, sl
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
                      const struct vlarb *table)
 {
-    set_slot(fabric, port, kind, fabric_vlarb(fabric, table));
+    draft_set_slot(fabric, port, kind, fabric_vlarb(fabric, table));
 }
 
 void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit)
 {
-    set_slot(fabric, port, TABLE_LIMIT, slot_of_limit((int)limit));
+    draft_set_slot(fabric, port, TABLE_LIMIT, slot_of_limit((int)limit));
 }
 
 static bool rows_are_live(const struct port *port)
@@ -40,7 +40,7 @@ void draft_set_row(struct fabric *fabric, struct port *port, int input, const st
         slots_copy(port, &port->base, &port->live,
                    &(struct port_tables){.limit = LIMIT_UNKNOWN, .every_row = stored});
     } else {
-        set_slot(fabric, port, slot_of_row(input), stored);
+        draft_set_slot(fabric, port, slot_of_row(input), stored);
     }
     if (rows_are_live(port))
         draft_revert_table(fabric, port, TABLE_SL2VL);

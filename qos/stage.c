@@ -15,10 +15,22 @@ enum staged {
     STAGED_OVERRIDDEN = 1 << 5,
 };
 
+/* Nearly every switch of a torus gives it away, so a large fabric is not walked for each key. */
+enum { TORUS_SAMPLE_LINKS = 1024 };
+
+/* A VLArb table as it suits one kind of port. */
+struct fitting {
+    unsigned vls, room;
+    bool translated;
+    const struct vlarb *table;
+    unsigned staged;
+};
+
 struct stager {
     struct fabric *fabric;
     bool translates;     /* host-facing switch ports get the torus's translation */
     const char *routing; /* what relies on SL2VL throughout the fabric */
+    struct fitting last[TABLE_HIGH + 1];
 };
 
 bool port_joins_switches(const struct port *port)
@@ -28,7 +40,7 @@ bool port_joins_switches(const struct port *port)
 
 static bool faces_host(const struct port *port)
 {
-    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_CA;
+    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type != NODE_SWITCH;
 }
 
 bool draft_routing_owns_rows(const struct port *port)
@@ -53,7 +65,7 @@ static bool is_torus_row(const struct sl2vl *row, unsigned vls)
     return false;
 }
 
-static bool has_torus_rows(const struct port *port)
+bool draft_has_torus_rows(const struct port *port)
 {
     if (!draft_routing_owns_rows(port))
         return false;
@@ -69,9 +81,15 @@ enum routing draft_routing(const struct fabric *fabric, const struct config *con
 {
     if (config && config->settings.routing != ROUTING_PLAIN)
         return config->settings.routing;
-    fabric_each_port (port, fabric)
-        if (has_torus_rows(port))
+    size_t looked_at = 0;
+    fabric_each_port (port, fabric) {
+        if (!port_joins_switches(port))
+            continue;
+        if (draft_has_torus_rows(port))
             return ROUTING_TORUS;
+        if (++looked_at == TORUS_SAMPLE_LINKS)
+            break;
+    }
     return ROUTING_PLAIN;
 }
 
@@ -83,22 +101,32 @@ const char *draft_guarded_routing(const struct fabric *fabric, const struct conf
     return routing == ROUTING_TORUS ? "torus-2QoS" : NULL;
 }
 
-static unsigned stage_vlarb(const struct stager *stager, struct port *port, const struct edit *edit)
+static void fit_vlarb(struct fabric *fabric, const struct vlarb *table, struct fitting *fitting)
 {
-    bool translated = stager->translates && faces_host(port);
-    struct vlarb given = translated ? torus_host_table(&edit->vlarb) : edit->vlarb;
-    unsigned room = port_table_cap(port, edit->kind);
-    struct vlarb fitted = vlarb_fit(&given, port->vls, room);
-    unsigned staged = translated ? STAGED_TRANSLATED : 0;
-
+    struct vlarb given = fitting->translated ? torus_host_table(table) : *table;
+    struct vlarb fitted = vlarb_fit(&given, fitting->vls, fitting->room);
+    fitting->table = fabric_vlarb(fabric, &fitted);
+    fitting->staged = fitting->translated ? STAGED_TRANSLATED : 0;
     for (unsigned i = 0; i < given.count; i++) {
-        if (given.entry[i].weight && i >= room)
-            staged |= STAGED_CUT;
+        if (given.entry[i].weight && i >= fitting->room)
+            fitting->staged |= STAGED_CUT;
         else if (given.entry[i].weight && given.entry[i].vl != fitted.entry[i].vl)
-            staged |= STAGED_FOLDED;
+            fitting->staged |= STAGED_FOLDED;
     }
-    draft_set_vlarb(stager->fabric, port, edit->kind, &fitted);
-    return staged;
+}
+
+static unsigned stage_vlarb(struct stager *stager, struct port *port, const struct edit *edit)
+{
+    struct fitting *last = &stager->last[edit->kind];
+    struct fitting needed = {port->vls, port_table_cap(port, edit->kind),
+                             stager->translates && faces_host(port)};
+    if (!last->table || last->vls != needed.vls || last->room != needed.room ||
+        last->translated != needed.translated) {
+        *last = needed;
+        fit_vlarb(stager->fabric, &edit->vlarb, last);
+    }
+    draft_set_slot(stager->fabric, port, edit->kind, last->table);
+    return last->staged;
 }
 
 static unsigned stage_row(const struct stager *stager, struct port *port, const struct edit *edit)
@@ -117,7 +145,7 @@ static bool takes_edit(const struct port *port, const struct edit *edit)
     return port_has_table(port, edit->kind) && has_input;
 }
 
-static unsigned stage_port(const struct stager *stager, struct port *port, const struct edit *edit)
+static unsigned stage_port(struct stager *stager, struct port *port, const struct edit *edit)
 {
     if (!takes_edit(port, edit))
         return 0;
@@ -128,7 +156,9 @@ static unsigned stage_port(const struct stager *stager, struct port *port, const
         staged |= stage_row(stager, port, edit);
     else
         staged |= stage_vlarb(stager, port, edit);
-    return staged | (slots_kinds(port, &port->draft) >> edit->kind & 1 ? STAGED_CHANGED : 0);
+    bool changed = edit->kind == TABLE_SL2VL ? port->draft.every_row || port->draft.rows
+                                             : slot_get(&port->draft, edit->kind) != NULL;
+    return staged | (changed ? STAGED_CHANGED : 0);
 }
 
 static void tally(struct staging *staging, unsigned staged)
@@ -195,8 +225,7 @@ static bool stage_edits(struct fabric *fabric, const struct config *config,
         if (!guard_rows(&stager, ports, edits, error))
             return false;
     } else {
-        stager.translates = any_port(ports, faces_host) && any_port(ports, port_joins_switches) &&
-                            draft_routing(fabric, config) == ROUTING_TORUS;
+        stager.translates = ports->count > 1 && draft_routing(fabric, config) == ROUTING_TORUS && any_port(ports, faces_host) && any_port(ports, port_joins_switches);
     }
 
     vec_each (port, ports) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qos/config.h"
+#include "qos/slots.h"
 
 enum {
     EVERY_INPUT = -1
@@ -42,17 +43,20 @@ bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
 struct label staging_text(const struct staging *staging);
 
 /* Known from routing_engine, or from rows read so far that depend on the input port as a torus's
- * do. These two may walk every port. */
+ * do. */
 enum routing draft_routing(const struct fabric *fabric, const struct config *config);
 /* The name of the routing that relies on SL2VL ("torus-2QoS", "lash"), or NULL. */
 const char *draft_guarded_routing(const struct fabric *fabric, const struct config *config);
 bool port_joins_switches(const struct port *port);
 /* It joins two switches, and has rows that depend on the input port and were not pushed. */
 bool draft_routing_owns_rows(const struct port *port);
+/* And those rows are what torus-2QoS computes. */
+bool draft_has_torus_rows(const struct port *port);
 
 /* An edit that equals what is live is no edit. Tables are stored as given: fit them first. */
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
                      const struct vlarb *table);
+void draft_set_slot(struct fabric *fabric, struct port *port, unsigned slot, slot_value value);
 void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit);
 void draft_set_row(struct fabric *fabric, struct port *port, int input, const struct sl2vl *row);
 void draft_revert(struct fabric *fabric, struct port *port);

@@ -12,16 +12,19 @@ all_tables() {
     for port in '0 1' '0 3' '0 4' '0,3 2' '0,3 0' 0,1 0,3,2; do
         for query in vlarb sl2vl; do
             # shellcheck disable=SC2086 # a route and a port
-            on_sim smpquery $query -D $port
+            on_sim timeout 60 smpquery $query -D $port
         done
     done
 }
 
-# OpenSM takes seconds to end by itself.
 bring_up() {
     start_ibsim fabric.net
     start_opensm -F "$1"
-    stop_process "$OPENSM_PID" KILL
+}
+
+# OpenSM takes seconds to end by itself, and ibsim may not outlive a client that is killed.
+tear_down() {
+    kill -KILL "$OPENSM_PID" "$IBSIM_PID"
 }
 
 compare_seed() {
@@ -29,7 +32,7 @@ compare_seed() {
     "$TOOLS/random_config" "$1" "$1" 0
     bring_up "$1/opensm.conf"
     all_tables >"$1/opensm"
-    stop_process "$IBSIM_PID" KILL
+    tear_down
 
     # The links get the same lanes, and no table.
     { cat "$1/opensm.conf" && printf '\nqos FALSE\n'; } >"$1/without-qos.conf"
@@ -37,7 +40,7 @@ compare_seed() {
     # Random tables stall lanes, and ibsim drops VLHighLimit.
     expect_status 0 sim_ibqos -F "$1/opensm.conf" -Y /dev/null --partitions /dev/null --state-dir "$1/state" apply --force
     all_tables | diff -u "$1/opensm" - || fail "seed $1:"$'\n'"$(<"$1/opensm.conf")"
-    stop_process "$IBSIM_PID" KILL
+    tear_down
     cksum <"$1/opensm" >"$1/done"
 }
 

@@ -166,7 +166,7 @@ static void draw_group(struct pen *pen, const struct changes_row *row)
                  .text);
     int width = (pen->area.width - pen->x - 4) / 2;
     struct table_text before = slot_format(group->kind, group->before);
-    pen->x++;
+    pen_print(pen, ROLE_TEXT, " ");
     pen_left(pen, ROLE_TEXT, clamp(text_columns(before.text), 0, width), "%s", before.text);
     pen_print(pen, ROLE_DIM, " %s ", glyph("→", ">"));
     pen_print(pen, ROLE_EDITED, "%s", slot_format(group->kind, group->after).text);
