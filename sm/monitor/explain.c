@@ -268,21 +268,23 @@ static void look_at_shares(struct inquiry *inquiry)
             poorest = vl;
     }
     double difference = inquiry->busy ? largest_difference(predicted, measured) : NAN;
-    if (isnan(difference))
+    if (isnan(difference)) {
         say(inquiry, "not-measured", SEVERITY_NOTE,
             "The link is full, so the weights decide, but its lanes are not measured (%s). Judge "
             "by what the programs report.",
             monitor_source_text(inquiry->monitor, inquiry->port));
-    else if (difference <= NEAR_SHARE)
+        say_how_to_choose_an_sl(inquiry);
+    } else if (difference <= NEAR_SHARE) {
         say(inquiry, "arbitrating", SEVERITY_NOTE,
             "The link is full and the weights decide: each lane is within %s of its predicted "
             "share.",
             text_count((size_t)fmax(1, ceil(100 * difference)), "point").text);
-    else
+    } else {
         say(inquiry, "lane-asks-less", SEVERITY_HINT,
             "VL%u takes %.0f%% of the %.0f%% that it may: it asks for less, is held up at another "
             "port, or sends small packets. A weight is a floor, not a target.",
             poorest, 100 * measured[poorest], 100 * predicted[poorest]);
+    }
 }
 
 static struct traffic recent_traffic(const struct monitor *monitor, const struct port *port)

@@ -262,11 +262,13 @@ struct recorder *recorder_open(struct session *session, const char *path, struct
     write_record(recorder, "header", session_now(session),
                  json_pack("{ss si sb}", "format", RECORDING_FORMAT, "version", RECORDING_VERSION,
                            "simulated", session_is_simulated(session)));
-    if (recorder->file && !fflush(file))
-        return recorder;
-    error_set(error, "cannot record to %s: %s", path, strerror(errno));
-    recorder_close(recorder);
-    return NULL;
+    if (fflush(file)) {
+        error_set(error, "cannot record to %s: %s", path, strerror(errno));
+        recorder_close(recorder);
+        return NULL;
+    }
+    write_topology(recorder);
+    return recorder;
 }
 
 void recorder_close(struct recorder *recorder)

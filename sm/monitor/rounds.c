@@ -9,7 +9,12 @@
 /* By default a sweep takes its time, so that a large fabric is asked no faster than this. */
 #define SWEPT_PORTS_A_SECOND 7200.0
 
-double rounds_sweep_interval(const struct monitor *monitor)
+/* Silent devices are retried this many at a time, so that they cannot fill the engine's window. */
+enum {
+    RETRY_WIDTH = 8
+};
+
+static double sweep_interval(const struct monitor *monitor)
 {
     double chosen = monitor->session->options.interval;
     return chosen > 0 ? chosen
@@ -47,13 +52,15 @@ static void read_missing_tables(struct monitor *monitor, const struct port_list 
 }
 
 static size_t sample(struct monitor *monitor, const struct port_list *ports,
-                     enum sampling_depth depth, enum mad_priority priority)
+                     struct sampling sampling)
 {
     read_missing_tables(monitor, ports);
-    if (depth == DEPTH_SWEEP && ports->count <= SMALL_FABRIC_PORTS)
-        depth = DEPTH_WATCH;
-    size_t unanswered = sampler_run(
-        monitor->sampler, &(struct sampling){ports, depth, priority, monitor, track_take_reading});
+    if (sampling.depth == DEPTH_SWEEP && ports->count <= SMALL_FABRIC_PORTS)
+        sampling.depth = DEPTH_WATCH;
+    sampling.ports = ports;
+    sampling.context = monitor;
+    sampling.take = track_take_reading;
+    size_t unanswered = sampler_run(monitor->sampler, &sampling);
     recorder_flush(monitor->recorder);
     return unanswered;
 }
@@ -63,8 +70,8 @@ size_t monitor_sample(struct monitor *monitor, const struct port_list *ports)
     /* The sweep that was coming would learn nothing new. */
     struct round *sweep = &monitor->rounds[ROUND_SWEEP];
     if (ports->count >= monitor_linked_ports(monitor) && sweep->count > 1)
-        sweep->due = session_now(monitor->session) + rounds_sweep_interval(monitor);
-    return sample(monitor, ports, DEPTH_SWEEP, PRIORITY_OPERATOR);
+        sweep->due = session_now(monitor->session) + sweep_interval(monitor);
+    return sample(monitor, ports, (struct sampling){.priority = PRIORITY_OPERATOR});
 }
 
 static bool belongs_in(const struct round *round, const struct port *port,
@@ -79,13 +86,23 @@ static bool belongs_in(const struct round *round, const struct port *port,
 
 static double interval_of(const struct round *round, const struct port_list *ports)
 {
-    double sweep = rounds_sweep_interval(round->monitor);
+    double sweep = sweep_interval(round->monitor);
     if (round->kind == ROUND_WATCH)
         return watch_interval(round->monitor, ports);
     if (round->kind == ROUND_RETRY)
         return fmax(sweep, RETRY_INTERVAL);
     /* The first rates should not keep the screen waiting. */
     return round->count == 1 ? fmin(sweep, sweep * WATCH_INTERVAL) : sweep;
+}
+
+static struct sampling manner_of(const struct round *round)
+{
+    if (round->kind == ROUND_WATCH)
+        return (struct sampling){.depth =
+                                     round->monitor->clears_lanes ? DEPTH_CLEARING : DEPTH_WATCH,
+                                 .priority = PRIORITY_SCREEN};
+    return (struct sampling){.priority = PRIORITY_BACKGROUND,
+                             .width = round->kind == ROUND_RETRY ? RETRY_WIDTH : 0};
 }
 
 static void run_round(struct round *round)
@@ -101,11 +118,7 @@ static void run_round(struct round *round)
 
     round->count++;
     round->due = session_now(monitor->session) + interval_of(round, &ports);
-    if (round->kind == ROUND_WATCH)
-        sample(monitor, &ports, monitor->clears_lanes ? DEPTH_CLEARING : DEPTH_WATCH,
-               PRIORITY_SCREEN);
-    else
-        sample(monitor, &ports, DEPTH_SWEEP, PRIORITY_BACKGROUND);
+    sample(monitor, &ports, manner_of(round));
     vec_free(&watched);
     vec_free(&ports);
 }

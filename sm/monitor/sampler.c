@@ -5,11 +5,6 @@
 /* A sweep asks for VL waits on links at least this full. */
 #define IN_USE_LOAD 0.01
 
-/* Silent devices are retried this many at a time, so that they cannot fill the window. */
-enum {
-    SILENT_WIDTH = 8
-};
-
 /* What has been learnt of the agent that answers for a switch, or for an adapter's port. */
 struct device {
     uint16_t has, lacks; /* by enum attribute; in neither until it has been tried */
@@ -251,10 +246,24 @@ static void note_cleared(struct port_notes *notes, const struct visit *visit)
     notes->cleared[set] = visit->reading.lanes[set];
 }
 
+/* Only then is a port that has a LID unreachable, and a recording should not end on that. */
+static bool is_shutting_down(const struct session *session, const struct port *port,
+                             const struct mad_reply *reply)
+{
+    return reply->outcome == MAD_UNREACHABLE && port_agent(port)->lid && port->node->present &&
+           !engine_port_is_gone(session->engine);
+}
+
 /* It is probed afresh when it comes back: it may have died halfway through the last probe. */
 static void give_up_on_device(struct run *run, struct chain *chain, const struct mad_reply *reply)
 {
     struct device *device = device_of(run->sampler, *chain->next);
+    if (is_shutting_down(run->sampler->session, *chain->next, reply)) {
+        run->unanswered += chain->end - chain->next;
+        chain->next = chain->end;
+        free(chain->visit);
+        return;
+    }
     if (!device->silent && reply->outcome == MAD_TIMEOUT && !run->newly_silent++)
         run->first_silent = *chain->next;
     *device = (struct device){.silent = true};
@@ -330,16 +339,12 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
     struct port **ports = xcalloc(count, sizeof *ports);
     memcpy(ports, sampling->ports->at, count * sizeof *ports);
     make_chains(&run, ports, count);
-    engine_run(session->engine,
-               &(struct mad_batch){.items = run.chains.count,
-                                   .priority = sampling->priority,
-                                   .width = sampler_is_silent(sampler, *ports) &&
-                                                    sampling->priority == PRIORITY_BACKGROUND
-                                                ? SILENT_WIDTH
-                                                : 0,
-                                   .context = &run,
-                                   .next = next_request,
-                                   .done = take_reply});
+    engine_run(session->engine, &(struct mad_batch){.items = run.chains.count,
+                                                    .priority = sampling->priority,
+                                                    .width = sampling->width,
+                                                    .context = &run,
+                                                    .next = next_request,
+                                                    .done = take_reply});
     if (run.newly_silent)
         session_log(session, SEVERITY_WARNING, "no counters from %s%s: marked stale",
                     run.first_silent->node->name,

@@ -77,8 +77,10 @@ void report_print_csv(FILE *out, const struct counter_report *report)
     if (!report->number)
         fputc('\n', out);
 
-    vec_each (port, &report->ports)
+    vec_each (port, &report->ports) {
         for (int vl = EVERY_VL; vl < DATA_VLS; vl++)
             print_row(out, report, &columns, port, vl);
+        lock_yield(&report->session->lock);
+    }
     vec_free(&columns);
 }

@@ -59,5 +59,6 @@ void report_print_json(FILE *out, const struct counter_report *report)
         json_dumpf(line, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
         fputc('\n', out);
         json_decref(line);
+        lock_yield(&report->session->lock);
     }
 }

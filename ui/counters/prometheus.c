@@ -31,6 +31,7 @@ static void print_family(FILE *out, const struct counter_report *report, const s
                          const char *metric, bool stuck_only, bool *headed)
 {
     vec_each (port, &report->ports) {
+        lock_yield(&report->session->lock);
         for (unsigned lane = 0; lane < scope_lanes(field->scope); lane++) {
             struct value value = field_value(field, port, lane);
             if (stuck_only ? value.state != VALUE_SATURATED : value.state < VALUE_WHOLE)

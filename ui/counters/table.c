@@ -92,6 +92,8 @@ void report_print_table(FILE *out, const struct counter_report *report)
         fputc('\n', out);
     fprintf(out, ROW "  NOTES\n", (int)width, "PORT", "TRANSMIT", "RECEIVE", "USED", "TABLES",
             "BYTES SENT", "WAIT TICKS");
-    vec_each (port, &report->ports)
+    vec_each (port, &report->ports) {
         print_port(out, report, port, (int)width);
+        lock_yield(&report->session->lock);
+    }
 }

@@ -3,6 +3,7 @@
 #include "ui/views/traffic.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <math.h>
 
 /* Rows that move more often than this cannot be read. */
@@ -72,10 +73,13 @@ static void offer(struct ranking *ranking, struct ranked row)
 static void rank(struct ranking *ranking, const struct session *session)
 {
     const char *filter = ranking->filter.text;
-    bool by_port = strchr(filter, '/');
+    /* Naming every port is slow, so what comes before the last slash sifts the nodes first. */
+    const char *by_port = strrchr(filter, '/');
+    struct label of_node =
+        label_printf("%.*s", by_port ? (int)(by_port - filter) : INT_MAX, filter);
     ranking->rows.count = ranking->matching = 0;
     fabric_each_node (node, session->fabric) {
-        if (!by_port && !matches(filter, node->name))
+        if (!matches(of_node.text, node->name))
             continue;
         node_each_port (port, node)
             if (port_carries_traffic(port) && (!by_port || matches(filter, port_name(port).text)))

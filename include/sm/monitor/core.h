@@ -105,4 +105,3 @@ void rounds_start(struct monitor *monitor);
 void rounds_stop(struct monitor *monitor);
 /* Has the watched ports sampled at once. */
 void rounds_hurry(struct monitor *monitor);
-double rounds_sweep_interval(const struct monitor *monitor);

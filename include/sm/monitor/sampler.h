@@ -18,6 +18,7 @@ struct sampling {
     void *context;
     /* Runs on the MAD thread, once a port. `reading` is NULL if the port gave none. */
     void (*take)(void *context, const struct port *port, const struct reading *reading);
+    unsigned width; /* the most devices asked at once; 0 for no limit */
 };
 
 struct sampler;
