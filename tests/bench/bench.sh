@@ -71,7 +71,7 @@ fresh_fabric() {
     [[ ! -v IBSIM_PID ]] || stop_process "$IBSIM_PID"
     rm -rf "$XDG_STATE_HOME"
     write_conf 192
-    start_ibsim tree.net -N 20000 -S 2048 -P 100000 2> >(grep -v 'attached as client' >&2)
+    start_ibsim tree.net -N 20000 -S 2048 -P 100000 2> >(sed '/attached as client/d' >&2)
 }
 
 start_batch() {
@@ -166,7 +166,6 @@ bench_push() {
     stop_batch
     stop_process "$OPENSM_PID"
     exec {LOG_LINES}<&-
-    PUSH_SECONDS=$TOOK
     report_pairs 'one weight on every port' 4
 }
 
@@ -177,10 +176,8 @@ bench_keys() {
     report_limit 'key to redraw, p99' "$(median <idle)" ms 16
     local repeat
     for repeat in $(seq "$REPEATS"); do
-        rm -rf "$XDG_STATE_HOME"
         on_screen type ":set all low $(low_table $((65 + repeat)))"$'\r' await 'not pushed' \
-            type p keys "${PUSH_SECONDS:-2}:$VIEW_KEYS" | tail -n 1
-        [[ -s $XDG_STATE_HOME/ibqos/journal ]] || fail 'the console did not push'
+            until 'live,' type p keys "0:$VIEW_KEYS" | tail -n 1
     done >pushing
     report_limit '  the same during a push' "$(median <pushing)" ms 16
 }

@@ -1,6 +1,7 @@
 /* usage: screen_timer STEP... -- COMMAND...
  * Runs a console on a terminal of its own, and takes the steps in turn:
  *   await TEXT          prints the seconds from the start until TEXT has been drawn
+ *   until TEXT          has the next `keys` go on until TEXT has been drawn
  *   type TEXT           types it
  *   rest SECONDS        lets it run
  *   cpu SECONDS         the same, and prints the percentage of a core that it used
@@ -32,6 +33,7 @@ struct console {
     double started;
     char drawn[1 << 16]; /* the latest output */
     size_t length;
+    const char *awaited; /* NULL once it has been drawn */
 };
 
 /* False if nothing came in that time. */
@@ -51,6 +53,11 @@ static bool read_output(struct console *console, int timeout_ms)
     if (got <= 0)
         errx(1, "the console ended: %.*s", (int)console->length, console->drawn);
     console->length += got;
+    const char *text = console->awaited;
+    if (text && memmem(console->drawn, console->length, text, strlen(text)))
+        console->awaited = NULL;
+    else if (text && monotonic_seconds() - console->started > PATIENCE_MS / 1e3)
+        errx(1, "\"%s\" was never drawn", text);
     return true;
 }
 
@@ -63,7 +70,8 @@ static void rest(struct console *console, double seconds)
 
 static void await(struct console *console, const char *text)
 {
-    while (!memmem(console->drawn, console->length, text, strlen(text)))
+    console->awaited = text;
+    while (console->awaited)
         if (!read_output(console, PATIENCE_MS))
             errx(1, "\"%s\" was never drawn", text);
     printf("%.4f\n", monotonic_seconds() - console->started);
@@ -122,7 +130,7 @@ static void measure_keys(struct console *console, const char *argument)
             double delay = time_key(console, *key);
             *vec_add(&delays) = delay;
         }
-    } while (monotonic_seconds() < end);
+    } while (console->awaited || monotonic_seconds() < end);
     qsort(delays.at, delays.count, sizeof *delays.at, ascending);
     printf("%.2f\n", 1e3 * delays.at[(size_t)ceil(0.99 * (double)delays.count) - 1]);
     vec_free(&delays);
@@ -132,6 +140,8 @@ static void take_step(struct console *console, const char *step, const char *arg
 {
     if (!strcmp(step, "await"))
         await(console, argument);
+    else if (!strcmp(step, "until"))
+        console->awaited = argument;
     else if (!strcmp(step, "type"))
         type(console, argument, strlen(argument));
     else if (!strcmp(step, "rest"))
