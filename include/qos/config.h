@@ -79,6 +79,9 @@ bool config_adopts_live(const struct config *config, const struct fabric *fabric
 /* Takes the pushed and drafted tables that the files now give as saved, so that adopting does not
  * put them back over a later edit of the files. Call it after each push. */
 void config_settle_tables(struct config *config, const struct fabric *fabric);
+/* The same, calling `pause` between ports; the files and the fabric may change meanwhile. */
+void config_settle_tables_pausing(struct config *config, const struct fabric *fabric,
+                                  void (*pause)(void *context), void *context);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

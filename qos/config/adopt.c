@@ -115,14 +115,26 @@ static bool overlay_edits(const struct port *port, enum table_kind kind, struct 
     return any;
 }
 
+/* Equal tables are equal pointers. */
+static uintptr_t identity(const struct port_tables *tables, enum table_kind kind, unsigned input)
+{
+    if (kind == TABLE_SL2VL)
+        return (uintptr_t)tables_row(tables, input);
+    if (kind == TABLE_LIMIT)
+        return tables->limit - LIMIT_UNKNOWN;
+    return (uintptr_t)(kind == TABLE_LOW ? tables->low : tables->high);
+}
+
 /* Stands for a port's edits to one table; 0 if it has none. */
 static uint64_t fingerprint(const struct port *port, enum table_kind kind)
 {
+    bool by_input = kind == TABLE_SL2VL && (port->draft.rows || port->pushed.rows);
     uint64_t print = 0;
-    struct table_value value;
-    for (unsigned input = 0, count = input_count(port, kind); input < count; input++)
-        if (edited_value(port, kind, input, &value))
-            print = 31 * print + input + hash_bytes(&value, sizeof value);
+    for (unsigned input = 0, count = by_input ? port_input_count(port) : 1; input < count;
+         input++) {
+        uintptr_t drafted = identity(&port->draft, kind, input);
+        print = 31 * print + (drafted ? drafted : identity(&port->pushed, kind, input));
+    }
     return print;
 }
 
@@ -144,26 +156,45 @@ static bool has_edits(const struct port *port)
     return !tables_are_empty(&port->draft) || !tables_are_empty(&port->pushed);
 }
 
-void config_settle_tables(struct config *config, const struct fabric *fabric)
+static void settle(struct config *config, struct subnet *subnet, const struct port *port,
+                   enum table_kind kind)
 {
-    struct subnet *subnet = subnet_new(config, fabric, NULL);
     struct values given, wanted;
+    if (!has_unsettled_edit(config, port, kind) || !file_values(subnet, port, kind, &given))
+        return;
+    memcpy(wanted.at, given.at, given.count * sizeof *given.at);
+    wanted.count = given.count;
+    overlay_edits(port, kind, &wanted);
+    uint64_t *settled = map_get(&config->settled, settled_key(port, kind));
+    bool saved = same_values(&given, &wanted) && config->settings.qos;
+    if (saved && !settled)
+        map_put(&config->settled, settled_key(port, kind), settled = xcalloc(1, sizeof *settled));
+    if (settled)
+        *settled = saved ? fingerprint(port, kind) : 0;
+}
+
+void config_settle_tables_pausing(struct config *config, const struct fabric *fabric,
+                                  void (*pause)(void *context), void *context)
+{
+    struct subnet *subnet = NULL;
     fabric_each_port (port, fabric) {
-        for (enum table_kind kind = 0; kind < TABLE_KINDS && has_edits(port); kind++) {
-            if (!has_unsettled_edit(config, port, kind) || !file_values(subnet, port, kind, &given))
-                continue;
-            memcpy(wanted.at, given.at, given.count * sizeof *given.at);
-            wanted.count = given.count;
-            overlay_edits(port, kind, &wanted);
-            uint64_t *settled = map_get(&config->settled, settled_key(port, kind));
-            if (!settled)
-                map_put(&config->settled, settled_key(port, kind),
-                        settled = xcalloc(1, sizeof *settled));
-            *settled =
-                same_values(&given, &wanted) && config->settings.qos ? fingerprint(port, kind) : 0;
+        if (!has_edits(port))
+            continue;
+        if (!subnet_is_current(subnet)) {
+            subnet_free(subnet);
+            subnet = subnet_new(config, fabric, NULL);
         }
+        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+            settle(config, subnet, port, kind);
+        if (pause)
+            pause(context);
     }
     subnet_free(subnet);
+}
+
+void config_settle_tables(struct config *config, const struct fabric *fabric)
+{
+    config_settle_tables_pausing(config, fabric, NULL, NULL);
 }
 
 enum wish {

@@ -102,7 +102,7 @@ static bool read_bounded(struct reader *reader, unsigned line, enum flag flag, s
 static bool set_group_flag(struct reader *reader, unsigned line, enum flag flag, struct slice text,
                            struct group_flags *flags)
 {
-    static const uint64_t most[] = {
+    static const uint64_t most[FLAG_COUNT] = {
         [FLAG_SCOPE] = 15,        [FLAG_Q_KEY] = UINT32_MAX,   [FLAG_TRAFFIC_CLASS] = UINT8_MAX,
         [FLAG_SL] = SL_COUNT - 1, [FLAG_FLOW_LABEL] = 0xfffff,
     };

@@ -223,7 +223,7 @@ static struct token guess_keyword(const struct policy_parser *parser, const char
             : kind == TOKEN_OPEN ? block_syntax[which].parent == parser->block
                                  : which == parser->block)
             suggestion_offer(&suggestion, name);
-        if (suggestion.best == name)
+        if (suggestion.best && suggestion.best == name)
             guess = (struct token){kind, {name, strlen(name)}, .which = which};
     }
     return guess;

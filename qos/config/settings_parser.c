@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     LONGEST_LINE = 1022,
@@ -154,7 +155,7 @@ static void read_limit(struct parser *parser, enum port_type type, struct qos_ke
     int32_t limit = (int32_t)value;
     keys->key[TABLE_LIMIT].set = limit >= 0 && limit <= LIMIT_UNBOUNDED;
     keys->arbitration.limit = keys->key[TABLE_LIMIT].set ? limit : 0;
-    strcpy(parser->effect.text, label_printf("%u", keys->arbitration.limit).text);
+    snprintf(parser->effect.text, sizeof parser->effect.text, "%u", keys->arbitration.limit);
     if (limit < -1 || limit > LIMIT_UNBOUNDED)
         report_limit_range(parser, type, limit);
     else if (!whole)

@@ -258,11 +258,11 @@ static void test_keys_are_never_shown(void **state)
 {
     (void)state;
     static const char *const lines[] = {
-        "m_key 0x5ec4e7",     "m_key=0x5ec4e7",
-        "m_key: 0x5ec4e7",    "m_key 0x5ec4e7z",
-        "m_key0x5ec4e7",      "mkey 0x5ec4e7",
-        "# sm_key\t0x5ec4e7", "m_key" NO_BREAK "0x5ec4e7",
-        BOM "m_key 0x5ec4e7", "m_key 0x5ec4e7\nm_key 0x5ec4e7",
+        "m_key 0x5ec4e7",       "m_key=0x5ec4e7",
+        "m_key: 0x5ec4e7",      "m_key 0x5ec4e7z",
+        "m_key0x5ec4e7",        "mkey 0x5ec4e7",
+        "# sm_key\t0x5ec4e7",   ("m_key" NO_BREAK "0x5ec4e7"),
+        (BOM "m_key 0x5ec4e7"), "m_key 0x5ec4e7\nm_key 0x5ec4e7",
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct config *config = parse(CONFIG_OPENSM, lines[i]);

@@ -11,9 +11,9 @@ struct pair {
 struct pair pair_split(struct slice text);
 
 /* These read one item of a line, and report what is wrong with it. */
-void partitions_read_flag(struct reader *reader, unsigned line, struct pair flag,
+void partitions_read_flag(struct reader *reader, unsigned line, struct pair pair,
                           struct partition_entry *entry);
-void partitions_read_group_flag(struct reader *reader, unsigned line, struct pair flag,
+void partitions_read_group_flag(struct reader *reader, unsigned line, struct pair pair,
                                 struct group_flags *flags);
 /* False if `item` is no member, which is left to the caller to report. NONE gives MEMBER_NONE. */
 bool partitions_read_member(struct reader *reader, struct pair item,
