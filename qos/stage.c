@@ -16,7 +16,9 @@ enum staged {
 };
 
 /* Nearly every switch of a torus gives it away, so a large fabric is not walked for each key. */
-enum { TORUS_SAMPLE_LINKS = 1024 };
+enum {
+    TORUS_SAMPLE_LINKS = 1024
+};
 
 /* A VLArb table as it suits one kind of port. */
 struct fitting {
@@ -225,7 +227,8 @@ static bool stage_edits(struct fabric *fabric, const struct config *config,
         if (!guard_rows(&stager, ports, edits, error))
             return false;
     } else {
-        stager.translates = ports->count > 1 && draft_routing(fabric, config) == ROUTING_TORUS && any_port(ports, faces_host) && any_port(ports, port_joins_switches);
+        stager.translates = ports->count > 1 && draft_routing(fabric, config) == ROUTING_TORUS &&
+                            any_port(ports, faces_host) && any_port(ports, port_joins_switches);
     }
 
     vec_each (port, ports) {

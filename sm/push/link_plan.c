@@ -131,7 +131,7 @@ static struct link_setting wish_end(const struct port *port, struct link_wish wi
     setting.width = widths & port->supported.width;
     if (speeds)
         wish_speeds(port, speeds & link_speeds_of(port->supported), &setting);
-unsigned most = port->vl_cap < port->peer->vl_cap ? port->vl_cap : port->peer->vl_cap;
+    unsigned most = port->vl_cap < port->peer->vl_cap ? port->vl_cap : port->peer->vl_cap;
     if (wish.vls)
         setting.vls = vls_to_code(wish.vls == LINK_ALL ? most : wish.vls);
     return setting;
@@ -150,9 +150,11 @@ static bool check_wish(const struct port *near, struct link_wish wish, struct er
         return fail(error, "%s supports only the speeds %s", port_name(near).text,
                     link_speeds_text(link_speeds_of(near->supported)).text);
     if (wish.widths && !(ours.width & theirs.width))
-        return fail(error, "that leaves the two ends no common width: %s supports only %s", port_name(far).text, link_widths_text(far->supported.width).text);
+        return fail(error, "that leaves the two ends no common width: %s supports only %s",
+                    port_name(far).text, link_widths_text(far->supported.width).text);
     if (wish.speeds && !(speeds & link_speeds_of(theirs)))
-        return fail(error, "that leaves the two ends no common speed: %s supports only %s", port_name(far).text, link_speeds_text(link_speeds_of(far->supported)).text);
+        return fail(error, "that leaves the two ends no common speed: %s supports only %s",
+                    port_name(far).text, link_speeds_text(link_speeds_of(far->supported)).text);
     const struct port *lesser = near->vl_cap < far->vl_cap ? near : far;
     if (wish.vls != LINK_ALL && wish.vls > lesser->vl_cap)
         return fail(error, "that leaves the two ends no common number of VLs: %s has %u",

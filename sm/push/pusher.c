@@ -99,7 +99,9 @@ static void log_unfinished(struct pusher *pusher)
         else if (head->state == PUSH_UNCONFIRMED && !pusher->held_elsewhere)
             what = label_printf("was never confirmed, and is still live");
         else if (head->state == PUSH_OWED)
-            what = label_printf("still owes old values to %s", head->owed ? text_count(head->owed, "port").text : "the master's files");
+            what = label_printf("still owes old values to %s",
+                                head->owed ? text_count(head->owed, "port").text
+                                           : "the master's files");
         if (*what.text)
             session_log(pusher->session, SEVERITY_WARNING, "push %u %s; undo restores it (%s)",
                         head->id, what.text, head->text.text);

@@ -117,8 +117,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
     attempt_mark_undoing(attempt);
 
     if (record_has_files(&attempt->record))
-        attempt->files_owed =
-            !rules_put(attempt, RULES_UNDO, attempt->error);
+        attempt->files_owed = !rules_put(attempt, RULES_UNDO, attempt->error);
     transaction_insist(transaction, "restoring");
     vec_each (job, &transaction->jobs) {
         if (!job->goal)

@@ -87,10 +87,13 @@ static void the_two_ends_keep_something_in_common(void **state)
 
     struct error error;
     struct link_changes changes = {0};
-    far->supported = far->enabled = (struct link_choices){link_lanes_to_code(4), link_speed_code(SPEED_SDR)};
-    assert_false(link_plan(far->peer, (struct link_wish){.widths = link_lanes_to_code(1)}, &changes, &error));
+    far->supported = far->enabled =
+        (struct link_choices){link_lanes_to_code(4), link_speed_code(SPEED_SDR)};
+    assert_false(link_plan(far->peer, (struct link_wish){.widths = link_lanes_to_code(1)}, &changes,
+                           &error));
     assert_contains(error.text, "no common width: h1/P1 supports only 4x");
-    assert_false(link_plan(far->peer, (struct link_wish){.speeds = 1 << SPEED_EDR}, &changes, &error));
+    assert_false(
+        link_plan(far->peer, (struct link_wish){.speeds = 1 << SPEED_EDR}, &changes, &error));
     assert_contains(error.text, "no common speed: h1/P1 supports only SDR");
 }
 

@@ -83,6 +83,15 @@ static void someone_elses_change_is_a_conflict(void **state)
     assert_low(rig, "b/P2", THEIRS);
 }
 
+static void an_old_reading_does_not_pass_for_what_is_live(void **state)
+{
+    struct push_rig *rig = *state;
+    push_rig_push_low(rig, "ca", ONE);
+    push_rig_poke_low(rig, "h1", THEIRS);
+    assert_contains(rig_ok(rig->session, "set ca low " ONE).result.text,
+                    "staged on 1 port; already live on 3 ports");
+}
+
 static void a_route_that_leads_elsewhere_is_not_written_to(void **state)
 {
     struct push_rig *rig = *state;
@@ -356,6 +365,7 @@ int main(void)
         PUSH_RIG_TEST(a_push_costs_what_the_plan_says),
         cmocka_unit_test(only_the_changed_block_is_written),
         PUSH_RIG_TEST(someone_elses_change_is_a_conflict),
+        PUSH_RIG_TEST(an_old_reading_does_not_pass_for_what_is_live),
         PUSH_RIG_TEST(a_route_that_leads_elsewhere_is_not_written_to),
         PUSH_RIG_TEST(a_dead_node_stops_the_push_before_any_set),
         PUSH_RIG_TEST(new_errors_block_and_old_ones_do_not),

@@ -49,17 +49,35 @@ static bool parse_edit(struct call *call, struct edit *edit)
     return parsed;
 }
 
-/* What is live now is what a conflict is later told from. */
-static void read_first(struct call *call, const struct port_list *ports, enum table_kind kind)
+static const unsigned read_flags[TABLE_KINDS] = {READ_LOW, READ_HIGH, READ_PORT_INFO,
+                                                 READ_SOME_ROWS};
+
+/* A port is said to hold the table already only on a fresh reading. */
+static void read_unedited_again(struct call *call, const struct port_list *ports,
+                                enum table_kind kind)
 {
-    static const unsigned flags[TABLE_KINDS] = {READ_LOW, READ_HIGH, 0, READ_SOME_ROWS};
+    struct port_list same = {0};
+    vec_each (port, ports)
+        if (port_has_table(*port, kind) && !(slots_kinds(*port, &(*port)->draft) >> kind & 1))
+            *vec_add(&same) = *port;
+    read_ports(call->session, &same, read_flags[kind], PRIORITY_OPERATOR, &call->front->progress);
+    vec_free(&same);
+}
+
+/* What is live now is what a conflict is later told from, so that is read first. */
+static bool stage(struct call *call, const struct port_list *ports, const struct edit *edit,
+                  struct staging *staging)
+{
     struct session *session = call->session;
-    struct progress *progress = &call->front->progress;
-    if (!session->engine)
-        return;
-    read_ports(session, ports, flags[kind] | READ_MISSING, PRIORITY_OPERATOR, progress);
+    read_ports(session, ports, read_flags[edit->kind] | READ_MISSING, PRIORITY_OPERATOR,
+               &call->front->progress);
     push_sample_routing(session);
-    progress->phase = NULL;
+    if (!draft_stage(session->fabric, session->config, ports, edit, staging, &call->result))
+        return false;
+    if (!staging->same)
+        return true;
+    read_unedited_again(call, ports, edit->kind);
+    return draft_stage(session->fabric, session->config, ports, edit, staging, &call->result);
 }
 
 static enum status run_set(struct call *call)
@@ -71,9 +89,7 @@ static enum status run_set(struct call *call)
     if (!parse_edit(call, &edit) || !call_target(call, call->argv[0], &ports))
         return STATUS_USAGE;
 
-    read_first(call, &ports, edit.kind);
-    bool staged =
-        draft_stage(session->fabric, session->config, &ports, &edit, &staging, &call->result);
+    bool staged = stage(call, &ports, &edit, &staging);
     vec_free(&ports);
     if (!staged)
         return STATUS_FAILED;
