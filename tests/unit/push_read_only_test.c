@@ -87,7 +87,7 @@ static const char *go_read_only(struct push_rig *rig)
     push_rig_push_low(rig, "all", "0:1,1:1,2:1,3:1");
     rig->options.files.path[CONFIG_OPENSM] = rig_file(folder, "opensm.conf", CONF);
     rig->options.files.path[CONFIG_POLICY] = rig_file(folder, "policy", POLICY);
-    rig->options.read_only = rig->options.clear_lane_counters = true;
+    rig->options.read_only = true;
     push_rig_restart(rig);
     return folder;
 }
