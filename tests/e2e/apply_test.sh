@@ -27,10 +27,17 @@ tear_down() {
     kill -KILL "$OPENSM_PID" "$IBSIM_PID"
 }
 
+has_swept_twice() {
+    (($(grep -c 'SUBNET UP' "$OPENSM_LOG") >= 2))
+}
+
 compare_seed() {
     mkdir "$1"
     "$TOOLS/random_config" "$1" "$1" 0
     bring_up "$1/opensm.conf"
+    # OpenSM fits switch ports' tables to max_op_vls only in its next heavy sweep.
+    kill -HUP "$OPENSM_PID"
+    wait_until has_swept_twice
     all_tables >"$1/opensm"
     tear_down
 

@@ -92,17 +92,28 @@ static const char *go_read_only(struct push_rig *rig)
     return folder;
 }
 
+static void run_line(struct session *session, const char *line)
+{
+    unsigned traits = command_of_line(line)->traits;
+    struct front_end front = {session, traits & COMMAND_SHELL_ONLY ? CALLER_SHELL : CALLER_BATCH,
+                              fopen("/dev/null", "w")};
+    struct error result;
+    enum status status = command_run_line(&front, line, &result);
+    fclose(front.out);
+    if (traits & COMMAND_WRITES) {
+        assert_int_not_equal(status, STATUS_OK);
+        assert_contains(result.text, "read-only");
+    }
+}
+
 static void no_command_writes_anything(void **state)
 {
     struct push_rig *rig = *state;
     const char *folder = go_read_only(rig);
     struct sim_counts before = sim_counts(rig->sim);
     session_go_live(rig->session);
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        struct rig_answer answer = rig_run(rig->session, "%s", lines[i]);
-        if (command_of_line(lines[i])->traits & COMMAND_WRITES)
-            assert_contains(answer.result.text, "read-only");
-    }
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        run_line(rig->session, lines[i]);
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++)
         if (!is_tried(command))
