@@ -11,7 +11,7 @@ libraries='ncursesw:libncurses-dev readline:libreadline-dev libibumad:libibumad-
     libibmad:libibmad-dev libibnetdisc:libibnetdisc-dev jansson:libjansson-dev inih:libinih-dev'
 # A program, then its Debian package.
 test_programs='ibsim:ibsim-utils smpquery:infiniband-diags tmux:tmux jq:jq pgrep:procps
-    xz:xz-utils git:git man:man-db'
+    xz:xz-utils git:git man:man-db dpkg-shlibdeps:dpkg-dev'
 PATH=$PATH:/usr/sbin:/sbin
 
 have() {
