@@ -42,6 +42,7 @@ static bool check_ports(struct attempt *attempt)
             draft_settle(attempt->session->fabric, port, &change->after);
         change->ours =
             slots_kinds(port, &port->pushed) & ~slots_differ(port, &port->pushed, &port->live);
+        lock_yield(&attempt->session->lock);
     }
     transaction_narrow(transaction, &attempt->record.plan);
     return true;
@@ -149,7 +150,7 @@ static bool succeed(struct attempt *attempt)
         lock_yield(&attempt->session->lock);
     }
 
-    config_settle_tables(attempt->session->config, attempt->session->fabric);
+    attempt_settle_tables(attempt);
 
     unsigned id = attempt->report->id;
     double seconds = attempt->request->confirm_seconds;

@@ -400,6 +400,7 @@ void transaction_narrow(struct transaction *transaction, struct plan *plan)
     size_t kept = 0;
     vec_each (job, &transaction->jobs) {
         struct port_change *change = job->change;
+        lock_yield(&transaction->session->lock);
         tables_clear(&change->before);
         if (!slots_differ(change->port, &change->after, &job->found)) {
             tables_clear(&change->after);

@@ -125,7 +125,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
         push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
         lock_yield(&attempt->session->lock);
     }
-    config_settle_tables(attempt->session->config, attempt->session->fabric);
+    attempt_settle_tables(attempt);
     return attempt_finish_undo(attempt);
 }
 

@@ -74,6 +74,8 @@ void attempt_free(struct attempt *attempt);
 bool attempt_ask(const struct attempt *attempt, const char *format, ...) PRINTF_LIKE(2);
 /* Real time, with the lock let go. */
 void attempt_pause(const struct attempt *attempt, double seconds);
+/* Tells the files which pushed tables they give already. */
+void attempt_settle_tables(const struct attempt *attempt);
 /* Takes the session's turn and the writer lock, and brings the history up to date. */
 bool attempt_begin(struct attempt *attempt);
 void attempt_end(struct attempt *attempt);
