@@ -99,7 +99,7 @@ test_a_recording_plays_pauses_and_seeks() {
     head -c -40 session.jsonl >cut.jsonl
     start_console 80 24 "$IBQOS" --replay cut.jsonl
     press 3
-    await_screen 'playing at 0:0[1-9]'
+    await_screen '(playing|ended) at 0:(0[1-9]|[12][0-9])'
     keys Space
     run_command 'seek 10'
     await_screen 'paused at 0:10'

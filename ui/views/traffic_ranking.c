@@ -8,6 +8,8 @@
 
 /* Rows that move more often than this cannot be read. */
 #define RANK_SECONDS 1.0
+/* A large fabric is swept slowly, and ranking it takes most of a frame. */
+#define RANKED_PORTS_A_SECOND 10000.0
 
 enum {
     MOST_ROWS = 500,
@@ -93,8 +95,9 @@ static void bring_up_to_date(struct console *console, struct ranking *ranking)
 {
     const struct session *session = console_session(console);
     uint64_t revision = monitor_revision(session->monitor) + session->fabric->topology_revision;
-    bool due =
-        session->options.stepped_clock || monotonic_seconds() - ranking->ranked_at >= RANK_SECONDS;
+    double period =
+        fmax(RANK_SECONDS, (double)session->fabric->ports.count / RANKED_PORTS_A_SECOND);
+    bool due = session->options.stepped_clock || monotonic_seconds() - ranking->ranked_at >= period;
     if (!ranking->current || (due && revision != ranking->revision)) {
         rank(ranking, session);
         ranking->current = true;
