@@ -79,13 +79,13 @@ static enum line_outcome hold_next(struct replay *replay, struct error *error)
 
 static bool read_header(struct replay *replay, struct error *error)
 {
-    const char *format = NULL;
+    const char *type = NULL, *format = NULL;
     json_int_t version = 0;
     int simulated = false;
     if (hold_next(replay, error) != LINE_HELD ||
-        json_unpack(replay->held, "{ss sI s?b}", "format", &format, "version", &version,
-                    "simulated", &simulated) ||
-        strcmp(format, RECORDING_FORMAT) != 0 || version < 1)
+        json_unpack(replay->held, "{ss ss sI s?b}", "type", &type, "format", &format, "version",
+                    &version, "simulated", &simulated) ||
+        strcmp(type, "header") != 0 || strcmp(format, RECORDING_FORMAT) != 0 || version < 1)
         return fail(error, "%s is not a recording: it does not begin as --record would write it",
                     replay->path);
     if (version > RECORDING_VERSION)

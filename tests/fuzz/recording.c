@@ -52,6 +52,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         question(session);
         monitor_replay_skip(session->monitor, INFINITY);
     }
+    /* What opened must play without complaint; the one warning is of a cut. */
+    if (session->log_count > 1)
+        abort();
     monitor_close(session->monitor);
     fabric_free(session->fabric);
     free(session->log[0].text);

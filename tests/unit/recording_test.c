@@ -144,6 +144,8 @@ static void what_is_wrong_is_named_with_its_line(void **state)
     (void)state;
     assert_contains(refusal_of("").text, "is not a recording");
     assert_contains(refusal_of("qos TRUE\n").text, "is not a recording");
+    assert_contains(refusal_of("{\"time\":1,\"format\":\"ibqos-recording\",\"version\":1}\n").text,
+                    "is not a recording");
     assert_contains(refusal_of(HEADER "2}\n").text, "version 2, and this ibqos reads up to 1");
     assert_contains(refusal_of(HEADER "1}\n").text, "ends before it has described the fabric");
     assert_contains(refusal_of(HEADER "1}\n{oops\n{}\n").text, "bad.jsonl:2: ");
