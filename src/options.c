@@ -285,11 +285,11 @@ bool options_parse(int argc, char **argv, struct invocation *invocation, struct 
 
 static void print_option(FILE *out, const struct global_option *option)
 {
-    struct label letter = label_printf(option->letter ? "-%c, " : "", option->letter);
-    struct label value = label_printf(option->type == OPTIONAL_TEXT ? "[=%s]"
-                                      : option->value               ? " %s"
-                                                                    : "",
-                                      option->value);
+    struct label letter = {""}, value = {""};
+    if (option->letter)
+        letter = label_printf("-%c, ", option->letter);
+    if (option->value)
+        value = label_printf(option->type == OPTIONAL_TEXT ? "[=%s]" : " %s", option->value);
     if (option->heading)
         fprintf(out, "\n%s:\n", option->heading);
     command_print_entry(out, label_printf("%s--%s%s", letter.text, option->name, value.text).text,
