@@ -34,7 +34,7 @@ static uint16_t used_sls(const struct config *config)
     const struct settings *settings = &config->settings;
     uint16_t named = named_sls(config);
     if (settings->routing == ROUTING_TORUS)
-        return named >> TORUS_LEVEL_BIT ? ALL_SLS : (1U << TORUS_LEVEL_BIT) - 1;
+        return named >> TORUS_LEVEL_BIT ? ALL_SLS : TORUS_LEVEL_0_SLS;
     if (settings->routing == ROUTING_PLAIN)
         return named;
     unsigned layers = settings_max_lanes(settings);

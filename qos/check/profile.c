@@ -1,5 +1,6 @@
 /* A port, reduced to what the checks of its tables depend on. */
 #include "qos/check/checker.h"
+#include "qos/draft.h"
 
 /* What is taken of a port when there is no fabric to ask. */
 enum {
@@ -25,7 +26,8 @@ static void add_torus_rows(struct profile *profile)
 {
     unsigned level_vls = profile->torus == TORUS_BETWEEN_SWITCHES ? TORUS_LEVEL_VLS : 1;
     for (unsigned vl = 0; vl < 2 * level_vls; vl++)
-        profile->sls_on_vl[vl_fold(vl, profile->vls)] |= vl < level_vls ? 0x00ff : 0xff00;
+        profile->sls_on_vl[vl_fold(vl, profile->vls)] |=
+            vl < level_vls ? TORUS_LEVEL_0_SLS : ALL_SLS & ~TORUS_LEVEL_0_SLS;
 }
 
 static enum torus_role torus_role_of(const struct checker *checker, const struct port *port)
@@ -76,6 +78,9 @@ void profile_of_port(const struct checker *checker, const struct port *port, enu
             add_row(profile, row);
         previous = row;
     }
+    /* Rows that depend on the input, and that no scope asked for, are a torus's own. */
+    if (!common && !checker->config->policy.scopes.count && draft_routing_owns_rows(port))
+        profile->used_sls |= TORUS_LEVEL_0_SLS;
     /* The inputs that have been read may not show all the VLs that a torus uses. */
     if (profile->torus && port_has_table(port, TABLE_SL2VL))
         add_torus_rows(profile);

@@ -181,9 +181,9 @@ static void report_difference(const struct table_check *check, const struct prof
     }
     struct finding *finding = table_report(
         check, RULE_PORTS_DIFFER, kind, "The %s has %s %s, but the files give %s (%s). %s",
- edited ? "draft" : "port", name,
-        rewrite_table_text(&held->written, kind).text, rewrite_table_text(&given, kind).text,
-        origin_text(files->written.origin[kind], kind).text, remedy);
+        edited ? "draft" : "port", name, rewrite_table_text(&held->written, kind).text,
+        rewrite_table_text(&given, kind).text, origin_text(files->written.origin[kind], kind).text,
+        remedy);
     table_offer(check, finding, kind, &given, label_printf("stage the files' %s", name).text);
 }
 

@@ -39,6 +39,18 @@ test_checks_screen_and_its_keys() {
     quit_console
 }
 
+test_a_line_that_is_no_item_is_listed_and_mended() {
+    cp "$CASES"/unknown-ulp-keyword/*.conf .
+    start_console 80 24 "$IBQOS" --topology "$FABRICS/two-switch.net" --stepped-clock \
+        -F opensm.conf -Y qos-policy.conf
+    keys 5 Enter
+    expect_screen policy-dropped
+    keys f
+    await_screen 'any, service-id 0x10603db +SL2'
+    await screen_lacks 'drops'
+    quit_console
+}
+
 test_an_sl_is_changed_pushed_and_undone() {
     start_demo 80 24
     keys 4 Down +

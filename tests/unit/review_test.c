@@ -97,7 +97,8 @@ static void drift_is_found_until_its_fix_is_staged(void **state)
                         "(qos_vlarb_low, line 6)");
     assert_int_equal(finding->ports.count, 1);
     rig_ok(session, "set leaf1/P9 low 0:64,1:128,2:64,3:64");
-    finding = findings_expect(review_findings(session), "ports-differ", "The draft has low 0:64,1:128");
+    finding =
+        findings_expect(review_findings(session), "ports-differ", "The draft has low 0:64,1:128");
     assert_true(review_apply_fix(session, finding, NULL, &result));
     assert_int_equal(review_findings(session)->count, 0);
 }
@@ -138,6 +139,17 @@ static void an_old_error_in_the_files_is_not_new_when_its_line_moves(void **stat
     rig_ok(session, "option qos_high_limit --unset");
     assert_int_equal(findings_count(review_findings(session), SEVERITY_ERROR), 1);
     assert_int_equal(count_new_errors(session, NULL, NULL), 0);
+    session_close(session);
+}
+
+static void a_torus_that_the_files_do_not_declare_keeps_its_lanes(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("torus");
+    config_set_text(session->config, CONFIG_OPENSM, NULL, 0);
+    assert_int_equal(read_ports(session, NULL, READ_WHOLE, PRIORITY_OPERATOR, NULL), 0);
+    rig_ok(session, "set swe low 0:64,2:64,3:64");
+    assert_true(count_new_errors(session, "no-weight", "to VL1, which has no weight"));
     session_close(session);
 }
 
@@ -186,6 +198,7 @@ int main(void)
         IN_DEMO(only_errors_that_an_edit_brings_in_are_new),
         IN_DEMO(a_policy_edit_can_bring_in_an_error_on_ports),
         IN_DEMO(a_large_fabric_is_surveyed_in_steps_while_it_is_being_read),
+        cmocka_unit_test(a_torus_that_the_files_do_not_declare_keeps_its_lanes),
         cmocka_unit_test(an_old_error_in_the_files_is_not_new_when_its_line_moves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

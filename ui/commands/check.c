@@ -104,7 +104,7 @@ static bool read_fabric(struct call *call, size_t *unread)
         return false;
     if (call->session->engine)
         *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_OVERVIEW, PRIORITY_OPERATOR,
-                         &call->front->progress);
+                             &call->front->progress);
     return true;
 }
 
