@@ -18,8 +18,9 @@ static struct vlarb random_table(struct rng *rng, uint16_t vls)
 static void random_setting(struct rng *rng, struct fabric *fabric, const struct port *port,
                            struct port_tables *tables)
 {
-    struct vlarb low =
-        random_table(rng, 1 << rng_below(rng, DATA_VLS) | (rng_next(rng) & rng_next(rng)));
+    uint16_t few = rng_next(rng);
+    few &= rng_next(rng);
+    struct vlarb low = random_table(rng, 1 << rng_below(rng, DATA_VLS) | few);
     struct vlarb high = random_table(rng, rng_below(rng, 2) ? 0 : 1 << rng_below(rng, DATA_VLS));
     *tables = (struct port_tables){fabric_vlarb(fabric, &low), fabric_vlarb(fabric, &high),
                                    (int)rng_below(rng, 256)};

@@ -226,7 +226,7 @@ static void draw(struct console *console, void *state, struct rect area)
         list->top--; /* so that the first row's heading can come into sight */
     struct pen pen = pen_at(area, 0, 0);
     for (int i = list->top; i < list->count && pen.y < area.height; i++)
-        draw_row(&pen, &changes->rows.at[i], &changes->rows.at[i] == selected);
+        draw_row(&pen, &changes->rows.at[i], i == list->selected && selected);
     if (selected)
         changes_draw_details(session, selected, &changes->opened, details);
 }
