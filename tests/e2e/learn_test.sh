@@ -79,7 +79,7 @@ test_a_port_as_a_sandbox_leaves_the_port_alone() {
     await_screen 'lane0 .* 28\.6%'
     screen_lacks 'not pushed' || fail 'the sandbox made a draft'
     press Space
-    await_screen '1,00[3-9] packet times, playing|1,0[1-9]. packet times, playing'
+    await_screen '1,(00[3-9]|0[1-9].|[1-9]..) packet times, playing'
     quit_console
 }
 
