@@ -122,7 +122,7 @@ test_the_editor_gets_unsaved_edits_and_no_key() {
         --stepped-clock -F opensm.conf
     run_command 'option qos_high_limit 7'
     press 4 e
-    await_screen 'opensm.conf edited'
+    await_screen 'opensm.conf edited.*, not saved yet'
     expect_contains "$(<seen)" 'qos_high_limit 7'
     expect_lacks "$(<seen)" 5ec2e7
     expect_contains "$(<opensm.conf)" 'qos_high_limit 0'
