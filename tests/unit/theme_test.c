@@ -43,8 +43,9 @@ static void files_read_the_same_however_they_were_saved(void **state)
     static const char *const forms[] = {
         "\xef\xbb\xbf[theme]\r\nversion = 1\r\n[256-colours]\r\nvl0 = 9 on 4 bold\r\nvl1 = 5\r\n",
         "[theme]\rversion=1\r[256-colours]\rvl0=9 on 4 bold\rvl1=5",
-        " [Theme]\n\tversion\t=\t1 # one\n\n [256-colours]\n  VL0: Bold, 9, on Blue ; x\n  vl1 = 5 "
-        "#\n",
+        (" [Theme]\n\tversion\t=\t1 # one\n\n [256-colours]\n  VL0: Bold, 9, on Blue ; x\n  vl1 = "
+         "5 "
+         "#\n"),
     };
     struct theme clean = parsed(HEAD "[256-colours]\nvl0 = 9 on 4 bold\nvl1 = 5\n");
     assert_style(clean.style[PALETTE_256][ROLE_VL0], 9, 4, STYLE_BOLD);

@@ -172,7 +172,7 @@ static void draw_headings(const struct ranking *ranking, struct rect area)
     int names = name_columns(area.width);
     bool wide = area.width >= COLUMNS_FOR_PEER;
     struct label filter =
-        label_printf(*ranking->filter.text ? " like %s" : "", ranking->filter.text);
+        label_printf("%s%s", *ranking->filter.text ? " like " : "", ranking->filter.text);
     pen_heading(&pen, "%s%s%s by %s", ranking->matching > ranking->rows.count ? "The top of " : "",
                 text_count(ranking->matching, "port").text, filter.text,
                 order_names[ranking->order]);
