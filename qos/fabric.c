@@ -228,3 +228,11 @@ const struct sl2vl *fabric_sl2vl(struct fabric *fabric, const struct sl2vl *row)
 {
     return intern(&fabric->sl2vls, row, sizeof *row);
 }
+
+int node_compare(const void *a, const void *b)
+{
+    const struct node *left = *(struct node *const *)a, *right = *(struct node *const *)b;
+    int order = left->level != right->level ? right->level - left->level
+                                            : strverscmp(left->name, right->name);
+    return order ? order : (left->guid > right->guid) - (left->guid < right->guid);
+}

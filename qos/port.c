@@ -155,3 +155,20 @@ uint16_t port_mapped_vls(const struct port *port, enum stage stage)
     }
     return vls;
 }
+
+bool port_list_has(const struct port_list *ports, const struct port *port)
+{
+    for (size_t i = 0; i < ports->count; i++)
+        if (ports->at[i] == port)
+            return true;
+    return false;
+}
+
+void port_list_remove(struct port_list *ports, const struct port *port)
+{
+    size_t kept = 0;
+    vec_each (listed, ports)
+        if (*listed != port)
+            ports->at[kept++] = *listed;
+    ports->count = kept;
+}

@@ -3,6 +3,7 @@
 #include "qos/solve.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #define EPSILON 1e-9
 
@@ -24,11 +25,6 @@ static unsigned divide_up(unsigned count, unsigned by)
     return (count + by - 1) / by;
 }
 
-static unsigned smaller(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
-
 static bool within_tolerance(double miss)
 {
     return miss <= SOLVE_TOLERANCE + EPSILON;
@@ -48,16 +44,16 @@ static bool top_up(const struct problem *problem, const unsigned most[DATA_VLS],
 {
     unsigned size = problem->entry_packets;
     for (unsigned vl = 0; vl < DATA_VLS; vl++) {
-        unsigned room = smaller(most[vl], divide_up(packets[vl], size) * size) - packets[vl];
-        packets[vl] += smaller(room, left);
-        left -= smaller(room, left);
+        unsigned room = MIN(most[vl], divide_up(packets[vl], size) * size) - packets[vl];
+        packets[vl] += MIN(room, left);
+        left -= MIN(room, left);
     }
     for (; left && spare; spare--) {
         unsigned best = 0;
         for (unsigned vl = 1; vl < DATA_VLS; vl++)
             if (most[vl] - packets[vl] > most[best] - packets[best])
                 best = vl;
-        unsigned taken = smaller(smaller(most[best] - packets[best], size), left);
+        unsigned room = MIN(most[best] - packets[best], size), taken = MIN(room, left);
         packets[best] += taken;
         left -= taken;
     }
@@ -104,7 +100,7 @@ static void search_rounds(const struct problem *problem, struct allotment *best)
         while (best->miss > EPSILON && allot(problem, total, fmin(best->miss, 1) - EPSILON, best))
             ;
         if (within_tolerance(best->miss))
-            longest = smaller(longest, 2 * total);
+            longest = MIN(longest, 2 * total);
     }
 }
 
@@ -128,15 +124,6 @@ static void search_limits(struct problem *problem, unsigned mtu, struct allotmen
     }
 }
 
-/* A multiple of the MTU where that sends the right number, since operators read weights so. */
-static uint8_t weight_for(unsigned packets, unsigned mtu)
-{
-    unsigned weight = smaller(packets * mtu / WEIGHT_BYTES, WEIGHT_MAX);
-    while (weight_packets(weight, mtu) < packets)
-        weight++;
-    return weight;
-}
-
 /* Spreads a VL's packets, cut into `pieces` entries, evenly among the entries of a table. */
 static struct vlarb weave_in(const struct vlarb *others, unsigned vl, unsigned packets,
                              unsigned pieces, unsigned mtu)
@@ -145,7 +132,7 @@ static struct vlarb weave_in(const struct vlarb *others, unsigned vl, unsigned p
     for (unsigned placed = 0, passed = 0; placed < pieces || passed < others->count;) {
         if (placed < pieces && placed * others->count <= passed * pieces)
             table.entry[table.count++] =
-                (struct vlarb_entry){vl, weight_for((packets + placed++) / pieces, mtu)};
+                (struct vlarb_entry){vl, weight_for_packets((packets + placed++) / pieces, mtu)};
         else
             table.entry[table.count++] = others->entry[passed++];
     }
@@ -256,7 +243,7 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
     if (!check_room(wanted, room, error))
         return false;
     struct problem problem = {.priority = NO_PRIORITY,
-                              .entries = smaller(room->low_entries, VLARB_ENTRIES),
+                              .entries = MIN(room->low_entries, VLARB_ENTRIES),
                               .entry_packets = weight_packets(WEIGHT_MAX, room->mtu)};
     memcpy(problem.want, wanted->share, sizeof problem.want);
     *solution = (struct solution){.mtu = room->mtu};
@@ -276,7 +263,7 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
     tables->low = lay_out(&problem, best.packets, room->mtu);
     tables->limit = best.limit;
     if (wanted->priority != NO_PRIORITY)
-        tables->high = (struct vlarb){1, {{wanted->priority, weight_for(1, room->mtu)}}};
+        tables->high = (struct vlarb){1, {{wanted->priority, weight_for_packets(1, room->mtu)}}};
     solution->prediction = arbiter_predict(tables, solve_wanted_vls(wanted), room->mtu, low_turn);
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         solution->miss =

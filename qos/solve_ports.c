@@ -75,7 +75,7 @@ bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *e
     return true;
 }
 
-struct solve_room solve_room_of(const struct port *port)
+static struct solve_room solve_room_of(const struct port *port)
 {
     return (struct solve_room){.mtu = port->mtu ? port->mtu : port->mtu_cap,
                                .vls = port->vls,

@@ -3,6 +3,7 @@
 #include "qos/text.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 static const char *const kind_names[TABLE_KINDS] = {"low", "high", "limit", "sl2vl"};
 
@@ -157,4 +158,13 @@ unsigned weight_packets(unsigned weight, unsigned payload)
 {
     unsigned size = payload + PACKET_OVERHEAD;
     return (weight * WEIGHT_BYTES + size - 1) / size;
+}
+
+/* A multiple of the MTU where that sends the right number, since operators read weights so. */
+unsigned weight_for_packets(unsigned packets, unsigned payload)
+{
+    unsigned weight = MIN(packets * payload / WEIGHT_BYTES, WEIGHT_MAX);
+    while (weight_packets(weight, payload) < packets)
+        weight++;
+    return weight;
 }

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -92,11 +93,6 @@ enum {
     SUGGESTION_LENGTH = 72
 };
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
@@ -110,11 +106,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         for (size_t j = 0; j <= b_length; j++) {
             size_t best = i + j;
             if (i && j)
-                best = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                             cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+                best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = MIN(best, cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
                 same_letter(a[i - 2], b[j - 1]))
-                best = least(best, cost[i - 2][j - 2] + 1);
+                best = MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }
     }
@@ -125,7 +121,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
     size_t typed = strnlen(suggestion->typed, SUGGESTION_LENGTH + 1);
     size_t length = strnlen(candidate, SUGGESTION_LENGTH + 1);
-    size_t allowed = suggestion->best ? suggestion->distance : least(1 + typed / 5, 3) + 1;
+    size_t allowed = suggestion->best ? suggestion->distance : MIN(1 + typed / 5, 3) + 1;
     if (typed > SUGGESTION_LENGTH || length > SUGGESTION_LENGTH || typed >= length + allowed ||
         length >= typed + allowed)
         return;

@@ -94,3 +94,22 @@ json_t *json_port(const struct port *port)
     return json_pack("{ss so si}", "node", port->node->name, "guid", json_guid(port->node->guid),
                      "port", port->number);
 }
+
+/* The arguments from `first` on, with blanks between; to be freed. */
+char *call_join_arguments(const struct call *call, int first)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    for (int i = first; i < call->argc; i++)
+        fprintf(out, "%s%s", i > first ? " " : "", call->argv[i]);
+    fclose(out);
+    return text;
+}
+
+bool call_saw_whole_fabric(const struct call *call, struct error *verdict)
+{
+    size_t links = call->session->unanswered_links;
+    return !links || fail(verdict, "%s%sthe fabric is incomplete: nothing answers behind %s",
+                    verdict->text, *verdict->text ? "; " : "", text_count(links, "link").text);
+}

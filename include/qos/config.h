@@ -23,7 +23,7 @@ struct config {
     uint64_t revision;        /* goes up with every change, a save included */
     bool qos_forced;
     bool follows_name[CONFIG_FILES]; /* its path is the one that opensm.conf names */
-    struct map settled;              /* see config_settle_tables() */
+    struct map settled;              /* see config_settle_tables_pausing() */
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
@@ -77,9 +77,8 @@ bool config_adopt_tables(struct config *config, const struct fabric *fabric,
 /* Whether that would take the live tables too, which should then be read first. */
 bool config_adopts_live(const struct config *config, const struct fabric *fabric);
 /* Takes the pushed and drafted tables that the files now give as saved, so that adopting does not
- * put them back over a later edit of the files. Call it after each push. */
-void config_settle_tables(struct config *config, const struct fabric *fabric);
-/* The same, calling `pause` between ports; the files and the fabric may change meanwhile. */
+ * put them back over a later edit of the files. Call it after each push. `pause`, if given, is
+ * called between ports; the files and the fabric may change meanwhile. */
 void config_settle_tables_pausing(struct config *config, const struct fabric *fabric,
                                   void (*pause)(void *context), void *context);
 

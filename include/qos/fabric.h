@@ -159,6 +159,8 @@ struct node *fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 struct port *fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 struct port *fabric_port_by_lid(const struct fabric *fabric, unsigned lid);
 size_t fabric_count_nodes(const struct fabric *fabric, enum node_type type);
+/* For qsort() over pointers to nodes: the top level first, then by name. */
+int node_compare(const void *a, const void *b);
 
 /* The one stored copy of a table; a VLArb table is trimmed first. */
 NEVER_NULL const struct vlarb *fabric_vlarb(struct fabric *fabric, const struct vlarb *table);
@@ -179,6 +181,9 @@ bool port_has_table(const struct port *port, enum table_kind kind);
 unsigned port_table_cap(const struct port *port, enum table_kind kind);
 /* SL2VL rows: on every port of a switch, one for each input, 0 included; elsewhere one, input 0. */
 unsigned port_input_count(const struct port *port);
+
+bool port_list_has(const struct port_list *ports, const struct port *port);
+void port_list_remove(struct port_list *ports, const struct port *port);
 
 const struct sl2vl *tables_row(const struct port_tables *tables, unsigned input);
 void tables_set_row(const struct port *port, struct port_tables *tables, unsigned input,

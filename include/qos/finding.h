@@ -57,8 +57,4 @@ NEVER_NULL struct edits *finding_fix(struct finding *finding, const char *format
 NEVER_NULL struct finding *findings_add_copy(struct findings *findings,
                                              const struct finding *finding);
 size_t findings_count(const struct findings *findings, enum severity severity);
-/* Appends the line edits of every fix that touches no line of an earlier one, and says how many
- * fixes that was. After config_edit(), look again: the others may still apply. */
-size_t findings_gather_fixes(const struct findings *findings, struct edits *edits);
-void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);

@@ -38,8 +38,6 @@ bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *e
 /* Bit n: VL n has a share. */
 uint16_t solve_wanted_vls(const struct wanted_shares *wanted);
 
-struct solve_room solve_room_of(const struct port *port);
-
 /* Fails only when a wanted VL can have no entry; otherwise gives the nearest tables. */
 bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *room,
                   enum low_turn low_turn, struct solution *solution, struct error *error);

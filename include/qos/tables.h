@@ -78,3 +78,5 @@ struct sl2vl sl2vl_fit(const struct sl2vl *row, unsigned vls);
 
 /* Packets of `payload` bytes that one entry of this weight sends in its turn. */
 unsigned weight_packets(unsigned weight, unsigned payload);
+/* A weight that sends so many; past WEIGHT_MAX if no single entry can. */
+unsigned weight_for_packets(unsigned packets, unsigned payload);

@@ -81,6 +81,9 @@ void monitor_note_push(struct monitor *monitor, const struct port_list *ports, c
 
 /* Grows with every sample, for caches. */
 uint64_t monitor_revision(const struct monitor *monitor);
+/* Up to this load a link counts as idle. */
+#define IDLE_LOAD 0.005
+
 /* These three are cheap enough to rank a whole fabric by. */
 struct figure monitor_load(const struct monitor *monitor, const struct port *port);
 /* The port's own wait or, if only lanes wait, the longest of theirs. */

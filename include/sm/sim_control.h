@@ -67,11 +67,10 @@ void sim_set_local_port_gone(struct sim *sim, bool gone);
 /* ---- Watching ---- */
 
 struct sim_counts {
-    uint64_t mads;        /* requests sent by the attachments; discovery costs none */
-    uint64_t sets;        /* of those, Sets of any class */
-    uint64_t discoveries; /* calls of `discover` */
-    uint64_t listens;     /* times that an attachment set IsSM */
-    uint64_t traps, represses;
+    uint64_t mads;    /* requests sent by the attachments; discovery costs none */
+    uint64_t sets;    /* of those, Sets of any class */
+    uint64_t listens; /* times that an attachment set IsSM */
+    uint64_t represses;
     uint64_t link_downs; /* links that left Armed or Active */
     uint64_t m_key_violations;
 };

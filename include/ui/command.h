@@ -85,8 +85,13 @@ const char *call_flag(const struct call *call, const char *name);
 /* These leave *value alone if the flag is absent; on false, return STATUS_USAGE. */
 bool call_flag_uint(struct call *call, const char *name, uint64_t max, uint64_t *value);
 bool call_flag_double(struct call *call, const char *name, double min, double max, double *value);
+/* The arguments from `first` on, parted by blanks; to be freed. */
+char *call_join_arguments(const struct call *call, int first);
 /* Sets the result line and returns `status`. */
 enum status call_end(struct call *call, enum status status, const char *format, ...) PRINTF_LIKE(3);
+/* For a verdict on the whole fabric. False, and the verdict gains the reason, if discovery stopped
+ * at links behind which nothing answers. */
+bool call_saw_whole_fabric(const struct call *call, struct error *verdict);
 /* For commands that need a fabric only sometimes. On false, return STATUS_USAGE. */
 bool call_attach(struct call *call);
 /* Resolves a TARGET. On false, return STATUS_USAGE. */

@@ -192,11 +192,6 @@ void config_settle_tables_pausing(struct config *config, const struct fabric *fa
     subnet_free(subnet);
 }
 
-void config_settle_tables(struct config *config, const struct fabric *fabric)
-{
-    config_settle_tables_pausing(config, fabric, NULL, NULL);
-}
-
 enum wish {
     WISH_NO_TABLE,
     WISH_AS_IT_IS,
@@ -449,7 +444,7 @@ bool config_adopt_tables(struct config *config, const struct fabric *fabric,
     bool any = false, possible = find_changes(&adopter, &any, error);
     if (possible && any) {
         adopt(&adopter, adoption);
-        config_settle_tables(config, fabric);
+        config_settle_tables_pausing(config, fabric, NULL, NULL);
     }
     free(adopter.changed);
     subnet_free(adopter.before);

@@ -35,7 +35,6 @@ static void read_pkey(struct parser *parser, struct slice text)
     }
     reader_check_octal(parser->reader, parser->line, text);
     parser->entry->pkey = value & PKEY_MASK;
-    parser->entry->pkey_given = parser->entry->pkey;
     if (value > UINT16_MAX)
         reader_report(parser->reader, RULE_OUT_OF_RANGE, parser->line,
                       "a pkey has 16 bits, so OpenSM reads %s as 0x%04x", slice_label(text).text,

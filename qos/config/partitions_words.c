@@ -99,7 +99,7 @@ static bool read_bounded(struct reader *reader, unsigned line, enum flag flag, s
 }
 
 /* False where OpenSM passes over the value. */
-static bool set_group_flag(struct reader *reader, unsigned line, enum flag flag, struct slice text,
+static void set_group_flag(struct reader *reader, unsigned line, enum flag flag, struct slice text,
                            struct group_flags *flags)
 {
     static const uint64_t most[FLAG_COUNT] = {
@@ -109,7 +109,7 @@ static bool set_group_flag(struct reader *reader, unsigned line, enum flag flag,
     if (flag == FLAG_MTU || flag == FLAG_RATE) {
         read_code(reader, line, flag == FLAG_MTU, text,
                   flag == FLAG_MTU ? &flags->mtu : &flags->rate);
-        return true;
+        return;
     }
     uint64_t value;
     bool fits = read_bounded(reader, line, flag, text, most[flag], &value);
@@ -123,7 +123,6 @@ static bool set_group_flag(struct reader *reader, unsigned line, enum flag flag,
         flags->sl = value;
     else if (fits)
         flags->flow_label = value;
-    return fits;
 }
 
 /* One of the first `count` flags, or FLAG_COUNT if there is nothing to do. */
@@ -155,8 +154,8 @@ void partitions_read_flag(struct reader *reader, unsigned line, struct pair pair
     if (flag == FLAG_DEFAULT_MEMBERSHIP)
         entry->default_membership =
             read_membership(reader, line, pair.value, entry->default_membership);
-    if (flag < FLAG_IPOIB && set_group_flag(reader, line, flag, pair.value, &entry->flags))
-        entry->sl_given |= flag == FLAG_SL;
+    if (flag < FLAG_IPOIB)
+        set_group_flag(reader, line, flag, pair.value, &entry->flags);
 }
 
 void partitions_read_group_flag(struct reader *reader, unsigned line, struct pair pair,

@@ -1,6 +1,8 @@
 /* PortInfo: addresses, link settings, and the way from Init to Active. */
 #include "sm/master/visit.h"
 
+#include <sys/param.h>
+
 /* The head-of-queue lifetimes are powers of two of 4.096 us; all are OpenSM's defaults. */
 enum {
     QUEUE_LIFE = 18,
@@ -8,11 +10,6 @@ enum {
     STALL_COUNT = 7,
     ERROR_THRESHOLD = 8,
 };
-
-static unsigned least(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
 
 void ports_note_info(struct master *master, struct port *port, const uint8_t *info)
 {
@@ -36,14 +33,15 @@ static unsigned link_vls(struct master *master, const struct port *port)
         wanted = managed_port(master, far)->kept_vls;
     if (!wanted)
         wanted = settings_max_lanes(&master->config->settings);
-    return least(wanted, least(port->vl_cap, far->vl_cap));
+    unsigned both_have = MIN(port->vl_cap, far->vl_cap);
+    return MIN(wanted, both_have);
 }
 
 /* Changing either under traffic takes a bounce, so a running link keeps what it has. */
 static void match_link(struct master *master, const struct port *port, uint8_t *info)
 {
     const struct port *far = port->peer ? port->peer : port;
-    unsigned mtu = mtu_to_code(least(port->mtu_cap, far->mtu_cap));
+    unsigned mtu = mtu_to_code(MIN(port->mtu_cap, far->mtu_cap));
     unsigned vls = vls_to_code(link_vls(master, port));
     if (port->peer && (port->state == LINK_ACTIVE || far->state == LINK_ACTIVE))
         return;

@@ -1,36 +1,7 @@
-/* PathRecord. libibmad knows few of its fields, so it is a struct. */
+/* Answering PathRecord requests. */
 #include "sm/master/sa.h"
 
-struct path_record {
-    __be64 service_id;
-    struct gid dgid, sgid;
-    __be16 dlid, slid;
-    __be32 raw_flow_hop;
-    uint8_t traffic_class, reversible_count;
-    __be16 pkey, class_sl;
-    uint8_t mtu, rate, life, preference, reserved[6];
-};
-
-_Static_assert(sizeof(struct path_record) == 64, "as on the wire");
-
 enum {
-    HAS_SERVICE_ID = COMPONENT(0) | COMPONENT(1),
-    HAS_DGID = COMPONENT(2),
-    HAS_SGID = COMPONENT(3),
-    HAS_DLID = COMPONENT(4),
-    HAS_SLID = COMPONENT(5),
-    HAS_RAW = COMPONENT(6),
-    HAS_FLOW_LABEL = COMPONENT(8),
-    HAS_TRAFFIC_CLASS = COMPONENT(10),
-    HAS_REVERSIBLE = COMPONENT(11),
-    HAS_PKEY = COMPONENT(13),
-    HAS_QOS_CLASS = COMPONENT(14),
-    HAS_SL = COMPONENT(15),
-    HAS_MTU = COMPONENT(16) | COMPONENT(17), /* with its selector */
-    HAS_RATE = COMPONENT(18) | COMPONENT(19),
-    HAS_LIFE = COMPONENT(20) | COMPONENT(21),
-
-    REVERSIBLE = 0x80,
     RAW_SHIFT = 31,
     FLOW_LABEL_BITS = 0x0fffff00,
     MOST_PAIRS = 65536,
@@ -71,10 +42,10 @@ static struct path_request request_for(const struct path_search *search, const s
     const struct path_record *wanted = &search->wanted;
     return (struct path_request){.source = source,
                                  .destination = destination,
-                                 .has_pkey = has(search, HAS_PKEY),
-                                 .has_service_id = has(search, HAS_SERVICE_ID),
-                                 .has_qos_class = has(search, HAS_QOS_CLASS),
-                                 .has_sl = has(search, HAS_SL),
+                                 .has_pkey = has(search, PATH_HAS_PKEY),
+                                 .has_service_id = has(search, PATH_HAS_SERVICE_ID),
+                                 .has_qos_class = has(search, PATH_HAS_QOS_CLASS),
+                                 .has_sl = has(search, PATH_HAS_SL),
                                  .pkey = be16toh(wanted->pkey),
                                  .qos_class = be16toh(wanted->class_sl) >> 4,
                                  .service_id = be64toh(wanted->service_id),
@@ -104,12 +75,12 @@ static bool meets_selectors(const struct path_search *search, struct path_answer
 {
     /* As in OpenSM, an exact rate picks among paths, where an exact MTU lowers one. */
     uint8_t rate = search->wanted.rate;
-    if (has(search, HAS_RATE) && rate >> UMAD_SA_SELECTOR_SHIFT == UMAD_SA_SELECTOR_EXACTLY &&
+    if (has(search, PATH_HAS_RATE) && rate >> UMAD_SA_SELECTOR_SHIFT == UMAD_SA_SELECTOR_EXACTLY &&
         !sa_satisfies(QUANTITY_RATE, answer->rate, rate))
         return false;
-    return narrow(search, HAS_MTU, QUANTITY_MTU, search->wanted.mtu, &answer->mtu) &&
-           narrow(search, HAS_RATE, QUANTITY_RATE, rate, &answer->rate) &&
-           narrow(search, HAS_LIFE, QUANTITY_LIFE, search->wanted.life, &answer->packet_life);
+    return narrow(search, PATH_HAS_MTU, QUANTITY_MTU, search->wanted.mtu, &answer->mtu) &&
+           narrow(search, PATH_HAS_RATE, QUANTITY_RATE, rate, &answer->rate) &&
+           narrow(search, PATH_HAS_LIFE, QUANTITY_LIFE, search->wanted.life, &answer->packet_life);
 }
 
 static bool is_reversible(const struct path_search *search, struct port *source,
@@ -131,8 +102,8 @@ static struct path_record record_of(const struct path_search *search, const stru
         .dlid = htobe16(destination->lid),
         .slid = htobe16(source->lid),
         .raw_flow_hop =
-            has(search, HAS_FLOW_LABEL) ? wanted->raw_flow_hop & htobe32(FLOW_LABEL_BITS) : 0,
-        .traffic_class = has(search, HAS_TRAFFIC_CLASS) ? wanted->traffic_class : 0,
+            has(search, PATH_HAS_FLOW_LABEL) ? wanted->raw_flow_hop & htobe32(FLOW_LABEL_BITS) : 0,
+        .traffic_class = has(search, PATH_HAS_TRAFFIC_CLASS) ? wanted->traffic_class : 0,
         .pkey = htobe16(answer->pkey),
         .class_sl = htobe16(answer->sl & 0xf),
         .mtu = sa_exactly(answer->mtu),
@@ -150,8 +121,8 @@ static bool add_path(struct path_search *search, struct port *source, struct por
     const char *obstacle = NULL;
     if (granted && !meets_selectors(search, &answer))
         obstacle = "the path lacks the MTU, rate or packet life asked for";
-    else if (granted && !reversible && has(search, HAS_REVERSIBLE) &&
-             search->wanted.reversible_count & REVERSIBLE)
+    else if (granted && !reversible && has(search, PATH_HAS_REVERSIBLE) &&
+             search->wanted.reversible_count & PATH_REVERSIBLE)
         obstacle = "there is no path back";
     if (search->one_pair) {
         struct path_request request = request_for(search, source, destination);
@@ -160,7 +131,7 @@ static bool add_path(struct path_search *search, struct port *source, struct por
     if (!granted || obstacle)
         return true;
     struct path_record record = record_of(search, source, destination, &answer);
-    record.reversible_count = reversible ? REVERSIBLE : 0;
+    record.reversible_count = reversible ? PATH_REVERSIBLE : 0;
     return sa_add(search->call, &record);
 }
 
@@ -224,13 +195,13 @@ static void search_from(struct path_search *search, const struct port_list *sour
 {
     const struct path_record *wanted = &search->wanted;
     struct sa_call *call = search->call;
-    if (has(search, HAS_DGID) && be64toh(wanted->dgid.prefix) >> 56 == 0xff) {
+    if (has(search, PATH_HAS_DGID) && be64toh(wanted->dgid.prefix) >> 56 == 0xff) {
         add_group_path(search, sources->count == 1 ? sources->at[0] : call->requester);
         return;
     }
     struct port_list destinations = {0};
-    call->status = list_ends(search, has(search, HAS_DGID) ? &wanted->dgid : NULL,
-                             has(search, HAS_DLID) ? &wanted->dlid : NULL, &destinations);
+    call->status = list_ends(search, has(search, PATH_HAS_DGID) ? &wanted->dgid : NULL,
+                             has(search, PATH_HAS_DLID) ? &wanted->dlid : NULL, &destinations);
     search->one_pair = sources->count * destinations.count == 1;
     if (sources->count * destinations.count > MOST_PAIRS)
         call->status = UMAD_SA_STATUS_NO_RESOURCES;
@@ -243,15 +214,15 @@ void sa_find_paths(struct sa_call *call)
 {
     struct path_search search = {.call = call};
     memcpy(&search.wanted, call->wanted, sizeof search.wanted);
-    if (call->mask & HAS_SERVICE_ID && !has(&search, HAS_SERVICE_ID)) {
+    if (call->mask & PATH_HAS_SERVICE_ID && !has(&search, PATH_HAS_SERVICE_ID)) {
         call->status = UMAD_SA_STATUS_INSUF_COMPS;
         return;
     }
-    if (has(&search, HAS_RAW) && be32toh(search.wanted.raw_flow_hop) >> RAW_SHIFT)
+    if (has(&search, PATH_HAS_RAW) && be32toh(search.wanted.raw_flow_hop) >> RAW_SHIFT)
         return;
     struct port_list sources = {0};
-    call->status = list_ends(&search, has(&search, HAS_SGID) ? &search.wanted.sgid : NULL,
-                             has(&search, HAS_SLID) ? &search.wanted.slid : NULL, &sources);
+    call->status = list_ends(&search, has(&search, PATH_HAS_SGID) ? &search.wanted.sgid : NULL,
+                             has(&search, PATH_HAS_SLID) ? &search.wanted.slid : NULL, &sources);
     if (sources.count)
         search_from(&search, &sources);
     vec_free(&sources);

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#define IDLE_LOAD 0.005
 /* Shares this close are the same to the eye, and to the measurement. */
 #define SAME_SHARE 0.01
 #define NEAR_SHARE 0.03

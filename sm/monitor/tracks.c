@@ -11,23 +11,6 @@ enum {
     LARGE_FABRIC_HISTORIES = 2 * EVENT_PORTS
 };
 
-bool port_list_has(const struct port_list *ports, const struct port *port)
-{
-    for (size_t i = 0; i < ports->count; i++)
-        if (ports->at[i] == port)
-            return true;
-    return false;
-}
-
-static void port_list_remove(struct port_list *ports, const struct port *port)
-{
-    size_t kept = 0;
-    vec_each (listed, ports)
-        if (*listed != port)
-            ports->at[kept++] = *listed;
-    ports->count = kept;
-}
-
 size_t monitor_linked_ports(struct monitor *monitor)
 {
     const struct fabric *fabric = monitor->session->fabric;

@@ -117,7 +117,6 @@ static void read_entry(struct sweep *sweep, const struct sim_port *entry)
 struct fabric *sim_discover(struct sim *sim, uint64_t m_key, struct error *error)
 {
     struct sweep sweep = {.sim = sim, .m_key = m_key};
-    sim->counts.discoveries++;
     if (sim->local_gone) {
         error_set(error, "the local port of %s is gone", sim->name);
         return NULL;

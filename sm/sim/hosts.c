@@ -1,7 +1,7 @@
 /* What simulated nodes say to the subnet manager of their own accord: traps and SA requests. */
 #include "sm/sim/packets.h"
 
-#include <endian.h>
+#include "sm/path_record.h"
 
 enum {
     MOST_REPORTS = 1024,
@@ -9,17 +9,6 @@ enum {
     SA_CLASS_VERSION = 2,
     NOTICE_URGENT = 1,
     NOTICE_INFORMATIONAL = 4,
-
-    /* PathRecord's components, and the offsets of the fields that libibmad lacks. */
-    PATH_BY_SERVICE_ID = 3 << 0,
-    PATH_BY_GIDS = 3 << 2,
-    PATH_BY_REVERSIBLE_AND_COUNT = 3 << 11,
-    PATH_BY_PKEY = 1 << 13,
-    PATH_BY_QOS_CLASS = 1 << 14,
-    PATH_REVERSIBLE_BYTE = 49,
-    PATH_PKEY_BYTE = 50,
-    PATH_QOS_CLASS_BYTE = 52,
-    PATH_MTU_BYTE = 54,
 };
 
 /* A host that waits for the SM's answer. */
@@ -65,7 +54,6 @@ void hosts_send_trap(struct sim *sim, struct sim_port *agent, unsigned number)
         mad_set_field(notice, 0, IB_NOTICE_DATA_144_LID_F, agent->lid);
         mad_set_field(notice, 0, IB_NOTICE_DATA_144_CAPMASK_F, sim_capabilities(sim, agent));
     }
-    sim->counts.traps++;
     attachment_deliver(sim->listener, RECEIPT_PACKET, (struct mad_address){.lid = agent->lid}, mad,
                        ARRIVE_IN_TURN);
 }
@@ -145,12 +133,10 @@ bool sim_take_report(struct sim *sim, const struct sim_port *host, uint8_t repor
     return found;
 }
 
-static void put_gid(uint8_t *record, enum MAD_FIELDS field, struct sim_port *port)
+static struct gid gid_of(struct sim_port *port)
 {
-    uint8_t gid[16];
-    mad_set_field64(gid, 0, IB_GID_PREFIX_F, mad_get_field64(port->info, 0, IB_PORT_GID_PREFIX_F));
-    mad_set_field64(gid, 0, IB_GID_GUID_F, port->guid);
-    mad_set_array(record, 0, field, gid);
+    return (struct gid){htobe64(mad_get_field64(port->info, 0, IB_PORT_GID_PREFIX_F)),
+                        htobe64(port->guid)};
 }
 
 /* The request that Linux sends: both GIDs, the pkey, and one reversible path. */
@@ -158,29 +144,28 @@ static void build_path_request(struct sim *sim, const struct sim_flow *spec, uin
 {
     begin_mad(sim, mad, IB_SA_CLASS, IB_MAD_METHOD_GET, IB_SA_ATTR_PATHRECORD);
     mad_set_field64(mad, 0, IB_SA_COMPMASK_F,
-                    PATH_BY_GIDS | PATH_BY_REVERSIBLE_AND_COUNT | PATH_BY_PKEY |
-                        (spec->service_id ? PATH_BY_SERVICE_ID : 0) |
-                        (spec->qos_class ? PATH_BY_QOS_CLASS : 0));
-    uint8_t *record = mad + IB_SA_DATA_OFFS;
-    uint64_t service_id = htobe64(spec->service_id);
-    uint16_t pkey = htobe16(spec->pkey ? spec->pkey : SIM_FULL_PKEY);
-    uint16_t qos_class = htobe16(spec->qos_class << 4);
-    memcpy(record, &service_id, sizeof service_id);
-    memcpy(record + PATH_PKEY_BYTE, &pkey, sizeof pkey);
-    memcpy(record + PATH_QOS_CLASS_BYTE, &qos_class, sizeof qos_class);
-    record[PATH_REVERSIBLE_BYTE] = 0x80;
-    mad_set_field(record, 0, IB_SA_PR_NPATH_F, 1);
-    put_gid(record, IB_SA_PR_SGID_F, sim_agent(spec->source));
-    put_gid(record, IB_SA_PR_DGID_F, sim_agent(spec->destination));
+                    PATH_HAS_DGID | PATH_HAS_SGID | PATH_HAS_REVERSIBLE | PATH_HAS_COUNT |
+                        PATH_HAS_PKEY | (spec->service_id ? PATH_HAS_SERVICE_ID : 0) |
+                        (spec->qos_class ? PATH_HAS_QOS_CLASS : 0));
+    struct path_record record = {
+        .service_id = htobe64(spec->service_id),
+        .dgid = gid_of(sim_agent(spec->destination)),
+        .sgid = gid_of(sim_agent(spec->source)),
+        .reversible_count = PATH_REVERSIBLE | 1,
+        .pkey = htobe16(spec->pkey ? spec->pkey : SIM_FULL_PKEY),
+        .class_sl = htobe16(spec->qos_class << 4),
+    };
+    memcpy(mad + IB_SA_DATA_OFFS, &record, sizeof record);
 }
 
 static void take_path(struct sim *sim, struct flow *flow, uint8_t *answer)
 {
-    uint8_t *record = answer + IB_SA_DATA_OFFS;
+    struct path_record record;
+    memcpy(&record, answer + IB_SA_DATA_OFFS, sizeof record);
     bool found = mad_get_field(answer, 0, IB_MAD_STATUS_F) == IB_MAD_STS_OK;
     sim_expect_change(sim);
-    flow->sa_sl = found ? (int)mad_get_field(record, 0, IB_SA_PR_SL_F) : SL_FROM_SA;
-    flow->sa_mtu = found ? mtu_from_code(record[PATH_MTU_BYTE] & 0x3f) : 0;
+    flow->sa_sl = found ? be16toh(record.class_sl) & 0xf : SL_FROM_SA;
+    flow->sa_mtu = found ? mtu_from_code(record.mtu & 0x3f) : 0;
 }
 
 /* A flow whose way is cut keeps its path, so that it goes on when the cable is back. */

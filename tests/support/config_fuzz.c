@@ -3,6 +3,7 @@
 #include "support/small_fabric.h"
 
 #include "qos/config/match.h"
+#include "support/fixes.h"
 
 static void require(bool promise)
 {
@@ -50,7 +51,7 @@ void config_fuzz(enum config_file file, const uint8_t *data, size_t size)
     use(config, fabric);
 
     struct edits edits = {0};
-    findings_gather_fixes(&config->findings, &edits);
+    fixes_gather(&config->findings, &edits);
     if (file == CONFIG_OPENSM)
         config_edit_key(config, "qos_sl2vl", "1,0", &edits);
     if (config->partitions.entries.count)

@@ -44,7 +44,7 @@ static void print_table(struct rng *rng, enum table_kind kind, FILE *out)
     }
 }
 
-void random_settings(struct rng *rng, FILE *out)
+static void random_settings(struct rng *rng, FILE *out)
 {
     fputs("# Made from a seed.\nqos TRUE\n", out);
     if (random_chance(rng, 30))

@@ -37,7 +37,6 @@ struct random_query random_config_query(struct random_config *config);
 void random_config_free(struct random_config *config);
 
 /* The parts, for random_config_make(). */
-void random_settings(struct rng *rng, FILE *out);
 void random_policy(struct random_config *config, FILE *out);
 bool random_chance(struct rng *rng, unsigned percent);
 uint64_t random_guid(struct random_config *config);

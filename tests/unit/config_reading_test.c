@@ -1,5 +1,6 @@
 /* What the three parsers make of a file, what they report, and what their fixes leave. */
 #include "qos/config.h"
+#include "support/fixes.h"
 #include "support/testing.h"
 
 #define ULPS(lines) "qos-ulps\ndefault : 0\n" lines "\nend-qos-ulps\n"
@@ -39,7 +40,7 @@ static void fix_all(struct config *config)
 {
     for (int round = 0; round < 5; round++) {
         struct edits edits = {0};
-        findings_gather_fixes(&config->findings, &edits);
+        fixes_gather(&config->findings, &edits);
         config_edit(config, &edits);
         edits_free(&edits);
     }

@@ -5,18 +5,6 @@
 #include "sm/push.h"
 #include "sm/read.h"
 
-/* A list typed with blanks arrives as several words. */
-static char *join_words(int count, char **words)
-{
-    char *text = xstrdup(words[0]);
-    for (int i = 1; i < count; i++) {
-        char *longer = xasprintf("%s %s", text, words[i]);
-        free(text);
-        text = longer;
-    }
-    return text;
-}
-
 static bool parse_value(const char *text, struct edit *edit, struct error *error)
 {
     uint64_t limit = 0;
@@ -43,7 +31,7 @@ static bool parse_edit(struct call *call, struct edit *edit)
     edit->override_routing = call_flag(call, "allow-deadlock");
     if (edit->kind != TABLE_SL2VL && (edit->one_input || edit->override_routing))
         return fail(&call->result, "--input and --allow-deadlock go with sl2vl alone");
-    char *text = join_words(call->argc - 2, call->argv + 2);
+    char *text = call_join_arguments(call, 2);
     bool parsed = parse_value(text, edit, &call->result);
     free(text);
     return parsed;

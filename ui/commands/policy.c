@@ -16,18 +16,6 @@ static bool parse_kind(const char *text, enum item_kind *kind, struct error *err
                 text);
 }
 
-/* The arguments from `first` on, with blanks between; to be freed. */
-static char *join_arguments(const struct call *call, int first)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    for (int i = first; i < call->argc; i++)
-        fprintf(out, "%s%s", i > first ? " " : "", call->argv[i]);
-    fclose(out);
-    return text;
-}
-
 static void list_item(struct call *call, const struct item *item, json_t *list)
 {
     const struct session *session = call->session;
@@ -93,7 +81,7 @@ static bool plan_edit(struct call *call, enum item_kind kind, struct outline_edi
         return outline_delete(config, &item, edit, error);
     if (moves)
         return plan_move(call, &item, edit);
-    char *text = join_arguments(call, adds ? 2 : 3);
+    char *text = call_join_arguments(call, adds ? 2 : 3);
     bool planned = adds ? outline_add(config, kind, text, edit, error)
                         : outline_change(config, &item, text, true, edit, error);
     free(text);
@@ -128,7 +116,7 @@ static enum status run_option(struct call *call)
     if ((call->argc == 1) != (call_flag(call, "unset") != NULL))
         return call_end(call, STATUS_USAGE, "use option KEY VALUE, or option KEY --unset");
     struct outline_edit edit = {0};
-    char *value = join_arguments(call, 1);
+    char *value = call_join_arguments(call, 1);
     bool planned =
         outline_set_key(call->session->config, call->argv[0], value, &edit, &call->result);
     free(value);

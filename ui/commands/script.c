@@ -1,11 +1,11 @@
 /* For scripts around a benchmark: `sleep` and `run`. Sampling goes on during both. */
 #include "sm/monitor/events.h"
+#include "sm/subshell.h"
 #include "ui/command.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,33 +53,12 @@ struct child {
     double kill_at; /* 0 until it has been asked to end */
 };
 
-/* It gets a session of its own, so that it can be ended whole and cannot take the terminal; and no
- * input, which may be the rest of the script. */
 static bool start_child(struct child *child, char *command, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
         return fail(error, "cannot run the command: %m");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-    char *arguments[] = {"sh", "-c", command, NULL};
-    int cause = posix_spawn(&child->pid, "/bin/sh", &actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
+    int cause = subshell_start(command, ends[1], &child->pid);
     close(ends[1]);
     child->output = ends[0];
     if (cause)

@@ -53,14 +53,6 @@ static void print_node(FILE *out, const struct node *node)
             print_link(out, port);
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-    const struct node *left = *(struct node *const *)a, *right = *(struct node *const *)b;
-    int order = left->level != right->level ? right->level - left->level
-                                            : strverscmp(left->name, right->name);
-    return order ? order : (left->guid > right->guid) - (left->guid < right->guid);
-}
-
 static void print_topology(struct call *call)
 {
     struct fabric *fabric = call->session->fabric;
@@ -68,7 +60,7 @@ static void print_topology(struct call *call)
     fabric_each_node (node, fabric)
         *vec_add(&nodes) = node;
     if (nodes.count)
-        qsort(nodes.at, nodes.count, sizeof *nodes.at, compare_nodes);
+        qsort(nodes.at, nodes.count, sizeof *nodes.at, node_compare);
     print_summary(call);
     vec_each (node, &nodes) {
         print_node(call->out, *node);

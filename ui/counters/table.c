@@ -6,8 +6,6 @@
 #include <math.h>
 
 #define ROW "%-*s %11s %11s %6s %6s %16s %11s"
-/* The predicted split of a link emptier than this is not worth its rows. */
-#define IDLE_LOAD 0.005
 
 enum {
     WIDEST_NAME = 40

@@ -45,7 +45,7 @@ struct partition_entry {
     unsigned column; /* the offset of its header in the first line */
     char *name;      /* "" if it has none; sanitize it before showing it */
     uint16_t pkey;
-    bool pkey_given, ipoib, index0, sl_given;
+    bool ipoib, index0;
     enum membership default_membership;
     struct group_flags flags;
     VEC(struct partition_member) members;

@@ -3,18 +3,12 @@
 
 #include "qos/config/match.h"
 #include "sm/master/groups.h"
+#include "sm/path_record.h"
 
-#include <endian.h>
 #include <infiniband/umad_sm.h>
 
 enum {
-    SA_ANSWER_LIMIT = 8 << 20
-}; /* bytes */
-
-#define COMPONENT(number) ((uint64_t)1 << (number))
-
-struct gid {
-    __be64 prefix, guid;
+    SA_ANSWER_LIMIT = 8 << 20, /* bytes */
 };
 
 struct sa_call {

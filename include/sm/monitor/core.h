@@ -88,7 +88,6 @@ void tracks_clear(struct monitor *monitor);
 size_t monitor_linked_ports(struct monitor *monitor);
 /* Appends the watched and the pinned ports. */
 void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports);
-bool port_list_has(const struct port_list *ports, const struct port *port);
 
 /* events.c */
 /* The first `pushed` of `ports` were written to. */
