@@ -110,6 +110,7 @@ char *call_join_arguments(const struct call *call, int first)
 bool call_saw_whole_fabric(const struct call *call, struct error *verdict)
 {
     size_t links = call->session->unanswered_links;
-    return !links || fail(verdict, "%s%sthe fabric is incomplete: nothing answers behind %s",
-                    verdict->text, *verdict->text ? "; " : "", text_count(links, "link").text);
+    return !links ||
+           fail(verdict, "%s%sthe fabric is incomplete: nothing answers behind %s", verdict->text,
+                *verdict->text ? "; " : "", text_count(links, "link").text);
 }

@@ -148,12 +148,15 @@ static enum status run_check(struct call *call)
     }
     review_all(session, &findings);
     if (call->json)
-        call_print_json(call, json_pack("{s:o, s:o}", "findings",
+        call_print_json(call, json_pack("{s:o, s:o, s:I}", "findings",
                                         json_findings(session->config, &findings), "fixed",
-                                        json_findings(session->config, &mended)));
+                                        json_findings(session->config, &mended), "unanswered_links",
+                                        (json_int_t)session->unanswered_links));
     else
         print_text(call, &findings, &mended);
     enum status status = summarize(call, &findings, mended.count, unread);
+    if (!call_saw_whole_fabric(call, &call->result))
+        status = STATUS_FAILED;
     if (fix)
         tell_of_unnamed_files(call, &findings);
     findings_free(&findings);

@@ -45,7 +45,8 @@ static enum status report_once(struct call *call)
 {
     const struct fabric *fabric = call->session->fabric;
     size_t ends = 0;
-    if (!master_is_healthy(call->session->master, &call->result))
+    if (!master_is_healthy(call->session->master, &call->result) ||
+        !call_saw_whole_fabric(call, &call->result))
         return STATUS_FAILED;
     fabric_each_port (port, fabric)
         ends += port->peer && port->state == LINK_ACTIVE;

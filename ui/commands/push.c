@@ -183,6 +183,8 @@ static enum status run_apply(struct call *call)
     vec_free(&ports);
     if (applied && report.id && request.confirm_seconds && call->front->caller == CALLER_SHELL)
         applied = await_confirmation(call, &report);
+    if (applied && !call->argc && call->session->config->settings.qos)
+        applied = call_saw_whole_fabric(call, &report.result);
     return pushing_end(call, applied, &report);
 }
 
@@ -216,8 +218,10 @@ static void print_differences(struct call *call, const struct change_groups *gro
                     ports_text(&group->ports, COLUMNS).text, live.text, files.text);
     }
     if (call->json)
-        call_print_json(call, json_pack("{sb sO so}", "qos", call->session->config->settings.qos,
-                                        "differences", differences, "unread", json_ports(unread)));
+        call_print_json(call,
+                        json_pack("{sb sO so sI}", "qos", call->session->config->settings.qos,
+                                  "differences", differences, "unread", json_ports(unread),
+                                  "unanswered_links", (json_int_t)call->session->unanswered_links));
     else if (unread->count)
         fprintf(call->out, "not read: %s\n", ports_text(unread, COLUMNS).text);
     json_decref(differences);
@@ -246,7 +250,8 @@ static enum status run_diff(struct call *call)
     if (unread.count)
         error_set(&call->result, "%s; %s not read", call->result.text,
                   text_count(unread.count, "port").text);
-    enum status status = differing || unread.count ? STATUS_FAILED : STATUS_OK;
+    bool whole = !qos || call->argc || call_saw_whole_fabric(call, &call->result);
+    enum status status = differing || unread.count || !whole ? STATUS_FAILED : STATUS_OK;
     change_groups_free(&groups);
     vec_free(&unread);
     vec_free(&ports);
