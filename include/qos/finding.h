@@ -36,7 +36,7 @@ struct finding {
     enum severity severity; /* the rule's, unless the finder changes it */
     enum config_file file;  /* CONFIG_FILES if it is about ports alone */
     unsigned line;          /* 0 for the file as a whole */
-    char *message;          /* safe to print */
+    char *message;          /* whole sentences, safe to print */
     struct port_list ports; /* the ports that it folds */
     struct fix fix;
 };

@@ -25,7 +25,7 @@ static void report_missing(struct reader *reader, const struct config *config,
 {
     if (config->follows_name[file] && !config->documents[file].text)
         reader_report(reader, RULE_MISSING_FILE, config->settings.line[key],
-                      "there is no file %s on this host, so OpenSM would run without it",
+                      "There is no file %s on this host, so OpenSM would run without it",
                       config->documents[file].path);
 }
 

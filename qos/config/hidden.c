@@ -95,7 +95,7 @@ struct finding *hidden_report(struct reader *reader, unsigned line, const char *
     struct slice text = document_line(reader->document, line);
     const struct hidden_character *found = hidden_find(text);
     struct finding *finding = reader_report(reader, RULE_HIDDEN_CHARACTER, line,
-                                            "the line has %s: %s", found->name, consequence);
+                                            "The line has %s: %s", found->name, consequence);
     char *clean = hidden_clean(text);
     edits_replace(finding_fix(finding, "retype the line in plain characters"), reader->file,
                   (struct span){line, line}, "%s", clean);
@@ -110,10 +110,10 @@ bool hidden_refuse_encoding(struct reader *reader)
         return false;
     struct slice first = document_line(reader->document, 1);
     if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2)) {
-        reader_refuse(reader, RULE_HIDDEN_CHARACTER, 1, "the file is in UTF-16, not UTF-8");
+        reader_refuse(reader, RULE_HIDDEN_CHARACTER, 1, "The file is in UTF-16, not UTF-8");
     } else if (document_line_count(reader->document) == 1 && memchr(first.at, '\r', first.length)) {
         struct finding *finding = reader_refuse(reader, RULE_HIDDEN_CHARACTER, 1,
-                                                "the lines end in carriage returns alone");
+                                                "The lines end in carriage returns alone");
         edits_plain_line_ends(finding_fix(finding, "end the lines with line feeds"), reader->file);
     }
     return reader->refused_at;
@@ -143,8 +143,8 @@ static void report_line_ends(struct reader *reader)
     struct finding *finding =
         reader_report(reader, RULE_LINE_ENDS, line > count ? count : line,
                       "%s, which ibqos reads as meant, but for which OpenSM %s",
-                      line > count ? "the last comment has no line feed after it"
-                                   : "lines end in a carriage return (CRLF)",
+                      line > count ? "The last comment has no line feed after it"
+                                   : "Lines end in a carriage return (CRLF)",
                       refusal_text(reader->file));
     edits_plain_line_ends(finding_fix(finding, "end every line with a line feed alone"),
                           reader->file);

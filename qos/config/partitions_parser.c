@@ -30,14 +30,14 @@ static void read_pkey(struct parser *parser, struct slice text)
     uint64_t value;
     if (!slice_number(text, &value)) {
         reader_refuse(parser->reader, RULE_SYNTAX, parser->line,
-                      "the pkey \"%s\" is not a number such as 0x7fff", slice_label(text).text);
+                      "The pkey \"%s\" is not a number such as 0x7fff", slice_label(text).text);
         return;
     }
     reader_check_octal(parser->reader, parser->line, text);
     parser->entry->pkey = value & PKEY_MASK;
     if (value > UINT16_MAX)
         reader_report(parser->reader, RULE_OUT_OF_RANGE, parser->line,
-                      "a pkey has 16 bits, so OpenSM reads %s as 0x%04x", slice_label(text).text,
+                      "A pkey has 16 bits, so OpenSM reads %s as 0x%04x", slice_label(text).text,
                       parser->entry->pkey);
 }
 
@@ -49,7 +49,7 @@ static void open_partition(struct parser *parser)
         return;
     struct partition *partition = builder_open(&parser->builder, entry->name, entry->pkey);
     if (!partition) {
-        reader_refuse(parser->reader, RULE_OUT_OF_RANGE, parser->line, "no pkey is left to give");
+        reader_refuse(parser->reader, RULE_OUT_OF_RANGE, parser->line, "No pkey is left to give");
         return;
     }
     entry->pkey = partition->pkey;
@@ -112,7 +112,7 @@ static bool adapt_ip_group(struct parser *parser, struct multicast_group *group)
     const char *fault = ip_group_fault(parser->entry, group);
     if (fault) {
         reader_report(parser->reader, RULE_GROUP_MISMATCH, parser->line,
-                      "this IP group's %s is not its partition's, so OpenSM does not make it",
+                      "This IP group's %s is not its partition's, so OpenSM does not make it",
                       fault);
         return false;
     }
@@ -161,7 +161,7 @@ static void refuse_semicolon(struct parser *parser, const char *semicolon, const
                              const char *mended)
 {
     struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, parser->line,
-                                            "a semicolon cannot stand %s", where);
+                                            "A semicolon cannot stand %s", where);
     reader_fix(parser->reader, finding, (struct slice){semicolon, 1}, mended);
     if (finding->fix.description)
         finding_fix(finding, *mended ? "end the entry with \"NONE;\"" : "take the semicolon out");
@@ -195,7 +195,7 @@ static void refuse_unclosed(struct parser *parser)
 {
     unsigned line = parser->entry->lines.last;
     struct finding *finding = reader_refuse(
-        parser->reader, RULE_SYNTAX, line, "the entry does not end in a semicolon before the next");
+        parser->reader, RULE_SYNTAX, line, "The entry does not end in a semicolon before the next");
     struct slice code = slice_trim(slice_code(document_line(parser->reader->document, line)));
     reader_fix(parser->reader, finding, (struct slice){code.at + code.length, 0}, ";");
     if (finding->fix.description)
@@ -221,7 +221,7 @@ static void read_piece(struct parser *parser, struct slice piece, bool closed)
         struct slice header = slice_cut(&piece, ':');
         if (!piece.at) {
             reader_refuse(parser->reader, RULE_SYNTAX, parser->line,
-                          "an entry starts with \"name=pkey, flags :\" on one line, but this has "
+                          "An entry starts with \"name=pkey, flags :\" on one line, but this has "
                           "no colon");
             parser->skipping = true;
             return;
@@ -282,7 +282,7 @@ void partitions_parse(struct reader *reader, struct config *config)
     bool empty = !partitions->entries.count;
     if (partitions->present && empty && !reader->refused_at)
         reader_report(reader, RULE_NO_PARTITIONS, 0,
-                      "the file has no entry, so OpenSM makes every port a full member of the "
+                      "The file has no entry, so OpenSM makes every port a full member of the "
                       "default partition");
     partitions->failed_open = partitions->present && (empty || reader->refused_at);
     builder_finish(&parser.builder, !partitions->present || partitions->failed_open, partitions);

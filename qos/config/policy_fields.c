@@ -25,7 +25,7 @@ static bool read_port_names(struct policy_parser *parser, struct policy_names *n
         const char *text = names->at[i].text, *slash = strrchr(text, '/');
         if (!slash || (slash[1] | ' ') != 'p' || !(unsigned)strtoul(slash + 2, NULL, 0))
             reader_refuse(parser->reader, RULE_SYNTAX, names->at[i].line,
-                          "the port name %.80s does not end in a port from 1 up, such as /P1",
+                          "The port name %.80s does not end in a port from 1 up, such as /P1",
                           text);
     }
     return read;
@@ -185,9 +185,9 @@ static bool read_vlarb(struct policy_parser *parser, struct vlarb *table)
         if (!parser_number(parser, &weight))
             return false;
         if (vl >= DATA_VLS)
-            report_scope_range(parser, "the VL", vl, DATA_VLS - 1);
+            report_scope_range(parser, "The VL", vl, DATA_VLS - 1);
         else if (weight > WEIGHT_MAX)
-            report_scope_range(parser, "the weight", weight, WEIGHT_MAX);
+            report_scope_range(parser, "The weight", weight, WEIGHT_MAX);
         else if (table->count < VLARB_ENTRIES)
             table->entry[table->count++] = (struct vlarb_entry){vl, weight};
         else
@@ -257,7 +257,7 @@ static bool read_ports(struct policy_parser *parser, struct ranges *ports)
     for (size_t i = first; i < ports->count; i++)
         if (ports->at[i].high >= SCOPE_PORTS)
             reader_refuse(parser->reader, RULE_OUT_OF_RANGE, parser->last.line,
-                          "port %" PRIu64 " is past 127, the last that a scope can name",
+                          "Port %" PRIu64 " is past 127, the last that a scope can name",
                           ports->at[i].high);
     return read;
 }

@@ -61,7 +61,7 @@ static void require(struct policy_parser *parser, uint32_t any_of, const char *w
 {
     if (!(parser->fields_seen & any_of) && !parser->item_faulty)
         reader_refuse(parser->reader, RULE_SYNTAX, open_item(parser)->lines.first,
-                      "this %s has no %s", block_syntax[parser->block].name, what);
+                      "This %s has no %s", block_syntax[parser->block].name, what);
 }
 
 static void check_item(struct policy_parser *parser)
@@ -124,7 +124,7 @@ static void leave_until(struct policy_parser *parser, enum block outer)
         unsigned line = parser->open[parser->block].line;
         if (line) {
             struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, line,
-                                                    "this %s has no %s", syntax->name, syntax->end);
+                                                    "This %s has no %s", syntax->name, syntax->end);
             const char *blanks;
             int indent = indentation_of(parser, line, &blanks);
             if (parser->token.starts_line)
@@ -198,7 +198,7 @@ static bool read_field(struct policy_parser *parser)
     if (!place_field(parser, syntax))
         return false;
     if (syntax->once && parser->fields_seen >> field & 1)
-        reader_refuse(parser->reader, RULE_SYNTAX, line, "this %s has a second %s",
+        reader_refuse(parser->reader, RULE_SYNTAX, line, "This %s has a second %s",
                       block_syntax[parser->block].name, syntax->name);
     parser->fields_seen |= 1U << field;
     parser_advance(parser);

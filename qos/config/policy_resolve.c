@@ -14,7 +14,7 @@ static void index_name(struct reader *reader, struct map *names, const char *kin
         map_put(names, policy_name_hash(name), item);
     else if (*name)
         reader_report(reader, RULE_DUPLICATE_NAME, policy_block_line(item, "name"),
-                      "the %s on line %u is also named %.80s, so OpenSM never uses this one", kind,
+                      "The %s on line %u is also named %.80s, so OpenSM never uses this one", kind,
                       first->lines.first, name);
 }
 
@@ -46,9 +46,9 @@ static void report_unknown_group(struct reader *reader, const struct policy *pol
             suggestion_offer(&suggestion, group->name);
     struct finding *finding =
         in_rule ? reader_refuse(reader, RULE_UNKNOWN_GROUP, name->line,
-                                "there is no port group %.80s", name->text)
+                                "There is no port group %.80s", name->text)
                 : reader_report(reader, RULE_UNKNOWN_GROUP, name->line,
-                                "there is no port group %.80s, so the scope misses its ports",
+                                "There is no port group %.80s, so the scope misses its ports",
                                 name->text);
     fix_name(reader, finding, name->text, &suggestion);
 }
@@ -78,7 +78,7 @@ static void resolve_level(struct reader *reader, const struct policy *policy,
         vec_each (level, &policy->levels)
             suggestion_offer(&suggestion, level->name);
     fix_name(reader,
-             reader_refuse(reader, RULE_UNKNOWN_LEVEL, name->line, "there is no level %.80s",
+             reader_refuse(reader, RULE_UNKNOWN_LEVEL, name->line, "There is no level %.80s",
                            name->text),
              name->text, &suggestion);
 }
@@ -155,7 +155,7 @@ static void resolve_default(struct reader *reader, struct policy *policy)
     unsigned line = policy->sections[section].first;
     struct finding *finding =
         reader_refuse(reader, RULE_NO_DEFAULT_LEVEL, line ? line : 1,
-                      "no level is named DEFAULT, and qos-ulps has no default either");
+                      "No level is named DEFAULT, and qos-ulps has no default either");
     policy_edit_add(
         policy, section,
         by_ulp ? "default : 0" : "qos-level\n    name: DEFAULT\n    sl: 0\nend-qos-level",

@@ -75,7 +75,7 @@ static bool read_rule(struct policy_parser *parser, struct match_rule *rule)
         return false;
     if (sl >= SL_COUNT) {
         reader_refuse(parser->reader, RULE_OUT_OF_RANGE, parser->last.line,
-                      "the SL is %" PRIu64 ", but the most is 15", sl);
+                      "The SL is %" PRIu64 ", but the most is 15", sl);
         return false;
     }
     rule->block.lines = (struct span){first.line, parser->last.line};

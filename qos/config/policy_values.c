@@ -56,7 +56,7 @@ bool parser_expected(struct policy_parser *parser, const char *what)
         return false;
     }
     struct finding *finding =
-        reader_refuse(parser->reader, RULE_SYNTAX, token->line, "expected %s, not \"%s\"", what,
+        reader_refuse(parser->reader, RULE_SYNTAX, token->line, "Expected %s, not \"%s\"", what,
                       slice_label(parser_rest_of_line(parser)).text);
     if (last->kind == TOKEN_ULP && last->selector && strchr("=:", *token->text.at)) {
         const char *after = token->text.at + 1 + strspn(token->text.at + 1, " \t");
@@ -88,7 +88,7 @@ static bool read_ranges(struct policy_parser *parser, struct ranges *ranges, uin
             return false;
         if (mask == PKEY_MASK && (low > UINT16_MAX || high > UINT16_MAX))
             reader_report(parser->reader, RULE_OUT_OF_RANGE, parser->last.line,
-                          "a pkey has 16 bits, so OpenSM reads this one as 0x%04x",
+                          "A pkey has 16 bits, so OpenSM reads this one as 0x%04x",
                           (unsigned)((low > UINT16_MAX ? low : high) & mask));
         ranges_add(ranges, low & mask, high & mask);
     } while (parser_accept(parser, ','));
@@ -142,7 +142,7 @@ static bool refuse_keyword_in_name(struct policy_parser *parser, const struct to
 {
     struct slice rest = parser_rest_of_line(parser), tail = slice_trim(slice_cut(&rest, ','));
     struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, parser->token.line,
-                                            "the name has the keyword %s in it",
+                                            "The name has the keyword %s in it",
                                             slice_label(slice_trim(parser->token.text)).text);
     fix_by_quoting(parser, finding, slice_between(first->text.at, tail.at + tail.length));
     return false;

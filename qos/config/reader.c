@@ -33,9 +33,10 @@ static struct finding *report(struct reader *reader, enum rule rule, unsigned li
         return reader->overflow.at;
     }
     char *text = xvasprintf(format, args);
-    struct finding *finding =
-        findings_add(&reader->findings, rule, reader->file, line, "%s%s%s", text,
-                     refused ? ": OpenSM " : "", refused ? refusal_text(reader->file) : "");
+    bool is_question = !refused && *text && text[strlen(text) - 1] == '?';
+    struct finding *finding = findings_add(
+        &reader->findings, rule, reader->file, line, "%s%s%s%s", text, refused ? ": OpenSM " : "",
+        refused ? refusal_text(reader->file) : "", is_question ? "" : ".");
     free(text);
     return finding;
 }
@@ -136,7 +137,7 @@ void reader_finish(struct reader *reader, struct findings *findings)
     free(order);
     if (reader->overflow.count)
         findings_add(findings, RULE_TOO_MANY, reader->file, reader->overflow.at->line,
-                     "only the first %s of this file are listed; is it really %s?",
+                     "Only the first %s of this file are listed; is it really %s?",
                      text_count(count, "finding").text, config_file_name(reader->file));
     reader->findings.count = 0;
     reader_free(reader);

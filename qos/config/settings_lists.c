@@ -95,7 +95,7 @@ static void report_misreading(const struct list *list, const char *text)
     else if (strstr(text, " :") || strstr(text, "\t:"))
         cause = "a blank before a colon shifts the numbers after it";
     fix_with_meant(list, reader_report(list->reader, list->octal ? RULE_OCTAL : RULE_SHIFTED_LIST,
-                                       list->line, "in %s, %s: OpenSM programs %s", list->key,
+                                       list->line, "In %s, %s: OpenSM programs %s", list->key,
                                        cause, list->programmed.text));
 }
 
@@ -126,7 +126,7 @@ static void report_ranges(const struct list *list)
         const char *what = is_weight ? "weight " : "VL";
         struct finding *finding =
             reader_report(list->reader, RULE_OUT_OF_RANGE, list->line,
-                          "in %s, %s%lld is not from 0 to %u and becomes %s%u: OpenSM programs %s",
+                          "In %s, %s%lld is not from 0 to %u and becomes %s%u: OpenSM programs %s",
                           list->key, what, list->meant[i], most, what,
                           (unsigned)list->meant[i] % (most + 1), list->programmed.text);
         if (is_weight && list->meant[i] > 0)

@@ -298,7 +298,7 @@ static void report_unknown(struct parser *parser)
 
     if (!word.length) {
         reader_report(parser->reader, RULE_UNKNOWN_KEY, parser->line,
-                      "the line does not start with a key: OpenSM ignores it");
+                      "The line does not start with a key: OpenSM ignores it");
     } else if (settings_key_is_nvidia(key.text)) {
         reader_report(parser->reader, RULE_VENDOR_KEY, parser->line,
                       "%s is NVIDIA-only: upstream OpenSM and ibqos ignore it, and it is kept",
@@ -409,7 +409,7 @@ static void relabel_strangers(struct parser *parser)
         is_nvidias |= finding->rule == RULE_VENDOR_KEY;
     for (size_t i = 0; is_nvidias && i < parser->strangers.count; i++) {
         struct finding *finding = &findings->at[parser->strangers.at[i]];
-        char *message = xasprintf("%s; it is probably NVIDIA-only, and is kept", finding->message);
+        char *message = xasprintf("%s It is probably NVIDIA-only, and is kept.", finding->message);
         free(finding->message);
         finding->message = message;
         finding->rule = RULE_VENDOR_KEY;

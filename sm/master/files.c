@@ -95,7 +95,7 @@ static struct error first_error(const struct config *config, enum config_file fi
                       finding->message);
             return error;
         }
-    error_set(&error, "%s cannot be used on this fabric (`ibqos check --live` says why)",
+    error_set(&error, "%s cannot be used on this fabric (`ibqos check --live` says why).",
               config_path(config, file));
     return error;
 }
@@ -108,10 +108,10 @@ void files_start(struct master *master)
         if (!is_dropped(master, master->config, file))
             continue;
         master->broken_texts[file] = text_hash(master->config, file);
-        session_log(master->session, SEVERITY_ERROR, "%s; %s",
-                    first_error(master->config, file).text,
-                    file == CONFIG_POLICY ? "no policy is in force"
-                                          : "every port is a full member of the default partition");
+        session_log(
+            master->session, SEVERITY_ERROR, "%s %s", first_error(master->config, file).text,
+            file == CONFIG_POLICY ? "No policy is in force."
+                                  : "Every port is a full member of the default partition.");
     }
 }
 
@@ -142,7 +142,7 @@ bool master_apply(struct master *master, const struct config *config, struct err
     for (enum config_file file = CONFIG_POLICY; file <= CONFIG_PARTITIONS; file++)
         if (is_dropped(master, config, file) &&
             text_hash(config, file) != master->broken_texts[file])
-            return fail(error, "%s; the last good one stays in force",
+            return fail(error, "%s The last good one stays in force.",
                         first_error(config, file).text);
     return put_in_force(master, config_copy(config), false, error);
 }
@@ -155,7 +155,7 @@ static bool reload(struct master *master, struct error *error)
     struct config *config = config_copy(shown);
     if (!config_reload(config, error) || !check_files_pass(config, master->fabric, error)) {
         config_free(config);
-        return fail(error, "%s; the last good files stay in force", error->text);
+        return fail(error, "the last good files stay in force: %s", error->text);
     }
     if (!config_is_dirty(shown) && !config_reload(shown, error))
         session_log(master->session, SEVERITY_WARNING, "%s", error->text);

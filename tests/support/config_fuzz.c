@@ -36,7 +36,7 @@ static void check_findings(const struct config *config)
     require(!config->policy.dropped || findings_count(&config->findings, SEVERITY_ERROR));
     require(!config->partitions.failed_open || config->findings.count);
     vec_each (finding, &config->findings)
-        require(*finding->message &&
+        require(*finding->message && strchr(".?", finding->message[strlen(finding->message) - 1]) &&
                 finding->line <= document_line_count(&config->documents[finding->file]) + 1);
 }
 

@@ -56,6 +56,8 @@ static void check_faults(enum config_file file, const struct fault *faults, size
                      fault->findings);
         if (fault->says)
             assert_contains(config->findings.at->message, fault->says);
+        vec_each (finding, &config->findings)
+            assert_non_null(strchr(".?", finding->message[strlen(finding->message) - 1]));
         if ((config->policy.dropped || config->partitions.failed_open) != refused)
             fail_msg("%s\nis wrongly %s", fault->text, refused ? "accepted" : "refused");
         fix_all(config);

@@ -11,7 +11,7 @@ static bool check_acceptable(const struct config *config, struct error *error)
     vec_each (finding, &config->findings)
         if (finding->severity == SEVERITY_ERROR && refused[finding->file] &&
             document_is_dirty(&config->documents[finding->file]))
-            return fail(error, "not saved: %s:%u: %s; mend it, or use \"save --force\"",
+            return fail(error, "not saved: %s:%u: %s Mend it, or use \"save --force\".",
                         config_file_name(finding->file), finding->line, finding->message);
     return true;
 }

@@ -11,6 +11,7 @@ struct reader {
     unsigned refused_at;      /* the first line for which OpenSM gives up the file, or 0 */
 };
 
+/* The message is a sentence; its full stop is added. */
 NEVER_NULL struct finding *reader_report(struct reader *reader, enum rule rule, unsigned line,
                                          const char *format, ...) PRINTF_LIKE(4);
 /* A fault for which OpenSM gives up the file; the message gains what that means. */
