@@ -128,7 +128,7 @@ test_a_hangup_reloads_good_files_only() {
     wait_until sl_is 2
     sed -i 's/: 2/3/' policy
     kill -HUP "$SM_PID"
-    wait_until grep -q 'policy:2.*the last good files stay in force' sm.log
+    wait_until grep -q 'the last good files stay in force: .*policy:2' sm.log
     sl_is 2
 }
 
