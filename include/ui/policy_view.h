@@ -56,6 +56,7 @@ const struct finding *policy_selected_finding(struct console *console, struct po
                                               size_t index);
 
 extern const struct action policy_actions[];
+void policy_change_item(struct console *console, void *opaque);
 void policy_forget_edits(struct policy_state *state);
 /* Lends a copy of the file, with its unsaved edits and without its secrets, to $EDITOR. Returns
  * what was left there, to be freed. */

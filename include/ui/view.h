@@ -57,6 +57,8 @@ struct view {
     void (*click)(struct console *console, void *state, int x, int y);
     /* Esc. False if there was nothing to back out of. */
     bool (*back)(struct console *console, void *state);
+    /* False keeps an action out of the key bar, while it has nothing to act on. */
+    bool (*offers)(const void *state, const struct action *action);
     /* Seconds until it wants drawing again, if that is sooner than the usual tick; else 0. */
     double (*animate)(struct console *console, void *state);
     void (*release)(void *state);
@@ -67,6 +69,10 @@ extern const struct view fabric_view, port_view, traffic_view, policy_view, chec
 
 struct session *console_session(const struct console *console);
 void console_show_view(struct console *console, enum view_id view);
+/* The same, for a look at something of this view's: Esc comes back here. */
+void console_visit_view(struct console *console, enum view_id view);
+/* Why nothing may be written now, or NULL. */
+const char *console_write_refusal(const struct console *console);
 void *console_view_state(struct console *console, enum view_id view);
 /* The port that all views share as "this port"; never NULL. Selecting NULL changes nothing. */
 struct port *console_port(const struct console *console);
@@ -87,6 +93,7 @@ struct question {
     void (*changed)(struct console *console, void *state, const char *text);
     /* On Enter. False shows the error and keeps the line open. */
     bool (*accept)(struct console *console, void *state, const char *text, struct error *error);
+    const char *syntax; /* a constant, for the key bar; may be NULL */
 };
 
 void console_input(struct console *console, const struct question *question);
@@ -105,5 +112,7 @@ struct list {
 /* Before drawing rows `top` on: keeps the selection within `count` rows and in sight. */
 void list_layout(struct list *list, int count, struct rect area);
 void list_move(struct list *list, enum motion motion);
+/* Whether a click there is on the row that is selected already, which opens it. */
+bool list_is_selected_at(const struct list *list, int x, int y);
 /* False if the click was not on a row. */
 bool list_click(struct list *list, int x, int y);

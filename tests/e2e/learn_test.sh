@@ -38,6 +38,25 @@ test_a_lesson_from_question_to_summary() {
     quit_console
 }
 
+test_a_lesson_by_mouse() {
+    start_learning
+    await_screen '^ Enter go on +o copy port'
+    click 20 7
+    await_screen '▸ +4 +High, low'
+    click 20 7
+    await_screen 'Enter: predict'
+    click 3 24
+    await_screen 'take this choice'
+    click 7 7
+    await_screen '\(•\) Half'
+    click 7 7
+    await_screen 'Space play'
+    screen_lacks 'Not quite' || fail 'the click took another choice'
+    click 10 13
+    await_screen 'High +\[▸1:64\]'
+    quit_console
+}
+
 test_editing_a_file_and_showing_the_solution() {
     start_learning 8
     keys Enter Enter Enter

@@ -39,6 +39,37 @@ test_checks_screen_and_its_keys() {
     quit_console
 }
 
+test_a_click_selects_a_second_opens_and_escape_comes_back() {
+    start_demo 80 24 --demo=srp
+    keys 5
+    click 20 7
+    await_screen '^>! qos-policy.conf:5'
+    click 20 7
+    await_screen '^>! +5 ipoib'
+    click 20 6
+    await_screen '^> +4 srp'
+    click 20 6
+    await_screen '^[A-Za-z ]+: srp, target-port-guid'
+    press Escape
+    await_screen 'p push'
+    press Escape
+    await_screen '\[5 Checks\]'
+    press Escape
+    await_screen '\[1 Fabric\]'
+    quit_console
+}
+
+test_read_only_promises_no_push_and_a_path_shows_its_syntax() {
+    start_demo 80 24 --read-only
+    keys 4 +
+    await_screen 'Edited, as a what-if'
+    press t
+    await_screen 'Esc cancel +SRC DST \[--pkey P\]'
+    press Escape
+    await_screen 'Enter edit'
+    quit_console
+}
+
 test_a_line_that_is_no_item_is_listed_and_mended() {
     cp "$CASES"/unknown-ulp-keyword/*.conf .
     start_console 80 24 "$IBQOS" --topology "$FABRICS/two-switch.net" --stepped-clock \

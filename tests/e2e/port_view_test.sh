@@ -143,6 +143,16 @@ test_the_scope_takes_edits_along_and_gives_others_theirs_back() {
     quit_console
 }
 
+test_busy_lanes_stay_in_sight_before_idle_ones() {
+    start_demo 80 24 --demo=srp
+    keys 2
+    resize_terminal 80 19
+    await_screen 'VL[0-9,-]+ out of sight'
+    await_screen '^ VL1 .* Gb/s'
+    await_screen '^ VL2 .* Gb/s'
+    quit_console
+}
+
 test_finding_folding_and_down_ports() {
     start_demo 80 24
     press / o s s

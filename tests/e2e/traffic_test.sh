@@ -66,6 +66,11 @@ test_a_half_empty_link_says_why_nothing_moved() {
     keys y
     await_screen 'Why did nothing change'
     await_screen 'The link is not full'
+    await_screen 'ib_write_bw -S 1'
+    keys b
+    await_screen 'The link was not full'
+    keys 2
+    await_screen 'link 50% full, so weights do not act'
     quit_console
 }
 
@@ -78,6 +83,8 @@ test_what_is_not_measured_is_said() {
     run_command 'port spine1/P3'
     keys 3
     await_screen 'VL0 +saturated'
+    await_screen 'C: clear'
+    await_screen 'all +20.0 Gb/s'
     press C
     await_screen 'Clear watched'
     keys y
@@ -108,7 +115,11 @@ test_a_recording_plays_pauses_and_seeks() {
     await_screen 'paused at 0:20'
     await_screen 'VL1 +25.0 Gb/s'
     await_screen '▼push 1'
-    keys Left
+    keys 6
+    await_screen 's ago, push 1: low'
+    keys 4
+    await_screen 'No files are open'
+    keys 3 Left
     await_screen 'VL1 +60.0 Gb/s'
     quit_console
 }

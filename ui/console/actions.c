@@ -64,7 +64,7 @@ static void back_out(struct console *console, void *state)
     if (console->pager.draw)
         pager_close(&console->pager);
     else if (!jobs_cancel(console) && !(view->back && view->back(console, state)))
-        console_show_view(console, VIEW_FABRIC);
+        console_show_view(console, console->view_behind);
 }
 
 static void redraw(struct console *console, void *state)
@@ -148,7 +148,8 @@ const struct action console_actions[] = {
     {"view", "1 2 3 4 5 6 7", NULL, "go to that view; a click on its name does too", 0, pick_view},
     {"next-view", "Tab", NULL, "the next view", 0, next_view},
     {"previous-view", "Shift-Tab", NULL, "the view before", 0, previous_view},
-    {"back", "Esc", NULL, "close, cancel or back out; at last to the Fabric view", 0, back_out},
+    {"back", "Esc", NULL, "close, cancel, or go back from a jump; at last to the Fabric view", 0,
+     back_out},
     {"log", "L", NULL, "the log of messages", 0, open_log},
     {"mouse", "F2", NULL, "let the mouse select text, or click again", 0, toggle_mouse},
     {"redraw", "Ctrl-L", NULL, "draw the screen again, and clear the message", 0, redraw},

@@ -191,9 +191,11 @@ static void add_view_keys(const struct console *console, struct pieces *pieces)
     add_consoles_own(console, pieces, "undo", 1);
     add_consoles_own(console, pieces, "save", has_unsaved(console->session) ? 1 : 4);
     size_t first = pieces->count;
-    for (const struct action *action = views[console->view]->actions; action && action->name;
-         action++)
-        add_action(console, pieces, action, pieces->count < first + 3 ? 1 : 3);
+    const struct view *view = views[console->view];
+    for (const struct action *action = view->actions; action && action->name; action++) {
+        if (!view->offers || view->offers(console->states[console->view], action))
+            add_action(console, pieces, action, pieces->count < first + 3 ? 1 : 3);
+    }
     add_consoles_own(console, pieces, "prompt", 2);
     add_consoles_own(console, pieces, "keys", ALWAYS);
     add_consoles_own(console, pieces, "quit", ALWAYS);
@@ -216,7 +218,10 @@ static void add_prompt_keys(const struct console *console, struct pieces *pieces
         add_key(pieces, "Up", "history", 1);
         add_key(pieces, "Ctrl-R", "search", 1);
     } else {
+        const char *syntax = console->prompt.question.syntax;
         add_key(pieces, "Ctrl-U", "clear", 1);
+        if (syntax)
+            add_piece(pieces, (struct piece){.text = label_printf("%s", syntax), ROLE_HINT});
     }
 }
 

@@ -29,6 +29,14 @@ void console_show_view(struct console *console, enum view_id view)
 {
     pager_close(&console->pager);
     console->view = view;
+    console->view_behind = VIEW_FABRIC;
+}
+
+void console_visit_view(struct console *console, enum view_id view)
+{
+    enum view_id from = console->view;
+    console_show_view(console, view);
+    console->view_behind = from;
 }
 
 void *console_view_state(struct console *console, enum view_id view)

@@ -24,6 +24,12 @@ void list_move(struct list *list, enum motion motion)
     list->selected = clamp(list->selected + steps[motion], 0, list->count - 1);
 }
 
+bool list_is_selected_at(const struct list *list, int x, int y)
+{
+    return rect_holds(list->area, x, y) && list->selected < list->count &&
+           list->top + y - list->area.y == list->selected;
+}
+
 bool list_click(struct list *list, int x, int y)
 {
     int row = list->top + y - list->area.y;

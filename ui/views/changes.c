@@ -1,6 +1,7 @@
 #include "ui/views/changes.h"
 
 #include "qos/draft.h"
+#include "sm/monitor/events.h"
 #include "ui/pushing.h"
 
 enum {
@@ -99,7 +100,10 @@ static void list_drift(struct changes *changes, struct session *session,
     if (!summary->drifted && !summary->off_files)
         add_text(changes, ROW_NOTE,
                  label_printf("None in what has been read%s.",
-                              session->config->settings.qos ? "" : "; the files have QoS off"));
+                              !config_has_files(session->config)
+                                  ? "; there are no files to compare with"
+                              : session->config->settings.qos ? ""
+                                                              : "; the files have QoS off"));
     if (summary->unsaved)
         add_text(changes, ROW_NOTE,
                  label_printf("%s live, not saved: %s undoes it; w saves.",
@@ -114,7 +118,24 @@ static void list_history(struct changes *changes, const struct pusher *pusher)
     for (size_t i = 0; (entry = pusher_history(pusher, i)); i++)
         *vec_add(&changes->rows) = (struct changes_row){ROW_PUSH, .entry = entry};
     if (!pusher_history(pusher, 0))
-        add_text(changes, ROW_NOTE, label_printf("Nothing has been pushed to this fabric."));
+        add_text(changes, ROW_NOTE,
+                 label_printf("Nothing has been pushed to this fabric from here."));
+}
+
+static void list_recorded_pushes(struct changes *changes, const struct session *session)
+{
+    add_text(changes, ROW_HEADING, label_printf("History, as far as the recording has played"));
+    size_t rows = changes->rows.count;
+    const struct event *event;
+    for (size_t i = 0; (event = monitor_event(session->monitor, i)); i++) {
+        if (event->kind == EVENT_PUSH)
+            add_text(changes, ROW_NOTE,
+                     label_printf("%s ago, %s",
+                                  text_duration(session_now(session) - event->time).text,
+                                  event->text));
+    }
+    if (changes->rows.count == rows)
+        add_text(changes, ROW_NOTE, label_printf("No push yet."));
 }
 
 static bool is_selectable(const struct changes_row *row)
@@ -143,7 +164,10 @@ static const struct changes_row *list_rows(struct changes *changes, struct sessi
     add_text(changes, ROW_NOTE, (struct label){""});
     list_drift(changes, session, &summary);
     add_text(changes, ROW_NOTE, (struct label){""});
-    list_history(changes, session->pusher);
+    if (session->options.replay)
+        list_recorded_pushes(changes, session);
+    else
+        list_history(changes, session->pusher);
 
     int step = changes->direction < 0 ? -1 : 1;
     changes->list.selected = clamp(changes->list.selected, 0, (int)changes->rows.count - 1);
@@ -239,13 +263,6 @@ static void move(struct console *console, void *state, enum motion motion)
     list_rows(changes, console_session(console));
 }
 
-static void click(struct console *console, void *state, int x, int y)
-{
-    (void)console;
-    struct changes *changes = state;
-    list_click(&changes->list, x, y);
-}
-
 static void open_row(struct console *console, void *state)
 {
     struct changes *changes = state;
@@ -255,10 +272,19 @@ static void open_row(struct console *console, void *state)
         group = changes->opened.groups.at[0];
     if (group) {
         console_select_port(console, group->ports.at[0]);
-        console_show_view(console, VIEW_PORT);
+        console_visit_view(console, VIEW_PORT);
     } else if (row && row->kind == ROW_FILE) {
-        console_show_view(console, VIEW_POLICY);
+        console_visit_view(console, VIEW_POLICY);
     }
+}
+
+static void click(struct console *console, void *state, int x, int y)
+{
+    struct changes *changes = state;
+    if (list_is_selected_at(&changes->list, x, y))
+        open_row(console, state);
+    else
+        list_click(&changes->list, x, y);
 }
 
 static void drop_edit(struct console *console, void *state)

@@ -160,7 +160,7 @@ static void open_port(struct console *console, void *state)
     const struct finding *finding = selected(console, state);
     if (finding && finding->ports.count) {
         console_select_port(console, finding->ports.at[0]);
-        console_show_view(console, VIEW_PORT);
+        console_visit_view(console, VIEW_PORT);
     } else if (finding) {
         console_say(console, SEVERITY_NOTE, "This finding is about the files alone.");
     }
@@ -186,8 +186,9 @@ static void move(struct console *console, void *opaque, enum motion motion)
 static void click(struct console *console, void *opaque, int x, int y)
 {
     struct checks_state *state = opaque;
-    (void)console;
-    if (list_click(&state->list, x, y))
+    if (list_is_selected_at(&state->list, x, y))
+        jump(console, state);
+    else if (list_click(&state->list, x, y))
         state->shown = 0;
 }
 

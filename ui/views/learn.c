@@ -103,9 +103,10 @@ static void move(struct console *console, void *state, enum motion motion)
 static void click(struct console *console, void *state, int x, int y)
 {
     struct learn *learn = state;
-    int selected = learn->menu.selected;
-    if (!learn->open && list_click(&learn->menu, x, y) && learn->menu.selected == selected)
-        learn_open_menu_row(console, learn, selected);
+    if (!learn->open && list_is_selected_at(&learn->menu, x, y))
+        learn_open_menu_row(console, learn, learn->menu.selected);
+    else if (!learn->open)
+        list_click(&learn->menu, x, y);
     vec_each (spot, &learn->spots) {
         if (!rect_holds(spot->area, x, y))
             continue;
@@ -127,6 +128,14 @@ static bool back(struct console *console, void *state)
     bool was_open = learn->open;
     learn->open = false;
     return was_open;
+}
+
+/* The arbiter stands still until the prediction is made. */
+static bool offers(const void *state, const struct action *action)
+{
+    const struct learn *learn = state;
+    return (learn->open && learn_is_revealed(learn)) || !strcmp(action->name, "go-on") ||
+           !strcmp(action->name, "copy-port");
 }
 
 static void release(void *state)
@@ -151,6 +160,7 @@ const struct view learn_view = {
     .move = move,
     .click = click,
     .back = back,
+    .offers = offers,
     .animate = animate,
     .release = release,
 };

@@ -68,9 +68,10 @@ static int draw_credits(const struct sandbox *sandbox, struct pen *pen, enum tab
     const struct arbitration *tables = &sandbox->scene.folded;
     if (!vlarb_weighted_vls(arbitration_table(tables, kind)))
         return 0;
+    int left = arbiter_weight_left(&sandbox->arbiter, tables, kind);
     struct label text =
-        label_printf(" %s entry has %5d B ", kind == TABLE_HIGH ? budget_text(sandbox).text : "",
-                     arbiter_weight_left(&sandbox->arbiter, tables, kind));
+        label_printf(" %s entry %s ", kind == TABLE_HIGH ? budget_text(sandbox).text : "",
+                     left > 0 ? label_printf("has %5d B", left).text : "is used up ");
     int columns = text_columns(text.text);
     struct pen right = pen_at(pen->area, pen->area.width - columns, pen->y);
     pen_print(&right, ROLE_DIM, "%s", text.text);

@@ -154,7 +154,7 @@ void policy_view_show(struct console *console, const struct finding *finding)
                 state->cursor.index = i;
         findings_free(&wanted);
     }
-    console_show_view(console, VIEW_POLICY);
+    console_visit_view(console, VIEW_POLICY);
 }
 
 static void draw_margin(struct pen *pen, const struct finding *finding, unsigned line)
@@ -258,18 +258,24 @@ static void draw_list(const struct sheet *sheet, struct policy_state *state, str
     }
 }
 
-static void draw_status(const struct sheet *sheet, struct rect area)
+static void draw_status(const struct sheet *sheet, bool can_push, struct rect area)
 {
     const struct session *session = sheet->session;
     const struct config *config = session->config;
     struct pen pen = pen_at(area, 1, 0);
+    if (!config_has_files(config) && !master_is_active(session->master)) {
+        pen_print(&pen, ROLE_WARNING,
+                  "No files are open (-F names them): these are defaults, not the fabric's.");
+        return;
+    }
     bool dropped = config->policy.dropped;
     vec_each (finding, sheet->findings)
         dropped |= finding->rule == RULE_IPOIB_PARTITION;
     if (dropped)
         pen_print(&pen, ROLE_ERROR, "OpenSM drops this policy.");
     else if (session->pusher && pusher_summary(session->pusher).rules_edited)
-        pen_print(&pen, ROLE_EDITED, "Edited: p applies it.");
+        pen_print(&pen, ROLE_EDITED, "%s",
+                  can_push ? "Edited: p applies it." : "Edited, as a what-if.");
     else if (!config->policy.present)
         pen_print(&pen, ROLE_TEXT, "There is no policy yet.");
     else if (!config->settings.qos)
@@ -284,7 +290,7 @@ static void draw(struct console *console, void *opaque, struct rect area)
     struct policy_state *state = opaque;
     struct sheet sheet = sheet_of(console, state);
     settle(&sheet, state);
-    draw_status(&sheet, rect_take_top(&area, 1));
+    draw_status(&sheet, !console_write_refusal(console), rect_take_top(&area, 1));
     if (state->showing_queries) {
         state->list.area = (struct rect){0};
         policy_draw_queries(console, area);
@@ -322,6 +328,10 @@ static void move(struct console *console, void *opaque, enum motion motion)
 static void click(struct console *console, void *opaque, int x, int y)
 {
     struct policy_state *state = opaque;
+    if (list_is_selected_at(&state->list, x, y)) {
+        policy_change_item(console, state);
+        return;
+    }
     struct sheet sheet = sheet_of(console, state);
     if (list_click(&state->list, x, y))
         state->cursor = cursor_of(&sheet, state->list.selected);

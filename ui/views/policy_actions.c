@@ -8,6 +8,8 @@ enum {
     PREVIEW_PORTS = 2048,     /* on a larger fabric the preview is of the files alone */
 };
 
+static const char PATH_SYNTAX[] = "SRC DST [--pkey P] [--service-id S] [--qos-class C]";
+
 static struct config *config_of(const struct console *console)
 {
     return console_session(console)->config;
@@ -222,7 +224,7 @@ static char *initial_text(const struct config *config, const struct item *item)
     return xstrdup(rewrite_table_text(&tables, item->table).text);
 }
 
-static void change(struct console *console, void *opaque)
+void policy_change_item(struct console *console, void *opaque)
 {
     struct policy_state *state = opaque;
     struct item item;
@@ -350,7 +352,7 @@ static bool accept_what_if(struct console *console, void *opaque, const char *te
 {
     struct policy_state *state = opaque;
     if (!text[strspn(text, " ")])
-        return fail(error, "expected SRC DST [--pkey P] [--service-id S] [--qos-class C]");
+        return fail(error, "expected %s", PATH_SYNTAX);
     state->what_if = label_printf("%s", text);
     console_run(console, "path %s", text);
     return true;
@@ -378,8 +380,8 @@ static void what_if(struct console *console, void *opaque)
     const struct fabric *fabric = console_session(console)->fabric;
     if (!*state->what_if.text && fabric)
         state->what_if = example_ends(fabric);
-    console_say(console, SEVERITY_NOTE, "SRC DST [--pkey P] [--service-id S] [--qos-class C]");
-    console_input(console, &(struct question){"path", state->what_if.text, NULL, accept_what_if});
+    console_input(console, &(struct question){"path", state->what_if.text, NULL, accept_what_if,
+                                              PATH_SYNTAX});
 }
 
 static void toggle_queries(struct console *console, void *opaque)
@@ -390,11 +392,12 @@ static void toggle_queries(struct console *console, void *opaque)
 }
 
 const struct action policy_actions[] = {
-    {"change", "Enter", "edit", "change the item; it is checked as you type", 0, change},
-    {"add", "a", "add", "add an item to this section", 0, add},
-    {"delete", "d Delete", "delete", "delete the item", 0, delete_item},
+    {"change", "Enter", "edit", "change the item; it is checked as you type", 0,
+     policy_change_item},
     {"next-sl", "+ =", "SL", "give the rule, level or partition the next SL", 0, next_sl},
     {"previous-sl", "-", "SL", "give it the SL before", 0, previous_sl},
+    {"add", "a", "add", "add an item to this section", 0, add},
+    {"delete", "d Delete", "delete", "delete the item", 0, delete_item},
     {"what-if", "t", "try path", "which rule and SL a path would get, edits included", 0, what_if},
     {"queries", "m", "queries", "the latest path queries that ibqos has answered as master", 0,
      toggle_queries},

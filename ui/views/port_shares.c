@@ -63,8 +63,9 @@ static struct label share_text(const struct port *port, enum stage stage,
                      : label_printf(weighted & lane ? "starved" : "blocked");
 }
 
-/* The lanes that fit, sliding to keep the one under the cursor in sight. */
-static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, int rows)
+/* The lanes that fit: the one under the cursor, then the busy ones, then the lowest. */
+static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, uint16_t busy,
+                               int rows)
 {
     struct edit edit;
     struct error error;
@@ -73,8 +74,9 @@ static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, in
         wanted = edit.kind == TABLE_SL2VL ? edit.row.vl[view->cursor.sl]
                                           : edit.vlarb.entry[view->cursor.entry].vl;
     while (lanes && __builtin_popcount(lanes) > rows) {
-        unsigned last = 31 - __builtin_clz(lanes);
-        lanes &= last != wanted ? ~(1U << last) : lanes - 1U;
+        unsigned others = lanes & ~(1U << wanted);
+        unsigned spare = others & ~busy ? others & ~busy : others ? others : lanes;
+        lanes &= ~(1U << (31 - __builtin_clz(spare)));
     }
     return lanes;
 }
@@ -86,7 +88,7 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
     const struct forecast *live = forecast(view, session, STAGE_LIVE);
     const struct forecast *draft = forecast(view, session, STAGE_DRAFT);
     uint16_t all = lanes_worth_showing(port, &traffic) | (draft ? draft->busy : 0);
-    uint16_t lanes = lanes_in_sight(view, all, area.height - HEAD_ROWS);
+    uint16_t lanes = lanes_in_sight(view, all, lanes_in_use(&traffic), area.height - HEAD_ROWS);
     struct label title = {"Shares"};
     if (draft)
         title = label_printf("Shares, predicted with VL%s busy", text_bit_ranges(draft->busy).text);
@@ -101,6 +103,8 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
     }
     pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " lane    live   draft");
     pen_print(&pen, ROLE_HEADING, "%s", lanes_caption(session, &traffic).text);
+    if (figure_has_value(traffic.load) && traffic.load.value < LINK_FULL)
+        pen_print(&pen, ROLE_HINT, ", so weights do not act");
     for (; lanes; lanes &= lanes - 1) {
         unsigned vl = __builtin_ctz(lanes);
         enum role live_role, draft_role;

@@ -53,9 +53,10 @@ static void draw_replay_line(const struct replay_position *position, struct rect
     pen_print(&pen, ROLE_DIM, " %s", keys);
 }
 
-static void draw_port_heading(const struct session *session, const struct port *port,
-                              struct rect area)
+static void draw_port_heading(const struct console *console, struct rect area)
 {
+    const struct session *session = console_session(console);
+    const struct port *port = console_port(console);
     struct traffic traffic = monitor_traffic(session->monitor, port);
     struct figure load = traffic.load;
     struct replay_position position;
@@ -82,6 +83,8 @@ static void draw_port_heading(const struct session *session, const struct port *
         pen_print(&pen, ROLE_DIM, "  simulated");
     if (monitor_clears_lanes(session->monitor))
         pen_print(&pen, ROLE_WARNING, "  clearing");
+    else if (traffic_is_stuck(&traffic) && !console_write_refusal(console))
+        pen_print(&pen, ROLE_KEY, "  C: clear");
 }
 
 static void draw_reasons(struct pen *pen, const struct explanation *explanation, bool spaced)
@@ -102,6 +105,13 @@ static void draw_why_page(const struct session *session, const struct port *port
     monitor_explain(session->monitor, port, &explanation);
     pen_heading(&pen, "Why did nothing change?");
     draw_reasons(&pen, &explanation, true);
+    for (size_t i = 0; i < explanation.count; i++)
+        if (!strcmp(explanation.reason[i].id, "choose-sl"))
+            return;
+    pen_heading(&pen, "To put a program on an SL, such as SL1");
+    pen.x = 3;
+    pen_wrap(&pen, ROLE_DIM,
+             "ib_write_bw -S 1, NCCL_IB_SL=1 or UCX_IB_SL=1. Most programs use SL0 unless told.");
 }
 
 static void draw_comparison(struct pen *pen, const struct session *session,
@@ -122,9 +132,37 @@ static void draw_comparison(struct pen *pen, const struct session *session,
     }
 }
 
-static void draw_pushes_page(struct traffic_state *state, const struct session *session,
-                             const struct port *port, struct rect area)
+static void draw_note(struct pen *pen, enum role role, const char *note)
 {
+    pen_print(pen, role, " %s", note);
+    pen_newline(pen);
+}
+
+static void draw_settings(struct pen *pen, const struct comparison *comparison)
+{
+    const struct phase *before = &comparison->before, *after = &comparison->after;
+    if (tuning_equal(&before->tuning, &after->tuning)) {
+        draw_note(pen, ROLE_DIM, "This port's tables stayed as they were.");
+    } else {
+        draw_note(pen, ROLE_DIM, label_printf("from %s", tuning_text(&before->tuning).text).text);
+        draw_note(pen, ROLE_DIM, label_printf("to   %s", tuning_text(&after->tuning).text).text);
+    }
+    if (figure_has_value(after->traffic.load) && after->traffic.load.value < FULL_LOAD)
+        draw_note(pen, ROLE_HINT,
+                  "The link was not full, and the prediction is for a full one: y says why.");
+    pen_newline(pen);
+}
+
+static void draw_pushes_page(const struct console *console, struct traffic_state *state,
+                             struct rect area)
+{
+    const struct session *session = console_session(console);
+    const struct port *port = console_port(console);
+    if (monitor_last_push(session->monitor, port) && !console_write_refusal(console)) {
+        struct pen footer = pen_at(rect_take_bottom(&area, 1), 1, 0);
+        pen_print(&footer, ROLE_KEY, "f");
+        pen_print(&footer, ROLE_DIM, " flips between the last two settings");
+    }
     struct pen pen = {area};
     struct comparison comparison;
     const struct event *event;
@@ -135,11 +173,7 @@ static void draw_pushes_page(struct traffic_state *state, const struct session *
             found++ < state->pushes_skipped)
             continue;
         draw_comparison(&pen, session, event, &comparison);
-        pen_print(&pen, ROLE_DIM, " from %s", tuning_text(&comparison.before.tuning).text);
-        pen_newline(&pen);
-        pen_print(&pen, ROLE_DIM, " to   %s", tuning_text(&comparison.after.tuning).text);
-        pen_newline(&pen);
-        pen_newline(&pen);
+        draw_settings(&pen, &comparison);
     }
     state->pushes_skipped = clamp(state->pushes_skipped, 0, found - 1);
     if (found)
@@ -196,9 +230,9 @@ static void draw(struct console *console, void *data, struct rect area)
         return;
 
     const struct port *port = console_port(console);
-    draw_port_heading(session, port, rect_take_top(&area, 2));
+    draw_port_heading(console, rect_take_top(&area, 2));
     if (state->page == PAGE_PUSHES)
-        draw_pushes_page(state, session, port, area);
+        draw_pushes_page(console, state, area);
     else if (state->page == PAGE_WHY)
         draw_why_page(session, port, area);
     else
@@ -217,13 +251,6 @@ static void move(struct console *console, void *data, enum motion motion)
             (motion == MOTION_DOWN) - (motion == MOTION_UP && state->pushes_skipped);
     else if (!sideways && session->monitor)
         ranking_move(console, &state->ranking, motion);
-}
-
-static void click(struct console *console, void *data, int x, int y)
-{
-    struct traffic_state *state = data;
-    if (state->shows_list)
-        ranking_click(console, &state->ranking, x, y);
 }
 
 static bool back(struct console *console, void *data)
@@ -274,11 +301,20 @@ static void drill_down(struct console *console, void *data)
 {
     struct traffic_state *state = data;
     if (state->page != PAGE_PORTS || state->wide) {
-        console_show_view(console, VIEW_PORT);
+        console_visit_view(console, VIEW_PORT);
         return;
     }
     state->page = PAGE_CHART;
     state->page_before = PAGE_PORTS;
+}
+
+static void click(struct console *console, void *data, int x, int y)
+{
+    struct traffic_state *state = data;
+    if (state->shows_list && list_is_selected_at(&state->ranking.list, x, y))
+        drill_down(console, state);
+    else if (state->shows_list)
+        ranking_click(console, &state->ranking, x, y);
 }
 
 static void flip(struct console *console, void *state)

@@ -303,6 +303,14 @@ static void draw_other_lanes(const struct chart *chart, uint16_t active, uint16_
                   text_bit_ranges(hidden ? hidden : idle).text);
 }
 
+bool traffic_is_stuck(const struct traffic *traffic)
+{
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        if (traffic->vl_transmit[vl].kind == FIGURE_SATURATED)
+            return true;
+    return false;
+}
+
 static void draw_strips(struct chart *chart, struct rect area)
 {
     struct rect top = rect_take_top(&area, 1), bottom = rect_take_bottom(&area, 1);
@@ -313,7 +321,8 @@ static void draw_strips(struct chart *chart, struct rect area)
         peak = active >> vl & 1 ? fmax(peak, peak_of(chart, vl)) : peak;
     double scale = scale_for(chart, peak), total_scale = scale_for(chart, peak_of(chart, EVERY_VL));
     /* A port's wait and its lanes' may be counted in different ticks. */
-    bool may_add_total = chart->series == SERIES_TRANSMIT && strips > 1;
+    bool may_add_total =
+        chart->series == SERIES_TRANSMIT && (strips > 1 || traffic_is_stuck(&chart->now));
     bool with_total = !strips || (may_add_total && area.height >= ROWS_FOR_TOTAL * (strips + 1));
     chart->unit = pow(1000, fmin(floor(log10(strips ? scale : total_scale) / 3), 3));
 

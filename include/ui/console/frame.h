@@ -58,7 +58,7 @@ struct console {
     const struct console_options *options;
     struct theme theme;
     bool no_mouse, quitting;
-    enum view_id view;
+    enum view_id view, view_behind; /* Esc leads to the one behind */
     void *states[VIEW_COUNT];
     struct port *port;
 
@@ -102,8 +102,7 @@ int keys_first_code(const char *keys);
 /* What the key does in this view, or NULL. */
 const struct action *keys_action(const struct console *console, int code);
 const struct action *action_named(const struct console *console, const char *name);
-/* Why nothing may be written now, and why the action cannot be used now; or NULL. */
-const char *console_write_refusal(const struct console *console);
+/* Why the action cannot be used now, or NULL. */
 const char *action_refusal(const struct console *console, const struct action *action);
 void action_run(struct console *console, const struct action *action);
 void keys_handle(struct console *console, struct key key);

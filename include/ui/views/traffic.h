@@ -45,3 +45,6 @@ bool ranking_click(struct console *console, struct ranking *ranking, int x, int 
 /* Makes the first row the console's port. */
 void ranking_select_first(struct console *console, struct ranking *ranking);
 void ranking_free(struct ranking *ranking);
+
+/* Whether a lane's counter is saturated, so that only the port's total is known. */
+bool traffic_is_stuck(const struct traffic *traffic);
