@@ -57,12 +57,6 @@ void plan_drop_last(struct plan *plan)
     tables_clear(&last->after);
 }
 
-void plan_list_ports(const struct plan *plan, struct port_list *ports)
-{
-    vec_each (change, plan)
-        *vec_add(ports) = change->port;
-}
-
 void plan_free(struct plan *plan)
 {
     while (plan->count)

@@ -32,7 +32,7 @@ struct stager {
     struct fabric *fabric;
     bool translates;     /* host-facing switch ports get the torus's translation */
     const char *routing; /* what relies on SL2VL throughout the fabric */
-    struct fitting last[TABLE_HIGH + 1];
+    struct fitting last;
 };
 
 bool port_joins_switches(const struct port *port)
@@ -67,7 +67,7 @@ static bool is_torus_row(const struct sl2vl *row, unsigned vls)
     return false;
 }
 
-bool draft_has_torus_rows(const struct port *port)
+static bool has_torus_rows(const struct port *port)
 {
     if (!draft_routing_owns_rows(port))
         return false;
@@ -87,7 +87,7 @@ enum routing draft_routing(const struct fabric *fabric, const struct config *con
     fabric_each_port (port, fabric) {
         if (!port_joins_switches(port))
             continue;
-        if (draft_has_torus_rows(port))
+        if (has_torus_rows(port))
             return ROUTING_TORUS;
         if (++looked_at == TORUS_SAMPLE_LINKS)
             break;
@@ -119,7 +119,7 @@ static void fit_vlarb(struct fabric *fabric, const struct vlarb *table, struct f
 
 static unsigned stage_vlarb(struct stager *stager, struct port *port, const struct edit *edit)
 {
-    struct fitting *last = &stager->last[edit->kind];
+    struct fitting *last = &stager->last;
     struct fitting needed = {port->vls, port_table_cap(port, edit->kind),
                              stager->translates && faces_host(port)};
     if (!last->table || last->vls != needed.vls || last->room != needed.room ||
@@ -216,46 +216,23 @@ static bool refuse_lacking(const struct port_list *ports, const struct edit *edi
                 edit->kind != TABLE_SL2VL && port->vl_cap == 1 ? ": it has one VL" : "");
 }
 
-static bool stage_edits(struct fabric *fabric, const struct config *config,
-                        const struct port_list *ports, const struct edit *edits, size_t count,
-                        struct staging *staging, struct error *error)
+bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
+                 const struct edit *edit, struct staging *staging, struct error *error)
 {
     struct stager stager = {fabric};
     *staging = (struct staging){0};
-    if (edits->kind == TABLE_SL2VL) {
+    if (edit->kind == TABLE_SL2VL) {
         stager.routing = draft_guarded_routing(fabric, config);
-        if (!guard_rows(&stager, ports, edits, error))
+        if (!guard_rows(&stager, ports, edit, error))
             return false;
     } else {
         stager.translates = ports->count > 1 && draft_routing(fabric, config) == ROUTING_TORUS &&
                             any_port(ports, faces_host) && any_port(ports, port_joins_switches);
     }
 
-    vec_each (port, ports) {
-        unsigned staged = 0;
-        for (size_t i = 0; i < count; i++)
-            staged |= stage_port(&stager, *port, &edits[i]);
-        tally(staging, staged);
-    }
-    return staging->lacking < ports->count || refuse_lacking(ports, edits, error);
-}
-
-bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
-                 const struct edit *edit, struct staging *staging, struct error *error)
-{
-    return stage_edits(fabric, config, ports, edit, 1, staging, error);
-}
-
-bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
-                             const struct port_list *ports, const struct arbitration *arbitration,
-                             struct staging *staging, struct error *error)
-{
-    const struct edit edits[] = {
-        {.kind = TABLE_LOW, .vlarb = arbitration->low},
-        {.kind = TABLE_HIGH, .vlarb = arbitration->high},
-        {.kind = TABLE_LIMIT, .limit = arbitration->limit},
-    };
-    return stage_edits(fabric, config, ports, edits, COUNT_OF(edits), staging, error);
+    vec_each (port, ports)
+        tally(staging, stage_port(&stager, *port, edit));
+    return staging->lacking < ports->count || refuse_lacking(ports, edit, error);
 }
 
 static void add_clause(struct label *text, const char *clause, size_t ports)

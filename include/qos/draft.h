@@ -35,10 +35,6 @@ struct staging {
  * Fails, staging nothing, if no port has the table or the routing relies on the SL2VL. */
 bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
                  const struct edit *edit, struct staging *staging, struct error *error);
-/* Both tables and the limit; `staging` counts each port once. */
-bool draft_stage_arbitration(struct fabric *fabric, const struct config *config,
-                             const struct port_list *ports, const struct arbitration *arbitration,
-                             struct staging *staging, struct error *error);
 /* "staged on 36 ports; VLs folded on 2 ports". */
 struct label staging_text(const struct staging *staging);
 
@@ -50,8 +46,6 @@ const char *draft_guarded_routing(const struct fabric *fabric, const struct conf
 bool port_joins_switches(const struct port *port);
 /* It joins two switches, and has rows that depend on the input port and were not pushed. */
 bool draft_routing_owns_rows(const struct port *port);
-/* And those rows are what torus-2QoS computes. */
-bool draft_has_torus_rows(const struct port *port);
 
 /* An edit that equals what is live is no edit. Tables are stored as given: fit them first. */
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,

@@ -23,7 +23,6 @@ void plan_add_draft(struct plan *plan, const struct fabric *fabric);
 /* Makes it lead from `after` to `before`, without the tables in which those agree. */
 void plan_reverse(struct plan *plan);
 void plan_drop_last(struct plan *plan);
-void plan_list_ports(const struct plan *plan, struct port_list *ports);
 void plan_free(struct plan *plan);
 /* "low 0:64,1:192 on 36 ports", "low, sl2vl on leaf1/P9". */
 struct label plan_text(const struct plan *plan);

@@ -51,7 +51,7 @@ bool link_may_bounce(const struct fabric *fabric, struct port *port, struct erro
     return true;
 }
 
-struct link_setting link_setting_of(const struct port *port, struct link_setting fields)
+static struct link_setting link_setting_of(const struct port *port, struct link_setting fields)
 {
     unsigned extended = port->enabled.speed_ext ? port->enabled.speed_ext : LINK_NO_EXTENDED_SPEED;
     return (struct link_setting){

@@ -1,6 +1,7 @@
 /* Finding the OpenSM that is this fabric's master, and making it read its files again.
  * SIGHUP ends most programs, so no process gets it unless it is shown to be that OpenSM. */
 #include "sm/push/pusher.h"
+#include "sm/subshell.h"
 
 #include "qos/file.h"
 
@@ -11,7 +12,6 @@
 #include <glob.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -164,30 +164,6 @@ enum opensm_place opensm_find(struct attempt *attempt)
     return OPENSM_ELSEWHERE;
 }
 
-/* In a group of its own, with no terminal to read from and the signals that programs expect. */
-static int spawn_shell(const char *command, int output, pid_t *pid)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-    char *const argv[] = {"sh", "-c", (char *)command, NULL};
-    int failure = posix_spawn(pid, "/bin/sh", &files, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
 static bool await_command(const struct attempt *attempt, pid_t pid, int output, struct error *error)
 {
     int status = 0;
@@ -215,7 +191,7 @@ static bool run_command(const struct attempt *attempt, const char *command, stru
     int output = memfd_create("reload", MFD_CLOEXEC);
     if (output < 0)
         return fail(error, "cannot run the reload command: %m");
-    int failure = spawn_shell(command, output, &pid);
+    int failure = subshell_start(command, output, &pid);
     bool ran = failure ? fail(error, "cannot run the reload command: %s", strerror(failure))
                        : await_command(attempt, pid, output, error);
     close(output);

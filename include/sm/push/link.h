@@ -15,8 +15,6 @@ struct label link_speeds_text(unsigned speeds);
 /* What the port could train to with this setting; a zeroed one gives what it can now. */
 struct link_choices link_usable(const struct port *port, struct link_setting setting);
 bool link_holds(const struct port *port, struct link_setting setting);
-/* The port's values of the fields that are not 0 in `fields`. */
-struct link_setting link_setting_of(const struct port *port, struct link_setting fields);
 
 /* The end that is reached without crossing the link. */
 struct port *link_near_end(struct port *port);
