@@ -25,6 +25,7 @@ enum {
 };
 
 enum {
+    TRIES = 3,
     STOP_CHECK_MS = 50,
     RESULT_LIMIT = 1 << 30
 };
@@ -166,14 +167,12 @@ static bool wait_for_child(const struct child *child, const atomic_bool *stop, s
         return fail(error, "discovery was stopped");
     if (!status)
         return true;
-    char said[256] = "";
+    if (WIFSIGNALED(status))
+        return fail(error, "discovery failed: %s", strsignal(WTERMSIG(status)));
+    char said[512] = "";
     if (pread(child->messages, said, sizeof said - 1, 0) > 0)
-        said[strcspn(said, "\n")] = '\0';
-    text_sanitize(said);
-    return fail(error, "discovery failed: %s",
-                WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
-                : *said             ? said
-                                    : "the local port does not answer");
+        text_to_one_line(said);
+    return fail(error, "discovery failed: %s", *said ? said : "the local port does not answer");
 }
 
 static struct fabric *read_result(const struct child *child, struct error *error)
@@ -187,16 +186,26 @@ static struct fabric *read_result(const struct child *child, struct error *error
     return fabric;
 }
 
-struct fabric *discover_in_child(const struct local_port *port, uint64_t m_key,
-                                 const atomic_bool *stop, struct error *error)
+static struct fabric *discover_once(const struct order *order, const atomic_bool *stop,
+                                    struct error *error)
 {
     struct child child;
-    bool found = start_child(&child, &(struct order){*port, m_key}, error) &&
-                 wait_for_child(&child, stop, error);
+    bool found = start_child(&child, order, error) && wait_for_child(&child, stop, error);
     struct fabric *fabric = found ? read_result(&child, error) : NULL;
     close(child.order);
     close(child.result);
     close(child.messages);
     close(child.alive[0]);
+    return fabric;
+}
+
+/* One failed receive ends a discovery, and ibsim's preload can crash as the library closes a port.
+ * Neither says anything about the fabric. */
+struct fabric *discover_in_child(const struct local_port *port, uint64_t m_key,
+                                 const atomic_bool *stop, struct error *error)
+{
+    struct fabric *fabric = NULL;
+    for (unsigned try = 0; !fabric && try < TRIES && !(try && *stop); try++)
+        fabric = discover_once(&(struct order){*port, m_key}, stop, error);
     return fabric;
 }

@@ -165,12 +165,13 @@ static bool listen_as_sm(struct transport *transport, bool on, struct error *err
     return self->issm >= 0 || fail(error, "cannot open %s: %m", path);
 }
 
+/* The port itself stays open until the program ends, which is next: ibsim's preload crashes if it
+ * is closed while a packet is being delivered. */
 static void close_transport(struct transport *transport)
 {
     struct umad_transport *self = self_of(transport);
     if (self->issm >= 0)
         close(self->issm);
-    umad_close_port(self->fd);
     free(self->buffer);
     free(self);
 }

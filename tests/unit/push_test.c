@@ -283,21 +283,32 @@ static void only_a_confirmed_push_outlives_the_program(void **state)
 
 static void one_writer_a_fabric_whatever_its_state_folder(void **state)
 {
-    struct push_rig *rig = *state, *unrelated = push_rig_open(push_rig_ring, NULL);
+    /* One session's lock is held at a time, as in the program. */
+    struct push_rig *rig = *state;
     struct push_rig second = {rig->sim, rig->options};
-    second.options.state_dir = rig_folder();
-    second.session = rig_open(second.options);
     rig_ok(rig->session, "set h1 low " ONE);
     rig_ok(rig->session, "push --confirm 60");
+    lock_release(&rig->session->lock);
 
+    struct push_rig *unrelated = push_rig_open(push_rig_ring, NULL);
+    push_rig_push_low(unrelated, "h2", ONE);
+    push_rig_close(unrelated);
+
+    second.options.state_dir = rig_folder();
+    second.session = rig_open(second.options);
     rig_ok(second.session, "set h2 low " ONE);
     push_rig_refused(&second, "push", label_printf("another ibqos (process %d", getpid()).text);
     assert_contains(rig_ok(second.session, "show h1").output, "192");
-    push_rig_push_low(unrelated, "h2", ONE);
+    lock_release(&second.session->lock);
+
+    lock_take(&rig->session->lock);
     rig_ok(rig->session, "confirm");
+    lock_release(&rig->session->lock);
+
+    lock_take(&second.session->lock);
     rig_ok(second.session, "push");
     session_close(second.session);
-    push_rig_close(unrelated);
+    lock_take(&rig->session->lock);
 }
 
 static void lost_tables_show_as_drift_and_can_be_pushed_again(void **state)
