@@ -228,6 +228,17 @@ bool session_attach(struct session *session, struct error *error)
     return session->monitor;
 }
 
+void session_expect_edits(struct session *session)
+{
+    if (!session->unedited)
+        session->unedited = config_copy(session->config);
+}
+
+struct config *session_starting_files(const struct session *session)
+{
+    return config_copy(session->unedited ? session->unedited : session->config);
+}
+
 static void cancel_fabric_work(struct session *session)
 {
     if (!session->engine)
@@ -280,6 +291,8 @@ static void free_session(struct session *session)
         sim_close(session->sim);
     if (session->config)
         config_free(session->config);
+    if (session->unedited)
+        config_free(session->unedited);
     fabric_free(session->fabric);
     state_close(session->state);
     map_clear(&session->names, free);

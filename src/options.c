@@ -47,7 +47,7 @@ static const struct global_option options[] = {
      "partitions.conf"},
     {0, 'Q', "qos", NULL, SWITCH, AT(session.files.qos_forced), "QoS is on, as with opensm -Q"},
     {0, 0, "state-dir", "DIR", TEXT, AT(session.state_dir),
-     "for the journal and the LID cache ($XDG_STATE_HOME/ibqos)"},
+     "for the journal and the LID cache ($XDG_STATE_HOME/ibqos); a simulated fabric keeps none"},
 
     {"Role", 0, "read-only", NULL, SWITCH, AT(session.read_only),
      "send no Set, and write none of OpenSM's files"},

@@ -11,6 +11,8 @@ struct pusher *pusher_open(struct session *session);
 /* Takes back a push that still waits to be confirmed, so the engine must still run. */
 void pusher_close(struct pusher *pusher);
 
+bool pusher_awaits_confirmation(const struct pusher *pusher);
+
 /* For the status line: edits not pushed, live but not saved, drift, a countdown. May be empty. */
 struct label pusher_status(struct pusher *pusher, enum severity *severity);
 

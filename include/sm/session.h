@@ -81,6 +81,8 @@ struct session {
     struct state *state;
     struct config *config; /* the files with the operator's unsaved edits; the pointer is stable */
 
+    struct config *unedited; /* see session_expect_edits() */
+
     /* NULL until session_attach(). */
     struct fabric *fabric;
     struct transport *transport;
@@ -114,6 +116,11 @@ struct session *session_open(const struct session_options *options, struct error
 /* Opens the port, discovers, and as master brings the fabric up. Reads no tables. Waits; does
  * nothing the second time. */
 bool session_attach(struct session *session, struct error *error);
+/* For a front end that may edit or save the files before it attaches: keeps them as they are now,
+ * which is how a master starts with them, and how another is taken to have read them. */
+void session_expect_edits(struct session *session);
+/* Those files, as a copy, for a service that starts. */
+struct config *session_starting_files(const struct session *session);
 /* For a front end that stays: starts background reading and sampling. Does nothing twice. */
 void session_go_live(struct session *session);
 /* Makes a session_attach() that another thread waits in fail soon. */

@@ -103,7 +103,7 @@ static struct error first_error(const struct config *config, enum config_file fi
 /* With no last good file to keep, it does what OpenSM would, but says so. */
 void files_start(struct master *master)
 {
-    adopt(master, config_copy(master->session->config));
+    adopt(master, session_starting_files(master->session));
     for (enum config_file file = CONFIG_POLICY; file <= CONFIG_PARTITIONS; file++) {
         if (!is_dropped(master, master->config, file))
             continue;

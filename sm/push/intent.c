@@ -1,6 +1,7 @@
 /* What the files give each port: comparing the ports with that, and making them hold it. */
 #include "sm/push/pusher.h"
 
+#include "qos/check.h"
 #include "qos/draft.h"
 #include "sm/read.h"
 
@@ -179,6 +180,31 @@ static const struct port *foreign_edit(struct session *session)
     return found;
 }
 
+const struct finding *push_table_error(const struct config *config)
+{
+    const struct document *policy = &config->documents[CONFIG_POLICY];
+    bool has_scopes = policy->text && memmem(policy->text, policy->length, "-scope", 6);
+    vec_each (finding, &config->findings)
+        if (finding->severity == SEVERITY_ERROR &&
+            (finding->file == CONFIG_OPENSM ||
+             (finding->file == CONFIG_POLICY && has_scopes && config->policy.dropped)))
+            return finding;
+    return NULL;
+}
+
+static bool check_files_mean_it(const struct attempt *attempt)
+{
+    const struct config *config = attempt->session->config;
+    const struct finding *error = push_table_error(config);
+    return !error || attempt->request->force ||
+           attempt_ask(attempt, "%s: %s Program what OpenSM makes of it?",
+                       check_place(config, error).text, error->message) ||
+           fail(attempt->error,
+                "nothing was written: the files have errors (check lists them; --force programs "
+                "what OpenSM would): %s: %s",
+                check_place(config, error).text, error->message);
+}
+
 static bool stage_files(struct attempt *attempt, const struct port_list *ports, struct plan *plan)
 {
     struct session *session = attempt->session;
@@ -200,6 +226,8 @@ static bool stage_files(struct attempt *attempt, const struct port_list *ports, 
         return fail(attempt->error,
                     "nothing was written: cannot read %s; a TARGET can leave it out",
                     push_report_ports_text(attempt->report, FATE_UNREACHED).text);
+    if (plan->count && !check_files_mean_it(attempt))
+        return false;
     vec_each (change, plan) {
         stage_change(session->fabric, change);
         lock_yield(&session->lock);

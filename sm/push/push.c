@@ -124,7 +124,8 @@ static void accept_port(struct attempt *attempt, struct job *job)
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (kinds >> kind & 1)
             slots_clear_kind(&port->pushed, kind);
-    push_report_add_job(attempt->report, job, FATE_NEW);
+    push_report_add_job(attempt->report, job,
+                        tables_are_empty(&change->after) ? FATE_RESTORED : FATE_NEW);
 }
 
 void attempt_tell_monitor(const struct attempt *attempt, const char *verb)
@@ -154,7 +155,10 @@ static bool succeed(struct attempt *attempt)
 
     unsigned id = attempt->report->id;
     double seconds = attempt->request->confirm_seconds;
-    if (limits_lost)
+    if (limits_lost && !attempt->report->counts[FATE_NEW] && !record_has_files(&attempt->record))
+        error_set(result, "push %u forced, and changed nothing: %s did not keep VLHighLimit", id,
+                  text_count(limits_lost, "port").text);
+    else if (limits_lost)
         error_set(result, "push %u forced: %s did not keep VLHighLimit; the rest of %s is verified",
                   id, text_count(limits_lost, "port").text, attempt->text.text);
     else

@@ -108,13 +108,17 @@ static void log_unfinished(struct pusher *pusher)
     }
 }
 
+bool pusher_awaits_confirmation(const struct pusher *pusher)
+{
+    return pusher->confirm_id;
+}
+
 struct pusher *pusher_open(struct session *session)
 {
     struct pusher *pusher = xcalloc(1, sizeof *pusher);
     pusher->session = session;
     pusher->journal = (struct journal){session->state, &session->lock};
-    pusher->in_force = config_copy(session->config);
-    config_revert(pusher->in_force);
+    pusher->in_force = session_starting_files(session);
 
     struct error error;
     if (!session->engine)

@@ -21,6 +21,7 @@ void record_free(struct record *record)
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         free(record->files[file].before.bytes);
         free(record->files[file].after.bytes);
+        free(record->files[file].path.bytes);
     }
     vec_free(&record->links);
     vec_free(&record->missing);
@@ -147,8 +148,9 @@ static json_t *encode_files(const struct record *record)
         const struct file_change *change = &record->files[file];
         if (change->changed)
             json_object_set_new(files, config_file_name(file),
-                                json_pack("{so so}", "before", encode_text(change->before), "after",
-                                          encode_text(change->after)));
+                                json_pack("{so so so}", "before", encode_text(change->before),
+                                          "after", encode_text(change->after), "path",
+                                          encode_text(change->path)));
     }
     return files;
 }

@@ -182,7 +182,8 @@ static bool decode_files(struct decoder *decoder, const json_t *files)
         const json_t *json = json_object_get(files, config_file_name(file));
         change->changed = json;
         if (json && !(decode_text(json_object_get(json, "before"), &change->before) &&
-                      decode_text(json_object_get(json, "after"), &change->after)))
+                      decode_text(json_object_get(json, "after"), &change->after) &&
+                      decode_text(json_object_get(json, "path"), &change->path)))
             return fail(decoder->error, "the text of %s is damaged", config_file_name(file));
     }
     return true;

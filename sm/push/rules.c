@@ -158,6 +158,20 @@ struct file_change pusher_file_change(const struct pusher *pusher, enum config_f
     return (struct file_change){!same_text(before, after), before, after};
 }
 
+/* The file itself may not exist yet. */
+static struct file_text absolute_path(const struct session *session, enum config_file file)
+{
+    const char *path = session->config->documents[file].path;
+    if (!path || master_is_active(session->master))
+        return (struct file_text){0};
+    const char *name = basename(path);
+    char *folder = xasprintf("%.*s.", (int)(name - path), path), *real = realpath(folder, NULL);
+    char *absolute = real ? xasprintf("%s/%s", real, name) : xstrdup(path);
+    free(real);
+    free(folder);
+    return (struct file_text){absolute, strlen(absolute)};
+}
+
 void rules_capture(struct attempt *attempt)
 {
     if (!rules_are_edited(attempt->pusher))
@@ -166,7 +180,8 @@ void rules_capture(struct attempt *attempt)
         struct file_change change = pusher_file_change(attempt->pusher, file);
         if (change.changed)
             attempt->record.files[file] =
-                (struct file_change){true, copy_text(change.before), copy_text(change.after)};
+                (struct file_change){true, copy_text(change.before), copy_text(change.after),
+                                     absolute_path(attempt->session, file)};
     }
 }
 
@@ -211,6 +226,50 @@ static bool offer_files(struct attempt *attempt)
     return true;
 }
 
+static bool check_same_files(const struct attempt *attempt)
+{
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+        struct file_text written = attempt->record.files[file].path;
+        struct file_text ours = absolute_path(attempt->session, file);
+        bool same = !written.bytes || same_text(written, ours);
+        free(ours.bytes);
+        if (!same)
+            return fail(attempt->error, "that push wrote another %s; run this with %s %s",
+                        config_file_name(file), file == CONFIG_POLICY ? "-Y" : "--partitions",
+                        written.bytes);
+    }
+    return true;
+}
+
+/* An old fault counts too: while it is there, no edit to that file can take effect. */
+static bool check_opensm_takes_files(const struct attempt *attempt)
+{
+    const struct config *config = attempt->session->config;
+    bool dropped[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};
+    vec_each (finding, &config->findings) {
+        bool fatal = finding->rule == RULE_LINE_ENDS ||
+                     (finding->severity == SEVERITY_ERROR && dropped[finding->file]);
+        if (fatal && attempt->record.files[finding->file].changed)
+            return fail(attempt->error,
+                        "not pushed: OpenSM would drop %s (check --fix may mend it): line %u: %s",
+                        config_path(config, finding->file), finding->line, finding->message);
+    }
+    return true;
+}
+
+/* The reload also makes OpenSM read opensm.conf. */
+static bool check_links_stay_up(const struct attempt *attempt)
+{
+    unsigned before = settings_max_lanes(&attempt->pusher->in_force->settings);
+    unsigned after = settings_max_lanes(&attempt->session->config->settings);
+    struct label harm = label_printf(
+        "max_op_vls goes from %u to %u lanes with this reload, so OpenSM will bounce links", before,
+        after);
+    return before == after || attempt->request->disruptive ||
+           attempt_ask(attempt, "%s. Push anyway?", harm.text) ||
+           fail(attempt->error, "not pushed: %s (--disruptive allows that)", harm.text);
+}
+
 bool rules_prepare(struct attempt *attempt, bool undoing)
 {
     struct session *session = attempt->session;
@@ -218,9 +277,13 @@ bool rules_prepare(struct attempt *attempt, bool undoing)
         return true;
     if (session->options.read_only)
         return fail(attempt->error, "read-only: nothing is written");
+    if (!(undoing ? check_same_files(attempt) : check_opensm_takes_files(attempt)))
+        return false;
     read_managers(session);
     enum opensm_place place = opensm_find(attempt);
-    return place == OPENSM_HERE || (place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt));
+    if (place == OPENSM_HERE)
+        return undoing || check_links_stay_up(attempt);
+    return place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt);
 }
 
 static bool put_in_master(struct attempt *attempt, const struct config *wanted, struct error *error)

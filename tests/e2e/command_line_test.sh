@@ -71,6 +71,16 @@ test_only_the_last_line_of_an_answer_starts_with_ok_or_error() {
     expect_equal "$(grep -cE '^(ok|error)' <<<"$OUTPUT")" 1
 }
 
+test_a_script_may_begin_with_an_edit_to_the_files() {
+    expect_status 0 ibqos --demo batch <<<$'policy add partition lab=0x42 : ALL=full;\npush\nundo'
+    expect_contains "$OUTPUT" 'ok: push 1 undone: partitions'
+}
+
+test_a_script_that_leaves_its_push_unconfirmed_fails() {
+    expect_status 1 ibqos --demo batch <<<$'set leaf1/P9 limit 3\npush --confirm 60'
+    expect_contains "$OUTPUT" 'ended without confirming'
+}
+
 test_the_demo_leaves_nothing_behind() {
     ibqos --demo batch <<<$'set leaf1/P9 limit 3\npush\nsave' >/dev/null
     expect_equal "$(find . -mindepth 1 ! -name .pids)" ''

@@ -40,6 +40,60 @@ test_a_policy_edit_is_saved_signalled_confirmed_and_undone() {
     expect_contains "$(<a/policy)" '0x555 : 1'
 }
 
+test_an_edit_that_was_saved_first_is_still_put_in_force() {
+    bring_up a
+    expect_status 0 push_edit "$MOVE"$'\nsave' --opensm-pid "$OPENSM_PID"
+    expect_equal "$(sl_of --service_id 0x555)" 3
+}
+
+test_undo_restores_only_the_file_that_was_written() {
+    bring_up a
+    push_edit "$MOVE" --opensm-pid "$OPENSM_PID"
+    expect_status 1 sim_ibqos --opensm-pid "$OPENSM_PID" undo --overwrite
+    expect_contains "$OUTPUT" "run this with -Y $(realpath a/policy)"
+    (cd a && sim_ibqos -Y ./policy --opensm-pid "$OPENSM_PID" undo)
+    expect_equal "$(sl_of --service_id 0x555)" 1
+}
+
+test_a_file_that_opensm_would_drop_is_not_pushed() {
+    bring_up a
+    cp a/policy clean
+    local spoil
+    for spoil in '1s/^/\xef\xbb\xbf/' 's/$/\r/'; do
+        sed "$spoil" clean >a/policy
+        expect_status 1 push_edit "$MOVE" --opensm-pid "$OPENSM_PID"
+        expect_contains "$OUTPUT" 'OpenSM would drop a/policy'
+        expect_lacks "$(<a/policy)" ': 3'
+    done
+}
+
+test_a_reload_that_bounces_links_must_be_meant() {
+    bring_up a
+    expect_status 1 push_edit "$MOVE"$'\noption max_op_vls 2' --opensm-pid "$OPENSM_PID"
+    expect_contains "$OUTPUT" 'OpenSM will bounce links (--disruptive allows that)'
+    expect_lacks "$(<a/opensm.conf)" max_op_vls
+}
+
+test_apply_needs_force_for_files_that_opensm_misreads() {
+    bring_up a
+    local before
+    before=$(vlarb_of low -D 0 3)
+    printf 'qos TRUE\nqos_vlarb_low 0:64,1:300,2:9,3:9,4:9,5:9,6:9,7:9\n' >wrapped.conf
+    expect_status 1 sim_ibqos -F wrapped.conf apply
+    expect_contains "$OUTPUT" 'wrapped.conf:2'
+    expect_equal "$(vlarb_of low -D 0 3)" "$before"
+    sim_ibqos -F wrapped.conf apply --force
+    expect_contains "$(vlarb_of low -D 0 3)" 1:44
+    expect_status 0 sim_ibqos -F wrapped.conf diff
+    expect_contains "$OUTPUT" 'check lists their errors'
+}
+
+test_a_forced_limit_that_no_port_kept_is_not_called_verified() {
+    bring_up a
+    expect_status 0 sim_ibqos batch <<<$'set ca limit 4\npush --force'
+    expect_contains "$OUTPUT" 'changed nothing: 4 ports did not keep VLHighLimit'
+}
+
 test_a_partition_edit_goes_by_the_reload_command() {
     bring_up a
     local add='policy add partition lab=0x42, sl=2 : ALL=full;'

@@ -146,7 +146,11 @@ static enum ending judge(struct trial *trial, bool succeeded, const struct plan 
             assert_holds(trial, change);
     }
     vec_each (outcome, &report->ports) {
-        assert_int_equal(outcome->fate == FATE_NEW, succeeded);
+        /* A port that was asked for nothing but a limit, and did not keep it, is as it was. */
+        if (succeeded && outcome->problem && outcome->fate == FATE_RESTORED)
+            may_differ[outcome->port->index] = false;
+        else
+            assert_int_equal(outcome->fate == FATE_NEW, succeeded);
         may_differ[outcome->port->index] |= outcome->fate == FATE_OWED;
         assume(outcome->fate != FATE_OWED || outcome->problem);
     }

@@ -1,4 +1,5 @@
 /* `batch`: the prompt's commands from a file, each answered by a line that starts ok or error. */
+#include "sm/push.h"
 #include "ui/command.h"
 
 #include <errno.h>
@@ -121,6 +122,7 @@ static enum status run_batch(struct call *call)
     if (!script.in)
         return call_end(call, STATUS_USAGE, "%s: %m", path);
 
+    session_expect_edits(call->session);
     char *line = xcalloc(LINE_LIMIT, 1);
     front->out = fopencookie(&script.guard, "w", (cookie_io_functions_t){.write = write_guarded});
     front->caller = CALLER_BATCH;
@@ -131,6 +133,9 @@ static enum status run_batch(struct call *call)
     free(line);
     if (path)
         fclose(script.in);
+    struct pusher *pusher = call->session->pusher;
+    if (!status && pusher && pusher_awaits_confirmation(pusher))
+        return call_end(call, STATUS_FAILED, "the script ended without confirming its push");
     return status;
 }
 

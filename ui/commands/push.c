@@ -247,6 +247,9 @@ static enum status run_diff(struct call *call)
     else
         error_set(&call->result, "the ports%s match the files",
                   unread.count ? " that were read" : "");
+    if (qos && push_table_error(call->session->config))
+        error_set(&call->result, "%s, as OpenSM reads them: check lists their errors",
+                  call->result.text);
     if (unread.count)
         error_set(&call->result, "%s; %s not read", call->result.text,
                   text_count(unread.count, "port").text);
@@ -300,6 +303,7 @@ static enum status run_history(struct call *call)
 static const struct flag push_flags[] = {
     {"force", NULL, "despite errors that it brings in, and ports that do not keep VLHighLimit"},
     {"overwrite", NULL, "replace values that someone else has changed"},
+    {"disruptive", NULL, "reload OpenSM without asking, even if that bounces links"},
     {"confirm", "SECONDS", "take it back unless it is confirmed in that time"},
     {NULL},
 };

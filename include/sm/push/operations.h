@@ -56,6 +56,8 @@ bool push_drifted(struct pusher *pusher, const struct push_request *request,
 /* Makes these ports (NULL for all) hold what the files give them. */
 bool push_files(struct pusher *pusher, const struct port_list *ports,
                 const struct push_request *request, struct push_report *report);
+/* An error by which the files may give other tables than their writer meant, or NULL. */
+const struct finding *push_table_error(const struct config *config);
 /* Reads these ports (NULL for all) whole and adds how they differ from the files, whatever `qos`
  * says. `unread` gets the ports that did not answer. Returns how many ports differ. */
 size_t push_compare_files(struct pusher *pusher, const struct port_list *ports,

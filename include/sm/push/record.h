@@ -15,6 +15,7 @@ struct file_text {
 struct file_change {
     bool changed;
     struct file_text before, after;
+    struct file_text path; /* absolute; none where the embedded master took the text */
 };
 
 /* PortInfo's own codes; 0 where a field is left alone. */
