@@ -14,8 +14,11 @@ void check_all(const struct config *config, const struct fabric *fabric, enum lo
 bool check_files_pass(const struct config *config, const struct fabric *fabric,
                       struct error *error);
 
-/* Applies fixes to the files, in memory, until none is left that touches only those in `writable`
- * (bit n for file n). Appends the findings that it mended; their lines are those of the time. */
+/* Its fix would bounce links or let more hosts talk, so it is never made unattended. */
+bool check_fix_needs_operator(const struct finding *finding);
+/* Applies the other fixes to the files, in memory, until none is left that touches only those in
+ * `writable` (bit n for file n). Appends the findings that it mended; their lines are those of the
+ * time. */
 void check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
                      enum low_turn low_turn, struct findings *mended);
 

@@ -20,12 +20,19 @@ static uint64_t identity(const struct finding *finding)
     return hash * 31 + finding->line;
 }
 
+bool check_fix_needs_operator(const struct finding *finding)
+{
+    return finding->fix.edits.count &&
+           (finding->rule == RULE_MAX_VLS_INERT || finding->rule == RULE_CANNOT_TALK);
+}
+
 static bool is_open(const struct mending *mending, const struct finding *finding)
 {
     vec_each (edit, &finding->fix.edits)
         if (!(mending->writable >> edit->file & 1))
             return false;
-    return finding->fix.edits.count && !map_get(&mending->tried, identity(finding));
+    return finding->fix.edits.count && !check_fix_needs_operator(finding) &&
+           !map_get(&mending->tried, identity(finding));
 }
 
 static void take(struct mending *mending, const struct finding *finding, struct edits *edits)

@@ -101,7 +101,7 @@ static void report_no_broadcast(struct file_check *report, const struct match_ru
             label_printf("ipoib, pkey 0x%04x : %d", other->pkey, rule->own_level.sl);
         rewrite_lines(config, CONFIG_POLICY, rule->block.lines, text.text,
                       finding_fix(finding, "write \"%s\"", text.text));
-    } else if (finding && entry) {
+    } else if (finding && entry && !entry->ipoib) {
         partitions_edit_flag(&config->documents[CONFIG_PARTITIONS], entry, "ipoib", "",
                              finding_fix(finding, "add the ipoib flag to %.60s", partition->name));
     }

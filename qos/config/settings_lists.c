@@ -20,7 +20,8 @@ struct list {
     struct table_text programmed;
 
     long long meant[MOST_NUMBERS];
-    unsigned count; /* may be past `room` */
+    unsigned alone[MOST_NUMBERS]; /* each of those as OpenSM would read it by itself */
+    unsigned count;               /* may be past `room` */
     bool malformed, octal;
 };
 
@@ -53,8 +54,10 @@ static void read_as_meant(struct list *list, const char *text)
             return;
         }
         list->octal |= number != strtoll(start, NULL, 0);
-        if (list->count < list->room)
+        if (list->count < list->room) {
             list->meant[list->count] = number;
+            list->alone[list->count] = strtoul(start, NULL, 0);
+        }
         list->count++;
         text = end;
     }
@@ -85,18 +88,23 @@ static bool is_misread(const struct list *list)
     return false;
 }
 
+static const char *misreading_cause(const struct list *list, const char *text, bool shifted)
+{
+    if (shifted && (strstr(text, " ,") || strstr(text, "\t,")))
+        return "a blank before a comma shifts the numbers after it";
+    if (shifted && (strstr(text, " :") || strstr(text, "\t:")))
+        return "a blank before a colon shifts the numbers after it";
+    return list->octal ? "a number that starts with 0 is read as octal"
+                       : "a stray separator shifts the numbers after it";
+}
+
 static void report_misreading(const struct list *list, const char *text)
 {
-    const char *cause = "a stray separator shifts the numbers after it";
-    if (list->octal)
-        cause = "a number that starts with 0 is read as octal";
-    else if (strstr(text, " ,") || strstr(text, "\t,"))
-        cause = "a blank before a comma shifts the numbers after it";
-    else if (strstr(text, " :") || strstr(text, "\t:"))
-        cause = "a blank before a colon shifts the numbers after it";
-    fix_with_meant(list, reader_report(list->reader, list->octal ? RULE_OCTAL : RULE_SHIFTED_LIST,
-                                       list->line, "In %s, %s: OpenSM programs %s", list->key,
-                                       cause, list->programmed.text));
+    bool shifted = !list->octal || memcmp(list->read, list->alone, sizeof list->read) != 0;
+    fix_with_meant(list,
+                   reader_report(list->reader, shifted ? RULE_SHIFTED_LIST : RULE_OCTAL, list->line,
+                                 "In %s, %s: OpenSM programs %s", list->key,
+                                 misreading_cause(list, text, shifted), list->programmed.text));
 }
 
 /* Keeps the proportions, and every weight above zero. */

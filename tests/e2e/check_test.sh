@@ -92,4 +92,14 @@ test_the_manuals_batch_example_runs() {
     expect_contains "$OUTPUT" 'SL3'
 }
 
+test_fix_neither_bounces_links_nor_opens_a_partition() {
+    printf 'qos TRUE\nmax_op_vls 3\nqos_max_vls 2\n' >opensm.conf
+    printf 'Default=0x7fff : ALL=full;\nx=0x5 : ALL;\n' >partitions.conf
+    local before
+    before=$(cat opensm.conf partitions.conf)
+    expect_status 0 ibqos check --fix -F opensm.conf --partitions partitions.conf
+    expect_contains "$OUTPUT" 'left to you: 2 findings'
+    expect_equal "$(cat opensm.conf partitions.conf)" "$before"
+}
+
 run_tests

@@ -401,9 +401,23 @@ static void expect_what_opensm_did(const struct test_case *test)
     free(text);
 }
 
+static void make_operators_fix(struct config *config)
+{
+    struct findings findings = {0};
+    check_all(config, NULL, LOW_TURN_PACKET, &findings);
+    vec_each (finding, &findings) {
+        if (check_fix_needs_operator(finding)) {
+            config_edit(config, &finding->fix.edits);
+            break;
+        }
+    }
+    findings_free(&findings);
+}
+
 static void expect_fixes_to_settle(const struct test_case *test, struct config *config)
 {
     struct findings mended = {0}, left = {0};
+    make_operators_fix(config);
     check_fix_files(config, ~0U, NULL, LOW_TURN_PACKET, &mended);
     check_all(config, NULL, LOW_TURN_PACKET, &left);
     vec_each (finding, &left)

@@ -306,9 +306,17 @@ static void fixes_of_random_tables_come_to_rest(void **state)
     }
 }
 
+static void a_flag_that_is_there_is_not_offered(void **state)
+{
+    (void)state;
+    check("qos TRUE\n", ULPS("ipoib : 1\n"), "Default=0x7fff, ipoib, mtu=4096 : ALL=full;\n");
+    assert_null(expect("ipoib-no-broadcast", "")->fix.description);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_flag_that_is_there_is_not_offered, forget),
         cmocka_unit_test(a_blocked_sl_is_an_error_once_it_is_in_use),
         cmocka_unit_test(a_dropped_sl_is_an_error_once_it_is_in_use),
         cmocka_unit_test(the_default_row_folds_quietly_until_the_sl_is_used),

@@ -98,6 +98,17 @@ static void tell_of_unnamed_files(struct call *call, const struct findings *find
                                                                   : " (an empty file will do)");
 }
 
+static void tell_of_drastic_fixes(struct call *call, const struct findings *findings)
+{
+    size_t left = 0;
+    vec_each (finding, findings)
+        left += check_fix_needs_operator(finding);
+    if (left)
+        error_set(&call->result,
+                  "%s; left to you: %s whose fix would bounce links or open a partition",
+                  call->result.text, text_count(left, "finding").text);
+}
+
 static bool read_fabric(struct call *call, size_t *unread)
 {
     if (!call_attach(call))
@@ -157,8 +168,10 @@ static enum status run_check(struct call *call)
     enum status status = summarize(call, &findings, mended.count, unread);
     if (!call_saw_whole_fabric(call, &call->result))
         status = STATUS_FAILED;
-    if (fix)
+    if (fix) {
         tell_of_unnamed_files(call, &findings);
+        tell_of_drastic_fixes(call, &findings);
+    }
     findings_free(&findings);
     findings_free(&mended);
     return status;
@@ -166,7 +179,7 @@ static enum status run_check(struct call *call)
 
 static const struct flag check_flags[] = {
     {"live", NULL, "check the ports too, and the files against what each port can do"},
-    {"fix", NULL, "apply every fix to the files and save them, keeping each old one as NAME.bak"},
+    {"fix", NULL, "apply the fixes to the files and save them, keeping each old one as NAME.bak"},
     {0},
 };
 
