@@ -90,4 +90,15 @@ test_a_change_on_disk_stops_the_save_until_reload() {
     expect_equal "$(<opensm.conf)" $'qos TRUE\nlmc 0\nqos_ca_high_limit 4'
 }
 
+test_a_push_of_an_earlier_run_is_not_called_saved() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'qos TRUE' >opensm.conf
+    opensm_once -F opensm.conf
+    printf 'set leaf-a/P3 low 0:64,1:64\npush --force\n' >script
+    expect_status 0 sim_ibqos -F opensm.conf batch script
+    expect_status 0 sim_ibqos -F opensm.conf save
+    expect_contains "$OUTPUT" 'pushes of earlier runs are not saved'
+    expect_status 1 sim_ibqos -F opensm.conf diff
+}
+
 run_tests

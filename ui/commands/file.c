@@ -88,7 +88,11 @@ static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
                                         adoption->qos_switched_on));
     json_decref(files);
     if (!*list.text) {
-        call_end(call, STATUS_OK, "nothing to save: the files are up to date");
+        call_end(call, STATUS_OK,
+                 "nothing to save: this run of ibqos has no unsaved edit or push%s",
+                 session_is_simulated(call->session)
+                     ? ""
+                     : "; pushes of earlier runs are not saved, and \"diff\" shows them");
         return;
     }
     if (adoption->qos_switched_on)
