@@ -62,7 +62,7 @@ struct value field_value(const struct field *field, const struct port_report *po
 unsigned scope_lanes(enum field_scope scope);
 /* The number in full, or nothing. */
 struct label value_text(struct value value);
-/* "sl64", "totals" and so on, or "stale". */
+/* "sl64", "totals" and so on, or "stale" or "down". */
 const char *report_source(const struct port_report *port);
 
 void report_print_table(FILE *out, const struct counter_report *report);

@@ -42,7 +42,8 @@ struct figure sample_load(const struct sample *sample, const struct port *port)
         return load;
     if (capacity <= 0)
         return figure_without_value(FIGURE_UNSUPPORTED);
-    load.value /= capacity;
+    /* The times of two readings are a little off, which can make a full link seem overfull. */
+    load.value = fmin(load.value / capacity, 1);
     return load;
 }
 

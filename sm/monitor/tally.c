@@ -70,6 +70,8 @@ static void take(void *context, const struct port *port, const struct reading *r
     }
     if (meter_gives_up_on_lanes(&tally->meter))
         sampler_distrust_wide_lanes(reader->monitor->sampler, port);
+    if (!port_carries_traffic(port))
+        sample_fill(&tally->meter.sample, 0, SLOTS, FIGURE_DOWN);
     tally->reading = *reading;
 }
 

@@ -82,6 +82,35 @@ static void a_dead_port_has_no_counters(void **state)
     session_close(session);
 }
 
+static void a_link_that_is_down_is_not_idle(void **state)
+{
+    struct session *session = one_link_open((struct session_options){0}, "");
+    (void)state;
+    const char *text = rig_ok(session, "counters sw/P4").output;
+    assert_contains(text, " down ");
+    assert_lacks(text, "b/s");
+    assert_lacks(text, "%");
+    text = rig_ok(session, "counters sw/P4 --json").output;
+    assert_contains(text, "\"source\":\"down\"");
+    assert_contains(text, "\"link_downs\":");
+    assert_lacks(text, "_bps");
+    assert_lacks(text, "share");
+    assert_lacks(rig_ok(session, "counters sw/P4 --format prometheus").output, "capacity");
+    session_close(session);
+}
+
+static void every_format_says_that_it_is_simulated(void **state)
+{
+    struct session *session = one_link_open((struct session_options){0}, "");
+    (void)state;
+    assert_contains(rig_ok(session, "counters sw/P3").output, "simulated");
+    assert_contains(rig_ok(session, "counters sw/P3 --json").output, "\"simulated\":true");
+    const char *csv = rig_ok(session, "counters sw/P3 --format csv").output;
+    assert_contains(csv, ",simulated\n");
+    assert_string_equal(strrchr(csv, ','), ",1\n");
+    session_close(session);
+}
+
 static void remap(void *context, const struct sim_event *event)
 {
     static int readings;
@@ -126,6 +155,8 @@ int main(void)
         cmocka_unit_test(lanes_that_are_not_measured_are_absent),
         cmocka_unit_test(a_stuck_counter_is_named_and_left_out),
         cmocka_unit_test(a_dead_port_has_no_counters),
+        cmocka_unit_test(a_link_that_is_down_is_not_idle),
+        cmocka_unit_test(every_format_says_that_it_is_simulated),
         cmocka_unit_test(vl_totals_do_not_jump_when_the_map_changes),
         cmocka_unit_test(a_remote_name_stays_text),
     };

@@ -64,6 +64,14 @@ static void sls_are_folded_into_their_vls(void **state)
     assert_int_equal(traffic_busy_vls(&traffic), 0x3);
 }
 
+static void a_link_is_never_more_than_full(void **state)
+{
+    struct bench *bench = *state;
+    bench->port->rate = (struct link_rate){.lanes = 4, .speed = SPEED_QDR};
+    assert_float_equal(pass(bench, 2, 2, 0, 0).load.value, 0.5, 1e-6);
+    assert_float_equal(pass(bench, 5, 5, 0, 0).load.value, 1, 0);
+}
+
 static void lanes_are_trusted_only_while_they_add_up(void **state)
 {
     struct bench *bench = *state;
@@ -169,6 +177,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(sls_are_folded_into_their_vls, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_link_is_never_more_than_full, set_up, tear_down),
         cmocka_unit_test_setup_teardown(lanes_are_trusted_only_while_they_add_up, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_reset_of_the_lanes_alone_leaves_the_total, set_up,

@@ -58,7 +58,7 @@ static void print_row(FILE *out, const struct counter_report *report, const stru
         struct value value = cell_value(column, scope, port, lane);
         fprintf(out, ",%s", value.state == VALUE_SATURATED ? "saturated" : value_text(value).text);
     }
-    fputc('\n', out);
+    fprintf(out, ",%d\n", session_is_simulated(report->session));
 }
 
 void report_print_csv(FILE *out, const struct counter_report *report)
@@ -75,7 +75,7 @@ void report_print_csv(FILE *out, const struct counter_report *report)
             fprintf(out, ",%s", field->name);
     }
     if (!report->number)
-        fputc('\n', out);
+        fputs(",simulated\n", out);
 
     vec_each (port, &report->ports) {
         for (int vl = EVERY_VL; vl < DATA_VLS; vl++)

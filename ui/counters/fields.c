@@ -93,12 +93,13 @@ static struct value derived(const struct port_report *report, int what, unsigned
 {
     const struct tally *tally = report->tally;
     double capacity = link_bits_per_second(tally->port->rate);
+    bool up = port_carries_traffic(tally->port);
     struct traffic traffic;
     switch (what) {
     case DERIVED_ANSWERING:
         return whole(tally->answered);
     case DERIVED_CAPACITY:
-        return capacity > 0 ? whole((uint64_t)(capacity / 8)) : absent;
+        return up && capacity > 0 ? whole((uint64_t)(capacity / 8)) : absent;
     case DERIVED_LOAD:
         return part(sample_load(&tally->meter.sample, tally->port).value);
     case DERIVED_DRIFT:
@@ -109,7 +110,7 @@ static struct value derived(const struct port_report *report, int what, unsigned
         traffic = sample_traffic(&tally->meter.sample, tally->port);
         return part(traffic_share(&traffic, vl));
     default:
-        return tally->answered ? part(report->configured[vl]) : absent;
+        return up && tally->answered ? part(report->configured[vl]) : absent;
     }
 }
 
@@ -207,5 +208,7 @@ struct label value_text(struct value value)
 
 const char *report_source(const struct port_report *port)
 {
+    if (!port_carries_traffic(port->tally->port))
+        return "down";
     return port->tally->answered ? lane_source_name(port->tally->meter.sample.source) : "stale";
 }

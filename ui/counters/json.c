@@ -52,6 +52,7 @@ void report_print_json(FILE *out, const struct counter_report *report)
         json_t *line = json_pack("{si sf}", "version", REPORT_VERSION, "time",
                                  round(report->time * 1e3) / 1e3);
         json_object_update_new(line, json_port(port->tally->port));
+        json_object_set_new(line, "simulated", json_boolean(session_is_simulated(report->session)));
         json_object_set_new(line, "source", json_string(report_source(port)));
         add_fields(line, OF_PORT, port, 0);
         json_object_set_new(line, "vls", lanes_of(OF_VL, "vl", port));

@@ -45,7 +45,8 @@ static bool is_worth_a_row(const struct port_report *port, const struct traffic 
     for (const struct field *field = counter_fields; field->name; field++)
         if (field->scope == OF_VL && has_counted(field, port, vl))
             return true;
-    return port->configured[vl] > 0 && (alone || traffic->load.value > IDLE_LOAD);
+    return port->configured[vl] > 0 && traffic->load.kind != FIGURE_DOWN &&
+           (alone || traffic->load.value > IDLE_LOAD);
 }
 
 static void print_port(FILE *out, const struct counter_report *report,
@@ -88,8 +89,9 @@ void report_print_table(FILE *out, const struct counter_report *report)
     }
     if (report->number)
         fputc('\n', out);
-    fprintf(out, ROW "  NOTES\n", (int)width, "PORT", "TRANSMIT", "RECEIVE", "USED", "TABLES",
-            "BYTES SENT", "WAIT TICKS");
+    fprintf(out, ROW "  NOTES%s\n", (int)width, "PORT", "TRANSMIT", "RECEIVE", "USED", "TABLES",
+            "BYTES SENT", "WAIT TICKS",
+            session_is_simulated(report->session) ? " (all figures are simulated)" : "");
     vec_each (port, &report->ports) {
         print_port(out, report, port, (int)width);
         lock_yield(&report->session->lock);
