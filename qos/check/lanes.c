@@ -1,6 +1,7 @@
 /* Whether each SL gets through a port: its VL must exist, run and have weight. */
 #include "qos/check/checker.h"
 #include "qos/check/rewrite.h"
+#include "qos/draft.h"
 
 enum {
     USUAL_WEIGHT = 64
@@ -253,12 +254,20 @@ static void check_stalled(const struct table_check *check)
     report_stalled(check, stalled & ~in_use, false);
 }
 
+/* There a port's rows show only the turns that it takes, and all ports share one table. */
+static bool is_on_torus(const struct checker *checker)
+{
+    return checker->fabric && checker->config->settings.routing == ROUTING_PLAIN &&
+           draft_routing(checker->fabric, checker->config) == ROUTING_TORUS;
+}
+
 static void check_unreached(const struct table_check *check, enum table_kind kind)
 {
     const struct profile *profile = check->profile;
     uint16_t vls = vlarb_weighted_vls(arbitration_table(&profile->arbitration, kind)) &
                    ~profile_mapped_vls(profile);
-    if (vls && profile->has_row && !profile_is_built_in(profile, kind))
+    if (vls && profile->has_row && !profile_is_built_in(profile, kind) &&
+        !is_on_torus(check->checker))
         table_report(check, RULE_UNREACHED_VL, kind,
                      "No SL maps to %s, so %s weight in the %s table does nothing.",
                      vls_text(vls).text, by_number(vls, "its", "their"), table_kind_name(kind));

@@ -1,5 +1,6 @@
 /* Decides which of the ports' tables go into opensm.conf's keys, and which into scopes. */
 #include "qos/config/adopt.h"
+#include "qos/draft.h"
 
 enum {
     SCOPE_INPUTS = 128
@@ -11,6 +12,7 @@ struct adopter {
     struct subnet *before; /* by a copy of the files as they were */
     bool from_live;
     uint8_t *changed; /* by port: bit n for table n */
+    bool on_torus;    /* where the live SL2VL is the routing's, and no file's */
 };
 
 static bool held_value(const struct port_tables *tables, enum table_kind kind, unsigned input,
@@ -205,7 +207,8 @@ static enum wish wanted_values(const struct adopter *adopter, const struct port 
     if (!file_values(adopter->before, port, kind, values))
         return WISH_NO_TABLE;
     struct table_value live;
-    bool from_live = adopter->from_live && live_value(port, kind, &live);
+    bool from_live = adopter->from_live && !(kind == TABLE_SL2VL && adopter->on_torus) &&
+                     live_value(port, kind, &live);
     for (unsigned input = 0; from_live && input < own_input_count(port, kind); input++)
         values->at[input] = live;
     bool edited =
@@ -438,9 +441,12 @@ bool config_adopt_tables(struct config *config, const struct fabric *fabric,
 {
     *adoption = (struct adoption){0};
     struct config *before = config_copy(config);
-    struct adopter adopter = {config, fabric, subnet_new(before, fabric, NULL),
+    struct adopter adopter = {config,
+                              fabric,
+                              subnet_new(before, fabric, NULL),
                               config_adopts_live(config, fabric),
-                              xcalloc(fabric->ports.count + 1, 1)};
+                              xcalloc(fabric->ports.count + 1, 1),
+                              draft_routing(fabric, config) == ROUTING_TORUS};
     bool any = false, possible = find_changes(&adopter, &any, error);
     if (possible && any) {
         adopt(&adopter, adoption);

@@ -82,6 +82,26 @@ test_live_finds_no_fault_in_a_torus_that_opensm_routed() {
     expect_lacks "$OUTPUT" '[torus-'
     expect_lacks "$OUTPUT" ports-differ
     expect_lacks "$OUTPUT" '[link-'
+
+    expect_status 0 sim_ibqos check --live
+    expect_lacks "$OUTPUT" unreached-vl
+    expect_status 0 sim_ibqos save copy
+    expect_contains "$OUTPUT" 'SL2VL is left out'
+    expect_contains "$(cat copy/*)" vlarb
+    expect_lacks "$(cat copy/*)" sl2vl
+}
+
+test_live_reads_the_row_of_every_input() {
+    "$TOOLS/fat_tree" 36 >tree.net
+    start_ibsim tree.net
+    echo 'qos TRUE' >opensm.conf
+    opensm_once -F opensm.conf
+    local leaf
+    leaf=$(sim_ibqos show | awk '/switch, level 1/ { print $1; exit }')
+    printf 'set %s/P3 sl2vl 15,15,15,15 --input 11\npush --force\n' "$leaf" >script
+    expect_status 0 sim_ibqos batch script
+    expect_status 1 sim_ibqos check --live -F opensm.conf
+    expect_contains "$OUTPUT" "$leaf/P3"
 }
 
 test_the_manuals_batch_example_runs() {

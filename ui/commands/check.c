@@ -114,7 +114,7 @@ static bool read_fabric(struct call *call, size_t *unread)
     if (!call_attach(call))
         return false;
     if (call->session->engine)
-        *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_OVERVIEW, PRIORITY_OPERATOR,
+        *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_WHOLE, PRIORITY_OPERATOR,
                              &call->front->progress);
     return true;
 }

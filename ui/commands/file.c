@@ -1,4 +1,5 @@
 /* `save` and `reload`. */
+#include "qos/draft.h"
 #include "sm/read.h"
 #include "ui/command.h"
 
@@ -21,7 +22,7 @@ static bool read_live_tables(struct call *call)
     struct session *session = call->session;
     if (!session->engine || !config_adopts_live(session->config, session->fabric))
         return true;
-    size_t unread = read_ports(session, NULL, READ_OVERVIEW | READ_MISSING, PRIORITY_OPERATOR,
+    size_t unread = read_ports(session, NULL, READ_WHOLE | READ_MISSING, PRIORITY_OPERATOR,
                                &call->front->progress);
     return !unread || call_flag(call, "force") ||
            fail(&call->result, "not saved: %s could not be read; \"save --force\" leaves them out",
@@ -124,6 +125,8 @@ static bool write_files(struct call *call, struct config *config, const char *fo
     const struct fabric *fabric = call->session->fabric;
     struct adoption adoption = {0};
     bool had_policy = config->policy.present;
+    bool leaves_rows = fabric && config_adopts_live(config, fabric) &&
+                       draft_routing(fabric, config) == ROUTING_TORUS;
     if (fabric && !config_adopt_tables(config, fabric, &adoption, &call->result))
         return false;
     if (!folder)
@@ -141,6 +144,10 @@ static bool write_files(struct call *call, struct config *config, const char *fo
         folder ? config_export(config, folder, &call->result) : config_save(config, &call->result);
     if (written)
         report_saved(call, paths, &adoption);
+    if (written && leaves_rows)
+        error_set(&call->result,
+                  "%s; SL2VL is left out, since torus-2QoS makes it: add routing_engine",
+                  call->result.text);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         free(paths[file]);
     return written;
