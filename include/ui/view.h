@@ -58,7 +58,7 @@ struct view {
     /* Esc. False if there was nothing to back out of. */
     bool (*back)(struct console *console, void *state);
     /* False keeps an action out of the key bar, while it has nothing to act on. */
-    bool (*offers)(const void *state, const struct action *action);
+    bool (*offers)(const struct console *console, const void *state, const struct action *action);
     /* Seconds until it wants drawing again, if that is sooner than the usual tick; else 0. */
     double (*animate)(struct console *console, void *state);
     void (*release)(void *state);

@@ -37,11 +37,13 @@ test_a_push_on_trial_counts_down_and_goes_back() {
     run_command 'set gpu01 low 0:64,1:64,2:64,3:64'
     keys 6 t
     await_screen ':confirm within 60 s'
+    await_screen '^ p push .* c confirm'
     run_command 'sleep 61'
     await_screen ' undone +low'
     run_command 'set gpu01 low 0:64,1:64,2:64,3:64'
     keys t c
     await_screen 'push 2 is confirmed'
+    await screen_lacks 'c confirm'
     quit_console
 }
 

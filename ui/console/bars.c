@@ -193,7 +193,7 @@ static void add_view_keys(const struct console *console, struct pieces *pieces)
     size_t first = pieces->count;
     const struct view *view = views[console->view];
     for (const struct action *action = view->actions; action && action->name; action++) {
-        if (!view->offers || view->offers(console->states[console->view], action))
+        if (!view->offers || view->offers(console, console->states[console->view], action))
             add_action(console, pieces, action, pieces->count < first + 3 ? 1 : 3);
     }
     add_consoles_own(console, pieces, "prompt", 2);

@@ -229,7 +229,7 @@ bool prompt_is_command(const struct console *console)
     return console->prompt.question.accept == accept_command;
 }
 
-void prompt_cancel(struct console *console)
+static void prompt_cancel(struct console *console)
 {
     struct prompt *prompt = &console->prompt;
     if (prompt->question.changed)

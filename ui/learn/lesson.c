@@ -9,7 +9,7 @@
 
 #define BUILT_IN "ui/lessons/*.lesson"
 
-struct lesson *lesson_load(const char *path, struct error *error)
+static struct lesson *lesson_load(const char *path, struct error *error)
 {
     size_t length;
     char *text = file_read(path, LESSON_SIZE_LIMIT, &length, error);

@@ -342,6 +342,26 @@ static void confirm(struct console *console, void *state)
     console_run(console, "confirm");
 }
 
+static bool offers(const struct console *console, const void *state, const struct action *action)
+{
+    const struct changes *changes = state;
+    struct push_summary summary = pusher_summary(console_session(console)->pusher);
+    if (action->run == confirm)
+        return summary.confirm_in >= 0;
+    if (action->run == push_on_trial)
+        return summary.edited || summary.rules_edited;
+    if (action->run == push_again)
+        return summary.drifted;
+    if (action->run == apply_files)
+        return summary.off_files || summary.drifted || summary.unsaved;
+    if ((size_t)changes->list.selected >= changes->rows.count)
+        return false;
+    const struct changes_row *row = &changes->rows.at[changes->list.selected];
+    return action->run == drop_edit       ? row->kind == ROW_EDIT
+           : action->run == undo_selected ? row->kind == ROW_PUSH
+                                          : is_selectable(row);
+}
+
 static void release(void *state)
 {
     struct changes *changes = state;
@@ -351,15 +371,16 @@ static void release(void *state)
 }
 
 static const struct action actions[] = {
+    {"keep-push", "c", "confirm", "confirm a push that is on trial", ACTION_WRITES, confirm},
+    {"push-on-trial", "t", "trial", "push, and take it back in 60 s unless confirmed",
+     ACTION_WRITES, push_on_trial},
     {"drop-edit", "x Delete", "drop", "drop the selected edit", 0, drop_edit},
     {"push-again", "r", "repush", "push again to the ports that lost it", ACTION_WRITES,
      push_again},
     {"apply-files", "a", "apply", "make every port match the files", ACTION_WRITES, apply_files},
-    {"open-change", "Enter", NULL, "go to the first of its ports", 0, open_row},
-    {"undo-selected", "U", NULL, "take back the selected push", ACTION_WRITES, undo_selected},
-    {"push-on-trial", "t", "trial", "push, and take it back in 60 s unless confirmed",
-     ACTION_WRITES, push_on_trial},
-    {"keep-push", "c", "confirm", "confirm a push that is on trial", ACTION_WRITES, confirm},
+    {"open-change", "Enter", "go to", "go to the first of its ports", 0, open_row},
+    {"undo-selected", "U", "undo this", "take back the selected push", ACTION_WRITES,
+     undo_selected},
     {NULL},
 };
 
@@ -373,5 +394,6 @@ const struct view changes_view = {
     .draw = draw,
     .move = move,
     .click = click,
+    .offers = offers,
     .release = release,
 };

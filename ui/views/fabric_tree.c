@@ -10,19 +10,10 @@ struct port *node_main_port(const struct node *node)
     return node->ports + !!node->port_count;
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-    const struct node *x = *(struct node *const *)a, *y = *(struct node *const *)b;
-    if (x->level != y->level)
-        return y->level - x->level;
-    int by_name = strverscmp(x->name, y->name);
-    return by_name ? by_name : (x->guid > y->guid) - (x->guid < y->guid);
-}
-
 int node_tree_place_of(const struct tree *tree, const struct node *node)
 {
     struct node **found = tree->nodes.count ? bsearch(&node, tree->nodes.at, tree->nodes.count,
-                                                      sizeof node, compare_nodes)
+                                                      sizeof node, node_compare)
                                             : NULL;
     return found ? (int)(found - tree->nodes.at) : -1;
 }
@@ -89,7 +80,7 @@ static void sort_nodes(struct tree *tree, const struct fabric *fabric)
     fabric_each_node (node, fabric)
         *vec_add(&tree->nodes) = node;
     if (tree->nodes.count)
-        qsort(tree->nodes.at, tree->nodes.count, sizeof *tree->nodes.at, compare_nodes);
+        qsort(tree->nodes.at, tree->nodes.count, sizeof *tree->nodes.at, node_compare);
     for (int i = (int)tree->nodes.count; i--;) {
         tree->levels[tree->nodes.at[i]->level].first = i;
         tree->levels[tree->nodes.at[i]->level].count++;

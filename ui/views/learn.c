@@ -131,8 +131,9 @@ static bool back(struct console *console, void *state)
 }
 
 /* The arbiter stands still until the prediction is made. */
-static bool offers(const void *state, const struct action *action)
+static bool offers(const struct console *console, const void *state, const struct action *action)
 {
+    (void)console;
     const struct learn *learn = state;
     return (learn->open && learn_is_revealed(learn)) || !strcmp(action->name, "go-on") ||
            !strcmp(action->name, "copy-port");

@@ -104,15 +104,6 @@ unsigned port_edit_maximum(const struct port_state *view)
     return clamp(view->port->vls ? view->port->vls : view->port->vl_cap, 1, DATA_VLS) - 1;
 }
 
-/* The roundest weight that sends that many packets; it may be more than a weight can be. */
-static int weight_for(int packets, unsigned mtu)
-{
-    int weight = packets * (int)mtu / WEIGHT_BYTES;
-    while (weight > 0 && (int)weight_packets(weight, mtu) < packets)
-        weight++;
-    return weight;
-}
-
 static unsigned mtu_of(const struct port *port)
 {
     return port->mtu ? port->mtu : USUAL_MTU;
@@ -159,7 +150,7 @@ void port_add_entry(struct console *console, void *state)
     view->cursor.entry = edit.vlarb.count;
     view->cursor.on_vl = false;
     edit.vlarb.entry[edit.vlarb.count++] = (struct vlarb_entry){
-        unserved ? __builtin_ctz(unserved) : 0, weight_for(1, mtu_of(view->port))};
+        unserved ? __builtin_ctz(unserved) : 0, weight_for_packets(1, mtu_of(view->port))};
     stage_or_say(console, &edit);
 }
 
@@ -180,8 +171,10 @@ static int stepped(const struct port_state *view, int value, int step, bool by_p
 {
     int most = (int)port_edit_maximum(view);
     unsigned mtu = mtu_of(view->port);
-    if (by_packet && on_weight(view))
-        return clamp(weight_for((int)weight_packets(value, mtu) + step, mtu), 0, most);
+    if (by_packet && on_weight(view)) {
+        int packets = (int)weight_packets(value, mtu) + step;
+        return packets > 0 ? clamp((int)weight_for_packets(packets, mtu), 0, most) : 0;
+    }
     /* After a port's last lane comes VL15, which drops. */
     if (view->cursor.table == TABLE_SL2VL && value + step > most)
         return step > 0 ? VL_DROP : most;

@@ -111,7 +111,7 @@ static void draw_why_page(const struct session *session, const struct port *port
     pen_heading(&pen, "To put a program on an SL, such as SL1");
     pen.x = 3;
     pen_wrap(&pen, ROLE_DIM,
-             "ib_write_bw -S 1, NCCL_IB_SL=1 or UCX_IB_SL=1. Most programs use SL0 unless told.");
+             "ib_write_bw -S 1, NCCL_IB_SL=1 or UCX_IB_SL=1. Most use SL0 unless told.");
 }
 
 static void draw_comparison(struct pen *pen, const struct session *session,

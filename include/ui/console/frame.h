@@ -138,7 +138,6 @@ void prompt_stop(struct console *console);
 void prompt_open_command(struct console *console);
 bool prompt_is_command(const struct console *console);
 void prompt_key(struct console *console, struct key key);
-void prompt_cancel(struct console *console);
 const char *prompt_text(void);
 void prompt_draw(struct rect area);
 

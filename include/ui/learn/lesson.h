@@ -45,7 +45,6 @@ struct lesson {
 
 /* `path` names the file in errors, and gives the lesson its name. */
 struct lesson *lesson_parse(const char *text, size_t length, const char *path, struct error *error);
-struct lesson *lesson_load(const char *path, struct error *error);
 void lesson_free(struct lesson *lesson);
 
 /* Bit n: the scene has changed scene_key n, which the task does not allow. */
