@@ -147,13 +147,26 @@ bool master_apply(struct master *master, const struct config *config, struct err
     return put_in_force(master, config_copy(config), false, error);
 }
 
+/* Without its file a policy would lapse, or every partition open, with no error to stop that. */
+static bool check_none_gone(const struct config *in_force, const struct config *fresh,
+                            struct error *error)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (in_force->documents[file].stored && fresh->documents[file].path &&
+            !fresh->documents[file].text)
+            return fail(error, "%s is gone; to go on without it, start ibqos again",
+                        config_path(fresh, file));
+    return true;
+}
+
 static bool reload(struct master *master, struct error *error)
 {
     struct config *shown = master->session->config;
     if (!master_is_active(master))
         return master_is_healthy(master, error);
     struct config *config = config_copy(shown);
-    if (!config_reload(config, error) || !check_files_pass(config, master->fabric, error)) {
+    if (!config_reload(config, error) || !check_none_gone(master->config, config, error) ||
+        !check_files_pass(config, master->fabric, error)) {
         config_free(config);
         return fail(error, "the last good files stay in force: %s", error->text);
     }

@@ -10,8 +10,11 @@ expect_incomplete() {
 
 test_a_silent_switch_fails_every_verdict() {
     start_ibsim "$FABRICS/two-switch.net"
-    opensm_once
+    opensm_once -Q
     ibsim_say 'Error "leaf-b" 100'
+    echo 'qos_vlarb_low 0:64,1:64,2:64,3:64,4:64,5:64,6:64,7:64' >opensm.conf
+    expect_incomplete -Q -F opensm.conf apply
+    expect_contains "$OUTPUT" 'push 1 verified'
     expect_incomplete -Q apply
     expect_incomplete -Q diff
     expect_incomplete check --live

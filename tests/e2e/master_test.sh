@@ -130,6 +130,10 @@ test_a_hangup_reloads_good_files_only() {
     kill -HUP "$SM_PID"
     wait_until grep -q 'the last good files stay in force: .*policy:2' sm.log
     sl_is 2
+    rm policy
+    kill -HUP "$SM_PID"
+    wait_until grep -q 'the last good files stay in force: policy is gone' sm.log
+    sl_is 2
 }
 
 test_it_refuses_where_opensm_is_master() {
