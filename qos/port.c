@@ -172,3 +172,9 @@ void port_list_remove(struct port_list *ports, const struct port *port)
             ports->at[kept++] = *listed;
     ports->count = kept;
 }
+
+int port_compare(const void *a, const void *b)
+{
+    uint32_t left = (*(struct port *const *)a)->index, right = (*(struct port *const *)b)->index;
+    return (left > right) - (left < right);
+}

@@ -199,3 +199,10 @@ struct label text_duration(double seconds)
     double value = seconds / units[unit].size;
     return label_printf("%.*f %s", value < 9.95 && unit, value, units[unit].name);
 }
+
+struct label text_sanitized(const char *text)
+{
+    struct label label = label_printf("%s", text);
+    text_sanitize(label.text);
+    return label;
+}

@@ -182,6 +182,8 @@ unsigned port_table_cap(const struct port *port, enum table_kind kind);
 /* SL2VL rows: on every port of a switch, one for each input, 0 included; elsewhere one, input 0. */
 unsigned port_input_count(const struct port *port);
 
+/* For qsort() over pointers to ports: by index, which keeps a node's together. */
+int port_compare(const void *a, const void *b);
 bool port_list_has(const struct port_list *ports, const struct port *port);
 void port_list_remove(struct port_list *ports, const struct port *port);
 

@@ -17,6 +17,8 @@ struct label label_printf(const char *format, ...) PRINTF_LIKE(1);
 void text_sanitize(char *text);
 /* The same, but a line break becomes a blank. */
 void text_to_one_line(char *text);
+/* A sanitized copy, cut to fit. */
+struct label text_sanitized(const char *text);
 
 /* 3 if the text starts with a UTF-8 byte order mark, otherwise 0. */
 size_t text_bom_length(const char *text);

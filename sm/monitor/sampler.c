@@ -310,15 +310,9 @@ static void take_reply(void *context, size_t item, unsigned step, const struct m
     visit->attribute += !visit->clearing;
 }
 
-static int by_index(const void *a, const void *b)
-{
-    uint32_t left = (*(struct port *const *)a)->index, right = (*(struct port *const *)b)->index;
-    return (left > right) - (left < right);
-}
-
 static void make_chains(struct run *run, struct port **ports, size_t count)
 {
-    qsort(ports, count, sizeof *ports, by_index);
+    qsort(ports, count, sizeof *ports, port_compare);
     for (size_t i = 0; i < count; i++) {
         if (!i || port_agent(ports[i]) != port_agent(ports[i - 1]))
             vec_add(&run->chains)->next = ports + i;

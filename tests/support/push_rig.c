@@ -123,11 +123,3 @@ struct rig_answer push_rig_refused(struct push_rig *rig, const char *line, const
     assert_int_not_equal(answer.status, STATUS_OK);
     return answer;
 }
-
-bool push_rig_logged(const struct push_rig *rig, const char *part)
-{
-    for (size_t i = 0; i < LOG_ENTRIES && i < rig->session->log_count; i++)
-        if (strstr(rig->session->log[i].text, part))
-            return true;
-    return false;
-}

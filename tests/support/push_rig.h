@@ -38,8 +38,6 @@ uint64_t push_rig_sets(struct push_rig *rig);
 void push_rig_push_low(struct push_rig *rig, const char *target, const char *table);
 /* It must fail with this in its result. */
 struct rig_answer push_rig_refused(struct push_rig *rig, const char *line, const char *part);
-/* Whether a message of the log has this in it. */
-bool push_rig_logged(const struct push_rig *rig, const char *part);
 
 #define assert_low(rig, port, table) assert_string_equal(push_rig_low(rig, port).text, table)
 #define PUSH_RIG_TEST(name)                                                                        \

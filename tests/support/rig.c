@@ -2,6 +2,7 @@
 
 #include "qos/file.h"
 #include "qos/target.h"
+#include "sm/master.h"
 
 static char *last_output;
 static VEC(struct state *) folders;
@@ -105,4 +106,22 @@ const char *rig_file(const char *folder, const char *name, const char *text)
     *vec_add(&paths) = path;
     require(file_replace(path, text, strlen(text), 0644, &error), &error);
     return path;
+}
+
+bool rig_logged(const struct session *session, const char *part)
+{
+    for (size_t i = 0; i < session->log_count && i < LOG_ENTRIES; i++)
+        if (strstr(session->log[i].text, part))
+            return true;
+    return false;
+}
+
+void rig_sweep(struct session *session)
+{
+    struct error error;
+    session_begin_writing(session);
+    bool swept = master_sweep(session->master, &error);
+    session_end_writing(session);
+    if (!swept)
+        fail_msg("%s", error.text);
 }

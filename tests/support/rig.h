@@ -12,6 +12,10 @@ struct session *rig_open(struct session_options options);
 /* A demo on the stepped clock. */
 struct session *rig_open_demo(const char *name);
 struct port *rig_port(struct session *session, const char *target);
+/* Whether a message of the log has this in it. */
+bool rig_logged(const struct session *session, const char *part);
+/* A sweep by the session's master, which must leave no fault. */
+void rig_sweep(struct session *session);
 
 struct rig_answer {
     enum status status;

@@ -85,16 +85,6 @@ struct sim_port_state subnet_rig_peek(const struct subnet_rig *rig, const char *
     return sim_peek(rig->sim, subnet_rig_port(rig, name));
 }
 
-void subnet_rig_sweep(struct subnet_rig *rig)
-{
-    struct error error;
-    session_begin_writing(rig->session);
-    bool swept = master_sweep(rig->session->master, &error);
-    session_end_writing(rig->session);
-    if (!swept)
-        fail_msg("%s", error.text);
-}
-
 bool subnet_rig_apply(struct subnet_rig *rig, enum config_file file, const char *text,
                       struct error *error)
 {

@@ -30,8 +30,6 @@ void subnet_rig_close(struct subnet_rig *rig);
 
 struct sim_port *subnet_rig_port(const struct subnet_rig *rig, const char *name);
 struct sim_port_state subnet_rig_peek(const struct subnet_rig *rig, const char *name);
-/* It must leave no fault. */
-void subnet_rig_sweep(struct subnet_rig *rig);
 /* Puts a file in force as a push would; false if that is refused. */
 bool subnet_rig_apply(struct subnet_rig *rig, enum config_file file, const char *text,
                       struct error *error);

@@ -62,12 +62,12 @@ static void a_push_whose_end_is_torn_off_was_cut_off(void **state)
     last_line(text)[20] = '\0';
     push_rig_poke_low(rig, "h1", "0:64,1:192");
     restart_with(rig, text);
-    assert_true(push_rig_logged(rig, "push 1 was cut off"));
+    assert_true(rig_logged(rig->session, "push 1 was cut off"));
     rig_ok(rig->session, "undo");
     assert_low(rig, "h1", PUSH_RIG_LOW);
     push_rig_restart(rig);
-    assert_false(push_rig_logged(rig, "push 1"));
-    assert_false(push_rig_logged(rig, "damaged"));
+    assert_false(rig_logged(rig->session, "push 1"));
+    assert_false(rig_logged(rig->session, "damaged"));
     free(text);
 }
 
@@ -79,7 +79,7 @@ static void a_damaged_line_is_never_believed(void **state)
     char *text = read_journal(rig);
     strstr(text, "[[0,64]")[4] = '9';
     restart_with(rig, text);
-    assert_true(push_rig_logged(rig, "damaged line"));
+    assert_true(rig_logged(rig->session, "damaged line"));
     rig_ok(rig->session, "undo");
     push_rig_refused(rig, "undo", "nothing to undo");
     assert_low(rig, "h1", ONE);

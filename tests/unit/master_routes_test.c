@@ -162,14 +162,14 @@ static void a_lost_link_costs_only_the_changed_blocks(void **state)
     atomic_uint sets = 0;
     sim_set_hook(rig.sim, count_block_sets, &sets);
     sim_set_cable(rig.sim, uplink, false);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_routes_are_sound(&rig);
     struct tables after = peek_tables(&rig);
     assert_int_equal(sets, blocks_changed(&before, &after));
     assert_in_range(sets, 1, 14 * 3 / 2);
 
     sim_set_cable(rig.sim, uplink, true);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     after = peek_tables(&rig);
     assert_int_equal(blocks_changed(&before, &after), 0);
     subnet_rig_close(&rig);
@@ -186,7 +186,7 @@ static void routes_stay_sound_as_cables_come_and_go(void **state)
             *vec_add(&cables) = sim_port_of(rig.sim, port);
     for (unsigned round = 0; cables.count && round < 80; round++) {
         sim_set_cable(rig.sim, cables.at[rng_below(&rng, cables.count)], rng_below(&rng, 3));
-        subnet_rig_sweep(&rig);
+        rig_sweep(rig.session);
         assert_routes_are_sound(&rig);
     }
     vec_free(&cables);

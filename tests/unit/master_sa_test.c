@@ -205,7 +205,7 @@ static void port_records_show_the_tables_and_no_key(void **state)
     struct session_options options = subnet_rig_options(rig);
     options.m_key = 0x5ec2e7;
     rig->session = rig_open(options);
-    subnet_rig_sweep(rig);
+    rig_sweep(rig->session);
     /* srp_daemon looks for a capability bit in this way. */
     mad_set_field(record + 4, 0, IB_PORT_CAPMASK_F, CAP_IS_SM);
     reply = subnet_rig_ask(rig, "h1",
@@ -322,7 +322,7 @@ static void a_broadcast_reaches_each_member_once(void **state)
     for (unsigned up = 3; up <= 4; up++) {
         struct sim_port *cable = subnet_rig_port(rig, label_printf("leaf1/P%u", up).text);
         sim_set_cable(rig->sim, cable, false);
-        subnet_rig_sweep(rig);
+        rig_sweep(rig->session);
         assert_int_equal(receivers(rig, "h2", group.mlid), 0xfd8);
         sim_set_cable(rig->sim, cable, true);
     }
@@ -357,7 +357,7 @@ static void a_join_makes_a_group_and_the_last_leave_ends_it(void **state)
     assert_int_equal(leave(rig, "h5", group, SEND_ONLY), 0);
     assert_int_equal(count_groups(rig, "h1"), before + 1);
     sim_set_power(rig->sim, subnet_rig_port(rig, "h8"), false);
-    subnet_rig_sweep(rig);
+    rig_sweep(rig->session);
     assert_int_equal(count_groups(rig, "h1"), before);
     fabric_each_port (port, rig->session->fabric)
         if (port->node->type == NODE_SWITCH)

@@ -28,14 +28,6 @@ static void assert_low(const struct subnet_rig *rig, const char *name, const cha
     assert_string_equal(vlarb_format(&port.arbitration.low).text, table);
 }
 
-static bool has_logged(const struct session *session, const char *part)
-{
-    for (size_t i = 0; i < session->log_count && i < LOG_ENTRIES; i++)
-        if (strstr(session->log[i].text, part))
-            return true;
-    return false;
-}
-
 static struct error refusal_to_start(const struct subnet_rig *rig)
 {
     struct session_options options = subnet_rig_options(rig);
@@ -141,7 +133,7 @@ static void a_restart_bounces_no_link_and_an_idle_sweep_writes_nothing(void **st
     assert_int_equal(subnet_rig_peek(&rig, "h3").reregisters, 2);
 
     uint64_t sets = sim_counts(rig.sim).sets;
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_int_equal(sim_counts(rig.sim).sets, sets);
     subnet_rig_close(&rig);
 }
@@ -162,7 +154,7 @@ static void lids_are_remembered_across_restarts(void **state)
     assert_int_not_equal(sim_peek(rig.sim, h1).lid, lid);
     sim_set_power(rig.sim, h2, true);
     assert_int_equal(sim_peek(rig.sim, h2).lid, 0);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_int_equal(sim_peek(rig.sim, h2).lid, lid);
     subnet_rig_close(&rig);
 }
@@ -187,7 +179,7 @@ static void a_lid_cache_is_used_as_far_as_it_is_sound(void **state)
                               .text);
     subnet_rig_start(&rig);
     assert_int_equal(subnet_rig_peek(&rig, "h2").lid, 700);
-    assert_true(has_logged(rig.session, "line 3"));
+    assert_true(rig_logged(rig.session, "line 3"));
     subnet_rig_close(&rig);
 }
 
@@ -228,11 +220,11 @@ static void a_rebooted_switch_gets_back_what_was_pushed(void **state)
     struct subnet_rig rig = subnet_rig_open(small_tree(), with_qos);
     rig_ok(rig.session, "set leaf1/P3 low 0:1,1:2,2:3,3:4");
     rig_ok(rig.session, "push");
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_low(&rig, "leaf1/P3", "0:1,1:2,2:3,3:4");
     sim_set_power(rig.sim, subnet_rig_port(&rig, "leaf1"), false);
     sim_set_power(rig.sim, subnet_rig_port(&rig, "leaf1"), true);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_low(&rig, "leaf1/P3", "0:1,1:2,2:3,3:4");
     assert_low(&rig, "leaf1/P4", "0:64,1:128,2:192,3:64");
     struct route_audit audit = subnet_rig_audit(&rig);
@@ -253,7 +245,7 @@ static void a_new_port_gets_what_was_pushed_to_its_whole_type(void **state)
     rig_ok(rig.session, "set h1 low 0:9,1:9,2:9,3:9");
     rig_ok(rig.session, "push");
     sim_set_cable(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), true);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_low(&rig, "leaf1/P2", "0:1,1:2,2:3,3:4");
     assert_int_equal(sim_peek_sl2vl(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), 4).vl[0], 3);
     assert_low(&rig, "h3", "0:64,1:128,2:192,3:64");
@@ -269,7 +261,7 @@ static void enforcement_follows_keys_that_land_late(void **state)
     subnet_rig_start(&rig);
     assert_false(subnet_rig_peek(&rig, "leaf1/P2").enforces_inbound);
     sim_set_faults(rig.sim, NULL);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_true(subnet_rig_peek(&rig, "leaf1/P2").enforces_inbound);
     subnet_rig_close(&rig);
 }
@@ -304,7 +296,7 @@ static void a_table_that_is_not_kept_is_a_fault_until_it_is(void **state)
     assert_int_equal(severity, SEVERITY_WARNING);
     assert_int_equal(subnet_rig_peek(&rig, "h2").state, LINK_ACTIVE);
     sim_set_faults(rig.sim, NULL);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_low(&rig, "h2", "0:64,1:128,2:192,3:64");
     subnet_rig_close(&rig);
 }
@@ -375,8 +367,8 @@ static void what_it_cannot_do_is_said(void **state)
     (void)state;
     struct subnet_rig rig =
         subnet_rig_open(small_tree(), (struct subnet_files){"routing_engine ar_updn\nlmc 2\n"});
-    assert_true(has_logged(rig.session, "for ar_updn, run OpenSM"));
-    assert_true(has_logged(rig.session, "opensm.conf:2: ibqos gives each port one LID"));
+    assert_true(rig_logged(rig.session, "for ar_updn, run OpenSM"));
+    assert_true(rig_logged(rig.session, "opensm.conf:2: ibqos gives each port one LID"));
     subnet_rig_close(&rig);
 }
 
@@ -398,7 +390,7 @@ static void it_hands_over_to_a_higher_priority_only(void **state)
     struct sim_port *rival = subnet_rig_port(&rig, "h3");
     enum severity severity;
     sim_set_other_sm(rig.sim, rival, 4, MANAGER_STANDBY);
-    subnet_rig_sweep(&rig);
+    rig_sweep(rig.session);
     assert_int_equal(sim_other_sm_control(rig.sim, rival), 0);
 
     sim_set_other_sm(rig.sim, subnet_rig_port(&rig, "h2"), 6, MANAGER_STANDBY);

@@ -26,7 +26,7 @@ static void push_a_limit_and_keep_the_secret(struct push_rig *rig)
     char *journal = file_read(label_printf("%s/journal", rig->options.state_dir).text,
                               FILE_SIZE_LIMIT, &length, &error);
     assert_lacks(journal, KEY_DIGITS);
-    assert_false(push_rig_logged(rig, KEY_DIGITS));
+    assert_false(rig_logged(rig->session, KEY_DIGITS));
     free(journal);
 }
 

@@ -197,7 +197,7 @@ static void a_port_out_of_reach_stays_owed(void **state)
     assert_contains(push_rig_refused(rig, "undo", "still owes old values to h2/P1").output,
                     "restored   h1/P1");
     push_rig_restart(rig);
-    assert_true(push_rig_logged(rig, "push 1 still owes old values to 1 port"));
+    assert_true(rig_logged(rig->session, "push 1 still owes old values to 1 port"));
     assert_contains(push_rig_refused(rig, "undo", "owes").output, "it is not in the fabric");
 
     sim_set_silent(rig->sim, sim_port_named(rig->sim, "h2"), false);

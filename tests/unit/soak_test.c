@@ -43,23 +43,13 @@ static size_t descriptors(void)
     return count;
 }
 
-static void sweep(struct session *session)
-{
-    struct error error;
-    session_begin_writing(session);
-    bool swept = master_sweep(session->master, &error);
-    session_end_writing(session);
-    if (!swept)
-        fail_msg("%s", error.text);
-}
-
 static void flap(struct session *session, const char *port)
 {
     rig_ok(session, "cable %s pull", port);
-    sweep(session);
+    rig_sweep(session);
     session_sleep(session, ROUND_SECONDS / 2.0);
     rig_ok(session, "cable %s plug", port);
-    sweep(session);
+    rig_sweep(session);
     assert_int_equal(rig_port(session, port)->state, LINK_ACTIVE);
 }
 

@@ -55,17 +55,11 @@ static struct hop_forecast forecast(const struct path_report *report, const stru
     return (struct hop_forecast){share > 0 ? FATE_CARRIED : FATE_CAN_STARVE, vl, share};
 }
 
-static struct label shown(const char *text)
-{
-    struct label label = label_printf("%s", text);
-    text_sanitize(label.text);
-    return label;
-}
-
 /* Empty if no policy is in force. */
 static struct label rule_text(const struct path_answer *answer)
 {
-    return answer->rule ? policy_rule_text(answer->rule) : shown(answer->level ? "default" : "");
+    return answer->rule ? policy_rule_text(answer->rule)
+                        : text_sanitized(answer->level ? "default" : "");
 }
 
 static unsigned rule_line(const struct path_answer *answer)
@@ -158,7 +152,7 @@ static void print_rules(FILE *out, const struct path_report *report)
     }
     const char *level = level_name(report);
     fprintf(out, "  match  line %-3u %s%s%s\n", rule_line(answer), rule_text(answer).text,
-            level ? " -> level " : "", shown(level ? level : "").text);
+            level ? " -> level " : "", text_sanitized(level ? level : "").text);
 }
 
 static void print_record(FILE *out, const struct path_report *report)
@@ -172,7 +166,7 @@ static void print_record(FILE *out, const struct path_report *report)
     fprintf(out, "SL %u%s, pkey 0x%04x (%s)",
             report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl,
             answer->level || report->request.has_sl ? "" : " from the partition", answer->pkey,
-            shown(answer->partition->name).text);
+            text_sanitized(answer->partition->name).text);
     if (answer->mtu)
         fprintf(out, ", MTU %s%u", bound, mtu_from_code(answer->mtu));
     if (answer->rate)
@@ -243,7 +237,7 @@ static json_t *integer_if(bool known, json_int_t value)
 
 static json_t *text_if_any(struct label text)
 {
-    return *text.text ? json_string(shown(text.text).text) : json_null();
+    return *text.text ? json_string(text_sanitized(text.text).text) : json_null();
 }
 
 static json_t *passed_json(const struct path_report *report)
@@ -284,7 +278,7 @@ static void add_rule(json_t *object, const struct path_report *report)
     json_object_set_new(object, "rule", text_if_any(rule_text(answer)));
     json_object_set_new(object, "line",
                         answer->level ? json_integer(rule_line(answer)) : json_null());
-    json_object_set_new(object, "level", text_if_any(shown(level ? level : "")));
+    json_object_set_new(object, "level", text_if_any(text_sanitized(level ? level : "")));
     json_object_set_new(object, "passed", passed_json(report));
 }
 
