@@ -101,4 +101,10 @@ test_a_push_of_an_earlier_run_is_not_called_saved() {
     expect_status 1 sim_ibqos -F opensm.conf diff
 }
 
+test_a_key_that_a_script_sets_first_is_staged() {
+    printf 'option qos_swe_vlarb_low 0:64,1:128,2:64,3:128\npush\ndiff\n' >script
+    expect_status 0 ibqos --demo batch script
+    expect_contains "$OUTPUT" 'push 1 verified: low 0:64,1:128,2:64,3:128 on 48 ports'
+}
+
 run_tests

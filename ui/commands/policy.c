@@ -1,5 +1,6 @@
 /* `policy` and `option`: the Policy view's edits, for the prompt and for `batch`. */
 #include "sm/master.h"
+#include "sm/push.h"
 #include "ui/command.h"
 #include "ui/outline.h"
 
@@ -88,8 +89,22 @@ static bool plan_edit(struct call *call, enum item_kind kind, struct outline_edi
     return planned;
 }
 
+/* A script attaches only when it must, but tables can be staged only on ports that are known. With
+ * no fabric at hand, it is the files alone that are edited. */
+static void attach_to_stage(struct call *call, enum item_kind kind)
+{
+    struct session *session = call->session;
+    struct error ignored;
+    bool may_stage = kind == ITEM_KEY || kind == ITEM_SCOPE || session->config->policy.scopes.count;
+    if (may_stage && call->front->caller != CALLER_CONSOLE && session_attach(session, &ignored) &&
+        session->engine)
+        push_sample_routing(session);
+}
+
 static enum status finish(struct call *call, bool planned, struct outline_edit *edit)
 {
+    if (planned)
+        attach_to_stage(call, edit->kind);
     bool made = planned && outline_commit(call->session, edit, &call->result);
     edits_free(&edit->edits);
     return made ? STATUS_OK : STATUS_USAGE;
