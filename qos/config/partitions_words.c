@@ -98,7 +98,6 @@ static bool read_bounded(struct reader *reader, unsigned line, enum flag flag, s
     return false;
 }
 
-/* False where OpenSM passes over the value. */
 static void set_group_flag(struct reader *reader, unsigned line, enum flag flag, struct slice text,
                            struct group_flags *flags)
 {
