@@ -79,7 +79,8 @@ static const double *read_bank(struct exchange *exchange, enum bank bank, uint32
     double now = sim_catch_up(exchange->sim);
     memset(exchange->data + SELECT_BYTES, 0, IB_PC_DATA_SZ - SELECT_BYTES);
     exchange->applied = exchange->set;
-    if (!exchange->subject->meter)
+    /* A gathered change is dated back, but must not count before a time at which we said 0. */
+    if (!exchange->subject->meter && !exchange->sim->changed)
         return zeros;
     double *values = meter_at(exchange->subject, now)->value[bank];
     for (unsigned i = 0; exchange->set && i < TOTALS; i++)
