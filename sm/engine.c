@@ -7,6 +7,7 @@
 
 enum {
     GMPS = 48,
+    BURST = 32,
     /* A TID is a serial number over the slot's index, so a late answer matches nothing. */
     SLOT_BITS = 8,
     SLOTS = 1 << SLOT_BITS,
@@ -261,26 +262,42 @@ static bool send_queued(struct engine *engine)
     return alive;
 }
 
+struct arrival {
+    enum receipt receipt;
+    struct mad_packet packet;
+    uint8_t bytes[MAD_BYTES];
+};
+
+/* Waits for one packet and then takes those that are there already, so that the requests which
+ * follow go out in a burst. It runs unlocked. The last arrival may be none. */
+static size_t receive_burst(struct transport *transport, struct arrival arrivals[BURST])
+{
+    int wait_ms = transport->ops->wake ? WAKEABLE_WAIT_MS : DEAF_WAIT_MS;
+    size_t count = 0;
+    for (bool more = true; more && count < BURST; count++) {
+        struct arrival *arrival = &arrivals[count];
+        *arrival = (struct arrival){.packet.bytes = arrival->bytes};
+        arrival->receipt = transport->ops->receive(transport, &arrival->packet, count ? 0 : wait_ms);
+        more = arrival->receipt == RECEIPT_PACKET || arrival->receipt == RECEIPT_EXPIRED;
+    }
+    return count;
+}
+
 static void exchange(struct engine *engine)
 {
-    struct transport *transport = engine->transport;
-    uint8_t bytes[MAD_BYTES] = {0};
-    struct mad_packet packet = {.bytes = bytes};
-    int wait_ms = transport->ops->wake ? WAKEABLE_WAIT_MS : DEAF_WAIT_MS;
-
+    struct arrival arrivals[BURST];
     engine->receiving = true;
     lock_release(engine->lock);
-    enum receipt receipt =
-        send_queued(engine) ? transport->ops->receive(transport, &packet, wait_ms) : RECEIPT_GONE;
+    size_t count = send_queued(engine) ? receive_burst(engine->transport, arrivals) : 0;
     lock_take(engine->lock);
     engine->receiving = false;
 
-    if (receipt == RECEIPT_GONE)
-        engine->gone = true;
-    else if (receipt != RECEIPT_NOTHING)
-        take_in(engine, receipt, &packet);
+    engine->gone |= !count || arrivals[count - 1].receipt == RECEIPT_GONE;
+    for (size_t i = 0; i < count; i++)
+        if (arrivals[i].receipt == RECEIPT_PACKET || arrivals[i].receipt == RECEIPT_EXPIRED)
+            take_in(engine, arrivals[i].receipt, &arrivals[i].packet);
     /* Not while answers are queueing up: one of them may be what an overdue request awaits. */
-    if (receipt != RECEIPT_PACKET || monotonic_seconds() > engine->next_deadline_check + 1)
+    if (count < BURST || monotonic_seconds() > engine->next_deadline_check + 1)
         expire_overdue(engine);
 }
 
