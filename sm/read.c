@@ -206,12 +206,6 @@ static void done_read(void *context, size_t item, unsigned step, const struct ma
     cursor->part++;
 }
 
-static int compare_ports(const void *a, const void *b)
-{
-    uint32_t left = (*(struct port *const *)a)->index, right = (*(struct port *const *)b)->index;
-    return (left > right) - (left < right);
-}
-
 /* A copy in which each node's ports stand together, without those that need nothing. */
 static struct port_list ports_to_read(struct session *session, const struct port_list *ports,
                                       unsigned flags)
@@ -222,14 +216,14 @@ static struct port_list ports_to_read(struct session *session, const struct port
     for (size_t i = 0; i < from->count; i++) {
         struct port *port = from->at[i];
         lock_yield(&session->lock);
-        if ((!ports && !port_carries_traffic(port)) || (!ports && !port->node->present) ||
+        if ((!ports && !(port->node->present && port_carries_traffic(port))) ||
             !find_wanted_part(flags, port, &(unsigned){0}))
             continue;
         sorted &= !chosen.count || chosen.at[chosen.count - 1]->index < port->index;
         *vec_add(&chosen) = port;
     }
     if (!sorted)
-        qsort(chosen.at, chosen.count, sizeof *chosen.at, compare_ports);
+        qsort(chosen.at, chosen.count, sizeof *chosen.at, port_compare);
     return chosen;
 }
 

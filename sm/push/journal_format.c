@@ -84,13 +84,6 @@ struct journal_entry *journal_find(const struct journal *journal, unsigned id)
     return NULL;
 }
 
-static struct label clean_label(const char *text)
-{
-    struct label label = label_printf("%s", text);
-    text_sanitize(label.text);
-    return label;
-}
-
 static bool is_time(double seconds)
 {
     return seconds >= 0 && seconds < 1e11;
@@ -129,11 +122,11 @@ static bool parse_push(struct journal *journal, json_t *json, struct slice body)
     entry.head.id = id;
     entry.head.state = PUSH_WRITING;
     entry.head.state_time = entry.head.time;
-    entry.head.user = clean_label(user);
-    entry.head.text = clean_label(text);
+    entry.head.user = text_sanitized(user);
+    entry.head.text = text_sanitized(text);
     entry.head.ports = ports;
     entry.head.bounces_links = links;
-    entry.fabric.realm = clean_label(realm);
+    entry.fabric.realm = text_sanitized(realm);
     entry.body = xstrndup(body.at, body.length);
     *vec_add(&journal->entries) = entry;
     return true;

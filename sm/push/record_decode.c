@@ -180,10 +180,11 @@ static bool decode_files(struct decoder *decoder, const json_t *files)
     for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
         struct file_change *change = &decoder->record->files[file];
         const json_t *json = json_object_get(files, config_file_name(file));
+        const json_t *path = json_object_get(json, "path");
         change->changed = json;
         if (json && !(decode_text(json_object_get(json, "before"), &change->before) &&
                       decode_text(json_object_get(json, "after"), &change->after) &&
-                      decode_text(json_object_get(json, "path"), &change->path)))
+                      (!path || decode_text(path, &change->path))))
             return fail(decoder->error, "the text of %s is damaged", config_file_name(file));
     }
     return true;

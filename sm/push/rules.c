@@ -315,6 +315,21 @@ static bool save_texts(struct config *config, const struct config *wanted, struc
     return saved;
 }
 
+/* Both lists are in the order of their pkeys. */
+static bool moves_a_broadcast_group(const struct config *old, const struct config *new)
+{
+    size_t at = 0, count = old->partitions.in_force.count;
+    const struct partition *before = old->partitions.in_force.at;
+    vec_each (after, &new->partitions.in_force) {
+        while (at < count && before[at].pkey < after->pkey)
+            at++;
+        if (at < count && before[at].pkey == after->pkey && before[at].ipoib && after->ipoib &&
+            before[at].sl != after->sl)
+            return true;
+    }
+    return false;
+}
+
 static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, struct error *error)
 {
     struct pusher *pusher = attempt->pusher;
@@ -324,6 +339,9 @@ static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, 
     struct config *old = pusher->in_force;
     pusher->in_force = config_copy(wanted);
     bool taken = opensm_reload(attempt, error) && probe_confirm(attempt, old, wanted, error);
+    if (taken && moves_a_broadcast_group(old, wanted))
+        attempt->news = label_printf("%s; broadcast groups keep their SL until OpenSM restarts",
+                                     attempt->news.text);
     config_free(old);
     return taken;
 }

@@ -102,7 +102,7 @@ bool attempt_finish_undo(struct attempt *attempt)
         attempt->pusher->confirm_id = 0;
     attempt_record(attempt, whole ? PUSH_UNDONE : PUSH_OWED);
     if (whole || report->counts[FATE_RESTORED])
-        attempt_tell_monitor(attempt, "undo");
+        attempt_tell_monitor(attempt, "undo of push");
     return whole;
 }
 

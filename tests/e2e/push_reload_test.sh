@@ -94,6 +94,13 @@ test_a_forced_limit_that_no_port_kept_is_not_called_verified() {
     expect_contains "$OUTPUT" 'changed nothing: 4 ports did not keep VLHighLimit'
 }
 
+test_a_partitions_new_sl_does_not_move_its_broadcast_group() {
+    bring_up a
+    expect_status 0 push_edit 'policy set partition 1 Default=0x7fff, ipoib, sl=2 : ALL=full;' \
+        --opensm-pid "$OPENSM_PID"
+    expect_contains "$OUTPUT" 'broadcast groups keep their SL until OpenSM restarts'
+}
+
 test_a_partition_edit_goes_by_the_reload_command() {
     bring_up a
     local add='policy add partition lab=0x42, sl=2 : ALL=full;'
