@@ -2,12 +2,18 @@
 
 #include "qos/slots.h"
 
+static void note_edit(struct fabric *fabric, const struct port *port)
+{
+    fabric->edited.at[port->index] = !tables_are_empty(&port->draft);
+    fabric->draft_revision++;
+}
+
 void draft_set_slot(struct fabric *fabric, struct port *port, unsigned slot, slot_value value)
 {
     slot_value live = slot_get(&port->live, slot);
     slot_set(port, &port->draft, slot, value == live ? NULL : value);
     slot_set(port, &port->base, slot, value == live ? NULL : live);
-    fabric->draft_revision++;
+    note_edit(fabric, port);
 }
 
 void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
@@ -39,6 +45,7 @@ void draft_set_row(struct fabric *fabric, struct port *port, int input, const st
         port->draft.every_row = stored;
         slots_copy(port, &port->base, &port->live,
                    &(struct port_tables){.limit = LIMIT_UNKNOWN, .every_row = stored});
+        note_edit(fabric, port);
     } else {
         draft_set_slot(fabric, port, slot_of_row(input), stored);
     }
@@ -50,14 +57,14 @@ void draft_revert_table(struct fabric *fabric, struct port *port, enum table_kin
 {
     slots_clear_kind(&port->draft, kind);
     slots_clear_kind(&port->base, kind);
-    fabric->draft_revision++;
+    note_edit(fabric, port);
 }
 
 void draft_revert(struct fabric *fabric, struct port *port)
 {
     tables_clear(&port->draft);
     tables_clear(&port->base);
-    fabric->draft_revision++;
+    note_edit(fabric, port);
 }
 
 void draft_settle(struct fabric *fabric, struct port *port, const struct port_tables *written)
@@ -75,7 +82,7 @@ void draft_settle(struct fabric *fabric, struct port *port, const struct port_ta
 size_t draft_count_ports(const struct fabric *fabric)
 {
     size_t count = 0;
-    vec_each (port, &fabric->ports)
-        count += !tables_are_empty(&(*port)->draft);
+    vec_each (edited, &fabric->edited)
+        count += *edited;
     return count;
 }

@@ -31,6 +31,7 @@ void fabric_free(struct fabric *fabric)
         free_node(*node);
     vec_free(&fabric->nodes);
     vec_free(&fabric->ports);
+    vec_free(&fabric->edited);
     map_clear(&fabric->nodes_by_guid, NULL);
     map_clear(&fabric->ports_by_guid, NULL);
     map_clear(&fabric->ports_by_lid, NULL);
@@ -94,6 +95,7 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
     node_each_port (port, node) {
         port->index = fabric->ports.count;
         *vec_add(&fabric->ports) = port;
+        *vec_add(&fabric->edited) = false;
     }
     return node;
 }

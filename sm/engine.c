@@ -277,7 +277,8 @@ static size_t receive_burst(struct transport *transport, struct arrival arrivals
     for (bool more = true; more && count < BURST; count++) {
         struct arrival *arrival = &arrivals[count];
         *arrival = (struct arrival){.packet.bytes = arrival->bytes};
-        arrival->receipt = transport->ops->receive(transport, &arrival->packet, count ? 0 : wait_ms);
+        arrival->receipt =
+            transport->ops->receive(transport, &arrival->packet, count ? 0 : wait_ms);
         more = arrival->receipt == RECEIPT_PACKET || arrival->receipt == RECEIPT_EXPIRED;
     }
     return count;

@@ -117,6 +117,7 @@ struct port_list {
 struct fabric {
     VEC(struct node *) nodes;
     struct port_list ports;
+    VEC(bool) edited;   /* by port index, kept by qos/draft.c: a key must not walk every port */
     struct port *local; /* the port that we are attached by */
 
     /* Whoever changes the model adds one, so that caches can tell. */

@@ -42,10 +42,10 @@ static void update_plan(struct changes *changes, const struct session *session)
         return;
     change_groups_free(&changes->edits);
     changes->cost = (struct plan_cost){0};
-    vec_each (each, &fabric->ports) {
-        struct port *port = *each;
-        if (tables_are_empty(&port->draft))
+    for (size_t i = 0; i < fabric->ports.count; i++) {
+        if (!fabric->edited.at[i])
             continue;
+        struct port *port = fabric->ports.at[i];
         change_groups_add(&changes->edits, port, &port->base, &port->draft, &port->live);
         plan_add_cost(&changes->cost, port);
     }

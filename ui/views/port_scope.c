@@ -63,9 +63,9 @@ static void gather(struct port_state *view, const struct fabric *fabric, enum re
     scope_reset(scope);
     scope->reach = reach;
     *vec_add(&scope->ports) = view->port;
-    for (struct port *other = reach ? fabric_next_port(fabric, 0) : NULL; other;
-         other = fabric_next_port(fabric, other->index + 1)) {
-        if (other == view->port || !in_reach(view->port, other, reach) ||
+    for (size_t i = 0; reach && i < fabric->ports.count; i++) {
+        struct port *other = fabric->ports.at[i];
+        if (other == view->port || !in_reach(view->port, other, reach) || !other->node->present ||
             !port_carries_traffic(other))
             continue;
         *vec_add(&scope->ports) = other;
