@@ -134,7 +134,9 @@ static struct umad_sa_mcmember_record record_for(const struct master *master, un
         .pkey = htobe16(pkey | PKEY_FULL),
         .rate = sa_exactly(flags->rate),
         .pkt_life = sa_exactly(master->config->settings.subnet_timeout),
-        .sl_flow_hop = umad_sa_mcm_set_sl_flow_hop(flags->sl, flags->flow_label, 0),
+        /* The library's helper overflows an int from SL 8 on. */
+        .sl_flow_hop = htobe32((uint32_t)flags->sl << 28) |
+                       umad_sa_mcm_set_sl_flow_hop(0, flags->flow_label, 0),
         .scope_state = umad_sa_mcm_set_scope_state(group->mgid[1] & 0xf, 0),
     };
     memcpy(record.mgid, group->mgid, GID_BYTES);

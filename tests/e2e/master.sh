@@ -10,5 +10,5 @@ start_sm() {
     SM_PID=$!
     stop_at_end "$SM_PID"
     disown
-    wait_until grep -q 'master at' sm.log
+    (wait_until grep -q 'master at' sm.log) || fail "$(<sm.log)"
 }
