@@ -274,16 +274,20 @@ void read_managers(struct session *session)
     if (!session->engine)
         return;
     struct fabric *fabric = session->fabric;
-    __typeof__(session->managers) found = {0};
+    struct port_list claimants = {0};
     fabric_each_port (port, fabric) {
         bool is_us = port == fabric->local && engine_is_listening(session->engine);
-        if (!(port->capabilities & CAP_IS_SM) || port != port_agent(port) || is_us)
-            continue;
+        if (port->capabilities & CAP_IS_SM && port == port_agent(port) && !is_us)
+            *vec_add(&claimants) = port;
+    }
+    __typeof__(session->managers) found = {0};
+    vec_each (port, &claimants) {
         struct manager manager = {0};
-        ask_manager(session, port, &manager);
+        ask_manager(session, *port, &manager);
         if (manager.port)
             *vec_add(&found) = manager;
     }
+    vec_free(&claimants);
     vec_free(&session->managers);
     session->managers = found;
     session->managers_known = true;

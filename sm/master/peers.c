@@ -24,6 +24,7 @@ enum control {
 enum {
     WELL_KNOWN_KEY = 1, /* OpenSM's default, which guards nothing */
     MOST_HELD = 8,
+    MOST_READINGS = 4,
 };
 
 struct peers {
@@ -36,6 +37,8 @@ struct peers {
 
     /* What we answer depends on a newcomer's rank, so requests wait until it has been asked. */
     bool has_newcomer;
+    struct port *newcomer; /* the latest, for as long as it answers */
+    unsigned arrivals, arrivals_asked;
     size_t held_count;
     struct held_request {
         struct mad_address address;
@@ -119,10 +122,30 @@ static bool hand_over(struct peers *peers, const struct port *port)
     return accepted;
 }
 
+/* A discovery or a reading that began before a newcomer's trap knows nothing of it, and must not
+ * have the last word. */
+static void read_all_managers(struct peers *peers)
+{
+    struct session *session = peers->master->session;
+    unsigned arrivals, rounds = 0;
+    do {
+        arrivals = peers->arrivals;
+        if (peers->newcomer)
+            peers->newcomer->capabilities |= CAP_IS_SM;
+        read_managers(session);
+    } while (arrivals != peers->arrivals && ++rounds < MOST_READINGS);
+    peers->arrivals_asked = arrivals;
+    vec_each (manager, &session->managers)
+        if (manager->port == peers->newcomer)
+            return;
+    if (arrivals == peers->arrivals)
+        peers->newcomer = NULL;
+}
+
 void peers_settle(struct peers *peers)
 {
     struct master *master = peers->master;
-    read_managers(master->session);
+    read_all_managers(peers);
     const struct manager *found = strongest_rival(master);
     struct manager rival = found ? *found : (struct manager){0};
     bool stood_aside = peers->standing_aside;
@@ -213,7 +236,8 @@ void peers_handle(struct peers *peers, const struct mad_packet *packet)
 
 void peers_note_newcomer(struct peers *peers, struct port *port)
 {
-    port->capabilities |= CAP_IS_SM;
+    peers->newcomer = port;
+    peers->arrivals++;
     peers->has_newcomer = true;
     worker_wake(&peers->worker);
 }
@@ -222,6 +246,8 @@ static bool answer_held(void *context, size_t item, unsigned step, struct mad_re
 {
     (void)item, (void)step, (void)request;
     struct peers *peers = context;
+    if (peers->arrivals_asked != peers->arrivals && master_is_active(peers->master))
+        return false;
     for (size_t i = 0; i < peers->held_count; i++)
         answer(peers, peers->held[i].address, peers->held[i].bytes);
     peers->held_count = 0;
