@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The child reads its order from one file and writes what it found to another, so no key is in
@@ -27,6 +28,7 @@ enum {
 enum {
     TRIES = 3,
     STOP_CHECK_MS = 50,
+    STALL_SLACK_MS = 5000,
     RESULT_LIMIT = 1 << 30
 };
 
@@ -154,17 +156,42 @@ static bool start_child(struct child *child, const struct order *order, struct e
     return started;
 }
 
-static bool wait_for_child(const struct child *child, const atomic_bool *stop, struct error *error)
+static long long processor_time(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used = {0};
+    if (!clock_getcpuclockid(pid, &clock))
+        clock_gettime(clock, &used);
+    return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+/* The library waits for ever for an answer, and not every lost request is reported to it. So a
+ * child that has done nothing for far longer than a request may take is given up. */
+static bool ends_by_itself(const struct child *child, int timeout_ms, const atomic_bool *stop)
 {
     struct pollfd alive = {.fd = child->alive[0], .events = POLLIN};
-    while (!*stop && poll(&alive, 1, STOP_CHECK_MS) <= 0)
-        ;
-    if (*stop)
+    int patience_ms = timeout_ms * (ENGINE_RETRIES + 1) + STALL_SLACK_MS;
+    long long used = 0;
+    for (int idle_ms = 0; !*stop && idle_ms < patience_ms;) {
+        if (poll(&alive, 1, STOP_CHECK_MS) > 0)
+            return true;
+        long long before = used;
+        used = processor_time(child->pid);
+        idle_ms = used == before ? idle_ms + STOP_CHECK_MS : 0;
+    }
+    return false;
+}
+
+static bool wait_for_child(const struct child *child, int timeout_ms, const atomic_bool *stop,
+                           struct error *error)
+{
+    bool ended = ends_by_itself(child, timeout_ms, stop);
+    if (!ended)
         kill(child->pid, SIGKILL);
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
-    if (*stop)
-        return fail(error, "discovery was stopped");
+    if (!ended)
+        return fail(error, *stop ? "discovery was stopped" : "discovery failed: it got stuck");
     if (!status)
         return true;
     if (WIFSIGNALED(status))
@@ -190,7 +217,8 @@ static struct fabric *discover_once(const struct order *order, const atomic_bool
                                     struct error *error)
 {
     struct child child;
-    bool found = start_child(&child, order, error) && wait_for_child(&child, stop, error);
+    bool found = start_child(&child, order, error) &&
+                 wait_for_child(&child, order->port.timeout_ms, stop, error);
     struct fabric *fabric = found ? read_result(&child, error) : NULL;
     close(child.order);
     close(child.result);

@@ -15,7 +15,7 @@ run_one() {
         echo "ok    $name ($((SECONDS - start)) s)"
     else
         echo 'FAILED: this test program, as a whole' >>"$log"
-        printf 'FAIL  %s\n%s\n' "$name" "$(grep -vE '^\[ +(RUN +|OK )\]|sim_connect: attached' "$log" | tail -n 70)"
+        printf 'FAIL  %s\n%s\n' "$name" "$(grep -vE '^\[ +(RUN +|OK )\]|^ibwarn.*sim_connect' "$log" | tail -n 70)"
     fi
 }
 

@@ -17,7 +17,7 @@ test: test-programs
 	@src/setup.sh judges
 	@BUILD=$(BUILD) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(E2E_TESTS)
 
-$(PROGRAM): $(if $(SANITIZE),$(call objects,tests/support/ibsim_close.c))
+$(PROGRAM): $(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
 
 $(BUILD)/obj/tests/%.o: SOURCE_FLAGS += -Itests
 

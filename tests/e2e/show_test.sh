@@ -50,6 +50,24 @@ test_a_node_that_does_not_answer_is_not_shown_as_zero() {
     expect_contains "$(sim_ibqos show 2>&1)" 'nothing answers behind leaf-b/P1'
 }
 
+test_a_discovery_that_gets_stuck_is_made_again() {
+    bring_up
+    # The first discovery process stops itself before main(), as one that waits for ever would.
+    cat >stuck.c <<'END'
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+__attribute__((constructor)) static void stick(int argc, char **argv)
+{
+    if (argc == 2 && !strcmp(argv[1], "--discovery-process") && !mkdir("stuck-once", 0700))
+        raise(SIGSTOP);
+}
+END
+    cc -shared -fPIC -o stuck.so stuck.c
+    expect_contains "$(on_sim env "LD_PRELOAD=$PRELOAD $PWD/stuck.so" "$IBQOS" show)" '4 hosts'
+    [[ -d stuck-once ]] || fail 'no discovery got stuck'
+}
+
 test_name_map_names_the_nodes() {
     bring_up
     printf '# racks\r\n0xaa0000\t"rack 1/top"\r\n' >names
