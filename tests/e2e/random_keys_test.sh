@@ -39,8 +39,15 @@ prompt_answers() {
     false
 }
 
+# Esc may go to a question or a pager that has come in between. Ctrl-C could quit.
+prompt_closes() {
+    press Escape C-l
+    sleep 0.02
+    screen_lacks '^:#'
+}
+
 prompt_is_calm() {
-    prompt_answers "$1" && press C-c && wait_until screen_lacks "^:#" && is_idle
+    prompt_answers "$1" && wait_until prompt_closes && is_idle
 }
 
 test_random_keys_and_resizes() {
@@ -61,7 +68,9 @@ test_random_keys_and_resizes() {
         send_random 20 0 "${TYPING[@]}"
         await prompt_is_calm "b$round"
         pick "${COMMANDS[@]}"
-        run_command "$PICKED"
+        type_text ":$PICKED"
+        press Enter
+        await prompt_is_calm "c$round"
     done
     quit_console
 }
