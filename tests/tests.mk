@@ -44,6 +44,7 @@ fuzz-quick: fuzz-programs
 FILES ?= $(call find,src include ui qos sm tests,*.[ch]) $(call find,src tests docs,*.sh) .ci/run
 C_FILES = $(filter %.c %.h,$(FILES))
 SCRIPTS = $(filter-out %.c %.h,$(FILES))
+EARLY_READER = (^|[^|])\| +(head|cmp|grep +-[A-Za-z]*[qm]|awk .*[{;] *exit)
 
 format:
 	@clang-format -i $(C_FILES)
@@ -51,5 +52,7 @@ format:
 lint:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
 	@$(if $(SCRIPTS),shellcheck -x $(SCRIPTS))
+	@! grep -nE '$(EARLY_READER)' tests/e2e/*.sh || \
+		{ echo 'These leave a pipe early; see tests/e2e/lib.sh.' >&2 && exit 1; }
 	@echo $(filter %.c,$(FILES)) | xargs -r -n 1 -P "$$(nproc)" \
 		sh -c 'clang-tidy --quiet "$$0" -- $(subst ',,$(subst ",\",$(SOURCE_FLAGS))) -Itests'

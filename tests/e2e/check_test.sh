@@ -97,7 +97,7 @@ test_live_reads_the_row_of_every_input() {
     echo 'qos TRUE' >opensm.conf
     opensm_once -F opensm.conf
     local leaf
-    leaf=$(sim_ibqos show | awk '/switch, level 1/ { print $1; exit }')
+    leaf=$(sim_ibqos show | awk '/switch, level 1/ && !found++ { print $1 }')
     printf 'set %s/P3 sl2vl 15,15,15,15 --input 11\npush --force\n' "$leaf" >script
     expect_status 0 sim_ibqos batch script
     expect_status 1 sim_ibqos check --live -F opensm.conf

@@ -150,7 +150,7 @@ test_the_screen_moves_while_typing_and_escape_cancels() {
 }
 
 screen_differs_from() {
-    ! screen_text | cmp -s - "$1"
+    ! cmp -s <(screen_text) "$1"
 }
 
 test_quitting_asks_about_unpushed_edits() {
@@ -226,7 +226,7 @@ test_a_small_terminal_gets_a_notice() {
 }
 
 colours_are() {
-    screen_text -e | grep -qE -- "$1"
+    grep -qE -- "$1" <<<"$(screen_text -e)"
 }
 
 test_themes_switch_live_and_a_bad_one_names_its_line() {

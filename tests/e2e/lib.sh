@@ -3,6 +3,9 @@
 # Each function runs under `set -e` in a scratch folder of its own, and whatever it started here
 # is stopped when it ends. CASE=word runs only the functions with that word in their name.
 #
+# It runs under `pipefail` too, so never pipe into a reader that leaves early (head, grep -q, cmp,
+# awk's exit): whether the writer then dies of SIGPIPE is a race. `make lint` looks for these.
+#
 # A test must be harmless on a host with a real adapter. So `ibqos` names an adapter that does not
 # exist unless it is given a simulated fabric, and all else goes through `on_sim`, which works only
 # once start_ibsim has proved that the preload leads to this test's own simulator.
@@ -222,7 +225,7 @@ screen_text() {
 }
 
 screen_has() {
-    screen_text | grep -qE -- "$1"
+    grep -qE -- "$1" <<<"$(screen_text)"
 }
 
 # usage: wait_screen EXTENDED_REGEX

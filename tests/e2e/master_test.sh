@@ -115,7 +115,7 @@ test_joins_reach_the_multicast_tables() {
 }
 
 sl_is() {
-    on_sim saquery PR --slid 3 --dlid 4 | grep -q "sl\.*0x$1\$"
+    grep -q "sl\.*0x$1\$" <<<"$(on_sim saquery PR --slid 3 --dlid 4)"
 }
 
 test_a_hangup_reloads_good_files_only() {

@@ -97,7 +97,7 @@ masked_screen() {
 }
 
 screen_is() {
-    masked_screen | cmp -s - "$1"
+    cmp -s <(masked_screen) "$1"
 }
 
 screen_is_steady() {
