@@ -150,6 +150,20 @@ bool config_is_dirty(const struct config *config)
     return any;
 }
 
+const struct finding *config_first_error(const struct config *config, enum config_file file)
+{
+    vec_each (finding, &config->findings)
+        if (finding->file == file && finding->severity == SEVERITY_ERROR)
+            return finding;
+    return NULL;
+}
+
+const struct finding *config_fatal_error(const struct config *config, enum config_file file)
+{
+    bool dropped[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};
+    return dropped[file] ? config_first_error(config, file) : NULL;
+}
+
 const char *config_path(const struct config *config, enum config_file file)
 {
     const char *path = file < CONFIG_FILES ? config->documents[file].path : NULL;

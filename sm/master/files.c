@@ -89,14 +89,12 @@ static bool is_dropped(struct master *master, const struct config *config, enum 
 static struct error first_error(const struct config *config, enum config_file file)
 {
     struct error error;
-    vec_each (finding, &config->findings)
-        if (finding->file == file && finding->severity == SEVERITY_ERROR) {
-            error_set(&error, "%s:%u: %s", config_path(config, file), finding->line,
-                      finding->message);
-            return error;
-        }
-    error_set(&error, "%s cannot be used on this fabric (`ibqos check --live` says why).",
-              config_path(config, file));
+    const struct finding *finding = config_first_error(config, file);
+    if (finding)
+        error_set(&error, "%s:%u: %s", config_path(config, file), finding->line, finding->message);
+    else
+        error_set(&error, "%s cannot be used on this fabric (`ibqos check --live` says why).",
+                  config_path(config, file));
     return error;
 }
 

@@ -182,14 +182,9 @@ static const struct port *foreign_edit(struct session *session)
 
 const struct finding *push_table_error(const struct config *config)
 {
-    const struct document *policy = &config->documents[CONFIG_POLICY];
-    bool has_scopes = policy->text && memmem(policy->text, policy->length, "-scope", 6);
-    vec_each (finding, &config->findings)
-        if (finding->severity == SEVERITY_ERROR &&
-            (finding->file == CONFIG_OPENSM ||
-             (finding->file == CONFIG_POLICY && has_scopes && config->policy.dropped)))
-            return finding;
-    return NULL;
+    const struct finding *error = config_first_error(config, CONFIG_OPENSM);
+    return error || !config->policy.scopes.count ? error
+                                                 : config_fatal_error(config, CONFIG_POLICY);
 }
 
 static bool check_files_mean_it(const struct attempt *attempt)

@@ -241,18 +241,25 @@ static bool check_same_files(const struct attempt *attempt)
     return true;
 }
 
+/* ibqos reads past odd line ends, but OpenSM does not. */
+static const struct finding *why_opensm_drops(const struct config *config, enum config_file file)
+{
+    vec_each (finding, &config->findings)
+        if (finding->file == file && finding->rule == RULE_LINE_ENDS)
+            return finding;
+    return config_fatal_error(config, file);
+}
+
 /* An old fault counts too: while it is there, no edit to that file can take effect. */
 static bool check_opensm_takes_files(const struct attempt *attempt)
 {
     const struct config *config = attempt->session->config;
-    bool dropped[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};
-    vec_each (finding, &config->findings) {
-        bool fatal = finding->rule == RULE_LINE_ENDS ||
-                     (finding->severity == SEVERITY_ERROR && dropped[finding->file]);
-        if (fatal && attempt->record.files[finding->file].changed)
+    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+        const struct finding *finding = why_opensm_drops(config, file);
+        if (finding && attempt->record.files[file].changed)
             return fail(attempt->error,
                         "not pushed: OpenSM would drop %s (check --fix may mend it): line %u: %s",
-                        config_path(config, finding->file), finding->line, finding->message);
+                        config_path(config, file), finding->line, finding->message);
     }
     return true;
 }

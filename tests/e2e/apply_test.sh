@@ -67,4 +67,16 @@ test_apply_programs_what_opensm_would() {
     (($(sort -u ./*/done | wc -l) > SEEDS / 2)) || fail 'the files gave too few different tables'
 }
 
+test_a_dropped_policy_stops_apply_only_if_it_has_scopes() {
+    local apply=(ibqos --topology "$FABRICS/two-switch.net" -F opensm.conf -Y policy batch script)
+    printf '%s\n' 'qos TRUE' 'qos_vlarb_low 0:64,1:64' 'qos_sl2vl 0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0' >opensm.conf
+    printf '%s\n' 'set ca low 0:128,1:64' push apply >script
+    printf '%s\n' '# no vlarb-scope yet' qos-ulps 'defualt : 0' end-qos-ulps >policy
+    expect_status 0 "${apply[@]}"
+    expect_contains "$OUTPUT" 'push 2 verified'
+    printf '%s\n' qos-setup vlarb-tables vlarb-scop end-vlarb-scope end-vlarb-tables end-qos-setup >>policy
+    expect_status 1 "${apply[@]}"
+    expect_contains "$OUTPUT" 'the files have errors'
+}
+
 run_tests

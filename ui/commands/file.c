@@ -8,12 +8,12 @@
 /* OpenSM reads its files again at every heavy sweep, so a bad one does harm unasked. */
 static bool check_acceptable(const struct config *config, struct error *error)
 {
-    bool refused[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};
-    vec_each (finding, &config->findings)
-        if (finding->severity == SEVERITY_ERROR && refused[finding->file] &&
-            document_is_dirty(&config->documents[finding->file]))
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const struct finding *fatal = config_fatal_error(config, file);
+        if (fatal && document_is_dirty(&config->documents[file]))
             return fail(error, "not saved: %s:%u: %s Mend it, or use \"save --force\".",
-                        config_file_name(finding->file), finding->line, finding->message);
+                        config_file_name(file), fatal->line, fatal->message);
+    }
     return true;
 }
 
