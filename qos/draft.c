@@ -29,7 +29,8 @@ void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit)
 
 static bool rows_are_live(const struct port *port)
 {
-    for (unsigned input = 0; input < port_input_count(port); input++) {
+    unsigned inputs = port->draft.rows || port->live.rows ? port_input_count(port) : 1;
+    for (unsigned input = 0; input < inputs; input++) {
         const struct sl2vl *row = tables_row(&port->draft, input);
         if (row && row != tables_row(&port->live, input))
             return false;

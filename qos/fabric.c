@@ -35,8 +35,8 @@ void fabric_free(struct fabric *fabric)
     map_clear(&fabric->nodes_by_guid, NULL);
     map_clear(&fabric->ports_by_guid, NULL);
     map_clear(&fabric->ports_by_lid, NULL);
-    map_clear(&fabric->vlarbs, free);
-    map_clear(&fabric->sl2vls, free);
+    map_clear(&fabric->vlarbs.by_hash, free);
+    map_clear(&fabric->sl2vls.by_hash, free);
     free(fabric);
 }
 
@@ -205,16 +205,18 @@ void fabric_merge(struct fabric *fabric, const struct fabric *found)
 }
 
 /* Keyed by the hash of the bytes, and by the next key up where two tables collide. */
-static const void *intern(struct map *stored, const void *value, size_t size)
+static const void *intern(struct table_store *store, const void *value, size_t size)
 {
+    if (store->latest && !memcmp(store->latest, value, size))
+        return store->latest;
     for (uint64_t key = hash_bytes(value, size);; key++) {
-        void *copy = map_get(stored, key);
+        void *copy = map_get(&store->by_hash, key);
         if (!copy) {
             copy = memcpy(xcalloc(1, size), value, size);
-            map_put(stored, key, copy);
+            map_put(&store->by_hash, key, copy);
         }
         if (!memcmp(copy, value, size))
-            return copy;
+            return store->latest = copy;
     }
 }
 

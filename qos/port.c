@@ -59,6 +59,16 @@ const struct sl2vl *tables_row(const struct port_tables *tables, unsigned input)
     return tables->rows && tables->rows[input] ? tables->rows[input] : tables->every_row;
 }
 
+static bool every_input_has(const struct port *port, const struct port_tables *tables,
+                            const struct sl2vl *row)
+{
+    /* Rows are read and written upwards, so the last is the likeliest to differ. */
+    for (unsigned input = port_input_count(port); input--;)
+        if (tables_row(tables, input) != row)
+            return false;
+    return true;
+}
+
 void tables_set_row(const struct port *port, struct port_tables *tables, unsigned input,
                     const struct sl2vl *row)
 {
@@ -73,13 +83,11 @@ void tables_set_row(const struct port *port, struct port_tables *tables, unsigne
         tables->every_row = NULL;
     }
     tables->rows[input] = row;
-    if (row)
+    if (!every_input_has(port, tables, row))
         return;
-    for (unsigned other = 0; other < port_input_count(port); other++)
-        if (tables->rows[other])
-            return;
     free(tables->rows);
     tables->rows = NULL;
+    tables->every_row = row;
 }
 
 bool tables_are_empty(const struct port_tables *tables)

@@ -51,7 +51,7 @@ struct port_tables {
     const struct vlarb *low, *high;
     int limit;
     const struct sl2vl *every_row; /* stands for each input that `rows` has nothing for */
-    const struct sl2vl **rows;     /* by input port; use tables_row() and tables_set_row() */
+    const struct sl2vl **rows;     /* by input, unless all are alike; use tables_set_row() */
 };
 
 struct port {
@@ -125,7 +125,11 @@ struct fabric {
     uint64_t live_revision;
     uint64_t draft_revision;
 
-    struct map nodes_by_guid, ports_by_guid, ports_by_lid, vlarbs, sl2vls;
+    struct map nodes_by_guid, ports_by_guid, ports_by_lid;
+    struct table_store {
+        struct map by_hash;
+        const void *latest; /* the next port most often has the same */
+    } vlarbs, sl2vls;
 };
 
 /* These pass over absent nodes. `break` works as usual. */

@@ -164,7 +164,7 @@ static void apply_scopes(const struct port_scopes *scopes, struct type_tables *w
     }
 }
 
-void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables)
+static void work_out(struct subnet *subnet, const struct port *port, struct file_tables *tables)
 {
     const struct settings *settings = &subnet->config->settings;
     *tables = (struct file_tables){.written = subnet->type_tables[port_type_of(port)]};
@@ -187,4 +187,37 @@ void subnet_port_tables(struct subnet *subnet, const struct port *port, struct f
     tables->arbitration.limit = written->arbitration.limit;
     tables->row = sl2vl_fit(&written->row, port->vls);
     tables->rows_differ = rows_differ(subnet, port, &tables->row);
+}
+
+/* Port 0 has rows from two types. */
+static bool goes_by_shape(struct subnet *subnet, const struct port *port)
+{
+    const struct port_scopes *scopes = scopes_of(subnet, port);
+    bool scoped = scopes && (scopes->some_inputs.count ||
+                             subnet->scopes[port_agent(port)->index].node_has_input_scopes);
+    for (enum table_kind kind = 0; scopes && kind < TABLE_KINDS; kind++)
+        scoped |= scopes->last[kind] != NULL;
+    return port->number && port->known && port->vls && !scoped;
+}
+
+void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables)
+{
+    if (!goes_by_shape(subnet, port)) {
+        work_out(subnet, port, tables);
+        return;
+    }
+    const struct settings *settings = &subnet->config->settings;
+    struct port_shape shape = {port_type_of(port),
+                               settings->routing,
+                               port->vls,
+                               port->low_cap,
+                               port->high_cap,
+                               port_has_table(port, TABLE_LIMIT),
+                               port_has_table(port, TABLE_SL2VL),
+                               is_torus_host_link(settings, port)};
+    if (memcmp(&shape, &subnet->latest_shape, sizeof shape) != 0) {
+        subnet->latest_shape = shape;
+        work_out(subnet, port, &subnet->latest_tables);
+    }
+    *tables = subnet->latest_tables;
 }

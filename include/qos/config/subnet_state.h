@@ -21,6 +21,12 @@ struct port_scopes {
     bool node_has_input_scopes;            /* on port 0 */
 };
 
+/* All that a port's tables depend on, where no scope reaches it. Bytes alone, to be compared. */
+struct port_shape {
+    uint8_t type, routing, vls, low_cap, high_cap;
+    bool has_tables, has_row, torus_host_link;
+};
+
 struct subnet {
     const struct config *config;
     const struct fabric *fabric;
@@ -36,6 +42,10 @@ struct subnet {
     struct type_tables type_tables[PORT_TYPES];
     struct port_scopes *scopes; /* by port, made on first use and only if there are scopes */
     size_t scopes_count;
+
+    /* Walks of the whole fabric meet long runs of ports that are alike. */
+    struct port_shape latest_shape;
+    struct file_tables latest_tables;
 };
 
 /* What a table for the port's type becomes on this port. */
