@@ -335,6 +335,16 @@ void session_end_writing(struct session *session)
     pthread_cond_broadcast(&session->writer_done);
 }
 
+static void yield(void *lock)
+{
+    lock_yield(lock);
+}
+
+struct pause session_pause(struct session *session)
+{
+    return (struct pause){yield, &session->lock};
+}
+
 double session_now(const struct session *session)
 {
     if (session->sim)

@@ -23,7 +23,7 @@ struct config {
     uint64_t revision;        /* goes up with every change, a save included */
     bool qos_forced;
     bool follows_name[CONFIG_FILES]; /* its path is the one that opensm.conf names */
-    struct map settled;              /* see config_settle_tables_pausing() */
+    VEC(uint64_t) settled;           /* by port and table: see config_settle_tables() */
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
@@ -51,6 +51,8 @@ void config_set_text(struct config *config, enum config_file file, const char *t
  * or else on a new line. A NULL value deletes every line with that key. */
 void config_edit_key(const struct config *config, const char *key, const char *value,
                      struct edits *edits);
+/* Takes over the texts of a copy of itself that has been edited since, and frees that. */
+void config_take_edits(struct config *config, struct config *copy);
 /* Drops the unsaved edits. */
 void config_revert(struct config *config);
 /* Reads again the files that have a path, dropping unsaved edits. On failure nothing changes. */
@@ -68,23 +70,33 @@ void config_place_beside_settings(struct config *config, enum config_file file);
  * They keep their own paths and stay unsaved there. Files that it replaces get a backup. */
 bool config_export(const struct config *config, const char *folder, struct error *error);
 
-/* Edits the files so that they give each port its pushed and its drafted tables, and, if there was
- * no opensm.conf, its live ones. That goes in a port type's key where the whole type shares it and
- * otherwise in qos-setup, and sets qos TRUE. It writes nothing to disk. */
+/* Called between ports, so that keys are answered; all zeros for none. */
+struct pause {
+    void (*run)(void *context);
+    void *context;
+};
+
 struct adoption {
+    bool takes_live; /* also the live tables, wherever they differ from the files */
+    struct pause pause;
+
     size_t keys, scopes; /* how many were written */
     bool qos_switched_on;
 };
+
+/* Edits the files so that they give each port its pushed and its drafted tables, and, if there was
+ * no opensm.conf, its live ones. That goes in a port type's key where the whole type shares it and
+ * otherwise in qos-setup, and sets qos TRUE. It writes nothing to disk.
+ * With a pause, work on a copy, and throw that away if the fabric or its draft changes meanwhile.
+ */
 bool config_adopt_tables(struct config *config, const struct fabric *fabric,
                          struct adoption *adoption, struct error *error);
-
-/* Whether that would take the live tables too, which should then be read first. */
+/* Whether that would take the live tables unasked, which should then be read first. */
 bool config_adopts_live(const struct config *config, const struct fabric *fabric);
 /* Takes the pushed and drafted tables that the files now give as saved, so that adopting does not
- * put them back over a later edit of the files. Call it after each push. `pause`, if given, is
- * called between ports; the files and the fabric may change meanwhile. */
-void config_settle_tables_pausing(struct config *config, const struct fabric *fabric,
-                                  void (*pause)(void *context), void *context);
+ * put them back over a later edit of the files. Call it after each push. The files and the fabric
+ * may change during a pause. */
+void config_settle_tables(struct config *config, const struct fabric *fabric, struct pause pause);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

@@ -137,6 +137,9 @@ void session_focus(struct session *session, struct port *port);
 void session_begin_writing(struct session *session);
 void session_end_writing(struct session *session);
 
+/* For long work in qos/: lets other threads have the lock. */
+struct pause session_pause(struct session *session);
+
 /* Seconds since 1970, by the simulated clock or the recording's where there is one. */
 double session_now(const struct session *session);
 /* Waits. A stepped clock is moved on instead, and every sample that falls due is taken. */

@@ -10,10 +10,26 @@ struct adopter {
     struct config *config;
     const struct fabric *fabric;
     struct subnet *before; /* by a copy of the files as they were */
-    bool from_live;
-    uint8_t *changed; /* by port: bit n for table n */
-    bool on_torus;    /* where the live SL2VL is the routing's, and no file's */
+    const struct adoption *asked;
+    bool from_scratch; /* there is no opensm.conf, so every live table is written */
+    uint8_t *changed;  /* by port: bit n for table n */
+    bool on_torus;     /* where the live SL2VL is the routing's, and no file's */
 };
+
+static void take_pause(struct pause pause)
+{
+    if (pause.run)
+        pause.run(pause.context);
+}
+
+/* Ends the walk early if the fabric has changed in a pause, since `changed` may be too short. */
+static struct port *next_port(const struct adopter *adopter, const struct port *last)
+{
+    take_pause(adopter->asked->pause);
+    if (!subnet_is_current(adopter->before))
+        return NULL;
+    return fabric_next_port(adopter->fabric, last ? last->index + 1 : 0);
+}
 
 static bool held_value(const struct port_tables *tables, enum table_kind kind, unsigned input,
                        struct table_value *value)
@@ -38,14 +54,11 @@ static bool edited_value(const struct port *port, enum table_kind kind, unsigned
            held_value(&port->pushed, kind, input, value);
 }
 
-/* Rows that depend on the input are a routing engine's, which makes them anew. A port may hold
- * lanes that it does not run, which no file can give it. */
-static bool live_value(const struct port *port, enum table_kind kind, struct table_value *value)
+/* A port may hold lanes that it does not run, which no file can give it. */
+static bool live_value(const struct port *port, enum table_kind kind, unsigned input,
+                       struct table_value *value)
 {
-    struct port_tables live = port->live;
-    if (kind == TABLE_SL2VL && port->number)
-        live = (struct port_tables){.every_row = port_common_row(port, STAGE_LIVE)};
-    if (!held_value(&live, kind, 0, value))
+    if (!held_value(&port->live, kind, input, value))
         return false;
     value->row = sl2vl_fit(&value->row, port->vls);
     value->vlarb = vlarb_fit(&value->vlarb, port->vls, VLARB_ENTRIES);
@@ -140,17 +153,17 @@ static uint64_t fingerprint(const struct port *port, enum table_kind kind)
     return print;
 }
 
-static uint64_t settled_key(const struct port *port, enum table_kind kind)
+static size_t settled_index(const struct port *port, enum table_kind kind)
 {
-    return (uint64_t)port->index * TABLE_KINDS + kind;
+    return (size_t)port->index * TABLE_KINDS + kind;
 }
 
 static bool has_unsettled_edit(const struct config *config, const struct port *port,
                                enum table_kind kind)
 {
     uint64_t print = fingerprint(port, kind);
-    const uint64_t *settled = map_get(&config->settled, settled_key(port, kind));
-    return print && (!settled || *settled != print);
+    size_t index = settled_index(port, kind);
+    return print && (index >= config->settled.count || config->settled.at[index] != print);
 }
 
 static bool has_edits(const struct port *port)
@@ -167,16 +180,14 @@ static void settle(struct config *config, struct subnet *subnet, const struct po
     memcpy(wanted.at, given.at, given.count * sizeof *given.at);
     wanted.count = given.count;
     overlay_edits(port, kind, &wanted);
-    uint64_t *settled = map_get(&config->settled, settled_key(port, kind));
     bool saved = same_values(&given, &wanted) && config->settings.qos;
-    if (saved && !settled)
-        map_put(&config->settled, settled_key(port, kind), settled = xcalloc(1, sizeof *settled));
-    if (settled)
-        *settled = saved ? fingerprint(port, kind) : 0;
+    size_t index = settled_index(port, kind);
+    while (config->settled.count <= index)
+        *vec_add(&config->settled) = 0;
+    config->settled.at[index] = saved ? fingerprint(port, kind) : 0;
 }
 
-void config_settle_tables_pausing(struct config *config, const struct fabric *fabric,
-                                  void (*pause)(void *context), void *context)
+void config_settle_tables(struct config *config, const struct fabric *fabric, struct pause pause)
 {
     struct subnet *subnet = NULL;
     fabric_each_port (port, fabric) {
@@ -188,10 +199,31 @@ void config_settle_tables_pausing(struct config *config, const struct fabric *fa
         }
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
             settle(config, subnet, port, kind);
-        if (pause)
-            pause(context);
+        take_pause(pause);
     }
     subnet_free(subnet);
+}
+
+static bool takes_live(const struct adopter *adopter)
+{
+    return adopter->from_scratch || adopter->asked->takes_live;
+}
+
+/* Lays the live tables over `values`. With no files to say otherwise, rows that depend on the input
+ * are a routing engine's, which makes them anew. */
+static bool overlay_live(const struct adopter *adopter, const struct port *port,
+                         enum table_kind kind, struct values *values)
+{
+    bool by_routing =
+        kind == TABLE_SL2VL && (adopter->on_torus || (adopter->from_scratch && port->number &&
+                                                      !port_common_row(port, STAGE_LIVE)));
+    if (!takes_live(adopter) || by_routing)
+        return false;
+    bool any = false;
+    unsigned inputs = adopter->from_scratch ? own_input_count(port, kind) : values->count;
+    for (unsigned input = 0; input < inputs; input++)
+        any |= live_value(port, kind, input, &values->at[input]);
+    return any;
 }
 
 enum wish {
@@ -206,11 +238,7 @@ static enum wish wanted_values(const struct adopter *adopter, const struct port 
 {
     if (!file_values(adopter->before, port, kind, values))
         return WISH_NO_TABLE;
-    struct table_value live;
-    bool from_live = adopter->from_live && !(kind == TABLE_SL2VL && adopter->on_torus) &&
-                     live_value(port, kind, &live);
-    for (unsigned input = 0; from_live && input < own_input_count(port, kind); input++)
-        values->at[input] = live;
+    bool from_live = overlay_live(adopter, port, kind, values);
     bool edited =
         has_unsettled_edit(adopter->config, port, kind) && overlay_edits(port, kind, values);
     return from_live || edited ? WISH_GIVEN : WISH_AS_IT_IS;
@@ -220,14 +248,14 @@ static enum wish wanted_values(const struct adopter *adopter, const struct port 
 static bool find_changes(struct adopter *adopter, bool *any, struct error *error)
 {
     struct values wanted, given;
-    fabric_each_port (port, adopter->fabric) {
+    for (struct port *port = NULL; (port = next_port(adopter, port));) {
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
-            if ((!adopter->from_live && !has_edits(port)) ||
+            if ((!takes_live(adopter) && !has_edits(port)) ||
                 wanted_values(adopter, port, kind, &wanted) != WISH_GIVEN)
                 continue;
             *any = true;
             file_values(adopter->before, port, kind, &given);
-            if (adopter->from_live || !same_values(&given, &wanted))
+            if (adopter->from_scratch || !same_values(&given, &wanted))
                 adopter->changed[port->index] |= 1 << kind;
             for (unsigned input = SCOPE_INPUTS; input < wanted.count; input++)
                 if (!same_value(&wanted.at[input], &wanted.at[wanted.count - 1]))
@@ -263,7 +291,7 @@ static bool propose(const struct adopter *adopter, enum port_type type, enum tab
     struct map tally = {0};
     struct values wanted;
     size_t best = 0;
-    fabric_each_port (port, adopter->fabric) {
+    for (struct port *port = NULL; (port = next_port(adopter, port));) {
         if (port_type_of(port) != type || !(adopter->changed[port->index] >> kind & 1))
             continue;
         wanted_values(adopter, port, kind, &wanted);
@@ -271,7 +299,7 @@ static bool propose(const struct adopter *adopter, enum port_type type, enum tab
         size_t *votes = map_get(&tally, hash);
         if (!votes)
             map_put(&tally, hash, votes = xcalloc(1, sizeof *votes));
-        size_t score = adopter->from_live ? ++*votes : breadth(port, kind);
+        size_t score = adopter->from_scratch ? ++*votes : breadth(port, kind);
         if (score > best) {
             best = score;
             *value = wanted.at[0];
@@ -285,7 +313,7 @@ static bool suits_whole_type(const struct adopter *adopter, enum port_type type,
                              enum table_kind kind, const struct table_value *value)
 {
     struct values wanted;
-    fabric_each_port (port, adopter->fabric) {
+    for (struct port *port = NULL; (port = next_port(adopter, port));) {
         if (port_type_of(port) != type || !wanted_values(adopter, port, kind, &wanted))
             continue;
         wanted.count = own_input_count(port, kind);
@@ -305,8 +333,9 @@ static size_t edit_keys(const struct adopter *adopter, enum table_kind kind, str
     size_t count = 0;
     enum port_type first = PORT_TYPES;
     for (enum port_type type = PORT_TYPES; type--;) {
-        keyed[type] = propose(adopter, type, kind, &values[type]) &&
-                      (adopter->from_live || suits_whole_type(adopter, type, kind, &values[type]));
+        keyed[type] =
+            propose(adopter, type, kind, &values[type]) &&
+            (adopter->from_scratch || suits_whole_type(adopter, type, kind, &values[type]));
         count += keyed[type];
         first = keyed[type] ? type : first;
     }
@@ -327,7 +356,7 @@ static size_t edit_keys(const struct adopter *adopter, enum table_kind kind, str
 static void keep_lanes(const struct adopter *adopter, struct edits *edits)
 {
     unsigned running = 0, possible = 0;
-    fabric_each_port (port, adopter->fabric) {
+    for (struct port *port = NULL; (port = next_port(adopter, port));) {
         if (!port->peer || !port_carries_traffic(port))
             continue;
         unsigned both = port->vl_cap < port->peer->vl_cap ? port->vl_cap : port->peer->vl_cap;
@@ -376,16 +405,18 @@ static void follow_swe(const struct adopter *adopter, const struct port *port,
 static void gather_scopes(const struct adopter *adopter, struct new_scopes *scopes)
 {
     struct subnet *now = subnet_new(adopter->config, adopter->fabric, NULL);
+    bool keeps_rows = adopter->asked->takes_live && !adopter->from_scratch;
     struct values wanted, given;
-    fabric_each_port (port, adopter->fabric) {
+    for (struct port *port = NULL; (port = next_port(adopter, port));) {
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
             /* A new key of swe's can spoil an edit to port 0 that needed no change before. */
-            bool exposed = !port->number && kind == TABLE_SL2VL && fingerprint(port, kind);
+            bool exposed =
+                !port->number && kind == TABLE_SL2VL && (keeps_rows || fingerprint(port, kind));
             if (!(exposed || adopter->changed[port->index] >> kind & 1) ||
                 !wanted_values(adopter, port, kind, &wanted))
                 continue;
             file_values(now, port, kind, &given);
-            if (!port->number)
+            if (!port->number && !keeps_rows)
                 follow_swe(adopter, port, &given, &wanted);
             if (same_values(&wanted, &given))
                 continue;
@@ -402,15 +433,16 @@ static void adopt(struct adopter *adopter, struct adoption *adoption)
 {
     struct config *config = adopter->config;
     struct edits edits = {0};
-    adoption->qos_switched_on = !config->settings.qos || adopter->from_live;
+    adoption->qos_switched_on = !config->settings.qos || adopter->from_scratch;
     if (adoption->qos_switched_on)
         config_edit_key(config, "qos", "TRUE", &edits);
-    if (adopter->from_live)
+    if (adopter->from_scratch)
         keep_lanes(adopter, &edits);
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         adoption->keys += edit_keys(adopter, kind, &edits);
     size_t key_edits = edits.count;
-    old_scopes_release(adopter->before, adopter->changed, &edits);
+    if (subnet_is_current(adopter->before))
+        old_scopes_release(adopter->before, adopter->changed, &edits);
     config_edit(config, &edits);
 
     struct new_scopes scopes = {0};
@@ -439,18 +471,19 @@ bool config_adopts_live(const struct config *config, const struct fabric *fabric
 bool config_adopt_tables(struct config *config, const struct fabric *fabric,
                          struct adoption *adoption, struct error *error)
 {
-    *adoption = (struct adoption){0};
+    *adoption = (struct adoption){adoption->takes_live, adoption->pause};
     struct config *before = config_copy(config);
     struct adopter adopter = {config,
                               fabric,
                               subnet_new(before, fabric, NULL),
+                              adoption,
                               config_adopts_live(config, fabric),
                               xcalloc(fabric->ports.count + 1, 1),
                               draft_routing(fabric, config) == ROUTING_TORUS};
     bool any = false, possible = find_changes(&adopter, &any, error);
     if (possible && any) {
         adopt(&adopter, adoption);
-        config_settle_tables_pausing(config, fabric, NULL, NULL);
+        config_settle_tables(config, fabric, adoption->pause);
     }
     free(adopter.changed);
     subnet_free(adopter.before);

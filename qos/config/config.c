@@ -111,12 +111,10 @@ struct config *config_copy(const struct config *config)
         document_copy(&copy->documents[file], &config->documents[file]);
         copy->follows_name[file] = config->follows_name[file];
     }
-    for (size_t i = 0; i < config->settled.capacity; i++) {
-        const struct map_slot *slot = &config->settled.slots[i];
-        if (slot->value)
-            map_put(&copy->settled, slot->key,
-                    memcpy(xcalloc(1, sizeof(uint64_t)), slot->value, sizeof(uint64_t)));
-    }
+    size_t count = copy->settled.count = copy->settled.capacity = config->settled.count;
+    if (count)
+        copy->settled.at = memcpy(xreallocarray(NULL, count, sizeof *copy->settled.at),
+                                  config->settled.at, count * sizeof *copy->settled.at);
     copy->qos_forced = config->qos_forced;
     parse(copy);
     copy->revision = config->revision;
@@ -130,7 +128,7 @@ void config_free(struct config *config)
     forget(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         document_free(&config->documents[file]);
-    map_clear(&config->settled, free);
+    vec_free(&config->settled);
     free(config);
 }
 
@@ -185,11 +183,23 @@ void config_set_text(struct config *config, enum config_file file, const char *t
     parse(config);
 }
 
+void config_take_edits(struct config *config, struct config *copy)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        document_set_text(&config->documents[file], copy->documents[file].text,
+                          copy->documents[file].length);
+    parse(config);
+    __typeof__(config->settled) old = config->settled;
+    config->settled = copy->settled;
+    copy->settled = old;
+    config_free(copy);
+}
+
 /* Tables that only the dropped edits held are unsaved again. */
 static void unsettle(struct config *config)
 {
     if (config_is_dirty(config))
-        map_clear(&config->settled, free);
+        vec_free(&config->settled);
 }
 
 void config_revert(struct config *config)

@@ -230,15 +230,10 @@ void attempt_pause(const struct attempt *attempt, double seconds)
     lock_take(&attempt->session->lock);
 }
 
-static void yield(void *lock)
-{
-    lock_yield(lock);
-}
-
 void attempt_settle_tables(const struct attempt *attempt)
 {
     struct session *session = attempt->session;
-    config_settle_tables_pausing(session->config, session->fabric, yield, &session->lock);
+    config_settle_tables(session->config, session->fabric, session_pause(session));
 }
 
 bool attempt_begin(struct attempt *attempt)

@@ -90,15 +90,26 @@ test_a_change_on_disk_stops_the_save_until_reload() {
     expect_equal "$(<opensm.conf)" $'qos TRUE\nlmc 0\nqos_ca_high_limit 4'
 }
 
-test_a_push_of_an_earlier_run_is_not_called_saved() {
+test_pushes_of_an_earlier_run_are_saved_when_asked() {
     start_ibsim "$FABRICS/two-switch.net"
-    echo 'qos TRUE' >opensm.conf
+    printf '# ours\nqos TRUE\nqos_ca_vlarb_low 0:64  # hosts\n' >opensm.conf
     opensm_once -F opensm.conf
-    printf 'set leaf-a/P3 low 0:64,1:64\npush --force\n' >script
+    expect_status 0 sim_ibqos -F opensm.conf save --live
+    expect_contains "$OUTPUT" 'nothing to save: the files give the ports what they hold'
+
+    printf '%s\n' 'set ca low 0:128' 'set leaf-a/P3 low 0:64,1:64' \
+        'set leaf-a/P2 sl2vl 0,1 --input 3' 'push --force' >script
     expect_status 0 sim_ibqos -F opensm.conf batch script
     expect_status 0 sim_ibqos -F opensm.conf save
-    expect_contains "$OUTPUT" 'pushes of earlier runs are not saved'
+    expect_contains "$OUTPUT" 'nothing to save'
+    expect_contains "$OUTPUT" 'save --live'
     expect_status 1 sim_ibqos -F opensm.conf diff
+
+    expect_status 0 sim_ibqos -F opensm.conf save --live
+    expect_contains "$OUTPUT" '2 scopes in qos-setup'
+    expect_equal "$(<opensm.conf)" \
+        $'# ours\nqos TRUE\nqos_ca_vlarb_low 0:128  # hosts\n'"qos_policy_file $(pwd -P)/qos-policy.conf"
+    expect_status 0 sim_ibqos -F opensm.conf diff
 }
 
 test_a_key_that_a_script_sets_first_is_staged() {

@@ -85,7 +85,7 @@ static void stage_low(const char *target, const char *text)
 
 static struct adoption adopt(void)
 {
-    struct adoption adoption;
+    struct adoption adoption = {0};
     struct error error;
     assume(config_adopt_tables(config, fabric, &adoption, &error));
     assert_int_equal(findings_count(&config->findings, SEVERITY_ERROR), 0);
@@ -285,6 +285,77 @@ static void test_random_edits_come_back_from_the_files(void **state)
     }
 }
 
+/* As if an earlier run had pushed the draft onto ports that held what the files give. */
+static void make_draft_live(void)
+{
+    fabric_each_port (port, fabric) {
+        struct file_tables files = tables_of(port);
+        port->live.low = fabric_vlarb(fabric, &files.arbitration.low);
+        port->live.high = fabric_vlarb(fabric, &files.arbitration.high);
+        port->live.limit = files.arbitration.limit;
+        for (unsigned input = 0; input < port_input_count(port); input++) {
+            struct sl2vl row = row_of(port, input);
+            tables_set_row(port, &port->live, input, fabric_sl2vl(fabric, &row));
+        }
+        slots_copy(port, &port->live, &port->draft, &port->draft);
+        draft_revert(fabric, port);
+    }
+}
+
+static void test_random_live_tables_are_adopted_when_asked(void **state)
+{
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        if (seed > 1)
+            end(state);
+        struct rng rng = {seed};
+        begin("qos TRUE\nqos_swe_sl2vl 0,1\n", NULL, NULL);
+        for (int i = 0; i < 4; i++)
+            edit_at_random(&rng);
+        make_draft_live();
+        adopt();
+        assert_false(config_is_dirty(config));
+        struct error error;
+        assume(config_adopt_tables(config, fabric, &(struct adoption){.takes_live = true}, &error));
+        fabric_each_port (port, fabric) {
+            struct file_tables now = tables_of(port);
+            assert_ptr_equal(fabric_vlarb(fabric, &now.arbitration.low), port->live.low);
+            assert_ptr_equal(fabric_vlarb(fabric, &now.arbitration.high), port->live.high);
+            assert_int_equal(now.arbitration.limit, port->live.limit);
+            for (unsigned input = 0; input < port_input_count(port); input++)
+                assert_memory_equal(row_of(port, input).vl, tables_row(&port->live, input),
+                                    SL_COUNT);
+        }
+    }
+}
+
+static void add_a_switch(void *pauses_left)
+{
+    if (--*(int *)pauses_left)
+        return;
+    struct node *node = fabric_add_node(fabric, 0xcc0000, NODE_SWITCH, 36, "late");
+    node_each_port (port, node)
+        port->draft.limit = 3;
+    fabric_index(fabric);
+}
+
+/* The sanitizers are the judge of the first try; the second must not be spoilt by it. */
+static void test_a_fabric_may_grow_in_any_pause_of_an_adoption(void **state)
+{
+    for (int pauses_left = 0, pause = 1; pauses_left <= 0; pause++) {
+        if (pause > 1)
+            end(state);
+        begin("qos TRUE\n", NULL, NULL);
+        draft_set_limit(fabric, port_named("gpu01"), 4);
+        pauses_left = pause;
+        struct config *copy = config_copy(config);
+        struct adoption adoption = {.pause = {add_a_switch, &pauses_left}};
+        assume(config_adopt_tables(copy, fabric, &adoption, &(struct error){""}));
+        config_free(copy);
+        assert_int_equal(adopt().scopes, 1);
+        assert_int_equal(tables_of(port_named("gpu01")).arbitration.limit, 4);
+    }
+}
+
 static int forward_in_circles(void *context, const struct node *node, unsigned lid)
 {
     (void)lid;
@@ -327,6 +398,8 @@ int main(void)
         cmocka_unit_test_teardown(test_a_saved_table_does_not_undo_a_later_edit, end),
         cmocka_unit_test_teardown(test_no_files_are_made_from_the_live_tables, end),
         cmocka_unit_test_teardown(test_random_edits_come_back_from_the_files, end),
+        cmocka_unit_test_teardown(test_random_live_tables_are_adopted_when_asked, end),
+        cmocka_unit_test_teardown(test_a_fabric_may_grow_in_any_pause_of_an_adoption, end),
         cmocka_unit_test_teardown(test_a_walk_says_where_it_ends, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

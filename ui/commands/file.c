@@ -5,6 +5,10 @@
 
 #include <sys/stat.h>
 
+enum {
+    ADOPTION_TRIES = 3
+};
+
 /* OpenSM reads its files again at every heavy sweep, so a bad one does harm unasked. */
 static bool check_acceptable(const struct config *config, struct error *error)
 {
@@ -20,10 +24,13 @@ static bool check_acceptable(const struct config *config, struct error *error)
 static bool read_live_tables(struct call *call)
 {
     struct session *session = call->session;
-    if (!session->engine || !config_adopts_live(session->config, session->fabric))
+    bool asked = call_flag(call, "live");
+    if (!session->engine || !(asked || config_adopts_live(session->config, session->fabric)))
         return true;
-    size_t unread = read_ports(session, NULL, READ_WHOLE | READ_MISSING, PRIORITY_OPERATOR,
-                               &call->front->progress);
+    size_t unread = read_ports(session, NULL, READ_WHOLE | (asked ? READ_PORT_INFO : READ_MISSING),
+                               PRIORITY_OPERATOR, &call->front->progress);
+    if (call->front->progress.cancelled)
+        return fail(&call->result, "cancelled; nothing was saved");
     return !unread || call_flag(call, "force") ||
            fail(&call->result, "not saved: %s could not be read; \"save --force\" leaves them out",
                 text_count(unread, "port").text);
@@ -70,6 +77,16 @@ static void keep_together(struct config *config, const char *folder)
     config_place(config, folder);
 }
 
+static const char *why_nothing(const struct session *session, const struct adoption *adoption)
+{
+    if (adoption->takes_live)
+        return "the files give the ports what they hold";
+    if (session_is_simulated(session))
+        return "this run of ibqos has no unsaved edit or push";
+    return "this run of ibqos has no unsaved edit or push; \"save --live\" takes in what the ports "
+           "hold, such as pushes of earlier runs";
+}
+
 static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
                          const struct adoption *adoption)
 {
@@ -89,11 +106,7 @@ static void report_saved(struct call *call, char *const paths[CONFIG_FILES],
                                         adoption->qos_switched_on));
     json_decref(files);
     if (!*list.text) {
-        call_end(call, STATUS_OK,
-                 "nothing to save: this run of ibqos has no unsaved edit or push%s",
-                 session_is_simulated(call->session)
-                     ? ""
-                     : "; pushes of earlier runs are not saved, and \"diff\" shows them");
+        call_end(call, STATUS_OK, "nothing to save: %s", why_nothing(call->session, adoption));
         return;
     }
     if (adoption->qos_switched_on)
@@ -120,18 +133,36 @@ static void place_new_files(struct session *session, bool had_policy)
     }
 }
 
-static bool write_files(struct call *call, struct config *config, const char *folder)
+static uint64_t model_revision(const struct session *session)
 {
-    const struct fabric *fabric = call->session->fabric;
-    struct adoption adoption = {0};
-    bool had_policy = config->policy.present;
-    bool leaves_rows = fabric && config_adopts_live(config, fabric) &&
-                       draft_routing(fabric, config) == ROUTING_TORUS;
-    if (fabric && !config_adopt_tables(config, fabric, &adoption, &call->result))
-        return false;
-    if (!folder)
-        place_new_files(call->session, had_policy);
+    const struct fabric *fabric = session->fabric;
+    return session->config->revision + session->writes_begun +
+           (fabric ? fabric->topology_revision + fabric->draft_revision : 0);
+}
 
+/* A copy of the files with the ports' tables in them, or NULL. Keys are answered meanwhile, so it
+ * starts again if they change anything; the last try lets nobody in. */
+static struct config *files_with_tables(struct call *call, struct adoption *adoption)
+{
+    struct session *session = call->session;
+    for (unsigned tries = 1;; tries++) {
+        uint64_t revision = model_revision(session);
+        struct config *copy = config_copy(session->config);
+        adoption->pause = tries < ADOPTION_TRIES ? session_pause(session) : (struct pause){0};
+        bool adopted =
+            !session->fabric || config_adopt_tables(copy, session->fabric, adoption, &call->result);
+        bool current = revision == model_revision(session);
+        if (adopted && current)
+            return copy;
+        config_free(copy);
+        if (current)
+            return NULL;
+    }
+}
+
+static bool write_files(struct call *call, struct config *config, const char *folder,
+                        const struct adoption *adoption)
+{
     char *paths[CONFIG_FILES] = {NULL};
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         const struct document *document = &config->documents[file];
@@ -143,36 +174,61 @@ static bool write_files(struct call *call, struct config *config, const char *fo
     bool written =
         folder ? config_export(config, folder, &call->result) : config_save(config, &call->result);
     if (written)
-        report_saved(call, paths, &adoption);
-    if (written && leaves_rows)
-        error_set(&call->result,
-                  "%s; SL2VL is left out, since torus-2QoS makes it: add routing_engine",
-                  call->result.text);
+        report_saved(call, paths, adoption);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         free(paths[file]);
     return written;
 }
 
+/* These two free `files`. */
+static bool save_copy(struct call *call, struct config *files, const char *folder,
+                      const struct adoption *adoption)
+{
+    bool written = write_files(call, files, folder, adoption);
+    config_free(files);
+    return written;
+}
+
+static bool save_in_place(struct call *call, struct config *files, const char *folder,
+                          const struct adoption *adoption)
+{
+    struct session *session = call->session;
+    if (!call_flag(call, "force") && !check_acceptable(session->config, &call->result)) {
+        config_free(files);
+        return false;
+    }
+    bool had_policy = session->config->policy.present;
+    if (folder)
+        keep_together(session->config, folder);
+    config_take_edits(session->config, files);
+    place_new_files(session, had_policy);
+    return write_files(call, session->config, NULL, adoption);
+}
+
 static enum status save(struct call *call)
 {
     struct session *session = call->session;
-    if (!config_has_files(session->config) && !call_attach(call))
+    struct adoption adoption = {.takes_live = call_flag(call, "live")};
+    if ((adoption.takes_live || !config_has_files(session->config)) && !call_attach(call))
         return STATUS_USAGE;
     if (session->fabric && !read_live_tables(call))
         return STATUS_FAILED;
-
-    const char *folder = call->argc ? call->argv[0] : NULL;
-    if (folder && !is_home(session->config, folder)) {
-        struct config *copy = config_copy(session->config);
-        bool written = write_files(call, copy, folder);
-        config_free(copy);
-        return written ? STATUS_OK : STATUS_FAILED;
-    }
-    if (!call_flag(call, "force") && !check_acceptable(session->config, &call->result))
+    struct config *files = files_with_tables(call, &adoption);
+    if (!files)
         return STATUS_FAILED;
-    if (folder)
-        keep_together(session->config, folder);
-    return write_files(call, session->config, NULL) ? STATUS_OK : STATUS_FAILED;
+
+    const struct fabric *fabric = session->fabric;
+    bool leaves_rows = fabric && config_adopts_live(session->config, fabric) &&
+                       draft_routing(fabric, session->config) == ROUTING_TORUS;
+    const char *folder = call->argc ? call->argv[0] : NULL;
+    bool elsewhere = folder && !is_home(session->config, folder);
+    if (!(elsewhere ? save_copy : save_in_place)(call, files, folder, &adoption))
+        return STATUS_FAILED;
+    if (leaves_rows)
+        error_set(&call->result,
+                  "%s; SL2VL is left out, since torus-2QoS makes it: add routing_engine",
+                  call->result.text);
+    return STATUS_OK;
 }
 
 static enum status reload(struct call *call)
@@ -191,6 +247,7 @@ static enum status reload(struct call *call)
 }
 
 static const struct flag save_flags[] = {
+    {"live", NULL, "also save the tables that the ports hold, where they differ from the files"},
     {"force", NULL, "save even a file that OpenSM would drop"},
     {NULL},
 };
