@@ -97,12 +97,93 @@ size_t review_set_text(struct session *session, enum config_file file, const cha
     return stage_changes(session, before);
 }
 
+/* Of the ports that get their table from one key. */
+enum following {
+    REACHES_NONE,
+    NONE_FOLLOWS,
+    SOME_FOLLOW,
+};
+
+static slot_value given_by(struct file_tables *files, enum table_kind kind, struct fabric *fabric)
+{
+    if (kind == TABLE_SL2VL)
+        return fabric_sl2vl(fabric, &files->row);
+    if (kind == TABLE_LIMIT)
+        return slot_of_limit(files->arbitration.limit);
+    return fabric_vlarb(fabric, arbitration_table(&files->arbitration, kind));
+}
+
+static bool follows(const struct port *port, enum table_kind kind, slot_value given)
+{
+    slot_value drafted = slot_get(&port->draft, kind);
+    return given == (drafted ? drafted : slot_get(&port->live, kind));
+}
+
+static void count_followers(struct session *session, enum following keys[][TABLE_KINDS])
+{
+    struct subnet *subnet = subnet_new(session->config, session->fabric, NULL);
+    bool rows_guarded = draft_guarded_routing(session->fabric, session->config);
+    fabric_each_port (port, session->fabric) {
+        struct file_tables files;
+        if (!port_carries_traffic(port))
+            continue;
+        subnet_port_tables(subnet, port, &files);
+        files.programs[TABLE_SL2VL] &= !rows_guarded;
+        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+            struct origin origin = files.written.origin[kind];
+            if (origin.file != CONFIG_OPENSM || !files.programs[kind])
+                continue;
+            enum following *key = &keys[origin.type][kind];
+            if (*key != SOME_FOLLOW)
+                *key = follows(port, kind, given_by(&files, kind, session->fabric)) ? SOME_FOLLOW
+                                                                                    : NONE_FOLLOWS;
+        }
+    }
+    subnet_free(subnet);
+}
+
+static void restore_key(const struct config *config, const struct config *saved,
+                        enum port_type type, enum table_kind kind, struct edits *edits)
+{
+    unsigned now = config->settings.keys[type].key[kind].line;
+    unsigned then = saved->settings.keys[type].key[kind].line;
+    struct slice text = document_line(&saved->documents[CONFIG_OPENSM], then);
+    if (then)
+        edits_replace(edits, CONFIG_OPENSM, (struct span){now, now}, "%.*s", (int)text.length,
+                      text.at);
+    else
+        edits_delete(edits, CONFIG_OPENSM, (struct span){now, now});
+}
+
+void review_take_back_keys(struct session *session)
+{
+    struct config *config = session->config;
+    if (!document_is_dirty(&config->documents[CONFIG_OPENSM]))
+        return;
+    enum following keys[PORT_ANY + 1][TABLE_KINDS] = {0};
+    count_followers(session, keys);
+    struct config *saved = config_copy(config);
+    config_revert(saved);
+    struct edits edits = {0};
+    for (enum port_type type = 0; type <= PORT_ANY; type++)
+        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+            if (keys[type][kind] == NONE_FOLLOWS)
+                restore_key(config, saved, type, kind, &edits);
+    config_edit(config, &edits);
+    edits_free(&edits);
+    config_free(saved);
+}
+
 bool review_apply_fix(struct session *session, const struct finding *finding,
                       const struct port_list *ports, struct error *result)
 {
     const struct fix *fix = &finding->fix;
     if (!fix->description)
         return fail(result, "this finding has no fix that ibqos can choose for you");
+    const struct finding *misread = check_fix_blocker(session->config, finding);
+    if (misread)
+        return fail(result, "mend %s first, since this fix builds on what OpenSM misreads there",
+                    check_place(session->config, misread).text);
     if (fix->has_table) {
         struct edit edit = {fix->kind, fix->table, fix->limit, fix->row};
         struct staging staging;

@@ -1,5 +1,6 @@
 /* What a running command can ask for. */
 #include "qos/target.h"
+#include "sm/push.h"
 #include "ui/command.h"
 
 #include <inttypes.h>
@@ -39,6 +40,20 @@ bool call_attach(struct call *call)
 {
     struct error error;
     return session_attach(call->session, &error) || fail(&call->result, "%s", error.text);
+}
+
+bool call_files_are_current(struct call *call)
+{
+    struct session *session = call->session;
+    if (session->options.read_only && session->pusher)
+        pusher_follow_files(session->pusher);
+    enum config_file file = config_changed_on_disk(session->config);
+    return file == CONFIG_FILES ||
+           fail(&call->result, "%s has changed on disk since it was read: %s",
+                config_path(session->config, file),
+                config_is_dirty(session->config) ? "\"reload\" drops your edits to the files, and "
+                                                   "\"save DIR\" writes them elsewhere"
+                                                 : "\"reload\" reads it again");
 }
 
 bool call_target(struct call *call, const char *text, struct port_list *ports)

@@ -13,8 +13,14 @@ void check_all(const struct config *config, const struct fabric *fabric, enum lo
  * `fabric` may be NULL. What its ports hold does not matter. */
 bool check_files_pass(const struct config *config, const struct fabric *fabric,
                       struct error *error);
+/* The same for opensm.conf alone, with no fabric. */
+bool check_settings_pass(const struct config *config, struct error *error);
 
-/* Its fix would bounce links or let more hosts talk, so it is never made unattended. */
+/* An error of reading in a file that the fix would edit, or NULL. A fix of what the file means
+ * would write OpenSM's misreading back, and so hide that error. */
+const struct finding *check_fix_blocker(const struct config *config, const struct finding *finding);
+/* Its fix would bounce links, let more hosts talk or overrule `qos FALSE`, so it is never made
+ * unattended. */
 bool check_fix_needs_operator(const struct finding *finding);
 /* Applies the other fixes to the files, in memory, until none is left that touches only those in
  * `writable` (bit n for file n). Appends the findings that it mended; their lines are those of the

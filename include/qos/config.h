@@ -36,6 +36,8 @@ void config_free(struct config *config);
 /* Whether there is any of the three files. */
 bool config_has_files(const struct config *config);
 bool config_is_dirty(const struct config *config);
+/* The first file that someone else has changed since it was read, or CONFIG_FILES. */
+enum config_file config_changed_on_disk(const struct config *config);
 /* The first error of a policy or partitions file that OpenSM would drop whole, or else NULL. */
 const struct finding *config_fatal_error(const struct config *config, enum config_file file);
 /* The first error in a file, or NULL. */

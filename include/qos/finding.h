@@ -12,6 +12,15 @@ enum rule {
     RULE_COUNT,
 };
 
+/* How many come first, and need only a reading of the file. */
+enum {
+    READING_RULES = 0
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a term of a sum */
+#define RULE(name, id, severity, sentence) +1
+#include "qos/rules_files.def"
+#undef RULE
+};
+
 struct rule_info {
     const char *id; /* stable: scripts depend on it */
     enum severity severity;

@@ -12,6 +12,8 @@ struct pusher *pusher_open(struct session *session);
 void pusher_close(struct pusher *pusher);
 
 bool pusher_awaits_confirmation(const struct pusher *pusher);
+/* Whether any push on trial has run out of time. */
+bool pusher_has_lapsed(const struct pusher *pusher);
 
 /* For the status line: edits not pushed, live but not saved, drift, a countdown. May be empty. */
 struct label pusher_status(struct pusher *pusher, enum severity *severity);
@@ -28,6 +30,9 @@ struct push_summary {
 
 struct push_summary pusher_summary(struct pusher *pusher);
 
+/* For a session that will push nothing: reads again the files that have changed on disk, unless it
+ * has edits, and takes them to be the master's. */
+void pusher_follow_files(struct pusher *pusher);
 /* Drops the edits to the files that are not in force. False if there were none. */
 bool pusher_revert_files(struct pusher *pusher);
 /* Reads enough SL2VL rows for draft_routing() to know a torus by, unless they are read. Waits. */

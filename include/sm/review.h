@@ -30,6 +30,10 @@ size_t review_edit(struct session *session, const struct edits *edits);
 size_t review_set_text(struct session *session, enum config_file file, const char *text,
                        size_t length);
 
+/* After tables were dropped from the draft or undone: an unsaved key of opensm.conf that no port
+ * follows any more goes back to how it was saved, or the next save would bring it back. */
+void review_take_back_keys(struct session *session);
+
 /* Appends the errors that the draft and the edits to the files bring in. They are held against the
  * live tables, and against the master's files or else those on disk. Tables that are unread cannot
  * be judged, so read the edited ports first. It yields the lock. */

@@ -94,6 +94,9 @@ enum status call_end(struct call *call, enum status status, const char *format, 
 bool call_saw_whole_fabric(const struct call *call, struct error *verdict);
 /* For commands that need a fabric only sometimes. On false, return STATUS_USAGE. */
 bool call_attach(struct call *call);
+/* For an answer by the files. False if one has changed on disk; a read-only session reads it again
+ * instead. */
+bool call_files_are_current(struct call *call);
 /* Resolves a TARGET. On false, return STATUS_USAGE. */
 bool call_target(struct call *call, const char *text, struct port_list *ports);
 /* False where nobody can be asked. */

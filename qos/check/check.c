@@ -160,18 +160,29 @@ void check_all(const struct config *config, const struct fabric *fabric, enum lo
     check_sort(findings);
 }
 
-bool check_files_pass(const struct config *config, const struct fabric *fabric, struct error *error)
+static bool pass_up_to(const struct config *config, enum config_file last,
+                       const struct fabric *fabric, struct error *error)
 {
     struct findings findings = {0};
     size_t errors = 0;
     check_all(config, fabric, LOW_TURN_PACKET, &findings);
     vec_each (finding, &findings)
-        if (finding->severity == SEVERITY_ERROR && finding->file != CONFIG_FILES && !errors++)
+        if (finding->severity == SEVERITY_ERROR && finding->file <= last && !errors++)
             error_set(error, "%s: %s", check_place(config, finding).text, finding->message);
     findings_free(&findings);
     if (errors > 1)
         error_set(error, "%s (The first of %s.)", error->text, text_count(errors, "error").text);
     return !errors;
+}
+
+bool check_files_pass(const struct config *config, const struct fabric *fabric, struct error *error)
+{
+    return pass_up_to(config, CONFIG_PARTITIONS, fabric, error);
+}
+
+bool check_settings_pass(const struct config *config, struct error *error)
+{
+    return pass_up_to(config, CONFIG_OPENSM, NULL, error);
 }
 
 struct label check_place(const struct config *config, const struct finding *finding)

@@ -22,8 +22,19 @@ static uint64_t identity(const struct finding *finding)
 
 bool check_fix_needs_operator(const struct finding *finding)
 {
-    return finding->fix.edits.count &&
-           (finding->rule == RULE_MAX_VLS_INERT || finding->rule == RULE_CANNOT_TALK);
+    if (!finding->fix.edits.count)
+        return false;
+    bool overrules = finding->rule == RULE_QOS_OFF && finding->fix.edits.at->remove;
+    return overrules || finding->rule == RULE_MAX_VLS_INERT || finding->rule == RULE_CANNOT_TALK;
+}
+
+const struct finding *check_fix_blocker(const struct config *config, const struct finding *finding)
+{
+    const struct finding *blocker = NULL;
+    vec_each (edit, &finding->fix.edits)
+        if (!blocker && (int)finding->rule >= READING_RULES)
+            blocker = config_first_error(config, edit->file);
+    return blocker;
 }
 
 static bool is_open(const struct mending *mending, const struct finding *finding)
@@ -32,7 +43,8 @@ static bool is_open(const struct mending *mending, const struct finding *finding
         if (!(mending->writable >> edit->file & 1))
             return false;
     return finding->fix.edits.count && !check_fix_needs_operator(finding) &&
-           !map_get(&mending->tried, identity(finding));
+           !map_get(&mending->tried, identity(finding)) &&
+           !check_fix_blocker(mending->config, finding);
 }
 
 static void take(struct mending *mending, const struct finding *finding, struct edits *edits)

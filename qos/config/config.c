@@ -148,6 +148,14 @@ bool config_is_dirty(const struct config *config)
     return any;
 }
 
+enum config_file config_changed_on_disk(const struct config *config)
+{
+    enum config_file file = 0;
+    while (file < CONFIG_FILES && !document_changed_on_disk(&config->documents[file]))
+        file++;
+    return file;
+}
+
 const struct finding *config_first_error(const struct config *config, enum config_file file)
 {
     vec_each (finding, &config->findings)

@@ -102,6 +102,10 @@ static struct error first_error(const struct config *config, enum config_file fi
 void files_start(struct master *master)
 {
     adopt(master, session_starting_files(master->session));
+    struct error error;
+    if (!check_settings_pass(master->config, &error))
+        session_log(master->session, SEVERITY_ERROR,
+                    "%s The ports get what OpenSM would give them.", error.text);
     for (enum config_file file = CONFIG_POLICY; file <= CONFIG_PARTITIONS; file++) {
         if (!is_dropped(master, master->config, file))
             continue;

@@ -160,7 +160,8 @@ enum opensm_place opensm_find(struct attempt *attempt)
         return approve(attempt, pid, count) ? OPENSM_HERE : OPENSM_REFUSED;
     bool local = master->port->node == session->fabric->local->node;
     error_set(attempt->error, "the master SM is on %s, %s", port_name(master->port).text,
-              local ? "and is no OpenSM that we may signal" : "another host");
+              local ? "and is no OpenSM that we may signal (`ibqos sm` takes SIGHUP too)"
+                    : "another host");
     return OPENSM_ELSEWHERE;
 }
 

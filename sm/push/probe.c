@@ -116,7 +116,8 @@ static struct label answer_text(bool granted, unsigned sl)
     return granted ? label_printf("SL %u", sl) : label_printf("no path");
 }
 
-static bool await_answer(struct attempt *attempt, const struct prober *prober, struct error *error)
+static bool await_answer(struct attempt *attempt, const struct prober *prober,
+                         enum config_file file, struct error *error)
 {
     struct session *session = attempt->session;
     const struct path_request *request = &prober->request;
@@ -133,9 +134,12 @@ static bool await_answer(struct attempt *attempt, const struct prober *prober, s
         struct label got = answered ? answer_text(granted, sl) : mad_reply_text(&reply);
         if (answered && granted == wanted &&
             !(granted && (sl ^ prober->expected.sl) & prober->sl_bits)) {
-            attempt->news = prober->tells_apart
-                                ? label_printf("the SA now gives %s for %s", got.text, path.text)
-                                : label_printf("the SA answers, but no path's SL shows the change");
+            if (!prober->tells_apart)
+                attempt->news =
+                    label_printf("the SA answers, but no path's SL shows the change to %s",
+                                 config_file_name(file));
+            else if (!attempt->unproven)
+                attempt->news = label_printf("the SA now gives %s for %s", got.text, path.text);
             return true;
         }
         if (monotonic_seconds() > deadline)
@@ -143,25 +147,41 @@ static bool await_answer(struct attempt *attempt, const struct prober *prober, s
                 error,
                 "after %.0f s the SA gives %s for %s, and the files %s; does the master read %s?",
                 patience, got.text, path.text, answer_text(wanted, prober->expected.sl).text,
-                config_path(session->config, CONFIG_POLICY));
+                config_path(session->config, file));
     }
+}
+
+/* Against the new files with that one alone left old, so that no other can vouch for it. */
+static bool confirm_file(struct attempt *attempt, const struct config *old,
+                         const struct config *new, enum config_file file, struct error *error)
+{
+    static const unsigned sl_bits[] = {
+        [ROUTING_PLAIN] = 0xf, [ROUTING_TORUS] = 0x8, [ROUTING_LAYERED] = 0};
+    struct session *session = attempt->session;
+    struct config *unread = config_copy(new);
+    config_set_text(unread, file, old->documents[file].text, old->documents[file].length);
+    struct prober prober = {session, subnet_new(unread, session->fabric, NULL),
+                            subnet_new(new, session->fabric, NULL),
+                            sl_bits[draft_routing(session->fabric, new)]};
+    choose_request(&prober, unread, new);
+    subnet_free(prober.old);
+    subnet_free(prober.new);
+    vec_free(&prober.hosts);
+
+    attempt->unproven |= !prober.tells_apart;
+    bool confirmed = await_answer(attempt, &prober, file, error);
+    config_free(unread);
+    return confirmed;
 }
 
 bool probe_confirm(struct attempt *attempt, const struct config *old, const struct config *new,
                    struct error *error)
 {
-    static const unsigned sl_bits[] = {
-        [ROUTING_PLAIN] = 0xf, [ROUTING_TORUS] = 0x8, [ROUTING_LAYERED] = 0};
-    struct session *session = attempt->session;
-    struct prober prober = {session, subnet_new(old, session->fabric, NULL),
-                            subnet_new(new, session->fabric, NULL),
-                            sl_bits[draft_routing(session->fabric, new)]};
-    choose_request(&prober, old, new);
-    subnet_free(prober.old);
-    subnet_free(prober.new);
-    vec_free(&prober.hosts);
-
     attempt->request->progress->phase = "asking the SA";
-    attempt->unproven = !prober.tells_apart;
-    return await_answer(attempt, &prober, error);
+    attempt->unproven = false;
+    /* A path may depend on both, and one that the partitions refuse says nothing of the policy. */
+    for (enum config_file file = CONFIG_PARTITIONS; file >= CONFIG_POLICY; file--)
+        if (attempt->record.files[file].changed && !confirm_file(attempt, old, new, file, error))
+            return false;
+    return true;
 }

@@ -108,6 +108,26 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
     return false;
 }
 
+void attempt_settle_draft(struct attempt *attempt, const struct port_change *change)
+{
+    struct port *port = change->port;
+    draft_settle(attempt->session->fabric, port, &change->after);
+    attempt->under_edits |= slots_differ(port, &port->draft, &change->after) != 0;
+}
+
+void attempt_tell_leftovers(const struct attempt *attempt)
+{
+    struct error *result = attempt->error;
+    if (attempt->undone_saved)
+        error_set(result,
+                  "%s; the saved files still have it, and will bring it back "
+                  "unless you save again (from the shell, save --live)",
+                  result->text);
+    if (attempt->under_edits)
+        error_set(result, "%s; an edit that is not pushed would replace this (revert drops it)",
+                  result->text);
+}
+
 static void accept_port(struct attempt *attempt, struct job *job)
 {
     struct port_change *change = job->change;
@@ -117,7 +137,7 @@ static void accept_port(struct attempt *attempt, struct job *job)
         draft_revert_table(fabric, port, TABLE_LIMIT);
     if (job->limit_lost)
         change->after.limit = LIMIT_UNKNOWN;
-    draft_settle(fabric, port, &change->after);
+    attempt_settle_draft(attempt, change);
 
     unsigned kinds = attempt->from_files ? slots_kinds(port, &change->after) : 0;
     slots_copy(port, &port->pushed, &change->after, &change->after);
@@ -166,6 +186,7 @@ static bool succeed(struct attempt *attempt)
                   attempt->text.text);
     if (*attempt->news.text)
         error_set(result, "%s; %s", result->text, attempt->news.text);
+    attempt_tell_leftovers(attempt);
     if (seconds) {
         error_set(result, "%s; confirm within %g s, or it is taken back", result->text, seconds);
         pusher->confirm_id = id;

@@ -3,9 +3,10 @@
 
 #include <unistd.h>
 
-/* How often the journal and the ports are looked at, and a countdown. */
+/* How often the journal and the ports are looked at, a countdown, and OpenSM's files. */
 #define WATCH_SECONDS 0.5
 #define COUNTDOWN_SECONDS 0.1
+#define FILES_SECONDS 2.0
 
 void pusher_index_history(struct pusher *pusher)
 {
@@ -113,6 +114,11 @@ bool pusher_awaits_confirmation(const struct pusher *pusher)
     return pusher->confirm_id;
 }
 
+bool pusher_has_lapsed(const struct pusher *pusher)
+{
+    return pusher->has_lapsed;
+}
+
 struct pusher *pusher_open(struct session *session)
 {
     struct pusher *pusher = xcalloc(1, sizeof *pusher);
@@ -141,6 +147,7 @@ static void take_back_unconfirmed(struct pusher *pusher)
     if (!undone || report.id)
         session_log(pusher->session, undone ? SEVERITY_WARNING : SEVERITY_ERROR,
                     "not confirmed: %s", report.result.text);
+    pusher->has_lapsed |= !undone || report.id;
     push_report_free(&report);
     if (pusher->confirm_id == id) {
         pusher->confirm_id = 0;
@@ -159,13 +166,27 @@ static void follow_journal(struct pusher *pusher)
         pusher_index_history(pusher);
 }
 
+static void look_at_files(struct pusher *pusher)
+{
+    struct session *session = pusher->session;
+    if (monotonic_seconds() < pusher->files_seen + FILES_SECONDS)
+        return;
+    pusher->files_seen = monotonic_seconds();
+    if (session->options.read_only)
+        pusher_follow_files(pusher);
+    pusher->changed_file = config_changed_on_disk(session->config);
+    pusher->files_revision = session->config->revision;
+}
+
 static void watch(void *context)
 {
     struct pusher *pusher = context;
     struct session *session = pusher->session;
     do {
-        if (!session->writing)
+        if (!session->writing) {
+            look_at_files(pusher);
             follow_journal(pusher);
+        }
         if (pusher->confirm_id && session_now(session) >= pusher->confirm_by)
             take_back_unconfirmed(pusher);
         if (!session->writing && pusher->drift.wanted)

@@ -100,6 +100,18 @@ static void follow_saves(struct pusher *pusher)
         believe(pusher, config_copy(saved));
 }
 
+void pusher_follow_files(struct pusher *pusher)
+{
+    struct session *session = pusher->session;
+    enum config_file file = config_changed_on_disk(session->config);
+    if (file == CONFIG_FILES || config_is_dirty(session->config) ||
+        !config_reload(session->config, &(struct error){""}))
+        return;
+    believe(pusher, config_copy(session->config));
+    session_log(session, SEVERITY_NOTE, "%s has changed on disk, and was read again",
+                config_path(session->config, file));
+}
+
 bool rules_are_edited(struct pusher *pusher)
 {
     const struct session *session = pusher->session;
@@ -264,11 +276,25 @@ static bool check_opensm_takes_files(const struct attempt *attempt)
     return true;
 }
 
+static const struct settings *saved_settings(const struct attempt *attempt)
+{
+    intent_update(&attempt->pusher->saved, attempt->session, true);
+    return &attempt->pusher->saved.config->settings;
+}
+
+static bool check_qos_is_saved(const struct attempt *attempt)
+{
+    return saved_settings(attempt)->qos || !attempt->session->config->settings.qos ||
+           fail(attempt->error,
+                "not pushed: OpenSM reads no policy until qos TRUE is saved, and a push never "
+                "writes opensm.conf, since it could not take that back; save first");
+}
+
 /* The reload also makes OpenSM read opensm.conf. */
 static bool check_links_stay_up(const struct attempt *attempt)
 {
     unsigned before = settings_max_lanes(&attempt->pusher->in_force->settings);
-    unsigned after = settings_max_lanes(&attempt->session->config->settings);
+    unsigned after = settings_max_lanes(saved_settings(attempt));
     struct label harm = label_printf(
         "max_op_vls goes from %u to %u lanes with this reload, so OpenSM will bounce links", before,
         after);
@@ -289,7 +315,7 @@ bool rules_prepare(struct attempt *attempt, bool undoing)
     read_managers(session);
     enum opensm_place place = opensm_find(attempt);
     if (place == OPENSM_HERE)
-        return undoing || check_links_stay_up(attempt);
+        return undoing || (check_qos_is_saved(attempt) && check_links_stay_up(attempt));
     return place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt);
 }
 
@@ -353,6 +379,15 @@ static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, 
     return taken;
 }
 
+/* The journal holds no opensm.conf, so its edits stay out of a push: an undo would leave them in
+ * force. The embedded master writes no file, and has no other way to learn that QoS is on. */
+static bool goes_with_push(const struct session *session, enum config_file file)
+{
+    return file != CONFIG_OPENSM ||
+           (master_is_active(session->master) &&
+            master_config(session->master)->settings.qos != session->config->settings.qos);
+}
+
 bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
 {
     struct session *session = attempt->session;
@@ -361,7 +396,7 @@ bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         if (changes[file].changed)
             set_text(wanted, file, way == RULES_PUSH ? changes[file].after : changes[file].before);
-        else if (way != RULES_PUSH)
+        else if (way != RULES_PUSH || !goes_with_push(session, file))
             set_text(wanted, file, held_text(session, file));
     }
     bool put = master_is_active(session->master) ? put_in_master(attempt, wanted, error)
@@ -370,9 +405,13 @@ bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
     /* The session's files follow, unless the operator has edited them further. */
     for (enum config_file file = 0; file < CONFIG_FILES && way != RULES_ROLL_BACK; file++) {
         struct file_text left = way == RULES_PUSH ? changes[file].before : changes[file].after;
-        if (changes[file].changed && attempt->files_touched && (put || way == RULES_UNDO) &&
-            same_text(text_of(session->config, file), left))
+        if (!changes[file].changed || !attempt->files_touched || !(put || way == RULES_UNDO))
+            continue;
+        if (same_text(text_of(session->config, file), left))
             set_text(session->config, file, text_of(wanted, file));
+        else
+            attempt->under_edits |=
+                !same_text(text_of(session->config, file), text_of(wanted, file));
     }
     attempt->pusher->rules_revision = 0;
     config_free(wanted);

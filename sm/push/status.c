@@ -61,6 +61,9 @@ static void add_port(struct pusher *pusher, struct drift *drift, struct port *po
 {
     struct port_standing standing;
     assess(pusher, port, &standing);
+    /* A port that is down has nothing to mend yet, but its push is still not saved. */
+    if (!port_carries_traffic(port))
+        standing.lost = standing.off_files = 0;
     if (standing.lost)
         add_kinds(&drift->lost, port, &port->pushed, standing.lost);
     if (standing.off_files)
@@ -93,7 +96,7 @@ void drift_update(struct pusher *pusher, bool yields)
     if (!yields)
         pusher->saved.routing_checked = 0;
     fabric_each_port (port, session->fabric) {
-        if (port_carries_traffic(port))
+        if (port_carries_traffic(port) || !tables_are_empty(&port->pushed))
             add_port(pusher, &drift, port);
         if (yields)
             lock_yield(&session->lock);
@@ -214,6 +217,13 @@ struct label pusher_status(struct pusher *pusher, enum severity *severity)
                  label_printf("live, not saved: %s undoes it", pusher_unsaved_risk(pusher)));
     else if (rules_are_unsaved(pusher))
         add_news(&status, SEVERITY_HINT, label_printf("live, not saved: a restart undoes it"));
+    else if (!summary.edited &&
+             document_is_dirty(&pusher->session->config->documents[CONFIG_OPENSM]))
+        add_news(&status, SEVERITY_HINT, label_printf("opensm.conf edit not saved"));
+    if (pusher->files_revision == pusher->session->config->revision &&
+        pusher->changed_file != CONFIG_FILES)
+        add_news(&status, SEVERITY_WARNING,
+                 label_printf("%s changed (:reload)", config_file_name(pusher->changed_file)));
     if (summary.off_files)
         add_news(&status, SEVERITY_HINT,
                  label_printf("%s off the files", text_count(summary.off_files, "port").text));

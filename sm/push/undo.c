@@ -1,7 +1,7 @@
 /* Taking a push back, making it again, and letting it stand. */
 #include "sm/push/pusher.h"
 
-#include "qos/draft.h"
+#include "sm/review.h"
 
 static bool can_be_undone(enum push_state state)
 {
@@ -37,8 +37,10 @@ static void note_restored(struct attempt *attempt, const struct port_change *cha
     intent_update(saved, attempt->session, true);
     if (saved->config->settings.qos)
         intent_tables(saved, attempt->session->fabric, port, &files);
-    unsigned ours =
-        change->ours | (slots_kinds(port, &files) & ~slots_differ(port, &change->before, &files));
+    unsigned in_files = slots_kinds(port, &change->before) & slots_kinds(port, &files) &
+                        ~slots_differ(port, &change->before, &files);
+    unsigned ours = change->ours | in_files;
+    attempt->undone_saved |= in_files != 0;
     tables_clear(&files);
 
     unsigned foreign = slots_kinds(port, &change->after) & ~ours;
@@ -46,7 +48,7 @@ static void note_restored(struct attempt *attempt, const struct port_change *cha
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (foreign >> kind & 1)
             slots_clear_kind(&port->pushed, kind);
-    draft_settle(attempt->session->fabric, port, &change->after);
+    attempt_settle_draft(attempt, change);
 }
 
 bool attempt_refuse_undo(struct attempt *attempt, const char *changed)
@@ -98,6 +100,7 @@ bool attempt_finish_undo(struct attempt *attempt)
         error_set(attempt->error,
                   "push %u still owes old values to %s; undo tries again, undo --forget gives up",
                   report->id, push_report_ports_text(report, FATE_OWED).text);
+    attempt_tell_leftovers(attempt);
     if (attempt->pusher->confirm_id == report->id)
         attempt->pusher->confirm_id = 0;
     attempt_record(attempt, whole ? PUSH_UNDONE : PUSH_OWED);
@@ -125,6 +128,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
         push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
         lock_yield(&attempt->session->lock);
     }
+    review_take_back_keys(attempt->session);
     attempt_settle_tables(attempt);
     return attempt_finish_undo(attempt);
 }
@@ -227,10 +231,10 @@ bool push_confirm(struct pusher *pusher, struct push_report *report)
 static bool flip(struct attempt *attempt)
 {
     const struct push_entry *head = pusher_flip_entry(attempt->pusher);
-    if (!head)
-        return fail(attempt->error, "nothing to flip: push something first");
     if (!attempt_may_push(attempt))
         return false;
+    if (!head)
+        return fail(attempt->error, "nothing to flip: push something first");
     if (head->state == PUSH_LIVE)
         return undo_entry(attempt, journal_find(&attempt->pusher->journal, head->id));
 

@@ -40,6 +40,24 @@ test_fix_repeats_until_stable_and_keeps_a_backup() {
     [[ ! -e opensm.conf.bak ]] || fail 'an unchanged file was saved'
 }
 
+test_fix_does_not_write_a_misreading_back() {
+    local table
+    for table in 0:25%,1:75% '0:64,1:1 92' 0:64,1:l92 64,192 0:0.25,1:0.75; do
+        printf '%s\n' 'qos TRUE' 'qos_vlarb_high 0:0' 'qos_sl2vl 0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0' \
+            "qos_vlarb_low $table" >opensm.conf
+        expect_status 1 ibqos check --fix -F opensm.conf
+        expect_contains "$OUTPUT" 'once you have mended opensm.conf:4'
+        expect_contains "$(<opensm.conf)" "qos_vlarb_low $table"
+    done
+}
+
+test_fix_does_not_overrule_qos_false() {
+    printf 'qos FALSE\nqos_high_limit 4\n' >opensm.conf
+    expect_status 0 ibqos check --fix -F opensm.conf
+    expect_contains "$OUTPUT" 'overrule qos FALSE'
+    expect_contains "$(<opensm.conf)" 'qos FALSE'
+}
+
 test_fix_writes_only_the_files_that_are_named() {
     cp "$CASES"/ipoib-sl-1/*.conf .
     echo 'Default=0x7fff, ipoib : ALL=full;' >live-partitions.conf

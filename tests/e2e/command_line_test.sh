@@ -79,6 +79,28 @@ test_a_script_may_begin_with_an_edit_to_the_files() {
 test_a_script_that_leaves_its_push_unconfirmed_fails() {
     expect_status 1 ibqos --demo batch <<<$'set leaf1/P9 limit 3\npush --confirm 60'
     expect_contains "$OUTPUT" 'ended without confirming'
+    printf '%s\n' 'set leaf1/P9 limit 3' 'push --confirm 1' \
+        'run until grep -q undone said; do sleep 0.05; done' >script
+    local status=0
+    ibqos --demo batch script >said 2>&1 || status=$?
+    expect_equal "$status" 1 'the status'
+    expect_contains "$(<said)" 'did not confirm its push in time'
+}
+
+test_the_master_names_a_broken_opensm_conf() {
+    printf 'qos TRUE\nqos_vlarb_low 0:256,1:64\n' >wrapped.conf
+    expect_status 0 ibqos --demo -F wrapped.conf sm --once
+    expect_contains "$OUTPUT" 'error: wrapped.conf:2:'
+}
+
+test_a_table_to_predict_by_is_fitted_to_the_port() {
+    local answer
+    answer=$(ibqos --demo predict leaf1/P9 --low 0:64,5:64 --busy 0,1 --json)
+    expect_equal "$(jq -c '[.low, .vls[1].share]' <<<"$answer")" '["0:64,1:64",0.5]'
+    expect_contains "$answer" 'was folded'
+    answer=$(ibqos --demo predict leaf1/P9 --low 0:64,1:64,2:64,3:64,0:64,1:64,2:64,3:64,3:255 --json)
+    expect_equal "$(jq '.vls[3].share' <<<"$answer")" 0.25
+    expect_lacks "$(ibqos --demo predict leaf1/P9 --low 0:64,1:64,0:0)" 'was folded'
 }
 
 test_the_demo_leaves_nothing_behind() {

@@ -91,6 +91,23 @@ test_a_running_opensm_survives_the_probes() {
     ! has_ended "$OPENSM_PID" || fail 'OpenSM has died'
 }
 
+test_the_exporter_follows_the_files_and_keeps_a_lost_host() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'qos TRUE' >opensm.conf
+    opensm_once -F opensm.conf
+    "${ON_SIM[@]}" "$IBQOS" -F opensm.conf counters --format prometheus --interval 0.2 \
+        --output out.prom 2>exporter.log &
+    stop_at_end $!
+    disown
+    wait_until grep -qs '^ibqos_port_drift{node="gpu01".* 0$' out.prom
+    ibsim_say 'Unlink "leaf-b"[1]'
+    echo 'qos_ca_vlarb_low 0:64' >>opensm.conf
+    wait_until grep -qs '^ibqos_port_drift{node="gpu01".* 1$' out.prom
+    wait_until grep -qs '^ibqos_port_info{node="leaf-b".*port="1",source="down"' out.prom
+    wait_until grep -qs '^ibqos_port_link_downs_total{node="leaf-b".*port="1"}' out.prom
+    wait_until grep -qs '^ibqos_port_answering{node="oss01".* 0$' out.prom
+}
+
 test_without_an_sm_it_says_so() {
     start_ibsim "$FABRICS/two-switch.net"
     expect_status 1 counters

@@ -69,9 +69,48 @@ test_a_file_that_opensm_would_drop_is_not_pushed() {
 
 test_a_reload_that_bounces_links_must_be_meant() {
     bring_up a
-    expect_status 1 push_edit "$MOVE"$'\noption max_op_vls 2' --opensm-pid "$OPENSM_PID"
+    expect_status 1 push_edit "$MOVE"$'\noption max_op_vls 2\nsave' --opensm-pid "$OPENSM_PID"
     expect_contains "$OUTPUT" 'OpenSM will bounce links (--disruptive allows that)'
-    expect_lacks "$(<a/opensm.conf)" max_op_vls
+    expect_equal "$(sl_of --service_id 0x555)" 1
+}
+
+test_a_push_leaves_nothing_in_opensm_conf_that_its_undo_cannot_take_back() {
+    bring_up a
+    local table=0:64,1:192,2:64,3:64,4:64,5:64,6:64,7:64
+    expect_status 0 push_edit "$MOVE"$'\noption max_op_vls 4\n'"option qos_vlarb_low $table" \
+        --opensm-pid "$OPENSM_PID"
+    expect_equal "$(vlarb_of low -D 0 3)" "$table"
+    expect_equal "$(<a/opensm.conf)" 'qos TRUE'
+
+    echo 'qos FALSE' >a/opensm.conf
+    expect_status 1 push_edit $'policy set ulp 1 any, service-id 0x555 : 2\noption qos TRUE' \
+        --opensm-pid "$OPENSM_PID"
+    expect_contains "$OUTPUT" 'OpenSM reads no policy until qos TRUE is saved'
+    expect_contains "$(<a/policy)" '0x555 : 3'
+}
+
+test_each_edited_file_is_confirmed_by_itself() {
+    bring_up a
+    cp a/partitions unread
+    FILES=(-F a/opensm.conf -Y a/policy --partitions unread)
+    expect_status 1 push_edit "$MOVE"$'\npolicy add partition lab=0x42 : ALL=full;' \
+        --opensm-pid "$OPENSM_PID"
+    expect_contains "$OUTPUT" 'does the master read unread?'
+    expect_equal "$(sl_of --service_id 0x555)" 1
+}
+
+test_diff_and_apply_do_not_pass_for_want_of_a_readable_file() {
+    printf 'qos true\nqos_vlarb_low 0:64,1:64\n' >slip.conf
+    echo 'qos FALSE' >off.conf
+    start_ibsim "$FABRICS/two-switch.net"
+    local command
+    for command in diff apply; do
+        expect_status 2 sim_ibqos "$command"
+        expect_contains "$OUTPUT" 'name one with -F'
+        expect_status 1 sim_ibqos -F slip.conf "$command"
+        expect_contains "$OUTPUT" 'which has errors: slip.conf:1'
+        expect_status 0 sim_ibqos -F off.conf "$command"
+    done
 }
 
 test_apply_needs_force_for_files_that_opensm_misreads() {

@@ -73,7 +73,7 @@ test_read_only_writes_nothing() {
     [[ ! -e made ]] || fail 'the folder was made'
 }
 
-test_a_change_on_disk_stops_the_save_until_reload() {
+test_a_change_on_disk_stops_all_that_goes_by_the_files_until_reload() {
     echo 'qos TRUE' >opensm.conf
     mkfifo commands
     ibqos "${SIMULATED[@]}" -F opensm.conf batch <commands >answers 2>&1 &
@@ -82,11 +82,11 @@ test_a_change_on_disk_stops_the_save_until_reload() {
     echo 'set ca limit 4' >&3
     wait_until grep -q '^ok' answers
     echo 'lmc 0' >>opensm.conf
-    printf 'save\nreload\nreload --force\nsave\n' >&3
+    printf 'save\ndiff\napply\ncheck\nreload\nsave\n' >&3
     exec 3>&-
     wait "$batch" || true
-    expect_equal "$(grep -oE '^(ok|error)' answers | paste -sd' ')" 'ok error error ok ok'
-    expect_contains "$(<answers)" 'has changed on disk'
+    expect_equal "$(grep -oE '^(ok|error)' answers | paste -sd' ')" 'ok error error error error ok ok'
+    expect_equal "$(grep -c 'has changed on disk' answers)" 4
     expect_equal "$(<opensm.conf)" $'qos TRUE\nlmc 0\nqos_ca_high_limit 4'
 }
 
@@ -116,6 +116,55 @@ test_a_key_that_a_script_sets_first_is_staged() {
     printf 'option qos_swe_vlarb_low 0:64,1:128,2:64,3:128\npush\ndiff\n' >script
     expect_status 0 ibqos --demo batch script
     expect_contains "$OUTPUT" 'push 1 verified: low 0:64,1:128,2:64,3:128 on 48 ports'
+}
+
+test_a_read_only_session_follows_the_files() {
+    printf '%s\n' diff 'run echo qos_ca_high_limit 4 >>opensm.conf' diff >script
+    echo 'qos TRUE' >opensm.conf
+    expect_status 1 ibqos "${SIMULATED[@]}" --read-only -F opensm.conf batch script
+    expect_contains "$OUTPUT" 'ok: the ports match the files'
+    expect_contains "$OUTPUT" 'script:3: 4 ports off the files'
+}
+
+test_saving_does_not_turn_qos_on_unasked() {
+    echo 'qos FALSE' >opensm.conf
+    printf 'qos-ulps\ndefault : 6\nend-qos-ulps\n' >policy
+    local batch=(ibqos "${SIMULATED[@]}" -F opensm.conf -Y policy batch)
+    expect_status 1 "${batch[@]}" <<<$'set ca limit 4\nsave'
+    expect_contains "$OUTPUT" 'programs every port from the files and puts the policy in force'
+    expect_equal "$(<opensm.conf)" 'qos FALSE'
+    expect_status 0 "${batch[@]}" <<<$'set ca limit 4\nsave --force'
+    expect_equal "$(<opensm.conf)" $'qos TRUE\nqos_ca_high_limit 4'
+}
+
+test_a_push_on_trial_is_not_saved() {
+    echo 'qos TRUE' >opensm.conf
+    printf '%s\n' 'set ca limit 4' 'push --confirm 600' save 'run cp opensm.conf seen' confirm save >script
+    expect_status 1 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+    expect_contains "$OUTPUT" 'script:3: not saved: the last push waits to be confirmed'
+    expect_equal "$(<seen)" 'qos TRUE'
+    expect_equal "$(<opensm.conf)" $'qos TRUE\nqos_ca_high_limit 4'
+}
+
+test_an_undo_says_that_the_saved_files_would_bring_the_push_back() {
+    echo 'qos TRUE' >opensm.conf
+    printf '%s\n' 'set ca limit 4' push undo 'set ca limit 4' push save undo save diff >script
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+    expect_contains "$OUTPUT" $'push 1 undone: limit 4 on 4 ports\n'
+    expect_contains "$OUTPUT" 'push 2 undone: limit 4 on 4 ports; the saved files still have it'
+}
+
+test_a_key_whose_table_is_taken_back_is_not_saved_later() {
+    local back key
+    for back in $'push\nundo' 'revert all'; do
+        for key in qos_high_limit qos_ca_high_limit; do
+            printf 'qos TRUE\nqos_high_limit\t0x2  # ours\n' | tee opensm.conf >before
+            expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<"option $key 4"$'\n'"$back"$'\nsave'
+            cmp opensm.conf before
+        done
+    done
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit 4\nrevert gpu01\nsave'
+    expect_contains "$(<opensm.conf)" $'qos_high_limit\t4'
 }
 
 run_tests

@@ -61,6 +61,57 @@ static bool has_pkey(struct session *session, const char *port, uint16_t pkey)
     return false;
 }
 
+static void an_undo_says_when_a_later_edit_would_bring_the_push_back(void **state)
+{
+    (void)state;
+    static const char *const pairs[][2] = {
+        {"set gpu01 low 0:128,1:64,2:64,3:64", "set gpu01 low 0:128,1:128,2:64,3:64"},
+        {"policy add ulp sdp : 1", "policy add ulp rds : 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct session *session = rig_open_demo("default");
+        rig_ok(session, "%s", pairs[i][0]);
+        assert_lacks(rig_ok(session, "push").result.text, "would replace this");
+        assert_lacks(rig_ok(session, "flip").result.text, "would replace this");
+        rig_ok(session, "flip");
+        rig_ok(session, "%s", pairs[i][1]);
+        assert_contains(rig_ok(session, "undo").result.text, "not pushed would replace this");
+        session_close(session);
+    }
+}
+
+static void an_undone_key_does_not_stay_with_the_master(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    rig_ok(session, "option qos_vlarb_low 0:64,1:255,2:64,3:64");
+    rig_ok(session, "policy add ulp sdp : 1");
+    rig_ok(session, "push");
+    rig_ok(session, "undo");
+    assert_false(config_is_dirty(session->config));
+    rig_ok(session, "cable gpu01 pull");
+    rig_sweep(session);
+    rig_ok(session, "cable gpu01 plug");
+    rig_sweep(session);
+    rig_ok(session, "diff");
+    session_close(session);
+}
+
+static void the_status_names_all_that_is_not_saved(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    rig_ok(session, "option sweep_interval 20");
+    assert_string_equal(status_of(session).text, "opensm.conf edit not saved");
+    rig_ok(session, "revert");
+    rig_ok(session, "cable leaf1/P9 pull");
+    rig_sweep(session);
+    rig_ok(session, "set leaf1/P9 limit 3");
+    rig_ok(session, "push");
+    assert_contains(status_of(session).text, "live, not saved");
+    session_close(session);
+}
+
 static void an_undo_of_partitions_keeps_the_edits_made_since(void **state)
 {
     (void)state;
@@ -144,6 +195,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_master_takes_a_policy_at_once_and_gives_it_back),
+        cmocka_unit_test(an_undo_says_when_a_later_edit_would_bring_the_push_back),
+        cmocka_unit_test(an_undone_key_does_not_stay_with_the_master),
+        cmocka_unit_test(the_status_names_all_that_is_not_saved),
         cmocka_unit_test(an_undo_of_partitions_keeps_the_edits_made_since),
         cmocka_unit_test(a_policy_that_the_master_refuses_rolls_the_tables_back),
         PUSH_RIG_TEST(a_master_on_another_host_is_named_and_the_files_are_offered),

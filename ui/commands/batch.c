@@ -136,6 +136,8 @@ static enum status run_batch(struct call *call)
     struct pusher *pusher = call->session->pusher;
     if (!status && pusher && pusher_awaits_confirmation(pusher))
         return call_end(call, STATUS_FAILED, "the script ended without confirming its push");
+    if (!status && pusher && pusher_has_lapsed(pusher))
+        return call_end(call, STATUS_FAILED, "the script did not confirm its push in time");
     return status;
 }
 

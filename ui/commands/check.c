@@ -98,15 +98,22 @@ static void tell_of_unnamed_files(struct call *call, const struct findings *find
                                                                   : " (an empty file will do)");
 }
 
-static void tell_of_drastic_fixes(struct call *call, const struct findings *findings)
+static void tell_of_fixes_left(struct call *call, const struct findings *findings)
 {
-    size_t left = 0;
-    vec_each (finding, findings)
-        left += check_fix_needs_operator(finding);
-    if (left)
+    size_t drastic = 0;
+    const struct finding *misread = NULL;
+    vec_each (finding, findings) {
+        drastic += check_fix_needs_operator(finding);
+        misread = misread ? misread : check_fix_blocker(call->session->config, finding);
+    }
+    if (drastic)
         error_set(&call->result,
-                  "%s; left to you: %s whose fix would bounce links or open a partition",
-                  call->result.text, text_count(left, "finding").text);
+                  "%s; left to you: %s whose fix would bounce links, open a partition or "
+                  "overrule qos FALSE",
+                  call->result.text, text_count(drastic, "finding").text);
+    if (misread)
+        error_set(&call->result, "%s; more can be fixed once you have mended %s", call->result.text,
+                  check_place(call->session->config, misread).text);
 }
 
 static bool read_fabric(struct call *call, size_t *unread)
@@ -147,6 +154,8 @@ static enum status run_check(struct call *call)
         return call_end(call, STATUS_USAGE,
                         "no file to check: name one with -F, -Y or --partitions, or check the "
                         "ports with --live");
+    if (!call_files_are_current(call))
+        return STATUS_FAILED;
     if (live && !read_fabric(call, &unread))
         return STATUS_USAGE;
     if (call->front->progress.cancelled)
@@ -170,7 +179,7 @@ static enum status run_check(struct call *call)
         status = STATUS_FAILED;
     if (fix) {
         tell_of_unnamed_files(call, &findings);
-        tell_of_drastic_fixes(call, &findings);
+        tell_of_fixes_left(call, &findings);
     }
     findings_free(&findings);
     findings_free(&mended);

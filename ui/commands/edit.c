@@ -4,6 +4,7 @@
 #include "qos/draft.h"
 #include "sm/push.h"
 #include "sm/read.h"
+#include "sm/review.h"
 
 static bool parse_value(const char *text, struct edit *edit, struct error *error)
 {
@@ -118,6 +119,7 @@ static enum status run_revert(struct call *call)
         revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
     vec_free(&ports);
     bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
+    review_take_back_keys(session);
     if (!count)
         return call_end(call, STATUS_OK,
                         files ? "dropped the edits to the files" : "no edits to drop");

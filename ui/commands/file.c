@@ -1,5 +1,6 @@
 /* `save` and `reload`. */
 #include "qos/draft.h"
+#include "sm/push.h"
 #include "sm/read.h"
 #include "ui/command.h"
 
@@ -180,11 +181,44 @@ static bool write_files(struct call *call, struct config *config, const char *fo
     return written;
 }
 
+/* The files would go on giving the tables after the push has taken itself back. */
+static bool check_no_trial(struct call *call)
+{
+    struct pusher *pusher = call->session->pusher;
+    return !pusher || !pusher_awaits_confirmation(pusher) ||
+           fail(&call->result, "not saved: the last push waits to be confirmed; confirm it first");
+}
+
+static bool may_switch_qos_on(struct call *call)
+{
+    struct label effect = label_printf(
+        "QoS is off in opensm.conf. Saving turns it on, so OpenSM's next heavy sweep programs "
+        "every port from the files%s",
+        call->session->config->policy.present ? " and puts the policy in force" : "");
+    return call_ask(call, "%s. Save anyway?", effect.text) ||
+           fail(&call->result, "not saved: %s (\"save --force\" allows that)", effect.text);
+}
+
+static struct config *files_to_save_in_place(struct call *call, struct adoption *adoption)
+{
+    if (!check_no_trial(call) || !call_files_are_current(call))
+        return NULL;
+    struct config *files = files_with_tables(call, adoption);
+    if (!files || !adoption->qos_switched_on || call_flag(call, "force") ||
+        !call->session->config->documents[CONFIG_OPENSM].text)
+        return files;
+    /* The question waits, so they are made again. */
+    config_free(files);
+    return may_switch_qos_on(call) ? files_with_tables(call, adoption) : NULL;
+}
+
 /* These two free `files`. */
 static bool save_copy(struct call *call, struct config *files, const char *folder,
                       const struct adoption *adoption)
 {
     bool written = write_files(call, files, folder, adoption);
+    if (written && adoption->scopes)
+        error_set(&call->result, "%s, given this policy with -Y", call->result.text);
     config_free(files);
     return written;
 }
@@ -213,15 +247,16 @@ static enum status save(struct call *call)
         return STATUS_USAGE;
     if (session->fabric && !read_live_tables(call))
         return STATUS_FAILED;
-    struct config *files = files_with_tables(call, &adoption);
+    const char *folder = call->argc ? call->argv[0] : NULL;
+    bool elsewhere = folder && !is_home(session->config, folder);
+    struct config *files =
+        elsewhere ? files_with_tables(call, &adoption) : files_to_save_in_place(call, &adoption);
     if (!files)
         return STATUS_FAILED;
 
     const struct fabric *fabric = session->fabric;
     bool leaves_rows = fabric && config_adopts_live(session->config, fabric) &&
                        draft_routing(fabric, session->config) == ROUTING_TORUS;
-    const char *folder = call->argc ? call->argv[0] : NULL;
-    bool elsewhere = folder && !is_home(session->config, folder);
     if (!(elsewhere ? save_copy : save_in_place)(call, files, folder, &adoption))
         return STATUS_FAILED;
     if (leaves_rows)
@@ -248,7 +283,8 @@ static enum status reload(struct call *call)
 
 static const struct flag save_flags[] = {
     {"live", NULL, "also save the tables that the ports hold, where they differ from the files"},
-    {"force", NULL, "save even a file that OpenSM would drop"},
+    {"force", NULL,
+     "save even a file that OpenSM would drop, or one in which QoS must be turned on"},
     {NULL},
 };
 

@@ -167,6 +167,8 @@ static enum status path(struct call *call)
     struct path_request request;
     if (!read_request(call, &request))
         return STATUS_USAGE;
+    if (!call_files_are_current(call))
+        return STATUS_FAILED;
     return call_attach(call) ? answer_on_fabric(call, &request) : answer_from_files(call, &request);
 }
 

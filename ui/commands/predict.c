@@ -19,6 +19,7 @@ struct subjects {
     struct subject **at;
     size_t count, capacity;
     struct map by_tables; /* owns them */
+    bool fitted;          /* a table from the flags was folded or cut */
 };
 
 /* What the flags say; it is laid over each subject, as a what-if. */
@@ -74,6 +75,17 @@ static struct forecast overlay(struct forecast base, const struct what_if *what_
     return base;
 }
 
+/* A table from the flags becomes what `set` would stage. True if that changes it. */
+static bool fit_table(struct vlarb *table, unsigned vls, unsigned room)
+{
+    struct vlarb given = *table;
+    *table = vlarb_fit(&given, vls, room);
+    vlarb_trim(&given);
+    vlarb_trim(table);
+    return given.count != table->count ||
+           memcmp(given.entry, table->entry, given.count * sizeof *given.entry) != 0;
+}
+
 static bool same_forecast(const struct forecast *a, const struct forecast *b)
 {
     return a->busy == b->busy && a->mtu == b->mtu && a->bits_per_second == b->bits_per_second &&
@@ -112,6 +124,8 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
 {
     static const enum port_type types[] = {PORT_SWE, PORT_CA, PORT_SW0, PORT_RTR};
     const struct config *config = call->session->config;
+    if (!call_files_are_current(call))
+        return STATUS_FAILED;
     if (!config->documents[CONFIG_OPENSM].text)
         return call_end(call, STATUS_USAGE,
                         "nothing to predict: give tables (--low 0:64,1:192), a file "
@@ -130,6 +144,8 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
         vlarb_trim(&base.arbitration.high);
         vlarb_trim(&base.arbitration.low);
         struct forecast forecast = overlay(base, what_if);
+        subjects->fitted |= fit_table(&forecast.arbitration.high, lanes, VLARB_ENTRIES);
+        subjects->fitted |= fit_table(&forecast.arbitration.low, lanes, VLARB_ENTRIES);
         subject_for(subjects, &forecast)->types |= 1U << types[i];
     }
     if (!config->settings.qos)
@@ -151,6 +167,11 @@ static bool add_port(struct port *port, const struct what_if *what_if, struct su
     if (!base.busy && !port_has_table(port, TABLE_SL2VL))
         base.busy = arbitration_weighted_vls(&base.arbitration);
     struct forecast forecast = overlay(base, what_if);
+    struct arbitration *tables = &forecast.arbitration;
+    if (what_if->high)
+        subjects->fitted |= fit_table(&tables->high, port->vls, port_table_cap(port, TABLE_HIGH));
+    if (what_if->low)
+        subjects->fitted |= fit_table(&tables->low, port->vls, port_table_cap(port, TABLE_LOW));
     struct subject *subject = subject_for(subjects, &forecast);
     *vec_add(&subject->ports) = port;
     subject->drafted |= !tables_are_empty(&port->draft);
@@ -266,6 +287,10 @@ static enum status run_predict(struct call *call)
         status = from_flags(call, &what_if, &subjects);
     else
         status = from_files(call, &what_if, &subjects, warnings);
+    if (subjects.fitted)
+        json_array_append_new(warnings,
+                              json_string("the table given was folded onto the lanes that run, or "
+                                          "cut to the port's room, as a push would do"));
     if (status == STATUS_OK && subjects.count)
         (call->json ? print_json : print_text)(call, &subjects, warnings);
     json_decref(warnings);

@@ -165,21 +165,42 @@ static bool await_confirmation(struct call *call, struct push_report *report)
     return confirmed;
 }
 
-#define QOS_IS_OFF "QoS is off in the files, so OpenSM would program no table (-Q turns it on)"
+/* A job that runs unattended must not pass because its file is missing or misread. */
+static bool check_has_settings(struct call *call)
+{
+    const struct config *config = call->session->config;
+    return config->settings.qos || config->documents[CONFIG_OPENSM].text ||
+           fail(&call->result, "there is no %s: name one with -F, or give -Q for OpenSM's defaults",
+                config_path(config, CONFIG_OPENSM));
+}
+
+static bool explain_qos_off(const struct config *config, const char *outcome, struct error *result)
+{
+    const struct finding *error = config_first_error(config, CONFIG_OPENSM);
+    if (error)
+        return fail(result, "%s: QoS is off as OpenSM reads the file, which has errors: %s: %s",
+                    outcome, check_place(config, error).text, error->message);
+    error_set(result,
+              "%s: QoS is off in the files, so OpenSM would program no table (-Q turns it on)",
+              outcome);
+    return true;
+}
 
 static enum status run_apply(struct call *call)
 {
     struct push_request request;
     struct push_report report = {0};
     struct port_list ports = {0};
-    if (!pushing_request(call, &request) ||
+    if (!call_files_are_current(call))
+        return STATUS_FAILED;
+    if (!pushing_request(call, &request) || !check_has_settings(call) ||
         (call->argc && !call_target(call, call->argv[0], &ports)))
         return STATUS_USAGE;
-    bool applied = true;
+    bool applied;
     if (call->session->config->settings.qos)
         applied = push_files(call->session->pusher, call->argc ? &ports : NULL, &request, &report);
     else
-        error_set(&report.result, "nothing to write: " QOS_IS_OFF);
+        applied = explain_qos_off(call->session->config, "nothing to write", &report.result);
     vec_free(&ports);
     if (applied && report.id && request.confirm_seconds && call->front->caller == CALLER_SHELL)
         applied = await_confirmation(call, &report);
@@ -227,11 +248,28 @@ static void print_differences(struct call *call, const struct change_groups *gro
     json_decref(differences);
 }
 
+static bool judge_differences(struct call *call, size_t differing, size_t unread)
+{
+    struct error *result = &call->result;
+    if (differing)
+        error_set(result, "%s off the files", text_count(differing, "port").text);
+    else
+        error_set(result, "the ports%s match the files", unread ? " that were read" : "");
+    if (push_table_error(call->session->config))
+        error_set(result, "%s, as OpenSM reads them: check lists their errors", result->text);
+    if (unread)
+        error_set(result, "%s; %s not read", result->text, text_count(unread, "port").text);
+    bool whole = call->argc || call_saw_whole_fabric(call, result);
+    return whole && !differing && !unread;
+}
+
 static enum status run_diff(struct call *call)
 {
     struct port_list ports = {0}, unread = {0};
     struct change_groups groups = {0};
-    if (call->argc && !call_target(call, call->argv[0], &ports))
+    if (!call_files_are_current(call))
+        return STATUS_FAILED;
+    if (!check_has_settings(call) || (call->argc && !call_target(call, call->argv[0], &ports)))
         return STATUS_USAGE;
     bool qos = call->session->config->settings.qos;
     size_t differing = 0;
@@ -240,25 +278,12 @@ static enum status run_diff(struct call *call)
                                        &call->front->progress, &groups, &unread);
     print_differences(call, &groups, &unread);
 
-    if (!qos)
-        error_set(&call->result, "nothing to compare: " QOS_IS_OFF);
-    else if (differing)
-        error_set(&call->result, "%s off the files", text_count(differing, "port").text);
-    else
-        error_set(&call->result, "the ports%s match the files",
-                  unread.count ? " that were read" : "");
-    if (qos && push_table_error(call->session->config))
-        error_set(&call->result, "%s, as OpenSM reads them: check lists their errors",
-                  call->result.text);
-    if (unread.count)
-        error_set(&call->result, "%s; %s not read", call->result.text,
-                  text_count(unread.count, "port").text);
-    bool whole = !qos || call->argc || call_saw_whole_fabric(call, &call->result);
-    enum status status = differing || unread.count || !whole ? STATUS_FAILED : STATUS_OK;
+    bool clean = qos ? judge_differences(call, differing, unread.count)
+                     : explain_qos_off(call->session->config, "nothing to compare", &call->result);
     change_groups_free(&groups);
     vec_free(&unread);
     vec_free(&ports);
-    return status;
+    return clean ? STATUS_OK : STATUS_FAILED;
 }
 
 struct label pushing_time_text(double seconds)

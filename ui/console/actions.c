@@ -111,6 +111,9 @@ static void quit(struct console *console, void *state)
         summary = pusher_summary(session->pusher);
     /* A simulated fabric ends with the program, and leaves nothing behind to warn of. */
     bool lasting = !session_is_simulated(session);
+    bool has_real_files = lasting;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        has_real_files |= session->options.files.path[file] != NULL;
     struct error losses = {""};
     add_sentence(&losses, console->jobs.queue.count, "A command is still running.");
     add_sentence(&losses, summary.edited,
@@ -119,7 +122,8 @@ static void quit(struct console *console, void *state)
                      .text);
     add_sentence(&losses, summary.rules_edited,
                  "The edits to the policy or the partitions are not pushed.");
-    add_sentence(&losses, !summary.rules_edited && lasting && config_is_dirty(session->config),
+    add_sentence(&losses,
+                 !summary.rules_edited && has_real_files && config_is_dirty(session->config),
                  "The files have edits that are not saved, and will be lost.");
     add_sentence(&losses, summary.confirm_in >= 0,
                  "The last push is not confirmed, and will be taken back.");

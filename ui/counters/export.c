@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <math.h>
 
-/* A run that lasts looks for new cables and tables this often, or at this pace if that is slower.
+/* A run that lasts looks at cables, tables and files this often, or at this pace if that is slower.
  */
 #define REFRESH_SECONDS 10.0
 #define REFRESHED_PORTS_A_SECOND 200.0
@@ -71,21 +71,42 @@ static bool read_flags(struct export *export)
            call_flag_uint(call, "count", UINT32_MAX, &export->count);
 }
 
+/* A port that has gone down or away stays, so that an alert on it does not clear by itself. */
+static void update_ports(struct export *export)
+{
+    struct session *session = export->call->session;
+    struct port_list ports = {0};
+    if (!target_ports(session->fabric, session->config, export->target, &ports,
+                      &(struct error){""})) {
+        vec_free(&ports);
+        return;
+    }
+    bool *listed = xcalloc(session->fabric->ports.count, sizeof *listed);
+    vec_each (port, &ports)
+        listed[(*port)->index] = true;
+    vec_each (port, &export->ports)
+        if (!listed[(*port)->index] && !((*port)->node->present && port_carries_traffic(*port)))
+            *vec_add(&ports) = *port;
+    qsort(ports.at, ports.count, sizeof *ports.at, port_compare);
+    free(listed);
+    vec_free(&export->ports);
+    export->ports = ports;
+}
+
 /* A session that is live keeps its own model fresh. */
 static void refresh(struct export *export)
 {
     struct session *session = export->call->session;
-    struct port_list ports = {0};
     struct error error;
     if (session_now(session) < export->refresh_due)
         return;
     bool again = export->refresh_due > 0;
     if (again && !session->live && !session->master && !session_rediscover(session, &error))
         session_log(session, SEVERITY_WARNING, "%s", error.text);
-    if (again && target_ports(session->fabric, session->config, export->target, &ports, &error)) {
-        vec_free(&export->ports);
-        export->ports = ports;
-    }
+    if (again && export->call->front->caller == CALLER_SHELL)
+        pusher_follow_files(session->pusher);
+    if (again)
+        update_ports(export);
     read_ports(session, &export->ports, READ_OVERVIEW | (session->live ? READ_MISSING : 0),
                PRIORITY_OPERATOR, NULL);
     export->refresh_due =

@@ -254,6 +254,7 @@ static void drop_edits(struct console *console, void *state)
         edited += !tables_are_empty(&ports->at[i]->draft);
         draft_revert(fabric, ports->at[i]);
     }
+    review_take_back_keys(console_session(console));
     console_say(console, SEVERITY_NOTE, "Dropped the edits to %s.",
                 text_count(edited, "port").text);
 }

@@ -36,6 +36,7 @@ struct pusher {
     bool busy; /* it has its turn to write */
     unsigned confirm_id;
     double confirm_by; /* by session_now() */
+    bool has_lapsed;
     struct worker worker;
 
     struct config *in_force; /* the files that the other master is believed to have read */
@@ -43,7 +44,10 @@ struct pusher {
     bool rules_edited;
     uint64_t rules_revision;
 
-    struct intent saved; /* the files as they are on disk */
+    struct intent saved;           /* the files as they are on disk */
+    enum config_file changed_file; /* by someone else, at the last look; or CONFIG_FILES */
+    double files_seen;
+    uint64_t files_revision;
     struct drift drift;
     size_t edited_ports;
     uint64_t edited_revision;
@@ -63,6 +67,8 @@ struct attempt {
     bool from_files;    /* its tables need no saving */
     bool files_touched; /* the rules may no longer be the old ones */
     bool files_owed;    /* the old rules could not be put back */
+    bool under_edits;   /* a table or file that it changed has later edits, made on the old one */
+    bool undone_saved;  /* the files on disk give a table that it has taken back */
     bool unproven;      /* no path tells the new rules from the old */
 };
 
@@ -107,6 +113,10 @@ bool push_staged(struct attempt *attempt);
 /* The rest go between attempt_begin() and attempt_end(). */
 bool push_record(struct attempt *attempt);
 bool attempt_may_push(const struct attempt *attempt);
+/* After a port's tables were written: brings its draft up to date. */
+void attempt_settle_draft(struct attempt *attempt, const struct port_change *change);
+/* Adds to the result what could bring the replaced values back. */
+void attempt_tell_leftovers(const struct attempt *attempt);
 void attempt_tell_monitor(const struct attempt *attempt, const char *verb);
 /* Once the report has every port. */
 void attempt_explain_failure(struct attempt *attempt, const struct error *cause);
@@ -162,7 +172,8 @@ enum opensm_place {
 
 enum opensm_place opensm_find(struct attempt *attempt);
 bool opensm_reload(struct attempt *attempt, struct error *error);
-/* Asks the SA for a path that tells the two apart, until it answers by `new`. */
+/* For each of the record's files, asks the SA for a path that tells the two apart, until it answers
+ * by `new`. */
 bool probe_confirm(struct attempt *attempt, const struct config *old, const struct config *new,
                    struct error *error);
 
