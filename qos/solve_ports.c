@@ -142,3 +142,19 @@ size_t solve_stage(struct fabric *fabric, const struct port_list *ports,
     vec_free(&kinds);
     return staged;
 }
+
+uint16_t solve_blocked_vls(const struct port_list *ports, const struct solution *solution)
+{
+    uint16_t mapped = 0;
+    vec_each (port, ports)
+        mapped |= port_mapped_vls(*port, STAGE_DRAFT);
+    return mapped & ~arbitration_weighted_vls(&solution->arbitration);
+}
+
+struct label solve_staged_text(const struct solution *solution, uint16_t blocked)
+{
+    if (!blocked)
+        return solve_verdict(solution);
+    return label_printf("%s; SLs that map to VL%s would have no weight",
+                        solve_verdict(solution).text, text_bit_ranges(blocked).text);
+}

@@ -17,6 +17,7 @@ struct review {
 
     bool has_files; /* `findings` are of the files as they are now */
     struct findings findings;
+    size_t errors;
     uint64_t revision;
     struct survey *survey; /* the pass under way */
     bool surveyed;
@@ -78,6 +79,7 @@ static void publish(struct review *review, struct survey *finished)
     if (finished)
         survey_end(finished, &review->findings);
     check_sort(&review->findings);
+    review->errors = findings_count(&review->findings, SEVERITY_ERROR);
     review->has_files = true;
     review->revision++;
 }
@@ -117,6 +119,11 @@ bool review_is_current(const struct session *session)
 uint64_t review_revision(const struct session *session)
 {
     return session->review ? session->review->revision : 0;
+}
+
+size_t review_error_count(const struct session *session)
+{
+    return session->review ? session->review->errors : 0;
 }
 
 struct label review_status(const struct session *session)

@@ -20,6 +20,7 @@ struct watch {
     struct port *focus;
     size_t next_link, next_table;
     uint64_t rounds;
+    VEC(bool) announced_up; /* by port index */
     bool reported_gone;
 };
 
@@ -68,6 +69,20 @@ static void log_change(struct session *session, const struct port *port)
                 port_name(port).text, link_is_up(port) ? "came up" : "went down");
 }
 
+/* From the model, since a master's sweep or another command may be the first to see a change. */
+static void announce_links(struct watch *watch)
+{
+    const struct port_list *ports = &watch->session->fabric->ports;
+    for (size_t i = 0; i < ports->count; i++) {
+        const struct port *port = ports->at[i];
+        if (i == watch->announced_up.count)
+            *vec_add(&watch->announced_up) = link_is_up(port);
+        if (port->node->present && watch->announced_up.at[i] != link_is_up(port))
+            log_change(watch->session, port);
+        watch->announced_up.at[i] = link_is_up(port);
+    }
+}
+
 /* Reads some PortInfo, and says whether the cabling or an address may have changed. */
 static bool poll_links(struct watch *watch)
 {
@@ -86,8 +101,6 @@ static bool poll_links(struct watch *watch)
     bool changed = false;
     for (size_t i = 0; i < ports.count; i++) {
         const struct port *port = ports.at[i];
-        if (before[i].up != link_is_up(port))
-            log_change(session, port);
         changed |= before[i].up != link_is_up(port) || before[i].lid != port->lid ||
                    before[i].stale != port->node->stale;
     }
@@ -123,6 +136,7 @@ void watch_round(struct watch *watch)
     struct session *session = watch->session;
     struct error error;
     bool changed = poll_links(watch);
+    announce_links(watch);
     if (engine_port_is_gone(session->engine)) {
         report_gone(watch);
         return;
@@ -162,6 +176,7 @@ struct watch *watch_start(struct session *session)
 {
     struct watch *watch = xcalloc(1, sizeof *watch);
     watch->session = session;
+    announce_links(watch);
     if (session->options.stepped_clock) {
         watch_round(watch);
     } else {
@@ -184,5 +199,6 @@ void watch_stop(struct watch *watch)
         return;
     worker_stop(&watch->background);
     worker_stop(&watch->foreground);
+    vec_free(&watch->announced_up);
     free(watch);
 }

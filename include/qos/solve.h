@@ -45,6 +45,11 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
 /* "within 0.2 points of the wanted shares", or that these are only the nearest tables. */
 struct label solve_verdict(const struct solution *solution);
 
+/* Bit n: an SL of these ports maps to VL n, which the solution gives no weight. */
+uint16_t solve_blocked_vls(const struct port_list *ports, const struct solution *solution);
+/* The verdict, and those VLs. */
+struct label solve_staged_text(const struct solution *solution, uint16_t blocked);
+
 /* Solves for each port's own room and stages both tables, and the limit if there is a priority VL;
  * on failure, nothing. Ports without arbitration tables are passed over. `worst` is the solution
  * that misses most. Returns the number of ports staged, 0 on failure. */

@@ -83,6 +83,8 @@ void monitor_note_push(struct monitor *monitor, const struct port_list *ports, c
 uint64_t monitor_revision(const struct monitor *monitor);
 /* Up to this load a link counts as idle. */
 #define IDLE_LOAD 0.005
+/* Arbitration decides nothing until a link is about this full. */
+#define FULL_LOAD 0.95
 
 /* These three are cheap enough to rank a whole fabric by. */
 struct figure monitor_load(const struct monitor *monitor, const struct port *port);

@@ -11,6 +11,8 @@ const struct findings *review_findings(struct session *session);
 bool review_is_current(const struct session *session);
 /* Goes up whenever review_findings() gives a new list. */
 uint64_t review_revision(const struct session *session);
+/* The errors in the latest list; it does no work. */
+size_t review_error_count(const struct session *session);
 /* What those findings leave out: "checking the ports", "12 ports not read yet", or nothing. */
 struct label review_status(const struct session *session);
 /* Appends the same, complete and up to date. It yields the lock. */

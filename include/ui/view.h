@@ -85,6 +85,9 @@ void console_say(struct console *console, enum severity severity, const char *fo
  * of more than a line opens in a pager. */
 void console_run(struct console *console, const char *format, ...) PRINTF_LIKE(2);
 
+/* Moves a replay by steps of ten seconds. */
+void console_seek(struct console *console, int steps);
+
 /* Asks for a line of text with readline's editing; `state` is the current view's. */
 struct question {
     const char *prompt;

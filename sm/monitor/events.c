@@ -22,6 +22,13 @@ static struct effect *effect_on(const struct event *event, const struct port *po
     return NULL;
 }
 
+/* A list that is not full has every port that was pushed. */
+bool event_missed_port(const struct event *push, const struct port *port)
+{
+    const struct effect *effect = effect_on(push, port);
+    return effect ? !effect->pushed : push->port_count < EVENT_PORTS;
+}
+
 const struct event *monitor_last_push(const struct monitor *monitor, const struct port *port)
 {
     const struct event *event;

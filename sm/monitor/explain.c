@@ -195,16 +195,18 @@ static bool look_at_last_push(struct inquiry *inquiry)
     const struct port *port = inquiry->port;
     const struct event *push = monitor_last_push(inquiry->monitor, NULL);
     struct comparison comparison;
+    if (push && event_missed_port(push, port)) {
+        say(inquiry, "other-port", SEVERITY_HINT,
+            "The last push did not write to this port. Weights act on what a port sends, so set "
+            "them at the sending end of the link.");
+        return false;
+    }
     if (!push || !monitor_compare(inquiry->monitor, push, port, &comparison))
         return false;
     const struct tuning *before = &comparison.before.tuning, *after = &comparison.after.tuning;
     struct tuning now = tuning_of(port);
 
-    if (!comparison.pushed) {
-        say(inquiry, "other-port", SEVERITY_HINT,
-            "The last push did not write to this port. Weights act on what a port sends, so set "
-            "them at the sending end of the link.");
-    } else if (!tuning_equal(after, &now)) {
+    if (!tuning_equal(after, &now)) {
         say(inquiry, "overwritten", SEVERITY_WARNING,
             "The port no longer holds what was pushed: another subnet manager may have put its own "
             "tables back.");

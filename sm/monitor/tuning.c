@@ -56,7 +56,9 @@ void traffic_predict_lanes(struct traffic *traffic, const struct tuning *tuning,
                            const struct port *port, enum low_turn low_turn)
 {
     double share[DATA_VLS];
-    if (traffic->vl_transmit[0].kind != FIGURE_UNSUPPORTED ||
+    /* Below a full link the programs divide it, and the tables say nothing of how. */
+    bool partly_used = traffic->load.value > IDLE_LOAD && traffic->load.value < FULL_LOAD;
+    if (partly_used || traffic->vl_transmit[0].kind != FIGURE_UNSUPPORTED ||
         !figure_has_value(traffic->transmit) || !tuning_predict(tuning, port, 0, low_turn, share))
         return;
     for (unsigned vl = 0; vl < DATA_VLS; vl++)

@@ -203,7 +203,8 @@ struct label pusher_status(struct pusher *pusher, enum severity *severity)
                  label_printf(":confirm within %.0f s", ceil(summary.confirm_in)));
     add_unfinished(&status, pusher);
 
-    const char *fate = pusher->session->options.read_only ? "what-if" : "not pushed";
+    const struct session_options *options = &pusher->session->options;
+    const char *fate = options->read_only || options->replay ? "what-if" : "not pushed";
     if (summary.edited)
         add_news(&status, SEVERITY_HINT,
                  label_printf("%s %s", text_count(summary.edited, "edit").text, fate));

@@ -228,6 +228,14 @@ bool push_confirm(struct pusher *pusher, struct push_report *report)
     return confirmed;
 }
 
+static bool flip_back(struct attempt *attempt, unsigned id)
+{
+    bool flipped = undo_entry(attempt, journal_find(&attempt->pusher->journal, id));
+    if (flipped)
+        error_set(attempt->error, "back at the earlier setting; %s", attempt->error->text);
+    return flipped;
+}
+
 static bool flip(struct attempt *attempt)
 {
     const struct push_entry *head = pusher_flip_entry(attempt->pusher);
@@ -236,7 +244,7 @@ static bool flip(struct attempt *attempt)
     if (!head)
         return fail(attempt->error, "nothing to flip: push something first");
     if (head->state == PUSH_LIVE)
-        return undo_entry(attempt, journal_find(&attempt->pusher->journal, head->id));
+        return flip_back(attempt, head->id);
 
     unsigned id = head->id;
     if (!pusher_load(attempt->pusher, id, true, &attempt->record, attempt->error))

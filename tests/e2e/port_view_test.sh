@@ -185,4 +185,27 @@ test_two_hosts_with_awkward_names() {
     quit_console
 }
 
+test_wanted_shares_name_the_lanes_that_they_leave_out() {
+    start_demo 80 24
+    press 2 %
+    await_screen 'Wanted shares of VL0-3'
+    type_text '0=50 1=30 2=20'
+    keys Enter
+    await_screen 'SLs that map to VL3 would'
+    quit_console
+}
+
+test_an_edit_to_a_named_file_is_not_lost_unasked() {
+    echo 'qos TRUE' >opensm.conf
+    start_demo 80 24 -F opensm.conf
+    run_command 'option sweep_interval 20'
+    await_screen 'opensm.conf edit not saved'
+    echo '# theirs' >>opensm.conf
+    await_screen 'opensm.conf changed'
+    press q
+    await_screen 'The files have edits that are not saved'
+    press y
+    expect_console_ended 0
+}
+
 run_tests

@@ -32,6 +32,24 @@ test_a_push_and_a_mark_are_on_the_chart() {
     quit_console
 }
 
+test_a_mark_beside_a_push_stays_and_other_ports_say_where_it_went() {
+    start_demo 80 24
+    keys 3
+    run_command 'mark start'
+    await_screen 'marked: start'
+    push_and_wait 6
+    await_screen '◆▼push 1'
+    run_command 'port leaf1/P10'
+    keys 3
+    await_screen '▼elsewhere, push 1'
+    keys y
+    await_screen 'The last push did not write to this port'
+    run_command 'why gpu02'
+    await_screen 'Tune the weights there\.'
+    keys q
+    quit_console
+}
+
 test_the_list_sorts_filters_pins_and_drills_down() {
     start_demo 80 24
     keys 3 o
@@ -79,7 +97,9 @@ test_what_is_not_measured_is_said() {
     run_command 'port gpu03'
     keys 3
     await_screen 'predicted: its SL counters do not add up'
-    await_screen 'VL1 +~[0-9.]+ Gb/s +~50.0%'
+    await_screen 'split, if full'
+    await_screen 'VL1 +50.0%'
+    await screen_lacks '~[0-9.]+ Gb/s'
     run_command 'port spine1/P3'
     keys 3
     await_screen 'VL0 +saturated'
@@ -96,7 +116,7 @@ test_what_is_not_measured_is_said() {
 test_the_chart_moves_by_itself() {
     start_console 80 24 "$IBQOS" --demo
     press 3
-    await_screen '█{3} +(predicted|wait ticks)'
+    await_screen '█{3} +(predicted|VL waits)'
     quit_console
 }
 
@@ -119,8 +139,11 @@ test_a_recording_plays_pauses_and_seeks() {
     await_screen 's ago, push 1: low'
     keys 4
     await_screen 'No files are open'
-    keys 3 Left
+    keys F7
+    await_screen 'paused at 0:10'
+    keys F8 3 Left m
     await_screen 'VL1 +60.0 Gb/s'
+    await_screen 'mark: not in a replay'
     quit_console
 }
 

@@ -119,9 +119,7 @@ static void memory_and_descriptors_stay_flat(void **state)
     print_message("%s: heap %zu -> %zu bytes, descriptors %zu -> %zu\n",
                   text_count(hours, "simulated hour").text, heap, heap_after, open, open_after);
     session_close(session);
-    /* The allocator's caches count as in use, and wander. A leak would cost a block, 32 bytes or
-     * more, in each round, so a long run is allowed one byte a round. */
-    assert_in_range(heap_after, 1, heap + SLACK_BYTES + (hours - 1) * HOUR_ROUNDS);
+    assert_in_range(heap_after, 1, heap + SLACK_BYTES);
     assert_int_equal(open_after, open);
 }
 

@@ -135,6 +135,18 @@ static void losing_the_local_port_keeps_the_draft(void **state)
     assert_int_equal(port->draft.limit, 7);
 }
 
+static void a_master_announces_a_lost_link_too(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    session_go_live(session);
+    rig_ok(session, "cable gpu03 pull");
+    rig_sweep(session);
+    session_sleep(session, 2);
+    assert_true(rig_logged(session, "the link at leaf1/P3 went down"));
+    session_close(session);
+}
+
 #define on_fabric(test) cmocka_unit_test_setup_teardown(test, open_fabric, close_fabric)
 
 int main(void)
@@ -144,6 +156,7 @@ int main(void)
         on_fabric(an_overview_reads_a_few_rows_and_leaves_the_rest_unknown),
         on_fabric(a_silent_node_costs_one_request_and_is_stale),
         on_fabric(drift_and_cables_are_noticed),
+        cmocka_unit_test(a_master_announces_a_lost_link_too),
         on_fabric(the_master_is_found),
         on_fabric(losing_the_local_port_keeps_the_draft),
     };

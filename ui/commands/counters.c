@@ -50,8 +50,9 @@ static enum status run_mark(struct call *call)
         length > 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
     char *bare = xstrndup(text + quoted, length - 2 * (size_t)quoted);
     monitor_mark(call->session->monitor, bare);
+    call_end(call, STATUS_OK, "marked: %s", text_sanitized(bare).text);
     free(bare);
-    return call_end(call, STATUS_OK, "marked");
+    return STATUS_OK;
 }
 
 static enum status set_pins(struct call *call, bool pinned)

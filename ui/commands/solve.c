@@ -61,21 +61,6 @@ static void print_solution(struct call *call, const struct wanted_shares *wanted
             wanted->priority);
 }
 
-/* The verdict, and the VLs in use that the new tables leave out. */
-static struct error staged_detail(const struct port_list *ports, const struct solution *solution)
-{
-    uint16_t mapped = 0;
-    for (size_t i = 0; i < ports->count; i++)
-        mapped |= port_mapped_vls(ports->at[i], STAGE_DRAFT);
-    uint16_t blocked = mapped & ~arbitration_weighted_vls(&solution->arbitration);
-    struct error detail;
-    error_set(&detail, "%s", solve_verdict(solution).text);
-    if (blocked)
-        error_set(&detail, "%s; SLs that map to VL%s would have no weight", detail.text,
-                  text_bit_ranges(blocked).text);
-    return detail;
-}
-
 static enum status solve_for_ports(struct call *call, const struct wanted_shares *wanted)
 {
     if (call_flag(call, "mtu") || call_flag(call, "entries"))
@@ -90,7 +75,8 @@ static enum status solve_for_ports(struct call *call, const struct wanted_shares
     if (staged) {
         if (call->front->caller != CALLER_CONSOLE) /* there the Port view shows the draft */
             print_solution(call, wanted, &worst, staged);
-        call_end_staged(call, staged, staged_detail(&ports, &worst).text);
+        call_end_staged(call, staged,
+                        solve_staged_text(&worst, solve_blocked_vls(&ports, &worst)).text);
     }
     vec_free(&ports);
     return staged ? STATUS_OK : STATUS_USAGE;

@@ -2,6 +2,7 @@
 #include "sm/master.h"
 #include "sm/monitor/replay.h"
 #include "sm/push.h"
+#include "sm/review.h"
 #include "ui/console/frame.h"
 
 enum {
@@ -133,7 +134,10 @@ void bars_draw_status(struct console *console, struct rect area)
 
 void bars_draw_tabs(struct console *console, struct rect area)
 {
-    int needed = 0;
+    size_t count = review_error_count(console->session);
+    struct label errors = count ? label_printf("%s%zu", glyph_of_severity(SEVERITY_ERROR), count)
+                                : (struct label){""};
+    int needed = text_columns(errors.text);
     for (int id = 0; id < VIEW_COUNT; id++)
         needed += text_columns(views[id]->name) + (int)strlen("[1 ]");
     struct pen pen = pen_at(area, 0, 0);
@@ -145,6 +149,8 @@ void bars_draw_tabs(struct console *console, struct rect area)
             pen_print(&pen, ROLE_KEY, " %d ", id + 1);
             pen_print(&pen, ROLE_TAB, "%.*s ", needed > area.width ? 4 : 20, views[id]->name);
         }
+        if (id == VIEW_CHECKS)
+            pen_print(&pen, ROLE_ERROR, "%s", errors.text);
         console->tabs[id] = (struct rect){area.x + start, area.y, pen.x - start, 1};
     }
 }
@@ -190,6 +196,12 @@ static void add_view_keys(const struct console *console, struct pieces *pieces)
     add_consoles_own(console, pieces, "push", ALWAYS);
     add_consoles_own(console, pieces, "undo", 1);
     add_consoles_own(console, pieces, "save", has_unsaved(console->session) ? 1 : 4);
+    /* The Traffic view has a line for these, with handier keys. */
+    if (console->session->options.replay && console->view != VIEW_TRAFFIC) {
+        add_consoles_own(console, pieces, "replay-pause", 1);
+        add_consoles_own(console, pieces, "replay-back", 1);
+        add_consoles_own(console, pieces, "replay-on", 1);
+    }
     size_t first = pieces->count;
     const struct view *view = views[console->view];
     for (const struct action *action = view->actions; action && action->name; action++) {
@@ -238,6 +250,10 @@ static void add_current_keys(const struct console *console, struct pieces *piece
         add_key(pieces, "Esc", "close", ALWAYS);
         add_key(pieces, "Down", "scroll", 1);
         add_key(pieces, "Up", "scroll", 1);
+        if (console->pager.lines.count) {
+            add_key(pieces, "Left", "sideways", 1);
+            add_key(pieces, "Right", "sideways", 1);
+        }
         add_key(pieces, "Space", "page", 1);
         add_key(pieces, "End", "the end", 2);
     } else {

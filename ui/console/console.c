@@ -1,6 +1,7 @@
 /* The loop, and what the console does for views. */
 #include "sm/master.h"
 #include "sm/monitor.h"
+#include "sm/review.h"
 #include "sm/sim.h"
 #include "ui/console/frame.h"
 #include "ui/console/guard.h"
@@ -158,14 +159,15 @@ static void draw(struct console *console)
     chrome_draw(console, canvas_begin(size.width, size.height));
 }
 
-/* Each key sees the layout that the one before it left, however fast they come. */
-static void handle_keys(struct console *console)
+/* Each key sees the layout that the one before it left, however fast they come. False if none came.
+ */
+static bool handle_keys(struct console *console)
 {
     double until = monotonic_seconds() + BUSY_TICK;
     struct key key;
     for (bool first = true; !console->quitting && monotonic_seconds() < until; first = false) {
         if (!terminal_read_key(&key))
-            return;
+            return !first;
         lock_take(&console->session->lock);
         if (!first && !console->prompt.open)
             draw(console);
@@ -173,6 +175,7 @@ static void handle_keys(struct console *console)
         lock_release(&console->session->lock);
     }
     terminal_wake();
+    return true;
 }
 
 static void run_loop(struct console *console)
@@ -184,9 +187,11 @@ static void run_loop(struct console *console)
         lock_release(lock);
         terminal_show(canvas_picture(), &console->theme);
         unsigned events = terminal_wait(tick);
-        if (!(events & TERMINAL_QUIT))
-            handle_keys(console);
+        bool had_keys = !(events & TERMINAL_QUIT) && handle_keys(console);
         lock_take(lock);
+        /* For the count on the Checks tab, which is not worth a key's time. */
+        if (!had_keys && !console->session->writing)
+            review_findings(console->session);
         if (events & TERMINAL_RELOAD && master_is_active(console->session->master))
             jobs_reload(console);
         else if (events)

@@ -28,7 +28,8 @@ static const struct {
     {"scope", "The ports that an edit goes to."},
     {"predicted", "Worked out by ibqos's model of the arbiter, and marked ~ beside counters."},
     {"measured", "Read from counters. Folded figures are counted by SL, and added up by VL."},
-    {"waits", "The port or VL had packets ready, and could not send them."},
+    {"waits", "Ticks in which packets were ready and not sent. A VL waits for its turn on any full "
+              "link; a port waits only when it can send nothing at all."},
     {"stale", "The node has stopped answering, so what is shown of it may be old."},
     {"SM, SA", "The subnet manager configures the fabric. Its administrator tells hosts which SL "
                "to use for a path, by the policy."},

@@ -33,12 +33,31 @@ static void draw_lines(struct console *console, struct pen *pen)
     pen->y = start + count;
 }
 
+/* Two blanks together make a row of a table, which is scrolled sideways instead. */
+static void add_line(struct pager *pager, const char *text, size_t length, size_t room)
+{
+    int indent = (int)strspn(text, " ");
+    bool is_prose = !memmem(text + indent, length - indent, "  ", 2);
+    int hanging = 0;
+    while (is_prose && length + hanging > room) {
+        const char *blank = memrchr(text, ' ', room - hanging);
+        if (!blank || blank - text <= indent)
+            break;
+        *vec_add(&pager->lines) = xasprintf("%*s%.*s", hanging, "", (int)(blank - text), text);
+        length -= blank + 1 - text;
+        text = blank + 1;
+        hanging = indent + 2;
+    }
+    *vec_add(&pager->lines) = xasprintf("%*s%.*s", hanging, "", (int)length, text);
+}
+
 void pager_open_text(struct console *console, const char *title, const char *text)
 {
     pager_open(console, title, draw_lines);
     while (*text) {
         size_t length = strcspn(text, "\n");
-        *vec_add(&console->pager.lines) = xstrndup(text, length);
+        add_line(&console->pager, text, length,
+                 clamp(console->body.width, SMALLEST_WIDTH, INT_MAX) - 2);
         text += length + !!text[length];
     }
 }

@@ -105,7 +105,7 @@ static void draw_port_mark(struct pen *pen, const struct scene *scene, const str
     else if (isnan(peak))
         pen_print(pen, ROLE_DIM, "%s", up ? "-" : glyph("·", " "));
     else
-        pen_sparkline(pen, peak >= LINK_FULL ? ROLE_WARNING : ROLE_GOOD, &peak, 1, 1);
+        pen_sparkline(pen, peak >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD, &peak, 1, 1);
 }
 
 static void draw_port_marks(struct pen *pen, const struct scene *scene, const struct node *node,
@@ -261,7 +261,7 @@ static void draw_link_state(struct pen *pen, const struct scene *scene, const st
     if (!figure_has_value(peak))
         draw_centred(pen, ROLE_DIM, width, figure_kind_name(peak.kind));
     else
-        draw_centred(pen, peak.value >= LINK_FULL ? ROLE_WARNING : ROLE_GOOD, width, text.text);
+        draw_centred(pen, peak.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD, width, text.text);
 }
 
 static void draw_link(const struct scene *scene, const struct band *band, struct port *port, int x,

@@ -30,9 +30,9 @@ static void draw_load(struct pen *pen, struct figure load, int width)
                   quiet && text_columns(name) > width ? "?" : name);
         return;
     }
-    enum role role = load.value >= LINK_FULL ? ROLE_WARNING : ROLE_GOOD;
+    enum role role = load.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD;
     pen_bar(pen, role, width - PERCENT_WIDTH, load.value);
-    pen_right(pen, load.value >= LINK_FULL ? role : ROLE_TEXT, PERCENT_WIDTH, "%.0f%%",
+    pen_right(pen, load.value >= FULL_LOAD ? role : ROLE_TEXT, PERCENT_WIDTH, "%.0f%%",
               fmin(load.value, 1) * 100);
 }
 

@@ -73,7 +73,9 @@ void learn_open_port(struct console *console, struct learn *learn, const struct 
     else if (!scene_of_port(port, console_session(console)->options.low_turn, &scene, &error))
         console_say(console, SEVERITY_WARNING, "%s", error.text);
     else
-        open_scene(learn, NULL, &scene, label_printf("A copy of %s", port_name(port).text));
+        open_scene(learn, NULL, &scene,
+                   label_printf("A copy of %s%s", port_name(port).text,
+                                tables_are_empty(&port->draft) ? "" : "'s draft"));
 }
 
 void learn_open_menu_row(struct console *console, struct learn *learn, int row)

@@ -24,7 +24,7 @@ static uint16_t busy_lanes(const struct port_state *view, const struct session *
     uint16_t gained = mapped & ~port_mapped_vls(view->port, STAGE_LIVE);
     if (!mapped && !port_has_table(view->port, TABLE_SL2VL))
         return 1;
-    bool observed = !view->all_busy && traffic.load.value >= LINK_FULL && used & mapped;
+    bool observed = !view->all_busy && traffic.load.value >= FULL_LOAD && used & mapped;
     return observed ? (used & mapped) | gained : mapped;
 }
 
@@ -103,7 +103,7 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
     }
     pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " lane    live   draft");
     pen_print(&pen, ROLE_HEADING, "%s", lanes_caption(session, &traffic).text);
-    if (figure_has_value(traffic.load) && traffic.load.value < LINK_FULL)
+    if (figure_has_value(traffic.load) && traffic.load.value < FULL_LOAD)
         pen_print(&pen, ROLE_HINT, ", so weights do not act");
     for (; lanes; lanes &= lanes - 1) {
         unsigned vl = __builtin_ctz(lanes);

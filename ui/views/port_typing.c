@@ -64,11 +64,13 @@ static bool stage_shares(struct console *console, const char *text, bool preview
     size_t staged =
         solve_stage(session->fabric, &ports, &wanted, session->options.low_turn, &worst, error);
     scope_end_edit(view, session->fabric);
-    if (staged && !preview)
-        console_say(console, worst.miss > SOLVE_TOLERANCE ? SEVERITY_WARNING : SEVERITY_NOTE,
-                    "Staged on %s: %s", text_count(staged, "port").text,
-                    solve_verdict(&worst).text);
-    return staged;
+    if (!staged || preview)
+        return staged;
+    uint16_t blocked = solve_blocked_vls(&ports, &worst);
+    console_say(console, blocked || !worst.close_enough ? SEVERITY_WARNING : SEVERITY_NOTE,
+                "Staged on %s: %s", text_count(staged, "port").text,
+                solve_staged_text(&worst, blocked).text);
+    return true;
 }
 
 static void undo_preview(struct console *console, struct port_state *view)
@@ -146,7 +148,11 @@ void port_type_table(struct console *console, void *state)
 void port_type_shares(struct console *console, void *state)
 {
     (void)state;
-    begin(console, "Wanted shares, like 0=50 1=30 2=20", "", stage_shares);
+    uint16_t lanes = port_mapped_vls(port_state_of(console)->port, STAGE_DRAFT);
+    struct label which =
+        lanes ? label_printf(" of VL%s", text_bit_ranges(lanes).text) : (struct label){""};
+    begin(console, label_printf("Wanted shares%s, like 0=50 1=30 ...", which.text).text, "",
+          stage_shares);
 }
 
 static bool accept_input(struct console *console, void *state, const char *text,

@@ -16,7 +16,6 @@ enum {
     WIDE_COLUMNS = LIST_COLUMNS + 2 + COMPARISON_COLUMNS,
     ROWS_FOR_ALL = 34, /* with these, the last push and every reason fit under the chart */
     USUAL_ZOOM = 1,
-    SEEK_SECONDS = 10,
 };
 
 static const double zoom_steps[] = {0.25, 0.5, 1, 2, 5, 15, 30};
@@ -45,12 +44,16 @@ static void draw_replay_line(const struct replay_position *position, struct rect
 {
     struct pen pen = pen_at(area, 1, 0);
     double length = position->end - position->start;
-    const char *keys = glyph("Space pause  ←/→ seek", "Space pause  Left/Right seek");
+    struct label keys = label_printf("%-11s  %s seek",
+                                     position->now >= position->end ? ""
+                                     : position->paused             ? "Space play"
+                                                                    : "Space pause",
+                                     glyph("←/→", "Left/Right"));
     pen_left(&pen, ROLE_TITLE, length < 3600 ? 25 : 29, "%s", replay_position_text(position).text);
     pen_print(&pen, ROLE_TEXT, " ");
-    pen_bar(&pen, ROLE_HINT, area.width - pen.x - text_columns(keys) - 2,
+    pen_bar(&pen, ROLE_HINT, area.width - pen.x - text_columns(keys.text) - 2,
             length > 0 ? (position->now - position->start) / length : 1);
-    pen_print(&pen, ROLE_DIM, " %s", keys);
+    pen_print(&pen, ROLE_DIM, " %s", keys.text);
 }
 
 static void draw_port_heading(const struct console *console, struct rect area)
@@ -180,10 +183,11 @@ static void draw_pushes_page(const struct console *console, struct traffic_state
         return;
     pen_heading(&pen, "Before and after");
     pen.x = 1;
-    pen_wrap(
-        &pen, ROLE_DIM,
-        "No push has been followed on this port. Change a weight in the Port view and press p: "
-        "each VL's rate, share and waiting before and after it will be here.");
+    pen_wrap(&pen, ROLE_DIM, "No push has been followed on this port.%s",
+             console_write_refusal(console)
+                 ? ""
+                 : " Change a weight in the Port view and press p: "
+                   "each VL's rate, share and waiting before and after it will be here.");
 }
 
 static void draw_chart_page(const struct traffic_state *state, struct session *session,
@@ -245,7 +249,7 @@ static void move(struct console *console, void *data, enum motion motion)
     const struct session *session = console_session(console);
     bool sideways = motion == MOTION_LEFT || motion == MOTION_RIGHT;
     if (sideways && session->options.replay)
-        console_run(console, "seek %+d", motion == MOTION_LEFT ? -SEEK_SECONDS : SEEK_SECONDS);
+        console_seek(console, motion == MOTION_LEFT ? -1 : 1);
     else if (state->page == PAGE_PUSHES)
         state->pushes_skipped +=
             (motion == MOTION_DOWN) - (motion == MOTION_UP && state->pushes_skipped);
@@ -334,7 +338,10 @@ static bool accept_mark(struct console *console, void *state, const char *text, 
 static void mark(struct console *console, void *state)
 {
     (void)state;
-    console_input(console, &(struct question){"mark: ", "", NULL, accept_mark});
+    if (console_session(console)->options.replay)
+        console_say(console, SEVERITY_WARNING, "mark: not in a replay");
+    else
+        console_input(console, &(struct question){"mark: ", "", NULL, accept_mark});
 }
 
 static void toggle_pin(struct console *console, void *data)
@@ -440,6 +447,12 @@ static void pause_replay(struct console *console, void *state)
     console_run(console, "pause");
 }
 
+static bool offers(const struct console *console, const void *state, const struct action *action)
+{
+    (void)state;
+    return action->run != mark || !console_session(console)->options.replay;
+}
+
 static void release(void *data)
 {
     struct traffic_state *state = data;
@@ -479,5 +492,6 @@ const struct view traffic_view = {
     .move = move,
     .click = click,
     .back = back,
+    .offers = offers,
     .release = release,
 };

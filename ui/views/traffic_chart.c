@@ -70,6 +70,21 @@ static double scale_for(const struct chart *chart, double peak)
     return by_link && (scale > capacity || peak == 0) ? capacity : scale;
 }
 
+/* They come newest first. A push keeps its column, and a mark that shares it steps aside. */
+static void place_event(struct chart *chart, int x, const struct event *event)
+{
+    const struct event **column = &chart->events[x], *later = *column;
+    if (!later || (event->kind == EVENT_PUSH && later->kind != EVENT_PUSH))
+        *column = event;
+    if (!later || (event->kind == EVENT_PUSH) == (later->kind == EVENT_PUSH))
+        return;
+    bool room_after = x + 1 < chart->count && !column[1];
+    if (*column == event && room_after)
+        column[1] = later;
+    else if (x && !column[-1])
+        column[-1] = *column == event ? later : event;
+}
+
 static void gather(struct chart *chart)
 {
     const struct monitor *monitor = chart->session->monitor;
@@ -89,9 +104,7 @@ static void gather(struct chart *chart)
                                                     start + (x + 1) * chart->step);
     for (size_t i = 0; (event = monitor_event(monitor, i)) && event->time >= start; i++) {
         int x = (int)fmin((event->time - start) / chart->step + 1e-3, chart->count - 1);
-        if (!chart->events[x] ||
-            (event->kind == EVENT_PUSH && chart->events[x]->kind != EVENT_PUSH))
-            chart->events[x] = event;
+        place_event(chart, x, event);
     }
 }
 
@@ -117,9 +130,16 @@ static const char *event_symbol(const struct event *event)
                                       : glyph("◆", "*");
 }
 
-static enum role event_role(const struct event *event)
+static bool is_elsewhere(const struct chart *chart, const struct event *event)
 {
-    return event->kind == EVENT_PUSH ? ROLE_EDITED : ROLE_HINT;
+    return event->kind == EVENT_PUSH && event_missed_port(event, chart->port);
+}
+
+static enum role event_role(const struct chart *chart, const struct event *event)
+{
+    return is_elsewhere(chart, event)  ? ROLE_DIM
+           : event->kind == EVENT_PUSH ? ROLE_EDITED
+                                       : ROLE_HINT;
 }
 
 /* `row` counts up from the strip's floor. */
@@ -144,7 +164,7 @@ static void draw_cell(struct pen *pen, const struct chart *chart, int x, int vl,
     else if (figure.kind == FIGURE_FILLED)
         pen_repeat(pen, role, glyph("▒", "%"), 1);
     else if (chart->events[x])
-        pen_repeat(pen, event_role(chart->events[x]), glyph("┊", ":"), 1);
+        pen_repeat(pen, event_role(chart, chart->events[x]), glyph("┊", ":"), 1);
     else if (!row && (figure.kind == FIGURE_SATURATED || figure.kind == FIGURE_STALE))
         pen_repeat(pen, ROLE_WARNING, "?", 1);
     else
@@ -172,10 +192,11 @@ static void draw_fact(struct pen *pen, enum role role, const char *name, const c
     pen_newline(pen);
 }
 
-static void draw_waiting(struct pen *pen, struct figure wait)
+/* A lane waits for its turn too, and in other ticks than the port's, so the two are named apart. */
+static void draw_waiting(struct pen *pen, const char *name, struct figure wait)
 {
     if (figure_shows_waiting(wait) || wait.kind == FIGURE_SATURATED)
-        draw_fact(pen, ROLE_WARNING, "wait ticks", figure_count_text(wait).text);
+        draw_fact(pen, ROLE_WARNING, name, figure_count_text(wait).text);
 }
 
 static void draw_headline(struct pen *pen, const struct chart *chart, int vl, double part)
@@ -209,7 +230,7 @@ static void draw_lane_panel(const struct chart *chart, unsigned vl, struct rect 
                   share_text(chart->predicted[vl]).text);
     if (!isnan(before))
         draw_fact(&pen, ROLE_DIM, "before", share_text(before).text);
-    draw_waiting(&pen, chart->now.vl_wait[vl]);
+    draw_waiting(&pen, "VL waits", chart->now.vl_wait[vl]);
 }
 
 static void draw_total_panel(const struct chart *chart, struct rect area)
@@ -219,14 +240,21 @@ static void draw_total_panel(const struct chart *chart, struct rect area)
     if (chart->series == SERIES_WAIT)
         return;
     draw_fact(&pen, ROLE_DIM, "in", figure_text(chart->now.receive).text);
-    draw_waiting(&pen, chart->now.wait);
-    if (chart->now.vl_transmit[0].kind != FIGURE_PREDICTED)
+    draw_waiting(&pen, "port waits", chart->now.wait);
+    enum figure_kind lanes = chart->now.vl_transmit[0].kind;
+    if (lanes != FIGURE_PREDICTED && lanes != FIGURE_UNSUPPORTED)
         return;
     pen_newline(&pen);
-    draw_fact(&pen, ROLE_DIM, "predicted split", "");
-    for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        if (port_lanes_in_use(chart->port) >> vl & 1)
+    draw_fact(&pen, ROLE_DIM, lanes == FIGURE_PREDICTED ? "predicted split" : "split, if full", "");
+    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
+        if (!(port_lanes_in_use(chart->port) >> vl & 1))
+            continue;
+        if (lanes == FIGURE_PREDICTED)
             draw_headline(&pen, chart, (int)vl, chart->predicted[vl]);
+        else
+            draw_fact(&pen, ROLE_DIM, label_printf("VL%u", vl).text,
+                      share_text(chart->predicted[vl]).text);
+    }
 }
 
 static void draw_strip(const struct chart *chart, int vl, double scale, struct rect area)
@@ -261,8 +289,9 @@ static void draw_top_row(const struct chart *chart, struct rect area)
         int left = AXIS_COLUMNS + x;
         pen =
             (struct pen){{area.x + left, area.y, clamp(limit - left, 1, area.width), area.height}};
-        pen_repeat(&pen, event_role(event), event_symbol(event), 1);
-        pen_print(&pen, event_role(event), "%s", event->text);
+        pen_repeat(&pen, event_role(chart, event), event_symbol(event), 1);
+        pen_print(&pen, event_role(chart, event), "%s%s",
+                  is_elsewhere(chart, event) ? "elsewhere, " : "", event->text);
         limit = left - 1;
     }
 }

@@ -180,7 +180,7 @@ static void draw_headings(const struct ranking *ranking, struct rect area)
     if (wide)
         pen_left(&pen, ROLE_HEADING, names, " Sends to");
     pen_left(&pen, ROLE_HEADING, wide ? 6 + BAR_COLUMNS : 5, " Load");
-    pen_print(&pen, ROLE_HEADING, "%11s%11s%7s ", "Transmit", "Wait ticks", "Errors");
+    pen_print(&pen, ROLE_HEADING, "%11s%11s%7s ", "Transmit", "Port waits", "Errors");
 }
 
 void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)

@@ -3,9 +3,6 @@
 
 #include "sm/monitor.h"
 
-/* Arbitration decides nothing until a link is about this full. */
-#define FULL_LOAD 0.95
-
 enum {
     MOST_REASONS = 10
 };

@@ -4,9 +4,6 @@
 #include "sm/monitor.h"
 #include "ui/view.h"
 
-/* From this load on a link counts as full. */
-#define LINK_FULL 0.95
-
 /* Bit n: VL n is mapped, has weight, or carries traffic. */
 uint16_t lanes_worth_showing(const struct port *port, const struct traffic *traffic);
 /* Bit n: counters show traffic on VL n. */
