@@ -174,6 +174,10 @@ bench_keys() {
         on_screen keys "5:$KEYS" | tail -n 1
     done >idle
     report_limit 'key to redraw, p99' "$(median <idle)" ms 16
+    for _ in $(seq "$REPEATS"); do
+        on_screen type 2ssss await 'scope: all' keys 5:+- | tail -n 1
+    done >wide
+    report_limit '  a weight on every port' "$(median <wide)" ms 16
     local repeat
     for repeat in $(seq "$REPEATS"); do
         on_screen type ":set all low $(low_table $((65 + repeat)))"$'\r' await 'not pushed' \
