@@ -50,6 +50,19 @@ void plan_reverse(struct plan *plan)
         reverse_change(change);
 }
 
+static int compare_changes(const void *a, const void *b)
+{
+    uint32_t one = ((const struct port_change *)a)->port->index;
+    uint32_t other = ((const struct port_change *)b)->port->index;
+    return (one > other) - (one < other);
+}
+
+void plan_sort(struct plan *plan)
+{
+    if (plan->count)
+        qsort(plan->at, plan->count, sizeof *plan->at, compare_changes);
+}
+
 void plan_drop_last(struct plan *plan)
 {
     struct port_change *last = &plan->at[--plan->count];
@@ -129,25 +142,31 @@ void change_groups_add(struct change_groups *groups, struct port *port,
                        const struct port_tables *found)
 {
     slot_value read_row = after->every_row ? first_row(port, before) : NULL;
-    struct change_group last = {0};
+    struct change_group *group = NULL;
     slot_each (slot, port, after) {
-        struct change_group like = {slot_kind(slot), slot_get(before, slot), slot_get(after, slot)};
+        enum table_kind kind = slot_kind(slot);
+        slot_value old = slot_get(before, slot), new = slot_get(after, slot);
         slot_value now = found ? slot_get(found, slot) : NULL;
-        like.found = like.before && now != like.before && now != like.after ? now : NULL;
-        if (like.kind == TABLE_SL2VL) {
-            like.some_inputs = after->rows != NULL;
-            if (!like.before && read_row != like.after)
-                like.before = read_row;
-        }
-        bool repeats = like.before == last.before && like.after == last.after &&
-                       like.found == last.found && like.kind == last.kind;
-        if (!like.after || (like.after == like.before && !like.found) || repeats)
+        now = old && now != old && now != new ? now : NULL;
+        if (kind == TABLE_SL2VL && !old && read_row != new)
+            old = read_row;
+        if (!new || (new == old && !now))
             continue;
-        last = like;
-        struct port_list *ports = &find_group(groups, &like)->ports;
-        if (!ports->count || ports->at[ports->count - 1] != port)
-            *vec_add(ports) = port;
+        if (!group || group->kind != kind || group->before != old || group->after != new ||
+            group->found != now)
+            group = find_group(groups, &(struct change_group){kind, old, new, now,
+                                                              kind == TABLE_SL2VL && after->rows});
+        if (kind == TABLE_SL2VL)
+            group->inputs[slot - TABLE_SL2VL] = true;
+        if (!group->ports.count || group->ports.at[group->ports.count - 1] != port)
+            *vec_add(&group->ports) = port;
     }
+}
+
+bool change_group_is_partial(const struct change_group *group)
+{
+    unsigned inputs = group->kind == TABLE_SL2VL ? port_input_count(group->ports.at[0]) : 0;
+    return memchr(group->inputs, false, inputs);
 }
 
 void change_groups_free(struct change_groups *groups)

@@ -29,6 +29,11 @@ static bool is_base_port0(const struct port *port)
     return !port->number && !port->node->sw.enhanced_port0;
 }
 
+bool port_link_is_up(const struct port *port)
+{
+    return port->number && port->state >= LINK_INIT;
+}
+
 bool port_carries_traffic(const struct port *port)
 {
     return port->known && !is_base_port0(port) && (!port->number || port->state >= LINK_INIT);

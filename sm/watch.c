@@ -20,7 +20,6 @@ struct watch {
     struct port *focus;
     size_t next_link, next_table;
     uint64_t rounds;
-    VEC(bool) announced_up; /* by port index */
     bool reported_gone;
 };
 
@@ -55,34 +54,6 @@ static void read_next(struct watch *watch, size_t *next, size_t most,
     vec_free(&ports);
 }
 
-static bool link_is_up(const struct port *port)
-{
-    return port->number && port->state >= LINK_INIT;
-}
-
-static void log_change(struct session *session, const struct port *port)
-{
-    /* Both ends change, and one line is enough. */
-    if (port->node->type != NODE_SWITCH && port != session->fabric->local)
-        return;
-    session_log(session, link_is_up(port) ? SEVERITY_NOTE : SEVERITY_WARNING, "the link at %s %s",
-                port_name(port).text, link_is_up(port) ? "came up" : "went down");
-}
-
-/* From the model, since a master's sweep or another command may be the first to see a change. */
-static void announce_links(struct watch *watch)
-{
-    const struct port_list *ports = &watch->session->fabric->ports;
-    for (size_t i = 0; i < ports->count; i++) {
-        const struct port *port = ports->at[i];
-        if (i == watch->announced_up.count)
-            *vec_add(&watch->announced_up) = link_is_up(port);
-        if (port->node->present && watch->announced_up.at[i] != link_is_up(port))
-            log_change(watch->session, port);
-        watch->announced_up.at[i] = link_is_up(port);
-    }
-}
-
 /* Reads some PortInfo, and says whether the cabling or an address may have changed. */
 static bool poll_links(struct watch *watch)
 {
@@ -94,14 +65,14 @@ static bool poll_links(struct watch *watch)
         uint16_t lid;
     } *before = xcalloc(ports.count, sizeof *before);
     for (size_t i = 0; i < ports.count; i++)
-        before[i] =
-            (struct before){link_is_up(ports.at[i]), ports.at[i]->node->stale, ports.at[i]->lid};
+        before[i] = (struct before){port_link_is_up(ports.at[i]), ports.at[i]->node->stale,
+                                    ports.at[i]->lid};
     read_ports(session, &ports, READ_PORT_INFO, PRIORITY_BACKGROUND, NULL);
 
     bool changed = false;
     for (size_t i = 0; i < ports.count; i++) {
         const struct port *port = ports.at[i];
-        changed |= before[i].up != link_is_up(port) || before[i].lid != port->lid ||
+        changed |= before[i].up != port_link_is_up(port) || before[i].lid != port->lid ||
                    before[i].stale != port->node->stale;
     }
     free(before);
@@ -136,7 +107,7 @@ void watch_round(struct watch *watch)
     struct session *session = watch->session;
     struct error error;
     bool changed = poll_links(watch);
-    announce_links(watch);
+    session_announce_links(session);
     if (engine_port_is_gone(session->engine)) {
         report_gone(watch);
         return;
@@ -176,7 +147,6 @@ struct watch *watch_start(struct session *session)
 {
     struct watch *watch = xcalloc(1, sizeof *watch);
     watch->session = session;
-    announce_links(watch);
     if (session->options.stepped_clock) {
         watch_round(watch);
     } else {
@@ -199,6 +169,5 @@ void watch_stop(struct watch *watch)
         return;
     worker_stop(&watch->background);
     worker_stop(&watch->foreground);
-    vec_free(&watch->announced_up);
     free(watch);
 }

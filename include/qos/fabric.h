@@ -178,6 +178,7 @@ enum port_type port_type_of(const struct port *port);
 const char *port_type_name(enum port_type type);
 /* "leaf1/P9". */
 struct label port_name(const struct port *port);
+bool port_link_is_up(const struct port *port);
 /* Its link is up, or it is an enhanced port 0: the ports that a subnet manager programs. */
 bool port_carries_traffic(const struct port *port);
 /* Whether the port has that table at all, by its capabilities. */

@@ -22,6 +22,8 @@ NEVER_NULL struct port_change *plan_add(struct plan *plan, struct port *port);
 void plan_add_draft(struct plan *plan, const struct fabric *fabric);
 /* Makes it lead from `after` to `before`, without the tables in which those agree. */
 void plan_reverse(struct plan *plan);
+/* By port, which puts those of a switch together. */
+void plan_sort(struct plan *plan);
 void plan_drop_last(struct plan *plan);
 void plan_free(struct plan *plan);
 /* "low 0:64,1:192 on 36 ports", "low, sl2vl on leaf1/P9". */
@@ -53,6 +55,7 @@ struct change_group {
     slot_value before, after;
     slot_value found; /* what they hold instead of `before`, if that is a conflict; else NULL */
     bool some_inputs; /* an SL2VL row for only some of a port's inputs */
+    bool inputs[FABRIC_MAX_PORTS + 1]; /* of SL2VL: those that it is about on any of the ports */
     struct port_list ports;
 };
 
@@ -66,6 +69,8 @@ struct change_groups {
 void change_groups_add(struct change_groups *groups, struct port *port,
                        const struct port_tables *before, const struct port_tables *after,
                        const struct port_tables *found);
+/* Whether it is an SL2VL row that leaves some input of the first port out. */
+bool change_group_is_partial(const struct change_group *group);
 void change_groups_free(struct change_groups *groups);
 /* "leaf1/P1-8, leaf2/P3 and 28 more". */
 struct label ports_text(const struct port_list *ports, size_t columns);

@@ -34,6 +34,10 @@ bool master_sweep(struct master *master, struct error *error);
  * Enabled widths and speeds need no such call: the master never writes them. */
 void master_keep_vls(struct master *master, const struct port *port, unsigned vls);
 
+/* The tables that a port got on coming up because all others of its type had been pushed them.
+ * No push in the journal names it, so an undo has to ask here, and keep this up to date. */
+NEVER_NULL struct port_tables *master_inherited(struct master *master, const struct port *port);
+
 enum {
     MASTER_QUERIES = 64
 };

@@ -109,6 +109,7 @@ struct session {
     struct session *stand_in; /* the SM of a simulated fabric that we may only read */
     double clock_offset;      /* from monotonic_seconds() to the time of day */
     size_t unanswered_links;
+    VEC(bool) announced_up; /* by port index */
 };
 
 /* Loads the files and touches no fabric. */
@@ -130,6 +131,8 @@ void session_close(struct session *session);
 
 /* Discovers again and merges the result. Waits. */
 bool session_rediscover(struct session *session, struct error *error);
+/* Logs the links that have come or gone in the model since the last call. */
+void session_announce_links(struct session *session);
 /* The port on screen, or NULL: it is read whole, ahead of the rest, and kept fresh. */
 void session_focus(struct session *session, struct port *port);
 

@@ -189,12 +189,58 @@ static void check_can_talk(struct file_check *report, const struct partition *pa
     free(text);
 }
 
+/* The keys that each GUID is given, and under 0 those given by keyword: a cheap bound for a port.
+ */
+static struct map count_mentions(const struct partitions *partitions)
+{
+    struct map mentions = {0};
+    vec_each (partition, &partitions->in_force) {
+        vec_each (member, &partition->members) {
+            size_t *count = map_get(&mentions, member->guid);
+            if (!count)
+                map_put(&mentions, member->guid, count = xcalloc(1, sizeof *count));
+            *count += 1 + (member->membership == MEMBER_BOTH);
+        }
+    }
+    return mentions;
+}
+
+static size_t mentions_of(const struct map *mentions, uint64_t guid)
+{
+    const size_t *count = map_get(mentions, guid);
+    return count ? *count : 0;
+}
+
+static void check_pkey_room(struct file_check *report)
+{
+    const struct fabric *fabric = report->checker->fabric;
+    if (!fabric)
+        return;
+    struct map mentions = count_mentions(&report->config->partitions);
+    fabric_each_port (port, fabric) {
+        size_t room = port->node->partition_cap;
+        if (!room || port != port_agent(port) || !port->known ||
+            mentions_of(&mentions, 0) + mentions_of(&mentions, port->guid) <= room)
+            continue;
+        size_t keys = subnet_pkeys(report->checker->subnet, port, NULL, 0);
+        if (keys <= room)
+            continue;
+        check_report(report, RULE_PKEY_TABLE_FULL, CONFIG_PARTITIONS, 0,
+                     "%s is given %zu P_Keys and has room for %zu, so it has no paths in the rest "
+                     "of those partitions. Other ports may be as full.",
+                     port_name(port).text, keys, room);
+        break;
+    }
+    map_clear(&mentions, free);
+}
+
 void check_partitions(struct file_check *report)
 {
     const struct partitions *partitions = &report->config->partitions;
     struct map rules = find_pkey_rules(&report->config->policy);
     const struct partition *unruled = only_unruled_ipoib(partitions, &rules);
     check_bad_ipoib_rule(report);
+    check_pkey_room(report);
     vec_each (entry, &partitions->entries)
         check_sl_needs_qos(report, entry);
     vec_each (partition, &partitions->in_force) {

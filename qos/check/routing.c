@@ -14,7 +14,11 @@ static void check_torus_lanes(struct file_check *report)
     const struct settings *settings = &report->config->settings;
     unsigned lanes = settings_max_lanes(settings);
     bool two_levels = report->checker->used_sls == ALL_SLS;
-    if (lanes < (two_levels ? TORUS_SWITCH_VLS : TORUS_LEVEL_VLS))
+    if (lanes == 1)
+        check_report(report, RULE_TORUS_ONE_VL, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
+                     "max_op_vls allows 1 VL, on which torus-2QoS refuses to route, so links that "
+                     "OpenSM bounces do not come back.");
+    else if (lanes < (two_levels ? TORUS_SWITCH_VLS : TORUS_LEVEL_VLS))
         check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
                      "max_op_vls allows %s, but torus-2QoS needs %s.", text_count(lanes, "VL").text,
                      two_levels ? "8 between switches to keep its two QoS levels apart"

@@ -101,6 +101,19 @@ static bool all_are(const struct values *values, const struct table_value *value
     return true;
 }
 
+static struct table_value value_of(const struct arbitration *arbitration, const struct sl2vl *row,
+                                   enum table_kind kind)
+{
+    struct table_value value = {0};
+    if (kind == TABLE_SL2VL)
+        value.row = *row;
+    else if (kind == TABLE_LIMIT)
+        value.limit = arbitration->limit;
+    else
+        value.vlarb = kind == TABLE_LOW ? arbitration->low : arbitration->high;
+    return value;
+}
+
 /* False if the files do not program that table on the port. */
 static bool file_values(struct subnet *subnet, const struct port *port, enum table_kind kind,
                         struct values *values)
@@ -109,14 +122,9 @@ static bool file_values(struct subnet *subnet, const struct port *port, enum tab
     subnet_port_tables(subnet, port, &tables);
     values->count = input_count(port, kind);
     for (unsigned input = 0; input < values->count; input++) {
-        struct table_value *value = &values->at[input];
-        *value = (struct table_value){0};
-        if (kind == TABLE_SL2VL)
-            value->row = tables.rows_differ ? subnet_port_row(subnet, port, input) : tables.row;
-        else if (kind == TABLE_LIMIT)
-            value->limit = tables.arbitration.limit;
-        else
-            value->vlarb = kind == TABLE_LOW ? tables.arbitration.low : tables.arbitration.high;
+        if (kind == TABLE_SL2VL && tables.rows_differ)
+            tables.row = subnet_port_row(subnet, port, input);
+        values->at[input] = value_of(&tables.arbitration, &tables.row, kind);
     }
     return tables.programs[kind] && port_carries_traffic(port);
 }
@@ -324,6 +332,17 @@ static bool suits_whole_type(const struct adopter *adopter, enum port_type type,
     return true;
 }
 
+static bool needs_new_key(const struct adopter *adopter, enum port_type type, enum table_kind kind,
+                          struct table_value *value)
+{
+    if (!propose(adopter, type, kind, value))
+        return false;
+    struct type_tables tables = settings_tables(&adopter->config->settings, type);
+    struct table_value present = value_of(&tables.arbitration, &tables.row, kind);
+    return adopter->from_scratch || (suits_whole_type(adopter, type, kind, value) &&
+                                     !suits_whole_type(adopter, type, kind, &present));
+}
+
 /* Keys for one table. The plain key serves when it suits every port and no type has its own. */
 static size_t edit_keys(const struct adopter *adopter, enum table_kind kind, struct edits *edits)
 {
@@ -333,9 +352,7 @@ static size_t edit_keys(const struct adopter *adopter, enum table_kind kind, str
     size_t count = 0;
     enum port_type first = PORT_TYPES;
     for (enum port_type type = PORT_TYPES; type--;) {
-        keyed[type] =
-            propose(adopter, type, kind, &values[type]) &&
-            (adopter->from_scratch || suits_whole_type(adopter, type, kind, &values[type]));
+        keyed[type] = needs_new_key(adopter, type, kind, &values[type]);
         count += keyed[type];
         first = keyed[type] ? type : first;
     }

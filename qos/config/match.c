@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/param.h>
 
 static bool end_matches(const struct subnet *subnet, const struct policy_names *groups,
                         const struct ranges *guids, const struct port *port)
@@ -60,11 +61,34 @@ static bool can_talk(enum membership a, enum membership b)
     return a && b && (a >= MEMBER_FULL || b >= MEMBER_FULL);
 }
 
-static bool is_shared(const struct subnet *subnet, const struct partition *partition,
-                      const struct path_request *request)
+/* One end of a path. A port is no member of a partition whose key its table has no room for. */
+struct end {
+    const struct subnet *subnet;
+    const struct port *port;
+    size_t held; /* 0 if all of its keys fit */
+    uint16_t keys[PKEY_SLOTS_USED];
+};
+
+static void look_at_end(struct end *end, const struct subnet *subnet, const struct port *port)
 {
-    return can_talk(subnet_membership(subnet, partition, request->source),
-                    subnet_membership(subnet, partition, request->destination));
+    size_t room = MIN(port->node->partition_cap, PKEY_SLOTS_USED);
+    bool may_overflow = room && 2 * subnet->config->partitions.in_force.count > room;
+    end->subnet = subnet;
+    end->port = port;
+    end->held = may_overflow && subnet_pkeys(subnet, port, end->keys, room) > room ? room : 0;
+}
+
+static enum membership membership_of(const struct end *end, const struct partition *partition)
+{
+    bool fits = !end->held;
+    for (size_t i = 0; i < end->held; i++)
+        fits |= (end->keys[i] & PKEY_MASK) == partition->pkey;
+    return fits ? subnet_membership(end->subnet, partition, end->port) : MEMBER_NONE;
+}
+
+static bool is_shared(const struct end ends[2], const struct partition *partition)
+{
+    return can_talk(membership_of(&ends[0], partition), membership_of(&ends[1], partition));
 }
 
 /* OpenSM sorts keys in network byte order, so on x86 and Arm the low byte counts most. It comes to
@@ -77,13 +101,13 @@ static unsigned search_order(unsigned pkey, enum membership source, enum members
 }
 
 /* With no pkey asked for, the first that the ends share, as the source holds it. */
-static void choose_any_pkey(const struct subnet *subnet, const struct path_request *request,
+static void choose_any_pkey(const struct subnet *subnet, const struct end ends[2],
                             struct path_answer *answer)
 {
     unsigned best = UINT_MAX;
     vec_each (partition, &subnet->config->partitions.in_force) {
-        enum membership source = subnet_membership(subnet, partition, request->source);
-        enum membership destination = subnet_membership(subnet, partition, request->destination);
+        enum membership source = membership_of(&ends[0], partition);
+        enum membership destination = membership_of(&ends[1], partition);
         unsigned order = search_order(partition->pkey, source, destination);
         if (order > best || !can_talk(source, destination))
             continue;
@@ -100,21 +124,24 @@ static enum path_refusal choose_pkey(const struct subnet *subnet,
     const struct partitions *partitions = &subnet->config->partitions;
     const struct ranges *allowed =
         answer->level && answer->level->pkeys.count ? &answer->level->pkeys : NULL;
+    struct end ends[2];
+    look_at_end(&ends[0], subnet, request->source);
+    look_at_end(&ends[1], subnet, request->destination);
     if (request->has_pkey) {
         answer->pkey = request->pkey;
         answer->partition = partitions_find(partitions, request->pkey);
-        if (!answer->partition || !is_shared(subnet, answer->partition, request))
+        if (!answer->partition || !is_shared(ends, answer->partition))
             return PATH_PKEY_NOT_SHARED;
         return allowed && !ranges_contain(allowed, request->pkey & PKEY_MASK)
                    ? PATH_PKEY_NOT_IN_LEVEL
                    : PATH_GRANTED;
     }
     if (!allowed) {
-        choose_any_pkey(subnet, request, answer);
+        choose_any_pkey(subnet, ends, answer);
         return answer->partition ? PATH_GRANTED : PATH_NO_SHARED_PKEY;
     }
     vec_each (partition, &partitions->in_force) {
-        if (ranges_contain(allowed, partition->pkey) && is_shared(subnet, partition, request)) {
+        if (ranges_contain(allowed, partition->pkey) && is_shared(ends, partition)) {
             answer->partition = partition;
             answer->pkey = partition->pkey;
             return PATH_GRANTED;

@@ -98,10 +98,23 @@ static struct error first_error(const struct config *config, enum config_file fi
     return error;
 }
 
+/* A mistyped key is no error, and yet changes every port. */
+static void warn_of_misreading(struct master *master, const struct config *config)
+{
+    vec_each (finding, &config->findings) {
+        if (finding->severity == SEVERITY_WARNING && finding->rule != RULE_LINE_ENDS) {
+            session_log(master->session, SEVERITY_WARNING, "%s: %s",
+                        check_place(config, finding).text, finding->message);
+            return;
+        }
+    }
+}
+
 /* With no last good file to keep, it does what OpenSM would, but says so. */
 void files_start(struct master *master)
 {
     adopt(master, session_starting_files(master->session));
+    warn_of_misreading(master, master->config);
     struct error error;
     if (!check_settings_pass(master->config, &error))
         session_log(master->session, SEVERITY_ERROR,
@@ -172,6 +185,7 @@ static bool reload(struct master *master, struct error *error)
         config_free(config);
         return fail(error, "the last good files stay in force: %s", error->text);
     }
+    warn_of_misreading(master, config);
     if (!config_is_dirty(shown) && !config_reload(shown, error))
         session_log(master->session, SEVERITY_WARNING, "%s", error->text);
     return put_in_force(master, config, true, error);

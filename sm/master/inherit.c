@@ -50,17 +50,54 @@ static struct port_tables without_scoped(struct master *master, const struct por
     return common;
 }
 
-static void pass_on(struct fabric *fabric, struct port *port, struct port_tables common)
+struct port_tables *master_inherited(struct master *master, const struct port *port)
 {
-    struct port_tables *pushed = &port->pushed;
+    return &managed_port(master, port)->inherited;
+}
+
+static void pass_on(struct master *master, struct port *port, struct port_tables common)
+{
+    struct fabric *fabric = master->fabric;
+    struct port_tables *pushed = &port->pushed, *inherited = master_inherited(master, port);
     if (!pushed->low)
-        pushed->low = qos_fit_table(fabric, port, TABLE_LOW, common.low);
+        pushed->low = inherited->low = qos_fit_table(fabric, port, TABLE_LOW, common.low);
     if (!pushed->high)
-        pushed->high = qos_fit_table(fabric, port, TABLE_HIGH, common.high);
+        pushed->high = inherited->high = qos_fit_table(fabric, port, TABLE_HIGH, common.high);
     if (pushed->limit == LIMIT_UNKNOWN && port_has_table(port, TABLE_LIMIT))
-        pushed->limit = common.limit;
+        pushed->limit = inherited->limit = common.limit;
     if (!pushed->every_row && !pushed->rows)
-        pushed->every_row = qos_fit_row(fabric, port, common.every_row);
+        pushed->every_row = inherited->every_row = qos_fit_row(fabric, port, common.every_row);
+}
+
+/* Of these lanes, those that an SL would map to and that would have no weight. */
+static uint16_t stalled_vls(struct master *master, const struct port *port, uint16_t lanes)
+{
+    struct file_tables files;
+    subnet_port_tables(master_subnet(master), port, &files);
+    const struct port_tables *pushed = &port->pushed;
+    const struct sl2vl *row = tables_row(pushed, 0);
+    return lanes & sl2vl_mapped_vls(row ? row : &files.row) &
+           ~vlarb_weighted_vls(pushed->low ? pushed->low : &files.arbitration.low) &
+           ~vlarb_weighted_vls(pushed->high ? pushed->high : &files.arbitration.high);
+}
+
+/* A table that was folded for a link of fewer lanes cannot be unfolded, so it is given up. */
+static void drop_outgrown(struct master *master, struct port *port)
+{
+    struct managed_port *managed = managed_port(master, port);
+    unsigned before = managed->tabled_vls;
+    managed->tabled_vls = port->vls;
+    if (!before || port->vls <= before || !master->config->settings.qos ||
+        !(port->pushed.low || port->pushed.high))
+        return;
+    uint16_t stalled = stalled_vls(master, port, (1U << port->vls) - (1U << before));
+    if (!stalled)
+        return;
+    port->pushed.low = port->pushed.high = NULL;
+    session_log(master->session, SEVERITY_WARNING,
+                "%s has more lanes now, and what was pushed to it gives VL%s no weight, so it gets "
+                "the weights of a new port",
+                port_name(port).text, text_bit_ranges(stalled).text);
 }
 
 void qos_inherit(struct master *master)
@@ -71,7 +108,10 @@ void qos_inherit(struct master *master)
             observe(&customs[port_type_of(port)], port);
     fabric_each_port (port, master->fabric) {
         const struct custom *custom = &customs[port_type_of(port)];
-        if (custom->ports > 1 && qos_is_owed(master, port))
-            pass_on(master->fabric, port, without_scoped(master, port, custom->tables));
+        if (!qos_is_owed(master, port))
+            continue;
+        drop_outgrown(master, port);
+        if (custom->ports > 1)
+            pass_on(master, port, without_scoped(master, port, custom->tables));
     }
 }

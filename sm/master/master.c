@@ -19,9 +19,11 @@ struct managed_node *managed_node(struct master *master, const struct node *node
     while (master->nodes.count <= node->index)
         vec_add(&master->nodes);
     struct managed_node **managed = &master->nodes.at[node->index];
-    if (!*managed)
-        *managed =
-            xcalloc(1, sizeof **managed + (node->port_count + 1) * sizeof(struct managed_port));
+    if (*managed)
+        return *managed;
+    *managed = xcalloc(1, sizeof **managed + (node->port_count + 1) * sizeof(struct managed_port));
+    node_each_port (port, node)
+        tables_clear(&(*managed)->ports[port->number].inherited);
     return *managed;
 }
 

@@ -6,11 +6,10 @@
 
 enum {
     KEYS_PER_BLOCK = 32,
-    MOST_SLOTS = 512, /* of a larger table, only these are used */
 };
 
 struct key_visit {
-    uint16_t wanted[MOST_SLOTS], held[MOST_SLOTS], arranged[MOST_SLOTS];
+    uint16_t wanted[PKEY_SLOTS_USED], held[PKEY_SLOTS_USED], arranged[PKEY_SLOTS_USED];
     size_t count, slots, blocks;
     size_t block; /* the next to write */
 };
@@ -38,7 +37,7 @@ bool pkeys_shared(struct master *master, const struct port *a, const struct port
 static size_t slots_of(const struct port *port)
 {
     size_t slots = port_is_end(port) ? port->node->partition_cap : port->node->sw.enforcement_cap;
-    return slots < MOST_SLOTS ? slots : MOST_SLOTS;
+    return slots < PKEY_SLOTS_USED ? slots : PKEY_SLOTS_USED;
 }
 
 bool port_has_pkeys(const struct port *port)
@@ -59,7 +58,7 @@ static uint16_t *find(uint16_t *keys, size_t count, unsigned key, unsigned mask)
  * settled by the files. */
 static void arrange(struct key_visit *keys)
 {
-    bool placed[MOST_SLOTS] = {true};
+    bool placed[PKEY_SLOTS_USED] = {true};
     keys->arranged[0] = keys->wanted[0];
     for (size_t slot = 1; slot < keys->slots; slot++) {
         const uint16_t *key = find(keys->wanted, keys->count, keys->held[slot], UINT16_MAX);
@@ -119,7 +118,7 @@ static bool lacks_keys(struct master *master, const struct port *port)
     if (!port_has_pkeys(port))
         return false;
     struct managed_port *managed = managed_port(master, port);
-    uint16_t keys[MOST_SLOTS];
+    uint16_t keys[PKEY_SLOTS_USED];
     size_t count = keys_by_files(master, port, keys);
     managed->keyed &= managed->pkeys.count == count &&
                       (!count || !memcmp(managed->pkeys.at, keys, count * sizeof *keys));

@@ -22,6 +22,23 @@ static struct effect *effect_on(const struct event *event, const struct port *po
     return NULL;
 }
 
+const struct port *events_most_followed(const struct monitor *monitor, const struct event *event)
+{
+    const struct port *best = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < event->port_count; i++) {
+        const struct event *other;
+        size_t count = 0;
+        for (size_t age = 0; (other = monitor_event(monitor, age)); age++)
+            count += effect_on(other, event_port(event, i)) != NULL;
+        if (count > most) {
+            most = count;
+            best = event_port(event, i);
+        }
+    }
+    return best;
+}
+
 /* A list that is not full has every port that was pushed. */
 bool event_missed_port(const struct event *push, const struct port *port)
 {
@@ -248,9 +265,11 @@ bool monitor_compare(const struct monitor *monitor, const struct event *event,
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         uint16_t busy = traffic_busy_vls(&phases[i]->traffic);
         comparison->lanes |= busy;
-        tuning_predict(&phases[i]->tuning, port, busy ? busy : comparison->lanes, low_turn,
-                       phases[i]->predicted);
         traffic_predict_lanes(&phases[i]->traffic, &phases[i]->tuning, port, low_turn);
+        /* Predicted rates are for every mapped lane, and the shares beside them must agree. */
+        if (!busy && phases[i]->traffic.vl_transmit[0].kind != FIGURE_PREDICTED)
+            busy = comparison->lanes;
+        tuning_predict(&phases[i]->tuning, port, busy, low_turn, phases[i]->predicted);
     }
     if (!comparison->lanes)
         comparison->lanes = port_lanes_in_use(port);

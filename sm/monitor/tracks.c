@@ -186,7 +186,9 @@ const struct port *monitor_main_port(const struct monitor *monitor)
         return monitor->watched;
     if (monitor->pinned.count)
         return monitor->pinned.at[0];
-    return push ? event_port(push, 0) : monitor->replayed_port;
+    if (!push)
+        return monitor->replayed_port;
+    return monitor->replay ? events_most_followed(monitor, push) : event_port(push, 0);
 }
 
 void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports)

@@ -20,7 +20,7 @@ bool tuning_equal(const struct tuning *a, const struct tuning *b)
     return a->low == b->low && a->high == b->high && a->row == b->row && a->limit == b->limit;
 }
 
-struct label tuning_text(const struct tuning *tuning)
+static struct label arbitration_text(const struct tuning *tuning)
 {
     if (!tuning->low)
         return label_printf("tables not read");
@@ -28,6 +28,14 @@ struct label tuning_text(const struct tuning *tuning)
         return label_printf("low %s", vlarb_format(tuning->low).text);
     return label_printf("high %s limit %d low %s", vlarb_format(tuning->high).text, tuning->limit,
                         vlarb_format(tuning->low).text);
+}
+
+struct label tuning_text(const struct tuning *tuning, bool with_row)
+{
+    if (!with_row || !tuning->low)
+        return arbitration_text(tuning);
+    return label_printf("%s sl2vl %s", arbitration_text(tuning).text,
+                        tuning->row ? sl2vl_format(tuning->row).text : "by input");
 }
 
 bool tuning_predict(const struct tuning *tuning, const struct port *port, uint16_t busy,

@@ -89,6 +89,13 @@ void intent_tables(struct intent *intent, struct fabric *fabric, const struct po
     }
 }
 
+void pusher_saved_tables(struct pusher *pusher, const struct port *port, struct port_tables *tables)
+{
+    intent_update(&pusher->saved, pusher->session, true);
+    if (pusher->saved.config->settings.qos)
+        intent_tables(&pusher->saved, pusher->session->fabric, port, tables);
+}
+
 static bool is_read(const struct port *port, const struct port_tables *wanted)
 {
     slot_each (slot, port, wanted)

@@ -206,11 +206,11 @@ static bool write_links(struct attempt *attempt)
     let_manager_catch_up(attempt);
 
     const struct port *last = links->at[links->count - 1].port;
-    error_set(
-        attempt->error, "push %u verified: %s; %s is %s at %s with %s%s", attempt->report->id,
-        attempt->text.text, port_name(last).text, link_state_name(last->state),
-        link_rate_text(last->rate).text, text_count(last->vls, "VL").text,
-        master_is_active(session->master) ? "" : "; OpenSM may reset this at its next heavy sweep");
+    error_set(attempt->error, "push %u verified: %s; %s is %s at %s with %s%s", attempt->report->id,
+              attempt->text.text, port_name(last).text, link_state_name(last->state),
+              link_rate_text(last->rate).text, text_count(last->vls, "VL").text,
+              master_is_active(session->master) ? ""
+                                                : "; the master SM may reset this when it sweeps");
     attempt_record(attempt, PUSH_LIVE);
     attempt_tell_monitor(attempt, "push");
     return true;

@@ -216,13 +216,6 @@ static bool decode_link(struct decoder *decoder, json_t *json)
     return decoded;
 }
 
-static int compare_changes(const void *a, const void *b)
-{
-    uint32_t one = ((const struct port_change *)a)->port->index;
-    uint32_t other = ((const struct port_change *)b)->port->index;
-    return (one > other) - (one < other);
-}
-
 static bool decode_body(struct decoder *decoder, json_t *body, json_t *owed)
 {
     size_t i;
@@ -235,9 +228,7 @@ static bool decode_body(struct decoder *decoder, json_t *body, json_t *owed)
         if (!decode_link(decoder, item))
             return false;
 
-    struct plan *plan = &decoder->record->plan;
-    if (plan->count)
-        qsort(plan->at, plan->count, sizeof *plan->at, compare_changes);
+    plan_sort(&decoder->record->plan);
     return json_is_false(json_object_get(owed, "files")) ||
            decode_files(decoder, json_object_get(body, "files"));
 }

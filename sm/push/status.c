@@ -20,9 +20,7 @@ struct port_standing {
 static void assess(struct pusher *pusher, const struct port *port, struct port_standing *standing)
 {
     *standing = (struct port_standing){.files.limit = LIMIT_UNKNOWN};
-    intent_update(&pusher->saved, pusher->session, true);
-    if (pusher->saved.config->settings.qos)
-        intent_tables(&pusher->saved, pusher->session->fabric, port, &standing->files);
+    pusher_saved_tables(pusher, port, &standing->files);
     const struct port_tables *files = &standing->files;
     unsigned pushed = slots_kinds(port, &port->pushed);
     if (pushed) {

@@ -32,11 +32,8 @@ static const struct journal_entry *choose(const struct pusher *pusher, unsigned 
 static void note_restored(struct attempt *attempt, const struct port_change *change)
 {
     struct port *port = change->port;
-    struct intent *saved = &attempt->pusher->saved;
     struct port_tables files = {.limit = LIMIT_UNKNOWN};
-    intent_update(saved, attempt->session, true);
-    if (saved->config->settings.qos)
-        intent_tables(saved, attempt->session->fabric, port, &files);
+    pusher_saved_tables(attempt->pusher, port, &files);
     unsigned in_files = slots_kinds(port, &change->before) & slots_kinds(port, &files) &
                         ~slots_differ(port, &change->before, &files);
     unsigned ours = change->ours | in_files;
@@ -48,6 +45,7 @@ static void note_restored(struct attempt *attempt, const struct port_change *cha
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (foreign >> kind & 1)
             slots_clear_kind(&port->pushed, kind);
+    heirs_note_restored(attempt, change);
     attempt_settle_draft(attempt, change);
 }
 
@@ -113,6 +111,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
 {
     struct transaction *transaction = &attempt->transaction;
     plan_reverse(&attempt->record.plan);
+    heirs_add_to_undo(attempt);
     transaction_open(transaction, attempt->session, &attempt->record.plan,
                      attempt->request->progress);
     if (!rules_prepare(attempt, true) || (checks_conflicts && !check_conflicts(attempt)))

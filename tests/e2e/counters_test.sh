@@ -108,6 +108,17 @@ test_the_exporter_follows_the_files_and_keeps_a_lost_host() {
     wait_until grep -qs '^ibqos_port_answering{node="oss01".* 0$' out.prom
 }
 
+test_results_keep_marks_maps_and_the_pinned_port_straight() {
+    printf '%s\n' 'pin leaf1/P9' 'sleep 3' 'set leaf1/P9 sl2vl 0,1,1,3' push 'mark first' 'sleep 3' \
+        'set gpu01 low 0:64,1:64,2:64,3:64' push 'sleep 3' 'results gpu01' >script
+    expect_status 0 ibqos --demo --stepped-clock --record session.jsonl batch script
+    expect_lacks "${OUTPUT#*gpu01/P1: measured}" first
+    expect_status 0 ibqos --replay session.jsonl results
+    expect_contains "$OUTPUT" 'leaf1/P9: measured shares'
+    expect_contains "$OUTPUT" 'sl2vl 0,1,1,3,'
+    expect_contains "$OUTPUT" first
+}
+
 test_without_an_sm_it_says_so() {
     start_ibsim "$FABRICS/two-switch.net"
     expect_status 1 counters

@@ -154,6 +154,26 @@ test_an_undo_says_that_the_saved_files_would_bring_the_push_back() {
     expect_contains "$OUTPUT" 'push 2 undone: limit 4 on 4 ports; the saved files still have it'
 }
 
+test_a_scope_that_is_undone_leaves_no_key_behind() {
+    local edit
+    for edit in 'low 0:64,1:128' 'sl2vl 0,1 --input 2'; do
+        rm -f qos-policy.conf
+        echo 'qos TRUE' >opensm.conf
+        printf '%s\n' "set leaf-a/P3 $edit" 'push --force' save undo save diff >script
+        expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+        expect_equal "$(grep -v '^qos_policy_file' opensm.conf)" 'qos TRUE'
+        expect_lacks "$(<qos-policy.conf)" scope
+    done
+}
+
+test_diff_names_the_inputs_that_differ() {
+    printf '%s\n' 'set leaf1/P3 sl2vl 0,1,1,1 --input 1' 'set leaf1/P3 sl2vl 0,1,1,1 --input 4' \
+        'set leaf1/P4 sl2vl 0,2,2,2' 'push --force' diff >script
+    expect_status 1 ibqos --demo batch script
+    expect_contains "$OUTPUT" 'sl2vl from input 1,4 on 1 port: leaf1/P3'
+    expect_contains "$OUTPUT" 'sl2vl on 1 port: leaf1/P4'
+}
+
 test_a_key_whose_table_is_taken_back_is_not_saved_later() {
     local back key
     for back in $'push\nundo' 'revert all'; do

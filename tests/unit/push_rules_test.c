@@ -97,6 +97,57 @@ static void an_undone_key_does_not_stay_with_the_master(void **state)
     session_close(session);
 }
 
+static void plug(struct session *session, const char *port, const char *how)
+{
+    rig_ok(session, "cable %s %s", port, how);
+    rig_sweep(session);
+}
+
+static struct table_text low_of(struct session *session, const char *port)
+{
+    struct sim_port_state held = sim_peek(session->sim, sim_port_named(session->sim, port));
+    return vlarb_format(&held.arbitration.low);
+}
+
+static void an_undo_covers_a_port_that_came_up_after_the_push(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    struct table_text original = low_of(session, "gpu02");
+    plug(session, "leaf1/P2", "pull");
+    for (unsigned weight = 128; weight <= 192; weight += 64) {
+        rig_ok(session, "set ca low 0:64,1:64,2:64,3:%u", weight);
+        rig_ok(session, "set ca sl2vl 0,1,2,%u", weight / 64);
+        rig_ok(session, "push");
+    }
+    plug(session, "leaf1/P2", "plug");
+    assert_string_equal(low_of(session, "gpu02").text, "0:64,1:64,2:64,3:192");
+    rig_ok(session, "undo");
+    assert_string_equal(low_of(session, "gpu02").text, "0:64,1:64,2:64,3:128");
+    rig_ok(session, "undo");
+    assert_string_equal(low_of(session, "gpu02").text, original.text);
+    rig_ok(session, "diff");
+    assert_string_equal(status_of(session).text, "");
+    session_close(session);
+}
+
+static void weights_that_were_folded_do_not_block_lanes_that_come_back(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    struct table_text original = low_of(session, "gpu02");
+    rig_ok(session, "set gpu03 low 0:64,1:64,2:64,3:128");
+    rig_ok(session, "push");
+    rig_ok(session, "link gpu0[23] vls 2 --disruptive");
+    rig_ok(session, "set gpu02 low 0:64,1:64,2:64,3:128");
+    rig_ok(session, "push");
+    rig_ok(session, "link gpu0[23] vls all --disruptive");
+    assert_string_equal(low_of(session, "gpu02").text, original.text);
+    assert_true(rig_logged(session, "gpu02/P1 has more lanes now"));
+    assert_string_equal(low_of(session, "gpu03").text, "0:64,1:64,2:64,3:128");
+    session_close(session);
+}
+
 static void the_status_names_all_that_is_not_saved(void **state)
 {
     (void)state;
@@ -197,6 +248,8 @@ int main(void)
         cmocka_unit_test(the_master_takes_a_policy_at_once_and_gives_it_back),
         cmocka_unit_test(an_undo_says_when_a_later_edit_would_bring_the_push_back),
         cmocka_unit_test(an_undone_key_does_not_stay_with_the_master),
+        cmocka_unit_test(an_undo_covers_a_port_that_came_up_after_the_push),
+        cmocka_unit_test(weights_that_were_folded_do_not_block_lanes_that_come_back),
         cmocka_unit_test(the_status_names_all_that_is_not_saved),
         cmocka_unit_test(an_undo_of_partitions_keeps_the_edits_made_since),
         cmocka_unit_test(a_policy_that_the_master_refuses_rolls_the_tables_back),

@@ -1,4 +1,5 @@
 /* `batch`: the prompt's commands from a file, each answered by a line that starts ok or error. */
+#include "sm/master.h"
 #include "sm/push.h"
 #include "ui/command.h"
 
@@ -114,6 +115,15 @@ static enum status run_script(struct script *script, char line[LINE_LIMIT])
     return STATUS_USAGE;
 }
 
+static void warn_of_masters_end(struct session *session)
+{
+    if (master_is_active(session->master) && !session_is_simulated(session))
+        session_log(session, SEVERITY_WARNING,
+                    "the master SM ends with the script, so the fabric has no SA now%s",
+                    config_is_dirty(session->config) ? ", and the edits to the files were not saved"
+                                                     : "");
+}
+
 static enum status run_batch(struct call *call)
 {
     struct front_end *front = call->front, outer = *front;
@@ -133,6 +143,7 @@ static enum status run_batch(struct call *call)
     free(line);
     if (path)
         fclose(script.in);
+    warn_of_masters_end(call->session);
     struct pusher *pusher = call->session->pusher;
     if (!status && pusher && pusher_awaits_confirmation(pusher))
         return call_end(call, STATUS_FAILED, "the script ended without confirming its push");

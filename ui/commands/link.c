@@ -138,6 +138,8 @@ static enum status run_link(struct call *call)
 
 static enum status run_links(struct call *call)
 {
+    if (call->session->options.replay)
+        return call_end(call, STATUS_USAGE, "a recording does not hold what links have enabled");
     return with_target(call, show_links);
 }
 

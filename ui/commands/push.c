@@ -217,6 +217,25 @@ static json_t *json_ports(const struct port_list *ports)
     return json;
 }
 
+/* NULL unless it is about some inputs alone. */
+static json_t *json_inputs(const struct change_group *group)
+{
+    json_t *inputs = change_group_is_partial(group) ? json_array() : NULL;
+    for (size_t input = 0; inputs && input < COUNT_OF(group->inputs); input++)
+        if (group->inputs[input])
+            json_array_append_new(inputs, json_integer((json_int_t)input));
+    return inputs;
+}
+
+static struct label inputs_text(const json_t *inputs)
+{
+    struct label text = {""};
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        text = label_printf("%s%s%lld", text.text, i ? "," : " from input ",
+                            json_integer_value(json_array_get(inputs, i)));
+    return text;
+}
+
 static void print_differences(struct call *call, const struct change_groups *groups,
                               const struct port_list *unread)
 {
@@ -228,15 +247,18 @@ static void print_differences(struct call *call, const struct change_groups *gro
         const struct change_group *group = *each;
         struct table_text live = slot_format(group->kind, group->before);
         struct table_text files = slot_format(group->kind, group->after);
+        json_t *inputs = json_inputs(group);
         if (call->json)
-            json_array_append_new(differences,
-                                  json_pack("{ss ss ss so}", "table", table_kind_name(group->kind),
-                                            "live", live.text, "files", files.text, "ports",
-                                            json_ports(&group->ports)));
+            json_array_append_new(
+                differences, json_pack("{ss ss ss so sO?}", "table", table_kind_name(group->kind),
+                                       "live", live.text, "files", files.text, "ports",
+                                       json_ports(&group->ports), "inputs", inputs));
         else
-            fprintf(call->out, "%s on %s: %s\n  live   %s\n  files  %s\n",
-                    table_kind_name(group->kind), text_count(group->ports.count, "port").text,
+            fprintf(call->out, "%s%s on %s: %s\n  live   %s\n  files  %s\n",
+                    table_kind_name(group->kind), inputs_text(inputs).text,
+                    text_count(group->ports.count, "port").text,
                     ports_text(&group->ports, COLUMNS).text, live.text, files.text);
+        json_decref(inputs);
     }
     if (call->json)
         call_print_json(call,
@@ -306,6 +328,9 @@ static json_t *json_entry(const struct push_entry *entry)
 static enum status run_history(struct call *call)
 {
     struct pusher *pusher = call->session->pusher;
+    if (call->session->options.replay)
+        return call_end(call, STATUS_USAGE,
+                        "a recording has no journal; compare and results show its pushes");
     if (!pusher_refresh(pusher, &call->result))
         return STATUS_FAILED;
     json_t *pushes = json_array();

@@ -87,11 +87,12 @@ static void print_comparison(struct call *call, const struct event *push,
         json_array_append_new(list, object);
         return;
     }
+    bool remapped = comparison->before.tuning.row != comparison->after.tuning.row;
     struct comparison_table table;
     comparison_tabulate(comparison, &table);
     fprintf(call->out, "%s, %s\n  before: %s\n  after:  %s\n", port_name(comparison->port).text,
-            push->text, tuning_text(&comparison->before.tuning).text,
-            tuning_text(&comparison->after.tuning).text);
+            push->text, tuning_text(&comparison->before.tuning, remapped).text,
+            tuning_text(&comparison->after.tuning, remapped).text);
     for (size_t i = 0; i < table.count; i++)
         fprintf(call->out, "%s\n", table.line[i].text.text);
 }
@@ -196,18 +197,23 @@ static void drop_unmeasured_pushes(struct steps *steps)
 static void find_steps(const struct monitor *monitor, const struct port *port, struct steps *steps)
 {
     const char *mark = NULL;
+    const struct event *before = NULL; /* the last push or run, followed here or not */
     size_t count = 0;
     while (monitor_event(monitor, count))
         count++;
     while (count--) {
         struct step step = {monitor_event(monitor, count), mark}, *last = last_step(steps);
-        bool just_pushed = last && last->event->kind == EVENT_PUSH &&
-                           step.event->time - last->event->time < FIRST_SECONDS / 2;
-        if (step.event->kind == EVENT_MARK) {
-            *(just_pushed ? &last->mark : &mark) = step.event->text;
-        } else if (monitor_compare(monitor, step.event, port, &step.comparison)) {
-            add_step(steps, step);
+        bool just_pushed = before && before->kind == EVENT_PUSH &&
+                           step.event->time - before->time < FIRST_SECONDS / 2;
+        if (step.event->kind != EVENT_MARK) {
+            if (monitor_compare(monitor, step.event, port, &step.comparison))
+                add_step(steps, step);
+            before = step.event;
             mark = NULL;
+        } else if (!just_pushed) {
+            mark = step.event->text;
+        } else if (last && last->event == before) {
+            last->mark = step.event->text;
         }
     }
     drop_unmeasured_pushes(steps);
@@ -215,9 +221,13 @@ static void find_steps(const struct monitor *monitor, const struct port *port, s
 
 static void print_steps(FILE *out, const struct port *port, const struct steps *steps)
 {
+    bool remapped = false;
+    vec_each (step, steps)
+        remapped |= step->comparison.whole.tuning.row != steps->at->comparison.before.tuning.row;
     int width = (int)strlen("SETTING");
     vec_each (step, steps)
-        width = (int)fmax(width, (double)strlen(tuning_text(&step->comparison.whole.tuning).text));
+        width = (int)fmax(
+            width, (double)strlen(tuning_text(&step->comparison.whole.tuning, remapped).text));
     fprintf(out, "%s: measured shares, with the predicted ones in brackets\n%-*s %7s %6s",
             port_name(port).text, width, "SETTING", "SECONDS", "LOAD");
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
@@ -227,7 +237,7 @@ static void print_steps(FILE *out, const struct port *port, const struct steps *
 
     vec_each (step, steps) {
         const struct phase *phase = &step->comparison.whole;
-        fprintf(out, "%-*s %7.1f %6s", width, tuning_text(&phase->tuning).text,
+        fprintf(out, "%-*s %7.1f %6s", width, tuning_text(&phase->tuning, remapped).text,
                 phase->traffic.seconds, share_text(phase->traffic.load.value).text);
         for (unsigned vl = 0; vl < DATA_VLS; vl++)
             if (steps->lanes >> vl & 1)

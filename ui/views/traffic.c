@@ -144,11 +144,14 @@ static void draw_note(struct pen *pen, enum role role, const char *note)
 static void draw_settings(struct pen *pen, const struct comparison *comparison)
 {
     const struct phase *before = &comparison->before, *after = &comparison->after;
+    bool remapped = before->tuning.row != after->tuning.row;
     if (tuning_equal(&before->tuning, &after->tuning)) {
         draw_note(pen, ROLE_DIM, "This port's tables stayed as they were.");
     } else {
-        draw_note(pen, ROLE_DIM, label_printf("from %s", tuning_text(&before->tuning).text).text);
-        draw_note(pen, ROLE_DIM, label_printf("to   %s", tuning_text(&after->tuning).text).text);
+        draw_note(pen, ROLE_DIM,
+                  label_printf("from %s", tuning_text(&before->tuning, remapped).text).text);
+        draw_note(pen, ROLE_DIM,
+                  label_printf("to   %s", tuning_text(&after->tuning, remapped).text).text);
     }
     if (figure_has_value(after->traffic.load) && after->traffic.load.value < FULL_LOAD)
         draw_note(pen, ROLE_HINT,

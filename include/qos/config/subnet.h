@@ -39,6 +39,11 @@ struct port *subnet_named_port(const struct subnet *subnet, const char *name);
 
 enum membership subnet_membership(const struct subnet *subnet, const struct partition *partition,
                                   const struct port *port);
+
+enum {
+    PKEY_SLOTS_USED = 512 /* of a larger table, the embedded master fills only these */
+};
+
 /* An end port's P_Key table with the membership bits, the indx0 or else the default partition
  * first. Returns how many keys it has, which may be more than the `room` that is filled. */
 size_t subnet_pkeys(const struct subnet *subnet, const struct port *port, uint16_t *pkeys,

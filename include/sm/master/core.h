@@ -15,8 +15,10 @@ struct join {
 };
 
 struct managed_port {
-    uint16_t lid;     /* the one that it was given; end ports only */
-    uint8_t kept_vls; /* the operator's choice, or 0 */
+    uint16_t lid;                 /* the one that it was given; end ports only */
+    uint8_t kept_vls;             /* the operator's choice, or 0 */
+    uint8_t tabled_vls;           /* the lanes that it ran when it last came up */
+    struct port_tables inherited; /* see master_inherited(); it has no `rows` */
 
     /* What it has been given since its link last came up. */
     bool configured, keyed, tabled;

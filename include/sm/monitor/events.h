@@ -45,6 +45,9 @@ const struct event *monitor_event(const struct monitor *monitor, size_t index);
 /* The newest push that was followed on this port, or on any if that is NULL; NULL if none. */
 const struct event *monitor_last_push(const struct monitor *monitor, const struct port *port);
 const struct port *event_port(const struct event *event, size_t index);
+/* Of the event's ports, the first that most events were followed on: a recording has no pins, but
+ * a pinned port is in every event. */
+const struct port *events_most_followed(const struct monitor *monitor, const struct event *event);
 /* Whether it is certain that the push did not write to this port. */
 bool event_missed_port(const struct event *push, const struct port *port);
 /* False if the event was not followed on this port. */

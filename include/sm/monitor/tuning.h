@@ -16,7 +16,8 @@ uint16_t port_lanes_in_use(const struct port *port);
 struct tuning tuning_of(const struct port *port);
 bool tuning_equal(const struct tuning *a, const struct tuning *b);
 /* "low 0:64,1:192", with the high table and the limit if they matter. */
-struct label tuning_text(const struct tuning *tuning);
+/* `with_row` adds SL2VL, for where that is what differs. */
+struct label tuning_text(const struct tuning *tuning, bool with_row);
 /* The shares while the `busy` VLs, or if that is 0 all that an SL maps to, fill the link.
  * False, and all NAN, while the tables are unread. */
 bool tuning_predict(const struct tuning *tuning, const struct port *port, uint16_t busy,

@@ -126,6 +126,12 @@ void attempt_mark_undoing(struct attempt *attempt);
 /* Once the report has every port that the fabric has: says and records how the undo went. */
 bool attempt_finish_undo(struct attempt *attempt);
 
+/* ---- heirs.c ---- */
+
+/* Adds them to a plan that has been reversed. */
+void heirs_add_to_undo(struct attempt *attempt);
+void heirs_note_restored(struct attempt *attempt, const struct port_change *change);
+
 /* ---- intent.c ---- */
 
 /* Brings it up to date; `saved` leaves the unsaved edits out. It does not wait. */
@@ -134,6 +140,9 @@ void intent_free(struct intent *intent);
 /* Replaces `tables` with what the files give the port. */
 void intent_tables(struct intent *intent, struct fabric *fabric, const struct port *port,
                    struct port_tables *tables);
+/* The same by the files on disk; nothing while they have QoS off. */
+void pusher_saved_tables(struct pusher *pusher, const struct port *port,
+                         struct port_tables *tables);
 
 /* ---- status.c ---- */
 
