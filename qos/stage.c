@@ -30,7 +30,7 @@ struct fitting {
 
 struct stager {
     struct fabric *fabric;
-    bool translates;     /* host-facing switch ports get the torus's translation */
+    bool translates;     /* end links get the torus's translation */
     const char *routing; /* what relies on SL2VL throughout the fabric */
     struct fitting last;
 };
@@ -40,9 +40,10 @@ bool port_joins_switches(const struct port *port)
     return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH;
 }
 
-static bool faces_host(const struct port *port)
+/* Both ends of a host's link, and a switch's own port: on a torus they run VL0 and VL1 alone. */
+static bool is_on_end_link(const struct port *port)
 {
-    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type != NODE_SWITCH;
+    return (port->peer || !port->number) && !port_joins_switches(port);
 }
 
 bool draft_routing_owns_rows(const struct port *port)
@@ -121,7 +122,7 @@ static unsigned stage_vlarb(struct stager *stager, struct port *port, const stru
 {
     struct fitting *last = &stager->last;
     struct fitting needed = {port->vls, port_table_cap(port, edit->kind),
-                             stager->translates && faces_host(port)};
+                             stager->translates && is_on_end_link(port)};
     if (!last->table || last->vls != needed.vls || last->room != needed.room ||
         last->translated != needed.translated) {
         *last = needed;
@@ -227,7 +228,7 @@ bool draft_stage(struct fabric *fabric, const struct config *config, const struc
             return false;
     } else {
         stager.translates = ports->count > 1 && draft_routing(fabric, config) == ROUTING_TORUS &&
-                            any_port(ports, faces_host) && any_port(ports, port_joins_switches);
+                            any_port(ports, is_on_end_link) && any_port(ports, port_joins_switches);
     }
 
     vec_each (port, ports)

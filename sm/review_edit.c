@@ -7,7 +7,24 @@ struct restaging {
     struct fabric *fabric;
     struct subnet *before, *after;
     bool rows_guarded;
+    struct restaged counts;
 };
+
+/* Whether the port has an edit of that table that the old files did not stage. */
+static bool has_own_edit(const struct port *port, enum table_kind kind,
+                         const struct file_tables *old)
+{
+    slot_value drafted = slot_get(&port->draft, kind);
+    if (!drafted)
+        return false;
+    if (kind == TABLE_SL2VL)
+        return memcmp(drafted, &old->row, sizeof old->row) != 0;
+    if (kind == TABLE_LIMIT)
+        return port->draft.limit != old->arbitration.limit;
+    const struct vlarb *table = drafted, *given = arbitration_table(&old->arbitration, kind);
+    return table->count != given->count ||
+           memcmp(table->entry, given->entry, table->count * sizeof *table->entry) != 0;
+}
 
 static bool restage_rows(const struct restaging *restaging, struct port *port,
                          const struct file_tables *old, const struct file_tables *new)
@@ -30,27 +47,36 @@ static bool restage_rows(const struct restaging *restaging, struct port *port,
     return changed;
 }
 
-static bool restage_port(const struct restaging *restaging, struct port *port)
+static bool restage_table(const struct restaging *restaging, struct port *port,
+                          enum table_kind kind, const struct file_tables *old,
+                          const struct file_tables *new)
+{
+    if (kind == TABLE_SL2VL)
+        return !restaging->rows_guarded && restage_rows(restaging, port, old, new);
+    if (file_tables_agree(old, new, kind))
+        return false;
+    if (kind == TABLE_LIMIT)
+        draft_set_limit(restaging->fabric, port, new->arbitration.limit);
+    else
+        draft_set_vlarb(restaging->fabric, port, kind, arbitration_table(&new->arbitration, kind));
+    return true;
+}
+
+static void restage_port(struct restaging *restaging, struct port *port)
 {
     struct file_tables old, new;
-    bool changed = false;
+    bool changed = false, replaced = false;
     subnet_port_tables(restaging->before, port, &old);
     subnet_port_tables(restaging->after, port, &new);
-    for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {
-        const struct vlarb *table = arbitration_table(&new.arbitration, kind);
-        if (new.programs[kind] &&
-            memcmp(arbitration_table(&old.arbitration, kind), table, sizeof *table) != 0) {
-            draft_set_vlarb(restaging->fabric, port, kind, table);
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+        bool had_own = has_own_edit(port, kind, &old);
+        if (new.programs[kind] && restage_table(restaging, port, kind, &old, &new)) {
             changed = true;
+            replaced |= had_own;
         }
     }
-    if (new.programs[TABLE_LIMIT] && old.arbitration.limit != new.arbitration.limit) {
-        draft_set_limit(restaging->fabric, port, new.arbitration.limit);
-        changed = true;
-    }
-    if (new.programs[TABLE_SL2VL] && !restaging->rows_guarded)
-        changed |= restage_rows(restaging, port, &old, &new);
-    return changed;
+    restaging->counts.staged += changed && !tables_are_empty(&port->draft);
+    restaging->counts.replaced += replaced;
 }
 
 /* Only opensm.conf and qos-setup give tables. */
@@ -64,114 +90,49 @@ static bool may_change_tables(const struct config *before, const struct config *
 }
 
 /* Stages what the files now give each port where that is not what `before` gave, and frees it. */
-static size_t stage_changes(struct session *session, struct config *before)
+static struct restaged stage_changes(struct session *session, struct config *before)
 {
     struct fabric *fabric = session->fabric;
-    size_t staged = 0;
+    struct restaged counts = {0};
     if (fabric && may_change_tables(before, session->config)) {
         struct restaging restaging = {fabric, subnet_new(before, fabric, NULL),
                                       subnet_new(session->config, fabric, NULL),
                                       draft_guarded_routing(fabric, session->config)};
         fabric_each_port (port, fabric)
-            if (port_carries_traffic(port) && restage_port(&restaging, port))
-                staged += !tables_are_empty(&port->draft);
+            if (port_carries_traffic(port))
+                restage_port(&restaging, port);
+        counts = restaging.counts;
         subnet_free(restaging.before);
         subnet_free(restaging.after);
     }
     config_free(before);
-    return staged;
+    return counts;
 }
 
-size_t review_edit(struct session *session, const struct edits *edits)
+struct label restaged_text(struct restaged counts)
+{
+    struct label text = {""};
+    if (counts.staged)
+        text = label_printf(" and staged on %s", text_count(counts.staged, "port").text);
+    if (counts.replaced)
+        text = label_printf("%s, in place of the unpushed edits to %s", text.text,
+                            text_count(counts.replaced, "port").text);
+    return text;
+}
+
+struct restaged review_edit(struct session *session, const struct edits *edits)
 {
     struct config *before = config_copy(session->config);
     config_edit(session->config, edits);
     return stage_changes(session, before);
 }
 
-size_t review_set_text(struct session *session, enum config_file file, const char *text,
-                       size_t length)
+struct restaged review_set_text(struct session *session, enum config_file file, const char *text,
+                                size_t length)
 {
     struct config *before = config_copy(session->config);
     config_set_text(session->config, file, text, length);
     return stage_changes(session, before);
-}
-
-/* Of the ports that get their table from one key. */
-enum following {
-    REACHES_NONE,
-    NONE_FOLLOWS,
-    SOME_FOLLOW,
-};
-
-static slot_value given_by(struct file_tables *files, enum table_kind kind, struct fabric *fabric)
-{
-    if (kind == TABLE_SL2VL)
-        return fabric_sl2vl(fabric, &files->row);
-    if (kind == TABLE_LIMIT)
-        return slot_of_limit(files->arbitration.limit);
-    return fabric_vlarb(fabric, arbitration_table(&files->arbitration, kind));
-}
-
-static bool follows(const struct port *port, enum table_kind kind, slot_value given)
-{
-    slot_value drafted = slot_get(&port->draft, kind);
-    return given == (drafted ? drafted : slot_get(&port->live, kind));
-}
-
-static void count_followers(struct session *session, enum following keys[][TABLE_KINDS])
-{
-    struct subnet *subnet = subnet_new(session->config, session->fabric, NULL);
-    bool rows_guarded = draft_guarded_routing(session->fabric, session->config);
-    fabric_each_port (port, session->fabric) {
-        struct file_tables files;
-        if (!port_carries_traffic(port))
-            continue;
-        subnet_port_tables(subnet, port, &files);
-        files.programs[TABLE_SL2VL] &= !rows_guarded;
-        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
-            struct origin origin = files.written.origin[kind];
-            if (origin.file != CONFIG_OPENSM || !files.programs[kind])
-                continue;
-            enum following *key = &keys[origin.type][kind];
-            if (*key != SOME_FOLLOW)
-                *key = follows(port, kind, given_by(&files, kind, session->fabric)) ? SOME_FOLLOW
-                                                                                    : NONE_FOLLOWS;
-        }
-    }
-    subnet_free(subnet);
-}
-
-static void restore_key(const struct config *config, const struct config *saved,
-                        enum port_type type, enum table_kind kind, struct edits *edits)
-{
-    unsigned now = config->settings.keys[type].key[kind].line;
-    unsigned then = saved->settings.keys[type].key[kind].line;
-    struct slice text = document_line(&saved->documents[CONFIG_OPENSM], then);
-    if (then)
-        edits_replace(edits, CONFIG_OPENSM, (struct span){now, now}, "%.*s", (int)text.length,
-                      text.at);
-    else
-        edits_delete(edits, CONFIG_OPENSM, (struct span){now, now});
-}
-
-void review_take_back_keys(struct session *session)
-{
-    struct config *config = session->config;
-    if (!document_is_dirty(&config->documents[CONFIG_OPENSM]))
-        return;
-    enum following keys[PORT_ANY + 1][TABLE_KINDS] = {0};
-    count_followers(session, keys);
-    struct config *saved = config_copy(config);
-    config_revert(saved);
-    struct edits edits = {0};
-    for (enum port_type type = 0; type <= PORT_ANY; type++)
-        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-            if (keys[type][kind] == NONE_FOLLOWS)
-                restore_key(config, saved, type, kind, &edits);
-    config_edit(config, &edits);
-    edits_free(&edits);
-    config_free(saved);
 }
 
 bool review_apply_fix(struct session *session, const struct finding *finding,
@@ -193,10 +154,9 @@ bool review_apply_fix(struct session *session, const struct finding *finding,
         error_set(result, "%s: %s", fix->description, staging_text(&staging).text);
         return true;
     }
-    size_t staged = review_edit(session, &fix->edits);
-    error_set(result, "%s: done in %s, not saved yet", fix->description,
-              config_file_name(fix->edits.count ? fix->edits.at->file : finding->file));
-    if (staged)
-        error_set(result, "%s; staged on %s", result->text, text_count(staged, "port").text);
+    struct restaged counts = review_edit(session, &fix->edits);
+    error_set(result, "%s: done in %s%s, not saved yet", fix->description,
+              config_file_name(fix->edits.count ? fix->edits.at->file : finding->file),
+              restaged_text(counts).text);
     return true;
 }

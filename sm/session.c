@@ -215,9 +215,12 @@ static bool start_stand_in(struct session *session, struct error *error)
     struct session *stand_in = session_open(&options, error);
     bool started = stand_in && open_port(stand_in, error) && session_rediscover(stand_in, error) &&
                    become_master(stand_in, error);
+    lock_take(&session->lock);
+    for (size_t i = 0; started && i < stand_in->log_count && i < LOG_ENTRIES; i++)
+        if (stand_in->log[i].severity >= SEVERITY_WARNING)
+            session_log(session, stand_in->log[i].severity, "%s", stand_in->log[i].text);
     if (stand_in)
         lock_release(&stand_in->lock);
-    lock_take(&session->lock);
     session->stand_in = stand_in;
     return started;
 }

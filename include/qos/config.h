@@ -99,6 +99,8 @@ bool config_adopts_live(const struct config *config, const struct fabric *fabric
  * put them back over a later edit of the files. Call it after each push. The files and the fabric
  * may change during a pause. */
 void config_settle_tables(struct config *config, const struct fabric *fabric, struct pause pause);
+/* Before edits to the files are dropped: tables that only those held are unsaved again. */
+void config_unsettle(struct config *config);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

@@ -26,12 +26,12 @@ struct staging {
     size_t lacking;    /* passed over: they have no such table */
     size_t folded;     /* VLs that they do not run were folded onto those that they do */
     size_t cut;        /* they have no room for the last entries */
-    size_t translated; /* host-facing ports of a torus, which got the table in their own lanes */
+    size_t translated; /* ports of a torus's end links, which got the table in their own lanes */
     size_t overridden; /* their SL2VL kept the routing free of deadlock */
 };
 
 /* Stages one table on these ports, fitted to each as OpenSM would fit it. On a torus, a VLArb
- * table for both inter-switch and host-facing switch ports is translated for the latter.
+ * table for both inter-switch ports and the ports of end links is translated for the latter.
  * Fails, staging nothing, if no port has the table or the routing relies on the SL2VL. */
 bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
                  const struct edit *edit, struct staging *staging, struct error *error);

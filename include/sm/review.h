@@ -26,15 +26,24 @@ const struct findings *review_port(struct session *session, struct port *port);
 bool review_apply_fix(struct session *session, const struct finding *finding,
                       const struct port_list *ports, struct error *result);
 
-/* These change the files, and stage on each port the tables that the change gives it anew.
- * They return how many ports that was. */
-size_t review_edit(struct session *session, const struct edits *edits);
-size_t review_set_text(struct session *session, enum config_file file, const char *text,
-                       size_t length);
+/* Counts of ports. */
+struct restaged {
+    size_t staged;
+    size_t replaced; /* they had an edit of their own to that table */
+};
+
+/* These change the files, and stage on each port the tables that the change gives it anew. */
+struct restaged review_edit(struct session *session, const struct edits *edits);
+struct restaged review_set_text(struct session *session, enum config_file file, const char *text,
+                                size_t length);
+/* " and staged on 80 ports", or nothing. */
+struct label restaged_text(struct restaged counts);
 
 /* After tables were dropped from the draft or undone: an unsaved key of opensm.conf that no port
  * follows any more goes back to how it was saved, or the next save would bring it back. */
 void review_take_back_keys(struct session *session);
+/* Before the edits to the files are dropped: drops the tables that they staged. */
+void review_drop_staged(struct session *session);
 
 /* Appends the errors that the draft and the edits to the files bring in. They are held against the
  * live tables, and against the master's files or else those on disk. Tables that are unread cannot

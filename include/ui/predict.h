@@ -3,6 +3,8 @@
 
 #include "ui/command.h"
 
+#define PRESETS "ui/presets/*.conf"
+
 enum {
     DEFAULT_MTU = 4096
 };

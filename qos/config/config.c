@@ -203,8 +203,7 @@ void config_take_edits(struct config *config, struct config *copy)
     config_free(copy);
 }
 
-/* Tables that only the dropped edits held are unsaved again. */
-static void unsettle(struct config *config)
+void config_unsettle(struct config *config)
 {
     if (config_is_dirty(config))
         vec_free(&config->settled);
@@ -212,7 +211,7 @@ static void unsettle(struct config *config)
 
 void config_revert(struct config *config)
 {
-    unsettle(config);
+    config_unsettle(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         document_revert(&config->documents[file]);
     parse(config);
@@ -229,7 +228,7 @@ bool config_reload(struct config *config, struct error *error)
             loaded = document_load(&fresh[file], error);
     }
     if (loaded)
-        unsettle(config);
+        config_unsettle(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         document_free(loaded ? &config->documents[file] : &fresh[file]);
         if (loaded)

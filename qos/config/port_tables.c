@@ -1,6 +1,8 @@
 /* The tables that the files give each port. */
 #include "qos/config/subnet_state.h"
 
+#include "qos/arbiter.h"
+
 /* torus-2QoS runs its two levels on VL0 and VL4 between switches, and VL0 and VL1 to hosts. */
 enum {
     TORUS_SECOND_LEVEL_VL = 4
@@ -220,4 +222,15 @@ void subnet_port_tables(struct subnet *subnet, const struct port *port, struct f
         work_out(subnet, port, &subnet->latest_tables);
     }
     *tables = subnet->latest_tables;
+}
+
+bool file_tables_agree(const struct file_tables *a, const struct file_tables *b,
+                       enum table_kind kind)
+{
+    if (kind == TABLE_SL2VL)
+        return !memcmp(&a->row, &b->row, sizeof a->row);
+    if (kind == TABLE_LIMIT)
+        return a->arbitration.limit == b->arbitration.limit;
+    return !memcmp(arbitration_table(&a->arbitration, kind),
+                   arbitration_table(&b->arbitration, kind), sizeof(struct vlarb));
 }

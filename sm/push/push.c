@@ -268,6 +268,11 @@ static bool judge_draft(struct attempt *attempt)
         if (!errors->count || attempt->request->force)
             continue;
         struct label count = text_count(errors->count, "error");
+        vec_each (error, errors)
+            if (error->file != CONFIG_FILES && config_fatal_error(session->config, error->file))
+                return fail(attempt->error,
+                            "not pushed: it brings in %s, and no SM would take that file: %s: %s",
+                            count.text, check_place(session->config, error).text, error->message);
         if (!attempt_ask(attempt, "This brings in %s: %s Push anyway?", count.text,
                          errors->at[0].message))
             return fail(attempt->error, "not pushed: it brings in %s (--force overrides): %s: %s",
@@ -288,6 +293,10 @@ bool push_staged(struct attempt *attempt)
     if (attempt->record.plan.count || record_has_files(&attempt->record))
         return push_in_turn(attempt);
     error_set(attempt->error, "%s", *attempt->news.text ? attempt->news.text : "nothing to push");
+    if (document_is_dirty(&attempt->session->config->documents[CONFIG_OPENSM]))
+        error_set(attempt->error,
+                  "%s; save keeps the edit to opensm.conf, and apply makes the ports follow it",
+                  attempt->error->text);
     return true;
 }
 

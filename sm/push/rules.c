@@ -157,6 +157,7 @@ bool pusher_revert_files(struct pusher *pusher)
 {
     struct session *session = pusher->session;
     bool reverted = false;
+    config_unsettle(session->config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         if (document_is_dirty(&session->config->documents[file]))
             reverted |= set_text(session->config, file, held_text(session, file));
@@ -388,6 +389,27 @@ static bool goes_with_push(const struct session *session, enum config_file file)
             master_config(session->master)->settings.qos != session->config->settings.qos);
 }
 
+/* The session's file keeps what was edited or saved into it since, where that is on other lines. */
+static void follow_change(struct attempt *attempt, enum config_file file, struct file_text from,
+                          struct file_text to)
+{
+    struct config *config = attempt->session->config;
+    struct file_text own = text_of(config, file), merged = {0};
+    if (same_text(own, from) || same_text(own, to)) {
+        set_text(config, file, to);
+        return;
+    }
+    if (own.bytes && from.bytes && to.bytes)
+        merged.bytes = slice_merge((struct slice){own.bytes, own.length},
+                                   (struct slice){from.bytes, from.length},
+                                   (struct slice){to.bytes, to.length}, &merged.length);
+    if (merged.bytes)
+        set_text(config, file, merged);
+    else
+        attempt->under_edits = true;
+    free(merged.bytes);
+}
+
 bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
 {
     struct session *session = attempt->session;
@@ -402,17 +424,12 @@ bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
     bool put = master_is_active(session->master) ? put_in_master(attempt, wanted, error)
                                                  : put_in_opensm(attempt, wanted, error);
 
-    /* The session's files follow, unless the operator has edited them further. */
-    for (enum config_file file = 0; file < CONFIG_FILES && way != RULES_ROLL_BACK; file++) {
-        struct file_text left = way == RULES_PUSH ? changes[file].before : changes[file].after;
-        if (!changes[file].changed || !attempt->files_touched || !(put || way == RULES_UNDO))
-            continue;
-        if (same_text(text_of(session->config, file), left))
-            set_text(session->config, file, text_of(wanted, file));
-        else
-            attempt->under_edits |=
-                !same_text(text_of(session->config, file), text_of(wanted, file));
-    }
+    bool follows = attempt->files_touched && (way == RULES_UNDO || (way == RULES_PUSH && put));
+    for (enum config_file file = 0; file < CONFIG_FILES && follows; file++)
+        if (changes[file].changed)
+            follow_change(attempt, file,
+                          way == RULES_PUSH ? changes[file].before : changes[file].after,
+                          text_of(wanted, file));
     attempt->pusher->rules_revision = 0;
     config_free(wanted);
     return put;

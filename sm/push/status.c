@@ -111,6 +111,12 @@ void drift_update(struct pusher *pusher, bool yields)
     pusher->drift = drift;
 }
 
+size_t pusher_count_off_files(struct pusher *pusher)
+{
+    drift_update(pusher, true);
+    return pusher->drift.off_files_ports;
+}
+
 static void look_at_ports(struct pusher *pusher)
 {
     struct session *session = pusher->session;

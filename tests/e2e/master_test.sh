@@ -126,6 +126,10 @@ test_a_hangup_reloads_good_files_only() {
     sed -i 's/1/2/' policy
     kill -HUP "$SM_PID"
     wait_until sl_is 2
+    ibsim_say 'Unlink "leaf-b"[1]'
+    wait_until grep -q 'the link at leaf-b/P1 went down' sm.log
+    ibsim_say 'ReLink "leaf-b"[1]'
+    wait_until grep -q 'the link at leaf-b/P1 came up' sm.log
     sed -i 's/: 2/3/' policy
     kill -HUP "$SM_PID"
     wait_until grep -q 'the last good files stay in force: .*policy:2' sm.log
@@ -134,6 +138,22 @@ test_a_hangup_reloads_good_files_only() {
     kill -HUP "$SM_PID"
     wait_until grep -q 'the last good files stay in force: policy is gone' sm.log
     sl_is 2
+}
+
+test_a_key_that_a_port_has_no_room_for_gives_no_path() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'Default=0x7fff : ALL=full;' >partitions
+    local i key held
+    for i in $(seq 70); do echo "p$i=$((i + 256)) : ALL_CAS=full;"; done >>partitions
+    start_sm --partitions partitions
+    held=$(on_sim smpquery pkeys "$(lid_of gpu01)")
+    expect_contains "$held" 0x8101
+    expect_lacks "$held" 0x8146
+    for key in 0x8101 0x8146; do
+        on_sim saquery PR --slid "$(lid_of gpu01)" --dlid "$(lid_of gpu02)" --pkey "$key" >"$key"
+    done
+    expect_contains "$(<0x8101)" PathRecord
+    expect_lacks "$(<0x8146)" PathRecord
 }
 
 test_it_refuses_where_opensm_is_master() {

@@ -34,7 +34,7 @@ test_checks_screen_and_its_keys() {
     keys 5 o
     await_screen '\[2 Port\]'
     keys 5 f
-    await_screen 'add 0:1: done in opensm.conf, not saved yet; staged on 18 ports'
+    await_screen 'add 0:1: done in opensm.conf and staged on 18 ports, not saved yet'
     await_screen '0 errors'
     quit_console
 }

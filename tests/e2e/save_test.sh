@@ -154,6 +154,25 @@ test_an_undo_says_that_the_saved_files_would_bring_the_push_back() {
     expect_contains "$OUTPUT" 'push 2 undone: limit 4 on 4 ports; the saved files still have it'
 }
 
+test_a_pushed_key_is_saved_whatever_was_taken_back_since() {
+    local detour
+    for detour in $'flip\nflip' $'option qos_high_limit 9\nrevert all' $'option qos_high_limit 9\nrevert'; do
+        echo 'qos TRUE' >opensm.conf
+        printf '%s\n' 'option qos_high_limit 4' push "$detour" save diff >script
+        expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+        expect_equal "$(<opensm.conf)" $'qos TRUE\nqos_high_limit 4'
+    done
+}
+
+test_reload_drops_what_the_dropped_edits_staged_and_no_more() {
+    echo 'qos TRUE' >opensm.conf
+    printf '%s\n' 'set gpu01 limit 2' 'option qos_high_limit 4' 'set ca low 0:64,1:64' \
+        'run echo qos_high_limit 7 >>opensm.conf' 'reload --force' save >script
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+    expect_contains "$OUTPUT" 'in place of the unpushed edits to 1 port'
+    expect_equal "$(<opensm.conf)" $'qos TRUE\nqos_high_limit 7\nqos_ca_vlarb_low 0:64,1:64'
+}
+
 test_a_scope_that_is_undone_leaves_no_key_behind() {
     local edit
     for edit in 'low 0:64,1:128' 'sl2vl 0,1 --input 2'; do
@@ -183,7 +202,10 @@ test_a_key_whose_table_is_taken_back_is_not_saved_later() {
             cmp opensm.conf before
         done
     done
-    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit 4\nrevert gpu01\nsave'
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit --unset\npush\nundo\nsave'
+    cmp opensm.conf before
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit 4\nrevert gpu01\npush\nsave'
+    expect_contains "$OUTPUT" 'the files now differ from 1 port'
     expect_contains "$(<opensm.conf)" $'qos_high_limit\t4'
 }
 

@@ -219,6 +219,39 @@ static void test_files_are_found_as_opensm_finds_them(void **state)
     config_free(config);
 }
 
+static struct slice slice_of_text(const char *text)
+{
+    return (struct slice){text, strlen(text)};
+}
+
+static void test_a_change_is_merged_only_where_its_place_is_certain(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text, *from, *to, *merged;
+    } cases[] = {
+        {"new\na\nsl: 2\nb\nend\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", "new\na\nsl: 1\nb\nend\n"},
+        {"z\na\nb\nc\n", "a\nb\nc\n", "a\nc\n", "z\na\nc\n"},
+        {"z\na\nc\n", "a\nc\n", "a\nb\nc\n", "z\na\nb\nc\n"},
+        {"z\na\nb", "a\nb", "a", "z\na"},
+        {"z\np\nx\n1\nq\nx\n1\n", "p\nx\n1\nq\nx\n1\n", "p\nx\n1\nq\nx\n2\n",
+         "z\np\nx\n1\nq\nx\n2\n"},
+        {"a\nsl: 3\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
+        {"a\nsl: 22\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
+        {"aa\nsl: 2\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
+        {"a\n1\na\n1\n", "a\n1\n", "a\n2\n", NULL},
+        {"p\nx\n1\nq\nx\n3\n", "p\nx\n1\nq\nx\n1\n", "p\nx\n1\nq\nx\n2\n", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t length = 0;
+        char *merged = slice_merge(slice_of_text(cases[i].text), slice_of_text(cases[i].from),
+                                   slice_of_text(cases[i].to), &length);
+        assert_string_equal(merged ? merged : "none", cases[i].merged ? cases[i].merged : "none");
+        assert_int_equal(length, merged ? strlen(merged) : 0);
+        free(merged);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +261,7 @@ int main(void)
         cmocka_unit_test(test_saving_keeps_the_mode_and_the_link),
         cmocka_unit_test(test_a_file_changed_on_disk_is_not_overwritten),
         cmocka_unit_test(test_an_oversized_file_is_refused_and_loses_nothing),
+        cmocka_unit_test(test_a_change_is_merged_only_where_its_place_is_certain),
         cmocka_unit_test(test_files_are_found_as_opensm_finds_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

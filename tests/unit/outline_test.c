@@ -54,6 +54,17 @@ static void fields_change_one_line_each(void **state)
                 "policy set level io mtu-limit:", LEVEL_HEAD "\t\tsl: 1\n" LEVEL_TAIL);
 }
 
+static void a_comment_stays_with_its_value(void **state)
+{
+    (void)state;
+#define GROUP(members)                                                                             \
+    "port-groups\nport-group\nname: io\n" members "end-port-group\nend-port-groups\n"
+    expect_edit(CONFIG_POLICY, GROUP("port-name: a/P1 # one\nport-name: b/P1 # two\n"),
+                "policy set group io port-name: b/P1", GROUP("port-name: b/P1 # two\n"));
+    expect_refusal(CONFIG_PARTITIONS, "a=0x2 : ALL; b=0x3 : ALL=full;\n",
+                   "policy move partition b up", "share a line");
+}
+
 static void retyping_an_item_changes_nothing(void **state)
 {
     (void)state;
@@ -159,6 +170,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_change_one_line_each),
+        cmocka_unit_test(a_comment_stays_with_its_value),
         cmocka_unit_test(retyping_an_item_changes_nothing),
         cmocka_unit_test(rules_are_added_moved_and_deleted),
         cmocka_unit_test(partitions_keep_their_lines),

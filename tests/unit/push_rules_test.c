@@ -66,7 +66,7 @@ static void an_undo_says_when_a_later_edit_would_bring_the_push_back(void **stat
     (void)state;
     static const char *const pairs[][2] = {
         {"set gpu01 low 0:128,1:64,2:64,3:64", "set gpu01 low 0:128,1:128,2:64,3:64"},
-        {"policy add ulp sdp : 1", "policy add ulp rds : 1"},
+        {"policy set level mpi sl: 2", "policy set level mpi sl: 3"},
     };
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         struct session *session = rig_open_demo("default");
@@ -78,6 +78,34 @@ static void an_undo_says_when_a_later_edit_would_bring_the_push_back(void **stat
         assert_contains(rig_ok(session, "undo").result.text, "not pushed would replace this");
         session_close(session);
     }
+}
+
+static void an_undo_of_a_policy_keeps_what_was_added_on_other_lines(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("default");
+    const struct config *config = session->config;
+    rig_ok(session, "policy set level mpi sl: 2");
+    rig_ok(session, "push");
+    rig_ok(session, "set gpu01 limit 3");
+    rig_ok(session, "save");
+    rig_ok(session, "policy add ulp rds : 1");
+    assert_lacks(rig_ok(session, "undo").result.text, "would replace this");
+    assert_int_equal(policy_level(&config->policy, "mpi")->sl, 1);
+    assert_int_equal(config->policy.scopes.count, 1);
+    assert_contains(config->documents[CONFIG_POLICY].text, "rds : 1");
+    session_close(session);
+}
+
+static void a_torus_translates_a_table_for_all_ports_at_both_ends_of_a_host_link(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("torus");
+    rig_ok(session, "set all low 0:128,1:128,2:128,3:128,4:192,5:192,6:192,7:192");
+    struct port *host = rig_port(session, "h-0-0/P1");
+    assert_string_equal(vlarb_format(host->draft.low).text, "0:128,1:192");
+    assert_ptr_equal(host->peer->draft.low, host->draft.low);
+    session_close(session);
 }
 
 static void an_undone_key_does_not_stay_with_the_master(void **state)
@@ -190,7 +218,7 @@ static void a_policy_that_the_master_refuses_rolls_the_tables_back(void **state)
     struct table_text before = push_rig_low(&rig, "gpu01");
     rig_ok(rig.session, "set gpu01 low 0:1,1:1,2:1,3:1");
     set_text(rig.session, CONFIG_POLICY, "qos-ulps\nnonsense\n");
-    push_rig_refused(&rig, "push", "brings in");
+    push_rig_refused(&rig, "push", "no SM would take that file");
     push_rig_refused(&rig, "push --force", "rolled back");
     assert_low(&rig, "gpu01", before.text);
     rig_ok(rig.session, "revert");
@@ -247,6 +275,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_master_takes_a_policy_at_once_and_gives_it_back),
         cmocka_unit_test(an_undo_says_when_a_later_edit_would_bring_the_push_back),
+        cmocka_unit_test(an_undo_of_a_policy_keeps_what_was_added_on_other_lines),
+        cmocka_unit_test(a_torus_translates_a_table_for_all_ports_at_both_ends_of_a_host_link),
         cmocka_unit_test(an_undone_key_does_not_stay_with_the_master),
         cmocka_unit_test(an_undo_covers_a_port_that_came_up_after_the_push),
         cmocka_unit_test(weights_that_were_folded_do_not_block_lanes_that_come_back),

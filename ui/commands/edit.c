@@ -120,6 +120,10 @@ static enum status run_revert(struct call *call)
     vec_free(&ports);
     bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
     review_take_back_keys(session);
+    if (!count && !files && pusher_summary(session->pusher).rules_edited &&
+        !config_is_dirty(session->config))
+        return call_end(call, STATUS_OK,
+                        "no edits to drop: it is the files on disk that are not in force yet");
     if (!count)
         return call_end(call, STATUS_OK,
                         files ? "dropped the edits to the files" : "no edits to drop");

@@ -2,6 +2,7 @@
 #include "qos/draft.h"
 #include "sm/push.h"
 #include "sm/read.h"
+#include "sm/review.h"
 #include "ui/command.h"
 
 #include <sys/stat.h>
@@ -236,7 +237,14 @@ static bool save_in_place(struct call *call, struct config *files, const char *f
         keep_together(session->config, folder);
     config_take_edits(session->config, files);
     place_new_files(session, had_policy);
-    return write_files(call, session->config, NULL, adoption);
+    bool dirty = config_is_dirty(session->config);
+    if (!write_files(call, session->config, NULL, adoption))
+        return false;
+    size_t differing = dirty && session->pusher ? pusher_count_off_files(session->pusher) : 0;
+    if (differing)
+        error_set(&call->result, "%s; the files now differ from %s (diff shows how)",
+                  call->result.text, text_count(differing, "port").text);
+    return true;
 }
 
 static enum status save(struct call *call)
@@ -273,7 +281,13 @@ static enum status reload(struct call *call)
         !call_ask(call, "Drop the unsaved edits to the files?"))
         return call_end(call, STATUS_FAILED,
                         "the files have unsaved edits; \"reload --force\" drops them");
-    if (!config_reload(config, &call->result))
+    /* On a copy first, so that a file that cannot be read loses nothing. */
+    struct config *trial = config_copy(config);
+    bool readable = config_reload(trial, &call->result);
+    config_free(trial);
+    if (readable)
+        review_drop_staged(call->session);
+    if (!readable || !config_reload(config, &call->result))
         return STATUS_FAILED;
     size_t errors = findings_count(&config->findings, SEVERITY_ERROR);
     return call_end(

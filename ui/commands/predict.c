@@ -324,7 +324,7 @@ const struct command predict_commands[] = {
      COMMAND_JSON | COMMAND_WAITS, predict_flags, run_predict},
     {"solve", "VL=SHARE...", "tables for the shares that you want", 1, ANY_NUMBER,
      COMMAND_JSON | COMMAND_WAITS, solve_flags, run_solve},
-    {"preset", "[NAME [TARGET]]", "list the presets, show one, or stage it on ports", 0, 2,
+    {"preset", "[PRESET [TARGET]]", "list the presets, show one, or stage it on ports", 0, 2,
      COMMAND_JSON | COMMAND_WAITS, NULL, run_preset},
     {0},
 };

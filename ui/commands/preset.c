@@ -4,8 +4,6 @@
 #include "qos/draft.h"
 #include "ui/predict.h"
 
-#define PRESETS "ui/presets/*.conf"
-
 /* A preset's first line is "# " and what it is for. */
 static struct label summary_of(const struct asset *preset)
 {

@@ -1,5 +1,8 @@
 /* Tab at the prompt. What may stand where comes from each command's own list of arguments. */
+#include "qos/assets.h"
 #include "ui/console/frame.h"
+#include "ui/outline.h"
+#include "ui/predict.h"
 
 struct completion {
     const struct console *console;
@@ -76,6 +79,19 @@ static void offer_themes(struct completion *completion)
     completion->wants_file = strchr(completion->word, '/');
 }
 
+static void offer_keys(struct completion *completion)
+{
+    const struct config *config = completion->console->session->config;
+    for (size_t index = 0; index < outline_count(config, ITEM_KEY); index++)
+        offer(completion, outline_item(config, ITEM_KEY, index).key.text);
+}
+
+static void offer_presets(struct completion *completion)
+{
+    for (const struct asset *it = NULL; (it = asset_next(it, PRESETS));)
+        offer(completion, asset_name(it).text);
+}
+
 /* `kind` is a word in capitals, which stands for something, or else stands for itself. */
 static void offer_kind(struct completion *completion, const char *kind)
 {
@@ -86,6 +102,10 @@ static void offer_kind(struct completion *completion, const char *kind)
         offer_nodes(completion);
     } else if (!strcmp(kind, "THEME")) {
         offer_themes(completion);
+    } else if (!strcmp(kind, "KEY")) {
+        offer_keys(completion);
+    } else if (!strcmp(kind, "PRESET")) {
+        offer_presets(completion);
     } else if (!strcmp(kind, "COMMAND")) {
         offer_commands(completion);
     } else if (!strcmp(kind, "VIEW")) {

@@ -69,10 +69,9 @@ bool outline_commit(struct session *session, const struct outline_edit *edit, st
     if (!trial)
         return false;
     const struct finding *finding = brought_in(session->config, trial);
-    size_t staged = review_edit(session, &edit->edits);
-    error_set(result, "%s edited", config_file_name(item_kind_file(edit->kind)));
-    if (staged)
-        error_set(result, "%s and staged on %s", result->text, text_count(staged, "port").text);
+    struct restaged counts = review_edit(session, &edit->edits);
+    error_set(result, "%s edited%s", config_file_name(item_kind_file(edit->kind)),
+              restaged_text(counts).text);
     if (finding)
         error_set(result, "%s; %s: %s", result->text, severity_name(finding->severity),
                   finding->message);

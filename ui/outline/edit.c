@@ -84,7 +84,20 @@ static bool has_key(const struct typed_field *field, const char *key)
     return strlen(key) == field->key_length && !strncmp(field->text, key, field->key_length);
 }
 
-/* Keeps, rewrites or deletes a field of the file, by the next typed one with its key. */
+/* A line that is typed again stays, so that its comment does not pass to another value. */
+static bool keep_field(const struct config *config, const struct policy_field *old,
+                       struct typed_fields *fields)
+{
+    char *text = rewrite_joined(&config->documents[CONFIG_POLICY], old->lines);
+    bool kept = false;
+    vec_each (field, fields)
+        if (!kept && !field->placed && !strcmp(text, field->text))
+            kept = field->placed = true;
+    free(text);
+    return kept;
+}
+
+/* Rewrites or deletes a field of the file, by the next typed one with its key. */
 static void change_field(const struct config *config, const struct policy_field *old,
                          struct typed_fields *fields, bool merge, struct edits *edits)
 {
@@ -93,10 +106,7 @@ static void change_field(const struct config *config, const struct policy_field 
         named |= has_key(field, old->key);
         if (field->placed || !has_key(field, old->key) || !has_value(field))
             continue;
-        char *text = rewrite_joined(&config->documents[CONFIG_POLICY], old->lines);
-        if (strcmp(text, field->text) != 0)
-            rewrite_lines(config, CONFIG_POLICY, old->lines, field->text, edits);
-        free(text);
+        rewrite_lines(config, CONFIG_POLICY, old->lines, field->text, edits);
         field->placed = true;
         return;
     }
@@ -109,8 +119,13 @@ static bool change_block(const struct config *config, const struct policy_block 
 {
     struct typed_fields fields = {0};
     bool split = split_fields(text, &fields, error);
+    bool *kept = xcalloc(block->fields.count + 1, sizeof *kept);
     for (size_t i = 0; split && i < block->fields.count; i++)
-        change_field(config, &block->fields.at[i], &fields, merge, edits);
+        kept[i] = keep_field(config, &block->fields.at[i], &fields);
+    for (size_t i = 0; split && i < block->fields.count; i++)
+        if (!kept[i])
+            change_field(config, &block->fields.at[i], &fields, merge, edits);
+    free(kept);
     vec_each (field, &fields)
         if (split && !field->placed && has_value(field))
             rewrite_add_field(config, block, field->text, edits);
@@ -389,6 +404,9 @@ bool outline_move(const struct config *config, const struct item *item, size_t i
     struct item other = outline_item(config, item->kind, index);
     if (item->rule && (item->rule->ulp == ULP_DEFAULT || other.rule->ulp == ULP_DEFAULT))
         return fail(error, "the default is always tried last, wherever it is written");
+    if (index != item->index && other.lines.first <= item->lines.last &&
+        item->lines.first <= other.lines.last)
+        return fail(error, "the two share a line: part them in an editor first");
     if (index != item->index)
         rewrite_move(config, item->file, with_comments(document, item->lines),
                      index < item->index ? with_comments(document, other.lines).first

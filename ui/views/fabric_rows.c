@@ -36,6 +36,12 @@ static void draw_load(struct pen *pen, struct figure load, int width)
               fmin(load.value, 1) * 100);
 }
 
+/* An adapter's uncabled port cannot be asked. */
+static const char *state_text(const struct port *port)
+{
+    return port->state == LINK_UNKNOWN ? "?" : link_state_name(port->state);
+}
+
 static void draw_link_load(struct pen *pen, const struct session *session, const struct port *port,
                            int width)
 {
@@ -43,7 +49,7 @@ static void draw_link_load(struct pen *pen, const struct session *session, const
         draw_load(pen, monitor_load(session->monitor, port), width);
     else
         pen_left(pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, width, "%s",
-                 link_state_name(port->state));
+                 state_text(port));
 }
 
 static void draw_title(struct pen *pen, const struct tree *tree, unsigned level)
@@ -112,7 +118,7 @@ static void draw_port(struct pen *pen, const struct session *session, const stru
         pen_repeat(pen, ROLE_TEXT, " ", columns.rate);
     if (columns.state && port->number)
         pen_left(pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, columns.state, "%s",
-                 link_state_name(port->state));
+                 state_text(port));
     if (port->number && (!columns.state || port->state == LINK_ACTIVE))
         draw_link_load(pen, session, port, columns.load);
 }

@@ -206,11 +206,10 @@ static void open_editor(struct console *console, void *opaque)
     } else {
         struct policy_snapshot snapshot;
         take_snapshot(config_of(console), item.file, &snapshot);
-        size_t staged = review_set_text(console_session(console), item.file, text, length);
+        struct restaged counts = review_set_text(console_session(console), item.file, text, length);
         keep_snapshot(config_of(console), state, &snapshot);
-        console_say(console, SEVERITY_NOTE, "%s edited%s%s, not saved yet",
-                    config_file_name(item.file), staged ? " and staged on " : "",
-                    staged ? text_count(staged, "port").text : "");
+        console_say(console, SEVERITY_NOTE, "%s edited%s, not saved yet",
+                    config_file_name(item.file), restaged_text(counts).text);
     }
     free(text);
 }

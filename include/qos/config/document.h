@@ -59,6 +59,10 @@ void edits_plain_line_ends(struct edits *edits, enum config_file file);
 void edits_extend(struct edits *edits, const struct edits *more);
 void edits_free(struct edits *edits);
 
+/* `text` with the change that leads from `from` to `to`, to be freed. NULL unless the changed lines
+ * and their neighbours stand in it once. */
+char *slice_merge(struct slice text, struct slice from, struct slice to, size_t *length);
+
 /* "opensm.conf", "qos-policy.conf", "partitions.conf". */
 const char *config_file_name(enum config_file file);
 

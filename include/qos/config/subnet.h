@@ -63,6 +63,9 @@ struct file_tables {
 /* They are fitted to port->vls and the port's capacities as they are now. */
 void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables);
 struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, unsigned input);
+/* In one table; of SL2VL it compares `row` alone. */
+bool file_tables_agree(const struct file_tables *a, const struct file_tables *b,
+                       enum table_kind kind);
 
 /* What torus-2QoS makes of a swe table on a port that faces a host. */
 struct vlarb torus_host_table(const struct vlarb *table);
