@@ -150,10 +150,10 @@ test_a_key_that_a_port_has_no_room_for_gives_no_path() {
     expect_contains "$held" 0x8101
     expect_lacks "$held" 0x8146
     for key in 0x8101 0x8146; do
-        on_sim saquery PR --slid "$(lid_of gpu01)" --dlid "$(lid_of gpu02)" --pkey "$key" >"$key"
+        on_sim saquery PR --slid "$(lid_of gpu01)" --dlid "$(lid_of gpu02)" --pkey "$key" >"path-$key"
     done
-    expect_contains "$(<0x8101)" PathRecord
-    expect_lacks "$(<0x8146)" PathRecord
+    expect_contains "$(<path-0x8101)" PathRecord
+    expect_lacks "$(<path-0x8146)" PathRecord
 }
 
 test_it_refuses_where_opensm_is_master() {
