@@ -86,11 +86,16 @@ static void note_key(struct following *keys, struct origin origin, enum table_ki
     keys->followed[origin.type][kind] |= follows;
 }
 
+static bool is_followed(const struct edited_table *table)
+{
+    slot_value drafted = slot_get(&table->port->draft, table->kind);
+    return table->given == (drafted ? drafted : slot_get(&table->port->live, table->kind));
+}
+
 static void note_follower(struct session *session, const struct edited_table *table, void *keys)
 {
     enum table_kind kind = table->kind;
-    slot_value drafted = slot_get(&table->port->draft, kind);
-    bool follows = table->given == (drafted ? drafted : slot_get(&table->port->live, kind));
+    bool follows = is_followed(table);
     struct origin old = table->saved_origin;
     note_key(keys, table->origin, kind, follows);
     if (old.file == CONFIG_OPENSM && !session->config->settings.keys[old.type].key[kind].set)
@@ -112,7 +117,23 @@ static void restore_key(const struct config *config, const struct config *saved,
                       text.at);
 }
 
-void review_take_back_keys(struct session *session)
+/* As if it had been pushed what it holds, so that `save` writes the exception. */
+static void keep_live_table(struct session *session, const struct edited_table *table, void *kept)
+{
+    struct port *port = table->port;
+    if (is_followed(table) || slots_kinds(port, &port->draft) >> table->kind & 1)
+        return;
+    *(bool *)kept = true;
+    if (slots_kinds(port, &port->pushed) >> table->kind & 1)
+        return;
+    if (table->kind == TABLE_SL2VL)
+        port->pushed.every_row = port_common_row(port, STAGE_LIVE);
+    else
+        slot_set(port, &port->pushed, table->kind, slot_get(&port->live, table->kind));
+    session->fabric->live_revision++;
+}
+
+void review_follow_draft(struct session *session)
 {
     struct config *config = session->config;
     if (!document_is_dirty(&config->documents[CONFIG_OPENSM]))
@@ -128,6 +149,10 @@ void review_take_back_keys(struct session *session)
     if (edits.count)
         config_unsettle(config);
     config_edit(config, &edits);
+    bool kept = false;
+    visit_edited_tables(session, saved, keep_live_table, &kept);
+    if (kept)
+        config_unsettle(config);
     edits_free(&edits);
     config_free(saved);
 }

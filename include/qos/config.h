@@ -36,6 +36,9 @@ void config_free(struct config *config);
 /* Whether there is any of the three files. */
 bool config_has_files(const struct config *config);
 bool config_is_dirty(const struct config *config);
+/* Of what in the policy decides a path. Saving tables writes qos-setup, its groups and, in a new
+ * file, a default of SL 0; none of that calls for a reload. */
+uint64_t config_digest_paths(const struct config *config);
 /* The first file that someone else has changed since it was read, or CONFIG_FILES. */
 enum config_file config_changed_on_disk(const struct config *config);
 /* The first error of a policy or partitions file that OpenSM would drop whole, or else NULL. */

@@ -33,6 +33,8 @@ struct push_summary pusher_summary(struct pusher *pusher);
 /* The summary's `off_files`, up to date. It yields the lock. */
 size_t pusher_count_off_files(struct pusher *pusher);
 
+/* After a save: the embedded master takes the tables that went into the policy. Waits. */
+void pusher_note_save(struct pusher *pusher);
 /* For a session that will push nothing: reads again the files that have changed on disk, unless it
  * has edits, and takes them to be the master's. */
 void pusher_follow_files(struct pusher *pusher);

@@ -39,9 +39,10 @@ struct restaged review_set_text(struct session *session, enum config_file file, 
 /* " and staged on 80 ports", or nothing. */
 struct label restaged_text(struct restaged counts);
 
-/* After tables were dropped from the draft or undone: an unsaved key of opensm.conf that no port
- * follows any more goes back to how it was saved, or the next save would bring it back. */
-void review_take_back_keys(struct session *session);
+/* After tables were dropped from the draft, undone, or set to what is live, so that the next save
+ * does not bring them back: an unsaved key of opensm.conf that no port follows any more goes back
+ * to how it was saved, and a port that has left a key which others follow keeps what it holds. */
+void review_follow_draft(struct session *session);
 /* Before the edits to the files are dropped: drops the tables that they staged. */
 void review_drop_staged(struct session *session);
 

@@ -210,6 +210,7 @@ void pusher_close(struct pusher *pusher)
     writer_lock_release(&pusher->writer);
     journal_free(&pusher->journal);
     vec_free(&pusher->history);
+    vec_free(&pusher->saved_then_undone);
     config_free(pusher->in_force);
     intent_free(&pusher->saved);
     drift_free(&pusher->drift);

@@ -31,55 +31,13 @@ static struct file_text copy_text(struct file_text text)
     return text;
 }
 
-static uint64_t digest_lines(uint64_t digest, const struct config *config, struct span lines)
-{
-    for (unsigned number = lines.first; number && number <= lines.last; number++) {
-        struct slice line = document_line(&config->documents[CONFIG_POLICY], number);
-        digest = 31 * digest + hash_bytes(line.at, line.length);
-    }
-    return digest;
-}
-
-static uint64_t digest_groups(uint64_t digest, const struct config *config,
-                              const struct policy_names *names)
-{
-    vec_each (name, names)
-        if (name->index != NOT_GIVEN)
-            digest =
-                digest_lines(digest, config, config->policy.groups.at[name->index].block.lines);
-    return digest;
-}
-
-/* Of what decides a path. Saving tables writes qos-setup, its groups and, in a new file, a default
- * of SL 0; none of that calls for a reload. */
-static uint64_t digest_policy(const struct config *config)
-{
-    const struct policy *policy = &config->policy;
-    const struct qos_level *fallback = policy_default_level(policy);
-    bool plain = fallback && !fallback->sl && fallback->block.fields.count <= 3 &&
-                 fallback->mtu_limit == NOT_GIVEN && fallback->rate_limit == NOT_GIVEN &&
-                 fallback->packet_life == NOT_GIVEN && !fallback->pkeys.count;
-    uint64_t digest = policy->dropped;
-    vec_each (level, &policy->levels)
-        if (level != fallback || !plain)
-            digest = digest_lines(digest, config, level->block.lines);
-    if (!plain)
-        digest = digest_lines(digest, config, policy->ulp_default.block.lines);
-    vec_each (rule, &policy->rules) {
-        digest = digest_lines(digest, config, rule->block.lines);
-        digest = digest_groups(digest, config, &rule->sources);
-        digest = digest_groups(digest, config, &rule->destinations);
-    }
-    return digest;
-}
-
 static bool is_edited(const struct pusher *pusher, enum config_file file)
 {
     const struct config *config = pusher->session->config, *old = in_force(pusher);
     if (same_text(text_of(config, file), text_of(old, file)))
         return false;
     return file == CONFIG_PARTITIONS || document_is_dirty(&config->documents[file]) ||
-           digest_policy(config) != digest_policy(old);
+           config_digest_paths(config) != config_digest_paths(old);
 }
 
 static void believe(struct pusher *pusher, struct config *config)
@@ -96,7 +54,7 @@ static void follow_saves(struct pusher *pusher)
     const struct config *saved = pusher->saved.config, *old = pusher->in_force;
     if (!same_text(text_of(saved, CONFIG_POLICY), text_of(old, CONFIG_POLICY)) &&
         same_text(text_of(saved, CONFIG_PARTITIONS), text_of(old, CONFIG_PARTITIONS)) &&
-        digest_policy(saved) == digest_policy(old))
+        config_digest_paths(saved) == config_digest_paths(old))
         believe(pusher, config_copy(saved));
 }
 
@@ -196,6 +154,69 @@ void rules_capture(struct attempt *attempt)
                 (struct file_change){true, copy_text(change.before), copy_text(change.after),
                                      absolute_path(attempt->session, file)};
     }
+}
+
+static struct config *with_policy(const struct config *config, struct file_text policy)
+{
+    struct config *copy = config_copy(config);
+    set_text(copy, CONFIG_POLICY, policy);
+    return copy;
+}
+
+static bool give_same_paths(const struct config *config, struct file_text a, struct file_text b)
+{
+    struct config *one = with_policy(config, a), *other = with_policy(config, b);
+    bool same = config_digest_paths(one) == config_digest_paths(other);
+    config_free(one);
+    config_free(other);
+    return same;
+}
+
+void pusher_note_save(struct pusher *pusher)
+{
+    struct session *session = pusher->session;
+    if (!master_is_active(session->master))
+        return;
+    session_begin_writing(session);
+    const struct config *held = master_config(session->master);
+    struct file_text saved = text_of(session->config, CONFIG_POLICY);
+    if (!same_text(saved, text_of(held, CONFIG_POLICY)) &&
+        config_digest_paths(session->config) == config_digest_paths(held)) {
+        struct config *wanted = with_policy(held, saved);
+        master_apply(session->master, wanted, &(struct error){""});
+        config_free(wanted);
+    }
+    session_end_writing(session);
+}
+
+/* NULL bytes if the change has no certain place in the text. */
+static struct file_text merged_text(struct file_text text, struct file_text from,
+                                    struct file_text to)
+{
+    struct file_text merged = {0};
+    if (text.bytes && from.bytes && to.bytes)
+        merged.bytes = slice_merge((struct slice){text.bytes, text.length},
+                                   (struct slice){from.bytes, from.length},
+                                   (struct slice){to.bytes, to.length}, &merged.length);
+    return merged;
+}
+
+void rules_rebase(struct attempt *attempt, bool undoing)
+{
+    struct file_change *change = &attempt->record.files[CONFIG_POLICY];
+    struct file_text held = held_text(attempt->session, CONFIG_POLICY);
+    struct file_text *from = undoing ? &change->after : &change->before;
+    struct file_text *to = undoing ? &change->before : &change->after;
+    if (!change->changed || same_text(held, *from) || same_text(held, *to) ||
+        !give_same_paths(attempt->session->config, held, *from))
+        return;
+    struct file_text merged = merged_text(held, *from, *to);
+    if (!merged.bytes)
+        return;
+    free(from->bytes);
+    free(to->bytes);
+    *from = copy_text(held);
+    *to = merged;
 }
 
 enum config_file rules_conflict(const struct attempt *attempt)
@@ -389,20 +410,21 @@ static bool goes_with_push(const struct session *session, enum config_file file)
             master_config(session->master)->settings.qos != session->config->settings.qos);
 }
 
-/* The session's file keeps what was edited or saved into it since, where that is on other lines. */
+/* The session's file keeps what was edited in it since, where that is on other lines. */
 static void follow_change(struct attempt *attempt, enum config_file file, struct file_text from,
                           struct file_text to)
 {
     struct config *config = attempt->session->config;
-    struct file_text own = text_of(config, file), merged = {0};
-    if (same_text(own, from) || same_text(own, to)) {
+    struct file_text own = text_of(config, file);
+    if (same_text(own, to))
+        return;
+    if (same_text(own, from)) {
         set_text(config, file, to);
+        /* The other text may lack scopes that were saved. */
+        config_unsettle(config);
         return;
     }
-    if (own.bytes && from.bytes && to.bytes)
-        merged.bytes = slice_merge((struct slice){own.bytes, own.length},
-                                   (struct slice){from.bytes, from.length},
-                                   (struct slice){to.bytes, to.length}, &merged.length);
+    struct file_text merged = merged_text(own, from, to);
     if (merged.bytes)
         set_text(config, file, merged);
     else

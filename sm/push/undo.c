@@ -27,19 +27,32 @@ static const struct journal_entry *choose(const struct pusher *pusher, unsigned 
     return NULL;
 }
 
+/* The kinds of table that the files on disk got from this push, or from a later one that was undone
+ * before it. */
+static unsigned saved_kinds(struct attempt *attempt, const struct port_change *change)
+{
+    struct pusher *pusher = attempt->pusher;
+    struct port *port = change->port;
+    struct port_tables files = {.limit = LIMIT_UNKNOWN};
+    pusher_saved_tables(pusher, port, &files);
+    unsigned compared = slots_kinds(port, &change->before) & slots_kinds(port, &files);
+    unsigned from_this = compared & ~slots_differ(port, &change->before, &files);
+    unsigned as_restored = compared & ~slots_differ(port, &change->after, &files);
+    tables_clear(&files);
+    attempt->undone_saved |= from_this != 0;
+
+    while (pusher->saved_then_undone.count <= port->index)
+        *vec_add(&pusher->saved_then_undone) = 0;
+    uint8_t *kinds = &pusher->saved_then_undone.at[port->index];
+    return *kinds = (*kinds | from_this) & ~as_restored;
+}
+
 /* Restored values are the operator's own again if they were before, or if the files have taken
- * over the values that are now undone; otherwise there is nothing left to save or to lose. */
+ * over values that are now undone; otherwise there is nothing left to save or to lose. */
 static void note_restored(struct attempt *attempt, const struct port_change *change)
 {
     struct port *port = change->port;
-    struct port_tables files = {.limit = LIMIT_UNKNOWN};
-    pusher_saved_tables(attempt->pusher, port, &files);
-    unsigned in_files = slots_kinds(port, &change->before) & slots_kinds(port, &files) &
-                        ~slots_differ(port, &change->before, &files);
-    unsigned ours = change->ours | in_files;
-    attempt->undone_saved |= in_files != 0;
-    tables_clear(&files);
-
+    unsigned ours = change->ours | saved_kinds(attempt, change);
     unsigned foreign = slots_kinds(port, &change->after) & ~ours;
     slots_copy(port, &port->pushed, &change->after, &change->after);
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
@@ -112,6 +125,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
     struct transaction *transaction = &attempt->transaction;
     plan_reverse(&attempt->record.plan);
     heirs_add_to_undo(attempt);
+    rules_rebase(attempt, true);
     transaction_open(transaction, attempt->session, &attempt->record.plan,
                      attempt->request->progress);
     if (!rules_prepare(attempt, true) || (checks_conflicts && !check_conflicts(attempt)))
@@ -127,7 +141,7 @@ static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts
         push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
         lock_yield(&attempt->session->lock);
     }
-    review_take_back_keys(attempt->session);
+    review_follow_draft(attempt->session);
     attempt_settle_tables(attempt);
     return attempt_finish_undo(attempt);
 }
@@ -251,6 +265,7 @@ static bool flip(struct attempt *attempt)
     if (attempt->record.missing.count)
         return fail(attempt->error, "%s of push %u cannot be found",
                     text_count(attempt->record.missing.count, "port").text, id);
+    rules_rebase(attempt, false);
     if (record_has_files(&attempt->record) &&
         (rules_are_edited(attempt->pusher) || rules_conflict(attempt) != CONFIG_FILES))
         return fail(attempt->error, "the policy or the partitions have changed since push %u", id);

@@ -46,12 +46,21 @@ test_an_edit_that_was_saved_first_is_still_put_in_force() {
     expect_equal "$(sl_of --service_id 0x555)" 3
 }
 
+test_a_scope_that_was_saved_since_outlasts_the_undo_of_a_policy() {
+    bring_up a
+    printf '%s\n' "$MOVE" push 'set gpu01 low 0:64,1:64' 'push --force' save 'undo 1' diff >script
+    expect_status 0 sim_ibqos "${FILES[@]}" --opensm-pid "$OPENSM_PID" batch script
+    expect_equal "$(sl_of --service_id 0x555)" 1
+    expect_contains "$(<a/policy)" 'vlarb-low: 0:64,1:64'
+}
+
 test_undo_restores_only_the_file_that_was_written() {
     bring_up a
     push_edit "$MOVE" --opensm-pid "$OPENSM_PID"
     expect_status 1 sim_ibqos --opensm-pid "$OPENSM_PID" undo --overwrite
     expect_contains "$OUTPUT" "run this with -Y $(realpath a/policy)"
-    (cd a && sim_ibqos -Y ./policy --opensm-pid "$OPENSM_PID" undo)
+    # With QoS on, the undo waits until the SA shows it.
+    (cd a && sim_ibqos -Q -Y ./policy --opensm-pid "$OPENSM_PID" undo)
     expect_equal "$(sl_of --service_id 0x555)" 1
 }
 

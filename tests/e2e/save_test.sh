@@ -204,9 +204,11 @@ test_a_key_whose_table_is_taken_back_is_not_saved_later() {
     done
     expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit --unset\npush\nundo\nsave'
     cmp opensm.conf before
-    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit 4\nrevert gpu01\npush\nsave'
-    expect_contains "$OUTPUT" 'the files now differ from 1 port'
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'option qos_high_limit 4\nrevert gpu01\npush\nsave\ndiff'
+    expect_contains "$OUTPUT" '1 scope in qos-setup'
     expect_contains "$(<opensm.conf)" $'qos_high_limit\t4'
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch <<<$'set gpu02 limit 9\nsave'
+    expect_contains "$OUTPUT" 'the files now differ from 1 port'
 }
 
 run_tests

@@ -82,6 +82,8 @@ static enum status run_set(struct call *call)
     vec_free(&ports);
     if (!staged)
         return STATUS_FAILED;
+    if (staging.same)
+        review_follow_draft(session);
     if (staging.overridden)
         session_log(session, SEVERITY_WARNING,
                     "the routing relies on this SL2VL: pushing it can deadlock the whole fabric");
@@ -119,7 +121,7 @@ static enum status run_revert(struct call *call)
         revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
     vec_free(&ports);
     bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
-    review_take_back_keys(session);
+    review_follow_draft(session);
     if (!count && !files && pusher_summary(session->pusher).rules_edited &&
         !config_is_dirty(session->config))
         return call_end(call, STATUS_OK,

@@ -240,7 +240,10 @@ static bool save_in_place(struct call *call, struct config *files, const char *f
     bool dirty = config_is_dirty(session->config);
     if (!write_files(call, session->config, NULL, adoption))
         return false;
-    size_t differing = dirty && session->pusher ? pusher_count_off_files(session->pusher) : 0;
+    if (!dirty || !session->pusher)
+        return true;
+    pusher_note_save(session->pusher);
+    size_t differing = pusher_count_off_files(session->pusher);
     if (differing)
         error_set(&call->result, "%s; the files now differ from %s (diff shows how)",
                   call->result.text, text_count(differing, "port").text);

@@ -298,7 +298,7 @@ static void drop_edit(struct console *console, void *state)
     }
     vec_each (port, &row->group->ports)
         draft_revert_table(session->fabric, *port, row->group->kind);
-    review_take_back_keys(session);
+    review_follow_draft(session);
     console_say(console, SEVERITY_NOTE, "dropped the edit to %s on %s",
                 table_kind_name(row->group->kind),
                 text_count(row->group->ports.count, "port").text);

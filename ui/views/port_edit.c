@@ -62,6 +62,8 @@ bool port_stage(struct console *console, struct edit *edit, bool preview, struct
         some_inputs ? stage_group(session, view, &groups, edit, error)
                     : draft_stage(session->fabric, session->config, &ports, edit, &staging, error);
     scope_end_edit(view, session->fabric);
+    if (staging.same && !preview)
+        review_follow_draft(session);
     if (staged && some_inputs && ports.count > 1)
         console_say(console, SEVERITY_HINT, "A row for some inputs is staged on this port alone.");
     else if (staged && !preview && (ports.count > 1 || staging.folded || staging.cut))
@@ -254,7 +256,7 @@ static void drop_edits(struct console *console, void *state)
         edited += !tables_are_empty(&ports->at[i]->draft);
         draft_revert(fabric, ports->at[i]);
     }
-    review_take_back_keys(console_session(console));
+    review_follow_draft(console_session(console));
     console_say(console, SEVERITY_NOTE, "Dropped the edits to %s.",
                 text_count(edited, "port").text);
 }

@@ -44,8 +44,9 @@ struct pusher {
     bool rules_edited;
     uint64_t rules_revision;
 
-    struct intent saved;           /* the files as they are on disk */
-    enum config_file changed_file; /* by someone else, at the last look; or CONFIG_FILES */
+    struct intent saved;            /* the files as they are on disk */
+    VEC(uint8_t) saved_then_undone; /* by port, bit n: the files got a table n that is undone */
+    enum config_file changed_file;  /* by someone else, at the last look; or CONFIG_FILES */
     double files_seen;
     uint64_t files_revision;
     struct drift drift;
@@ -159,6 +160,9 @@ bool rules_are_unsaved(struct pusher *pusher);
 void rules_capture(struct attempt *attempt);
 /* Before the journal: finds who will take the record's files, asking if need be. */
 bool rules_prepare(struct attempt *attempt, bool undoing);
+/* If tables have been saved into the policy since the push, carries the record's change over to
+ * that text, so that they are neither a conflict nor lost. */
+void rules_rebase(struct attempt *attempt, bool undoing);
 /* The file that is in force with neither of the record's texts, or CONFIG_FILES. */
 enum config_file rules_conflict(const struct attempt *attempt);
 
