@@ -126,10 +126,6 @@ test_a_hangup_reloads_good_files_only() {
     sed -i 's/1/2/' policy
     kill -HUP "$SM_PID"
     wait_until sl_is 2
-    ibsim_say 'Unlink "leaf-b"[1]'
-    wait_until grep -q 'the link at leaf-b/P1 went down' sm.log
-    ibsim_say 'ReLink "leaf-b"[1]'
-    wait_until grep -q 'the link at leaf-b/P1 came up' sm.log
     sed -i 's/: 2/3/' policy
     kill -HUP "$SM_PID"
     wait_until grep -q 'the last good files stay in force: .*policy:2' sm.log
@@ -138,6 +134,19 @@ test_a_hangup_reloads_good_files_only() {
     kill -HUP "$SM_PID"
     wait_until grep -q 'the last good files stay in force: policy is gone' sm.log
     sl_is 2
+}
+
+test_the_log_has_lost_links_and_mistyped_keys() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'qos TRUE' >opensm.conf
+    start_sm -F opensm.conf
+    ibsim_say 'Unlink "leaf-b"[1]'
+    wait_until grep -q 'the link at leaf-b/P1 went down' sm.log
+    ibsim_say 'ReLink "leaf-b"[1]'
+    wait_until grep -q 'the link at leaf-b/P1 came up' sm.log
+    echo 'qos_vlarb_lwo 0:64' >>opensm.conf
+    kill -HUP "$SM_PID"
+    wait_until grep -q 'warning: opensm.conf:2: .*qos_vlarb_lwo' sm.log
 }
 
 test_a_key_that_a_port_has_no_room_for_gives_no_path() {
