@@ -97,12 +97,21 @@ static size_t sort_by_distance(struct router *router)
     return placed;
 }
 
-static const struct graph_link *choose(struct station *station, unsigned old_port, bool used)
+/* NULL unless the switch has an entry for that LID which may stay. */
+static const struct graph_link *kept_link(const struct router *router, size_t index, unsigned lid)
 {
-    if (old_port != NO_ROUTE)
-        for (unsigned i = 0; i < station->choice_count; i++)
-            if (station->choices[i]->port == old_port)
-                return station->choices[i];
+    const struct station *station = &router->stations[index];
+    if (!router->keep)
+        return NULL;
+    unsigned port = forwarding_route(&router->graph->vertices.at[index].managed->unicast, lid);
+    for (unsigned i = 0; i < station->choice_count; i++)
+        if (station->choices[i]->port == port)
+            return station->choices[i];
+    return NULL;
+}
+
+static const struct graph_link *choose(struct station *station, bool used)
+{
     if (!used)
         return station->choices[station->turn++ % station->choice_count];
     const struct graph_link *best = station->choices[0];
@@ -112,16 +121,18 @@ static const struct graph_link *choose(struct station *station, unsigned old_por
     return best;
 }
 
-static void forward(struct router *router, size_t index, const struct vertex *target)
+/* Enters the ends that keep their link, or else those that need one. */
+static void forward(struct router *router, size_t index, const struct vertex *target, bool kept)
 {
     const struct vertex *vertex = &router->graph->vertices.at[index];
     struct station *station = &router->stations[index];
     for (size_t i = 0; i < target->ends.count; i++) {
         const struct graph_end *end = &target->ends.at[i];
+        const struct graph_link *link = kept_link(router, index, end->lid);
+        if (kept != (link != NULL))
+            continue;
         uint32_t paths = end->port ? station->passing[i] + vertex->hosts : 0;
-        unsigned old_port =
-            router->keep ? forwarding_route(&vertex->managed->unicast, end->lid) : NO_ROUTE;
-        const struct graph_link *link = choose(station, old_port, paths);
+        link = link ? link : choose(station, paths);
         station->table[end->lid] = link->port;
         station->load[link->port] += paths;
         station->passing[i] = 0;
@@ -136,8 +147,12 @@ static void route_to(struct router *router, size_t index)
     for (size_t i = 0; i < router->count; i++)
         find_choices(router, i);
     size_t reached = sort_by_distance(router);
-    for (size_t i = 0; i < reached; i++)
-        forward(router, router->order[i], target);
+    for (size_t i = 0; i < reached; i++) {
+        /* Those that stay are counted first, so that a newcomer sees which link they leave free. */
+        if (router->keep)
+            forward(router, router->order[i], target, true);
+        forward(router, router->order[i], target, false);
+    }
 
     struct station *station = &router->stations[index];
     vec_each (end, &target->ends)

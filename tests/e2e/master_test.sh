@@ -85,9 +85,11 @@ test_unlink_and_relink_are_followed_by_routes() {
     ibsim_say 'Unlink "spine7"[5]'
     ibsim_say 'Unlink "leaf5"[1]'
     wait_until routes_are_sound
+    # The host comes first: only a link between switches rebalances, and that must count the host.
+    ibsim_say 'ReLink "leaf5"[1]'
+    wait_until all_links_are_active
     ibsim_say 'ReLink "leaf0"[4]'
     ibsim_say 'ReLink "spine7"[5]'
-    ibsim_say 'ReLink "leaf5"[1]'
     wait_until all_links_are_active
     wait_until routes_use_every_link
     expect_running_fabric

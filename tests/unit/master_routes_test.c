@@ -175,6 +175,29 @@ static void a_lost_link_costs_only_the_changed_blocks(void **state)
     subnet_rig_close(&rig);
 }
 
+static void set_cable(struct subnet_rig *rig, const char *port, bool plugged)
+{
+    sim_set_cable(rig->sim, subnet_rig_port(rig, port), plugged);
+    rig_sweep(rig->session);
+}
+
+/* The routes were rebalanced without it, so its old share of each link is no longer free. */
+static void a_returning_host_takes_the_link_to_its_leaf_that_is_free(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_open(net_three_levels(4, 3), no_files);
+    for (unsigned host = 0; host < 9; host++) {
+        struct label port = label_printf("leaf%u/P%u", 3 + host / 3, 1 + host % 3);
+        set_cable(&rig, port.text, false);
+        set_cable(&rig, "leaf0/P4", false);
+        set_cable(&rig, "leaf0/P4", true);
+        set_cable(&rig, port.text, true);
+        assert_routes_are_sound(&rig);
+        assert_int_not_equal(spread_between(&rig, "spine", "leaf").least, 0);
+    }
+    subnet_rig_close(&rig);
+}
+
 static void routes_stay_sound_as_cables_come_and_go(void **state)
 {
     (void)state;
@@ -203,6 +226,7 @@ int main(void)
         cmocka_unit_test(the_audit_sees_a_cycle),
         cmocka_unit_test(a_spine_stays_in_use_when_every_leaf_lacks_a_cable),
         cmocka_unit_test(a_lost_link_costs_only_the_changed_blocks),
+        cmocka_unit_test(a_returning_host_takes_the_link_to_its_leaf_that_is_free),
         cmocka_unit_test(routes_stay_sound_as_cables_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
