@@ -5,6 +5,7 @@
 
 struct restaging {
     struct fabric *fabric;
+    struct config *config;
     struct subnet *before, *after;
     bool rows_guarded;
     struct restaged counts;
@@ -71,6 +72,7 @@ static void restage_port(struct restaging *restaging, struct port *port)
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
         bool had_own = has_own_edit(port, kind, &old);
         if (new.programs[kind] && restage_table(restaging, port, kind, &old, &new)) {
+            config_unsettle_table(restaging->config, port, kind);
             changed = true;
             replaced |= had_own;
         }
@@ -95,7 +97,7 @@ static struct restaged stage_changes(struct session *session, struct config *bef
     struct fabric *fabric = session->fabric;
     struct restaged counts = {0};
     if (fabric && may_change_tables(before, session->config)) {
-        struct restaging restaging = {fabric, subnet_new(before, fabric, NULL),
+        struct restaging restaging = {fabric, session->config, subnet_new(before, fabric, NULL),
                                       subnet_new(session->config, fabric, NULL),
                                       draft_guarded_routing(fabric, session->config)};
         fabric_each_port (port, fabric)

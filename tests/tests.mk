@@ -19,6 +19,8 @@ test: test-programs
 
 $(PROGRAM): $(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
 
+$(BUILD)/tests/unit/soak_test: override LDFLAGS += $(if $(SANITIZE),,-fsanitize=leak)
+
 $(BUILD)/obj/tests/%.o: SOURCE_FLAGS += -Itests
 
 $(SUPPORT): $(call objects,$(call find,tests/support,*.c))

@@ -104,6 +104,8 @@ bool config_adopts_live(const struct config *config, const struct fabric *fabric
 void config_settle_tables(struct config *config, const struct fabric *fabric, struct pause pause);
 /* Before edits to the files are dropped: tables that only those held are unsaved again. */
 void config_unsettle(struct config *config);
+/* The same for one table that an edit to the files has staged anew, since that may be dropped. */
+void config_unsettle_table(struct config *config, const struct port *port, enum table_kind kind);
 
 /* Appends the ports of a policy's port group. */
 bool config_group_ports(const struct config *config, const struct fabric *fabric, const char *name,

@@ -174,6 +174,12 @@ static bool has_unsettled_edit(const struct config *config, const struct port *p
     return print && (index >= config->settled.count || config->settled.at[index] != print);
 }
 
+void config_unsettle_table(struct config *config, const struct port *port, enum table_kind kind)
+{
+    if (settled_index(port, kind) < config->settled.count)
+        config->settled.at[settled_index(port, kind)] = 0;
+}
+
 static bool has_edits(const struct port *port)
 {
     return !tables_are_empty(&port->draft) || !tables_are_empty(&port->pushed);

@@ -11,8 +11,5 @@ bench: $(PROGRAM) $(addprefix $(BUILD)/tests/tools/,fat_tree mad_rate screen_tim
 	@src/setup.sh judges
 	@BUILD=$(BUILD) SIZES='$(SIZES)' REPEATS=$(REPEATS) PARTS='$(PARTS)' tests/bench/bench.sh
 
-# glibc counts its caches and its padding as in use, and over days those wander past the test's
-# bound. LeakSanitizer's allocator counts exactly.
-soak:
-	@$(MAKE) --no-print-directory BUILD=build/soak SANITIZE=leak build/soak/tests/unit/soak_test
-	build/soak/tests/unit/soak_test $(SOAK_SECONDS)
+soak: $(BUILD)/tests/unit/soak_test
+	$< $(SOAK_SECONDS)

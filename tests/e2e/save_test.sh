@@ -164,6 +164,13 @@ test_a_pushed_key_is_saved_whatever_was_taken_back_since() {
     done
 }
 
+test_a_pushed_key_is_saved_after_its_old_value_was_typed_and_dropped() {
+    printf 'qos TRUE\nqos_high_limit 2\n' >opensm.conf
+    printf '%s\n' 'option qos_high_limit 4' push 'option qos_high_limit 2' 'revert all' save diff >script
+    expect_status 0 ibqos "${SIMULATED[@]}" -F opensm.conf batch script
+    expect_equal "$(<opensm.conf)" $'qos TRUE\nqos_high_limit 4'
+}
+
 test_reload_drops_what_the_dropped_edits_staged_and_no_more() {
     echo 'qos TRUE' >opensm.conf
     printf '%s\n' 'set gpu01 limit 2' 'option qos_high_limit 4' 'set ca low 0:64,1:64' \

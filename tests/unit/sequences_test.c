@@ -14,8 +14,8 @@ enum {
 
 static struct label random_table(struct rng *rng)
 {
-    return label_printf("0:64,1:%u,2:%u,3:64", 64 * (1 + rng_below(rng, 3)),
-                        64 * (1 + rng_below(rng, 2)));
+    unsigned packets = rng_below(rng, 6);
+    return label_printf("0:64,1:%u,2:%u,3:64", 64 * (1 + packets / 2), 64 * (1 + packets % 2));
 }
 
 static struct label random_command(struct rng *rng)

@@ -9,7 +9,6 @@
 #include "support/rig.h"
 
 #include <dirent.h>
-#include <malloc.h>
 
 enum {
     ROUND_SECONDS = 30,
@@ -20,17 +19,10 @@ enum {
 
 static double real_seconds;
 
-/* A sanitizer has its own heap, of which mallinfo2() knows nothing. */
+/* It is always linked with a sanitizer's allocator, which counts exactly. glibc counts its caches
+ * and its padding as in use, and those wander by more than the slack. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the name is the sanitizers' */
-size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
-
-static size_t heap_bytes(void)
-{
-    if (__sanitizer_get_current_allocated_bytes)
-        return __sanitizer_get_current_allocated_bytes();
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
+size_t __sanitizer_get_current_allocated_bytes(void);
 
 static size_t descriptors(void)
 {
@@ -91,7 +83,7 @@ static size_t run_hour(struct session *session, struct rng *rng)
     size_t least = SIZE_MAX;
     for (unsigned i = 0; i < HOUR_ROUNDS; i++) {
         run_round(session, rng);
-        size_t bytes = heap_bytes();
+        size_t bytes = __sanitizer_get_current_allocated_bytes();
         least = bytes < least ? bytes : least;
     }
     return least;
