@@ -105,6 +105,11 @@ void vlarb_trim(struct vlarb *table)
         table->count--;
 }
 
+bool vlarb_equal(const struct vlarb *a, const struct vlarb *b)
+{
+    return a->count == b->count && !memcmp(a->entry, b->entry, a->count * sizeof *a->entry);
+}
+
 uint16_t vlarb_weighted_vls(const struct vlarb *table)
 {
     uint16_t vls = 0;

@@ -22,9 +22,7 @@ static bool has_own_edit(const struct port *port, enum table_kind kind,
         return memcmp(drafted, &old->row, sizeof old->row) != 0;
     if (kind == TABLE_LIMIT)
         return port->draft.limit != old->arbitration.limit;
-    const struct vlarb *table = drafted, *given = arbitration_table(&old->arbitration, kind);
-    return table->count != given->count ||
-           memcmp(table->entry, given->entry, table->count * sizeof *table->entry) != 0;
+    return !vlarb_equal(drafted, arbitration_table(&old->arbitration, kind));
 }
 
 static bool restage_rows(const struct restaging *restaging, struct port *port,

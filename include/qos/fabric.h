@@ -170,6 +170,11 @@ int node_compare(const void *a, const void *b);
 /* The one stored copy of a table; a VLArb table is trimmed first. */
 NEVER_NULL const struct vlarb *fabric_vlarb(struct fabric *fabric, const struct vlarb *table);
 NEVER_NULL const struct sl2vl *fabric_sl2vl(struct fabric *fabric, const struct sl2vl *row);
+/* The stored table that fits the port; NULL for NULL, and where the port has no such table. */
+const struct vlarb *fabric_fit_vlarb(struct fabric *fabric, const struct port *port,
+                                     enum table_kind kind, const struct vlarb *table);
+const struct sl2vl *fabric_fit_row(struct fabric *fabric, const struct port *port,
+                                   const struct sl2vl *row);
 
 /* The port that management packets for this one go to: port 0 of a switch, otherwise itself. */
 struct port *port_agent(const struct port *port);

@@ -64,6 +64,7 @@ struct table_text sl2vl_format(const struct sl2vl *row);
 
 /* Drops the 0:0 entries at the end. */
 void vlarb_trim(struct vlarb *table);
+bool vlarb_equal(const struct vlarb *a, const struct vlarb *b);
 /* Bit n: VL n has weight in this table. */
 uint16_t vlarb_weighted_vls(const struct vlarb *table);
 /* The sum of a VL's weights. */

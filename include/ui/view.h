@@ -87,6 +87,8 @@ void console_run(struct console *console, const char *format, ...) PRINTF_LIKE(2
 
 /* Moves a replay by steps of ten seconds. */
 void console_seek(struct console *console, int steps);
+/* An action that pauses a replay, or plays on. */
+void console_pause_replay(struct console *console, void *state);
 
 /* Asks for a line of text with readline's editing; `state` is the current view's. */
 struct question {

@@ -60,13 +60,13 @@ static void pass_on(struct master *master, struct port *port, struct port_tables
     struct fabric *fabric = master->fabric;
     struct port_tables *pushed = &port->pushed, *inherited = master_inherited(master, port);
     if (!pushed->low)
-        pushed->low = inherited->low = qos_fit_table(fabric, port, TABLE_LOW, common.low);
+        pushed->low = inherited->low = fabric_fit_vlarb(fabric, port, TABLE_LOW, common.low);
     if (!pushed->high)
-        pushed->high = inherited->high = qos_fit_table(fabric, port, TABLE_HIGH, common.high);
+        pushed->high = inherited->high = fabric_fit_vlarb(fabric, port, TABLE_HIGH, common.high);
     if (pushed->limit == LIMIT_UNKNOWN && port_has_table(port, TABLE_LIMIT))
         pushed->limit = inherited->limit = common.limit;
     if (!pushed->every_row && !pushed->rows)
-        pushed->every_row = inherited->every_row = qos_fit_row(fabric, port, common.every_row);
+        pushed->every_row = inherited->every_row = fabric_fit_row(fabric, port, common.every_row);
 }
 
 /* Of these lanes, those that an SL would map to and that would have no weight. */

@@ -50,24 +50,6 @@ static void add_step(struct qos_visit *qos, enum action action, enum table_kind 
     qos->steps[qos->count++] = (struct step){action, kind, number};
 }
 
-const struct vlarb *qos_fit_table(struct fabric *fabric, const struct port *port,
-                                  enum table_kind kind, const struct vlarb *table)
-{
-    if (!table || !port_has_table(port, kind))
-        return NULL;
-    struct vlarb fitted = vlarb_fit(table, port->vls, port_table_cap(port, kind));
-    return fabric_vlarb(fabric, &fitted);
-}
-
-const struct sl2vl *qos_fit_row(struct fabric *fabric, const struct port *port,
-                                const struct sl2vl *row)
-{
-    if (!row || !port_has_table(port, TABLE_SL2VL))
-        return NULL;
-    struct sl2vl fitted = sl2vl_fit(row, port->vls);
-    return fabric_sl2vl(fabric, &fitted);
-}
-
 /* What was pushed may be for more lanes than the link has come back with. */
 static const struct vlarb *wanted_table(struct visit *visit, const struct file_tables *files,
                                         enum table_kind kind)
@@ -76,7 +58,7 @@ static const struct vlarb *wanted_table(struct visit *visit, const struct file_t
     const struct vlarb *pushed = *table_slot(&port->pushed, kind);
     if (pushed)
         return visit->managed->tabled ? NULL
-                                      : qos_fit_table(visit->master->fabric, port, kind, pushed);
+                                      : fabric_fit_vlarb(visit->master->fabric, port, kind, pushed);
     if (!files->programs[kind])
         return NULL;
     return fabric_vlarb(visit->master->fabric,
@@ -120,7 +102,7 @@ static const struct sl2vl *wanted_row(struct visit *visit, const struct file_tab
     const struct port *port = visit->port;
     const struct sl2vl *pushed = tables_row(&port->pushed, input);
     if (pushed)
-        return visit->managed->tabled ? NULL : qos_fit_row(visit->master->fabric, port, pushed);
+        return visit->managed->tabled ? NULL : fabric_fit_row(visit->master->fabric, port, pushed);
     if (!files->programs[TABLE_SL2VL])
         return NULL;
     if (common)

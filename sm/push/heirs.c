@@ -17,14 +17,9 @@ static void set_whole(const struct port *port, struct port_tables *tables, enum 
 static slot_value fitted(struct fabric *fabric, const struct port *port, enum table_kind kind,
                          slot_value value)
 {
-    if (!value || kind == TABLE_LIMIT)
-        return value;
-    if (kind == TABLE_SL2VL) {
-        struct sl2vl row = sl2vl_fit(value, port->vls);
-        return fabric_sl2vl(fabric, &row);
-    }
-    struct vlarb table = vlarb_fit(value, port->vls, port_table_cap(port, kind));
-    return fabric_vlarb(fabric, &table);
+    if (kind == TABLE_SL2VL)
+        return fabric_fit_row(fabric, port, value);
+    return kind == TABLE_LIMIT ? value : fabric_fit_vlarb(fabric, port, kind, value);
 }
 
 /* It goes where the others of its type go: to an earlier push, or else to the files. */

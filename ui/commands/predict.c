@@ -82,8 +82,7 @@ static bool fit_table(struct vlarb *table, unsigned vls, unsigned room)
     *table = vlarb_fit(&given, vls, room);
     vlarb_trim(&given);
     vlarb_trim(table);
-    return given.count != table->count ||
-           memcmp(given.entry, table->entry, given.count * sizeof *given.entry) != 0;
+    return !vlarb_equal(&given, table);
 }
 
 static bool same_forecast(const struct forecast *a, const struct forecast *b)

@@ -108,7 +108,7 @@ static void seek_on(struct console *console, void *state)
     console_seek(console, 1);
 }
 
-static void pause_replay(struct console *console, void *state)
+void console_pause_replay(struct console *console, void *state)
 {
     (void)state;
     console_run(console, "pause");
@@ -178,7 +178,7 @@ const struct action console_actions[] = {
     {"back", "Esc", NULL, "close, cancel, or go back from a jump; at last to the Fabric view", 0,
      back_out},
     {"log", "L", NULL, "the log of messages", 0, open_log},
-    {"replay-pause", "F5", "pause", "in a replay: pause or play", 0, pause_replay},
+    {"replay-pause", "F5", "pause", "in a replay: pause or play", 0, console_pause_replay},
     {"replay-back", "F7", "seek", "in a replay: go back ten seconds", 0, seek_back},
     {"replay-on", "F8", "seek", "in a replay: go on ten seconds", 0, seek_on},
     {"mouse", "F2", NULL, "let the mouse select text, or click again", 0, toggle_mouse},

@@ -444,12 +444,6 @@ static void toggle_clearing(struct console *console, void *state)
                         start_clearing);
 }
 
-static void pause_replay(struct console *console, void *state)
-{
-    (void)state;
-    console_run(console, "pause");
-}
-
 static bool offers(const struct console *console, const void *state, const struct action *action)
 {
     (void)state;
@@ -478,7 +472,7 @@ static const struct action actions[] = {
     {"read-and-clear", "C", NULL, "read and clear narrow lane counters, so that they do not stick",
      ACTION_WRITES, toggle_clearing},
     {"play-pause", "Space", NULL, "in a replay: pause or play; Left and Right seek", 0,
-     pause_replay},
+     console_pause_replay},
     {0},
 };
 

@@ -132,8 +132,3 @@ void qos_program(struct master *master, bool running_too);
 /* What was pushed to every running port of a type counts as pushed to its newcomers too. */
 void qos_inherit(struct master *master);
 bool qos_is_owed(struct master *master, const struct port *port);
-/* The stored table that fits the port; NULL for NULL, and where the port has no such table. */
-const struct vlarb *qos_fit_table(struct fabric *fabric, const struct port *port,
-                                  enum table_kind kind, const struct vlarb *table);
-const struct sl2vl *qos_fit_row(struct fabric *fabric, const struct port *port,
-                                const struct sl2vl *row);
