@@ -3,11 +3,16 @@
 #include "qos/rng.h"
 #include "sm/master.h"
 #include "sm/sim_control.h"
-#include "support/rig.h"
+#include "sm/wire.h"
+#include "support/sequence.h"
+#include "support/subnet_rig.h"
+
+#include <math.h>
 
 enum {
     SEEDS = 60,
     STEPS = 14,
+    MASTER_SEEDS = 50,
 };
 
 #define PICK(rng, list) (list)[rng_below(rng, COUNT_OF(list))]
@@ -106,8 +111,113 @@ static void ports_and_files_agree_after_any_sequence(void **state)
         run_sequence(seed);
 }
 
+/* ---- As master, with other people and events ---- */
+
+static struct subnet_rig rig;
+
+static void open_world(struct world *world)
+{
+    struct error error;
+    (void)world;
+    rig.sim = sim_open_topology("tests/fabrics/two-switch.net", &error);
+    assume(rig.sim);
+    subnet_rig_start(&rig);
+}
+
+static void close_world(struct world *world)
+{
+    subnet_rig_close(&rig);
+    world->folder = rig.folder = rig_folder();
+}
+
+static struct sequence_reply run(struct world *world, const char *line)
+{
+    (void)world;
+    struct rig_answer answer = rig_run(rig.session, "%s", line);
+    return (struct sequence_reply){answer.status == STATUS_OK, answer.output, answer.result};
+}
+
+static void read_port(struct world *world, const struct sequence_port *port,
+                      struct sequence_tables *tables)
+{
+    (void)world;
+    struct sim_port *real =
+        subnet_rig_port(&rig, label_printf("%s/P%u", port->node, port->number).text);
+    tables->arbitration = sim_peek(rig.sim, real).arbitration;
+    for (unsigned input = 0; input < port->inputs; input++)
+        tables->rows[input] = sim_peek_sl2vl(rig.sim, real, input);
+}
+
+static int ask_sl(struct world *world, const uint8_t record[SEQUENCE_PATH_BYTES])
+{
+    (void)world;
+    struct sa_question question = {UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC, SEQUENCE_PATH_MASK,
+                                   record, SEQUENCE_PATH_BYTES};
+    struct sa_reply reply = subnet_rig_ask(&rig, "gpu01", question);
+    return reply.status ? -1 : (int)wire_field(reply.records, IB_SA_PR_SL_F);
+}
+
+/* The host loses its power, and so its tables. */
+static void flap(struct world *world, const char *host)
+{
+    (void)world;
+    sim_set_power(rig.sim, subnet_rig_port(&rig, host), false);
+    rig_sweep(rig.session);
+    sim_set_power(rig.sim, subnet_rig_port(&rig, host), true);
+    rig_sweep(rig.session);
+}
+
+static void restart(struct world *world)
+{
+    (void)world;
+    subnet_rig_stop(&rig);
+    subnet_rig_start(&rig);
+}
+
+static void hang_up(struct world *world)
+{
+    (void)world;
+    struct error refusal;
+    master_reload(rig.session->master, &refusal);
+}
+
+/* The clock is stepped. */
+static void stop_time(struct world *world)
+{
+    (void)world;
+}
+
+static void pass_time(struct world *world)
+{
+    run(world, "sleep 1");
+    subnet_rig_pause(&rig, INFINITY, "a moment");
+}
+
+static void any_sequence_as_master_does_what_a_user_expects(void **state)
+{
+    (void)state;
+    rig.folder = rig_folder();
+    struct world world = {.is_master = true,
+                          .folder = rig.folder,
+                          .open = open_world,
+                          .close = close_world,
+                          .run = run,
+                          .read_port = read_port,
+                          .ask_sl = ask_sl,
+                          .flap = flap,
+                          .restart_ibqos = restart,
+                          .restart_sm = restart,
+                          .hang_up_sm = hang_up,
+                          .stop_time = stop_time,
+                          .pass_time = pass_time};
+    assert_int_equal(sequences_play(&world, MASTER_SEEDS), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(ports_and_files_agree_after_any_sequence)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ports_and_files_agree_after_any_sequence),
+        cmocka_unit_test(any_sequence_as_master_does_what_a_user_expects),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
