@@ -14,8 +14,7 @@ static void free_node(struct node *node)
     node_each_port (port, node) {
         tables_clear(&port->live);
         tables_clear(&port->draft);
-        tables_clear(&port->base);
-        tables_clear(&port->pushed);
+
         free(port->route);
     }
     free(node->ports);
@@ -84,14 +83,9 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
     *vec_add(&fabric->nodes) = node;
     map_put(&fabric->nodes_by_guid, guid, node);
 
-    const struct port_tables nothing = {.limit = LIMIT_UNKNOWN};
     for (unsigned number = 0; number <= port_count; number++)
-        node->ports[number] = (struct port){.node = node,
-                                            .number = number,
-                                            .live = nothing,
-                                            .draft = nothing,
-                                            .base = nothing,
-                                            .pushed = nothing};
+        node->ports[number] =
+            (struct port){.node = node, .number = number, .live = NO_TABLES, .draft = NO_TABLES};
     node_each_port (port, node) {
         port->index = fabric->ports.count;
         *vec_add(&fabric->ports) = port;
@@ -141,8 +135,8 @@ static void merge_port(struct port *port, const struct port *found)
     port->m_key = kept.m_key;
     port->live = kept.live;
     port->draft = kept.draft;
-    port->base = kept.base;
-    port->pushed = kept.pushed;
+    port->verified = kept.verified;
+
     if (!found->guid)
         port->guid = kept.guid;
     /* A port whose link went down or came up may have been reset or programmed since. */

@@ -107,12 +107,14 @@ bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, v
         sync_folder_of(neighbour);
     else
         error_set(error, "cannot write %s: %m", path);
+    int cause = errno;
     if (out)
         fclose(out);
     if (fd >= 0 && !replaced)
         unlink(neighbour);
     free(neighbour);
     free(resolved);
+    errno = cause;
     return replaced;
 }
 
@@ -127,4 +129,17 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 {
     return file_replace_with(path, mode, print_bytes, &(struct iovec){(void *)bytes, length},
                              error);
+}
+
+bool file_overwrite(const char *path, const void *bytes, size_t length, struct error *error)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    /* The room is claimed first, so that a full disk leaves the old text whole. */
+    bool written = fd >= 0 && !(length && (errno = posix_fallocate(fd, 0, (off_t)length))) &&
+                   file_write_fd(fd, bytes, length) && !ftruncate(fd, (off_t)length) && !fsync(fd);
+    if (!written)
+        error_set(error, "cannot write %s: %m", path);
+    if (fd >= 0)
+        close(fd);
+    return written;
 }

@@ -9,39 +9,14 @@ struct port_change *plan_add(struct plan *plan, struct port *port)
     return change;
 }
 
-void plan_add_draft(struct plan *plan, const struct fabric *fabric)
-{
-    vec_each (each, &fabric->ports) {
-        struct port *port = *each;
-        if (tables_are_empty(&port->draft))
-            continue;
-        struct port_change *change = plan_add(plan, port);
-        slots_copy(port, &change->before, &port->base, &port->draft);
-        slots_copy(port, &change->after, &port->draft, &port->draft);
-    }
-}
-
 static void reverse_change(struct port_change *change)
 {
-    struct port_change was = *change;
-    struct port_tables differing = {.limit = LIMIT_UNKNOWN};
-    unsigned rows = 0;
-    slot_each (slot, was.port, &was.before) {
-        slot_value value = slot_get(&was.before, slot);
-        if (value && value != slot_get(&was.after, slot)) {
-            slot_set(was.port, &differing, slot, value);
-            rows += slot >= TABLE_SL2VL;
-        }
-    }
-    if (rows == port_input_count(was.port))
-        differing.every_row = tables_row(&was.before, 0);
-
-    change->before = change->after = (struct port_tables){.limit = LIMIT_UNKNOWN};
-    slots_copy(was.port, &change->before, &was.after, &differing);
-    slots_copy(was.port, &change->after, &was.before, &differing);
-    tables_clear(&differing);
-    tables_clear(&was.before);
-    tables_clear(&was.after);
+    struct port_tables was = change->after;
+    change->after = change->before;
+    change->before = NO_TABLES;
+    slots_remove_same(change->port, &change->after, &was);
+    slots_copy(change->port, &change->before, &was, &change->after);
+    tables_clear(&was);
 }
 
 void plan_reverse(struct plan *plan)
@@ -61,6 +36,34 @@ void plan_sort(struct plan *plan)
 {
     if (plan->count)
         qsort(plan->at, plan->count, sizeof *plan->at, compare_changes);
+}
+
+struct port_change *plan_find(const struct plan *plan, struct port *port)
+{
+    return plan->count ? bsearch(&(struct port_change){port}, plan->at, plan->count,
+                                 sizeof *plan->at, compare_changes)
+                       : NULL;
+}
+
+static void chain_change(struct port_change *change, struct port_change *next)
+{
+    unsigned kinds = slots_kinds(&next->after);
+    slots_remove(change->port, &next->before, &change->after);
+    slots_overlay(change->port, &change->before, &next->before);
+    slots_overlay(change->port, &change->after, &next->after);
+    change->ours = (change->ours & ~kinds) | (next->ours & kinds);
+    change->off_files = (change->off_files & ~kinds) | (next->off_files & kinds);
+}
+
+void plan_chain(struct plan *plan, struct plan *next)
+{
+    size_t sorted = plan->count;
+    vec_each (change, next) {
+        struct port_change *known = plan_find(&(struct plan){plan->at, sorted}, change->port);
+        chain_change(known ? known : plan_add(plan, change->port), change);
+    }
+    plan_free(next);
+    plan_sort(plan);
 }
 
 void plan_drop_last(struct plan *plan)
@@ -94,7 +97,7 @@ struct label plan_text(const struct plan *plan)
     };
     unsigned kinds = 0;
     vec_each (change, plan)
-        kinds |= slots_kinds(change->port, &change->after);
+        kinds |= slots_kinds(&change->after);
     if (!kinds)
         return (struct label){""};
 

@@ -180,13 +180,13 @@ void plan_order(struct fabric *fabric, const struct port *port, const struct por
         add_step(&passage, TABLE_LIMIT, 0, slot_of_limit(to->limit));
 }
 
-void plan_add_cost(struct plan_cost *cost, const struct port *port)
+void plan_add_cost(struct plan_cost *cost, const struct port *port, const struct port_tables *edits)
 {
-    cost->ports++;
+    cost->ports += !tables_are_empty(&port->draft);
     cost->mads += port_agent(port) != cost->agent; /* its route is checked */
     cost->agent = port_agent(port);
-    slot_each (slot, port, &port->draft) {
-        slot_value wanted = slot_get(&port->draft, slot), live = slot_get(&port->live, slot);
+    slot_each (slot, port, edits) {
+        slot_value wanted = slot_get(edits, slot), live = slot_get(&port->live, slot);
         if (!wanted)
             continue;
         bool vlarb = slot <= TABLE_HIGH;

@@ -169,24 +169,6 @@ uint16_t port_mapped_vls(const struct port *port, enum stage stage)
     return vls;
 }
 
-const struct vlarb *fabric_fit_vlarb(struct fabric *fabric, const struct port *port,
-                                     enum table_kind kind, const struct vlarb *table)
-{
-    if (!table || !port_has_table(port, kind))
-        return NULL;
-    struct vlarb fitted = vlarb_fit(table, port->vls, port_table_cap(port, kind));
-    return fabric_vlarb(fabric, &fitted);
-}
-
-const struct sl2vl *fabric_fit_row(struct fabric *fabric, const struct port *port,
-                                   const struct sl2vl *row)
-{
-    if (!row || !port_has_table(port, TABLE_SL2VL))
-        return NULL;
-    struct sl2vl fitted = sl2vl_fit(row, port->vls);
-    return fabric_sl2vl(fabric, &fitted);
-}
-
 bool port_list_has(const struct port_list *ports, const struct port *port)
 {
     for (size_t i = 0; i < ports->count; i++)
@@ -208,4 +190,14 @@ int port_compare(const void *a, const void *b)
 {
     uint32_t left = (*(struct port *const *)a)->index, right = (*(struct port *const *)b)->index;
     return (left > right) - (left < right);
+}
+
+bool port_joins_switches(const struct port *port)
+{
+    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH;
+}
+
+bool port_is_wider(const struct port *port, const struct port *other)
+{
+    return port->vls != other->vls ? port->vls > other->vls : port->low_cap > other->low_cap;
 }

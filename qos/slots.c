@@ -66,27 +66,53 @@ struct table_text slot_format(enum table_kind kind, slot_value value)
     return text;
 }
 
-void slots_clear_kind(struct port_tables *tables, enum table_kind kind)
+void slots_clear(struct port_tables *tables, unsigned kinds)
+{
+    for (enum table_kind kind = 0; kinds >> kind & ALL_KINDS >> kind; kind++)
+        if (kinds >> kind & 1)
+            slot_set_whole(tables, kind, NULL);
+}
+
+void slot_set_whole(struct port_tables *tables, enum table_kind kind, slot_value value)
 {
     if (kind != TABLE_SL2VL) {
-        slot_set(NULL, tables, kind, NULL);
+        slot_set(NULL, tables, kind, value);
         return;
     }
     free(tables->rows);
     tables->rows = NULL;
-    tables->every_row = NULL;
+    tables->every_row = value;
 }
 
-unsigned slots_kinds(const struct port *port, const struct port_tables *tables)
+slot_value slot_fit(struct fabric *fabric, const struct port *port, enum table_kind kind,
+                    slot_value value)
 {
-    unsigned kinds = 0;
-    slot_each (slot, port, tables) {
-        if (slot_get(tables, slot))
-            kinds |= 1U << slot_kind(slot);
-        if (kinds >> TABLE_SL2VL)
-            break;
+    if (!value || !port_has_table(port, kind))
+        return NULL;
+    if (kind == TABLE_LIMIT)
+        return value;
+    if (kind == TABLE_SL2VL) {
+        struct sl2vl row = sl2vl_fit(value, port->vls);
+        return fabric_sl2vl(fabric, &row);
     }
-    return kinds;
+    struct vlarb table = vlarb_fit(value, port->vls, port_table_cap(port, kind));
+    return fabric_vlarb(fabric, &table);
+}
+
+void slots_fit(struct fabric *fabric, const struct port *port, struct port_tables *tables)
+{
+    for (enum table_kind kind = 0; kind < (tables->rows ? TABLE_SL2VL : TABLE_KINDS); kind++)
+        slot_set_whole(tables, kind, slot_fit(fabric, port, kind, slot_get(tables, kind)));
+    for (unsigned input = 0; tables->rows && input < port_input_count(port); input++)
+        tables_set_row(port, tables, input,
+                       slot_fit(fabric, port, TABLE_SL2VL, tables_row(tables, input)));
+}
+
+unsigned slots_kinds(const struct port_tables *tables)
+{
+    return (tables->low != NULL) << TABLE_LOW | (tables->high != NULL) << TABLE_HIGH |
+           (tables->limit != LIMIT_UNKNOWN) << TABLE_LIMIT |
+           (tables->every_row || tables->rows) << TABLE_SL2VL;
 }
 
 /* The row that every input has, if there is one. */
@@ -105,8 +131,7 @@ void slots_copy(const struct port *port, struct port_tables *to, const struct po
     unsigned slots = slot_count(port, chosen);
     const struct sl2vl *row = chosen->every_row ? only_row(port, from) : NULL;
     if (row) {
-        slots_clear_kind(to, TABLE_SL2VL);
-        to->every_row = row;
+        slot_set_whole(to, TABLE_SL2VL, row);
         slots = TABLE_SL2VL;
     }
     for (unsigned slot = 0; slot < slots; slot++)
@@ -125,4 +150,40 @@ unsigned slots_differ(const struct port *port, const struct port_tables *a,
             kinds |= 1U << slot_kind(slot);
     }
     return kinds;
+}
+
+unsigned slots_held(const struct port *port, const struct port_tables *a,
+                    const struct port_tables *b)
+{
+    unsigned kinds = slots_kinds(a);
+    unsigned slots = a->rows || b->rows ? slot_count(port, a) : slot_of_row(1);
+    for (unsigned slot = 0; slot < slots && kinds >> slot_kind(slot); slot++)
+        if (slot_get(a, slot) && slot_get(a, slot) != slot_get(b, slot))
+            kinds &= ~(1U << slot_kind(slot));
+    return kinds;
+}
+
+void slots_overlay(const struct port *port, struct port_tables *to, const struct port_tables *from)
+{
+    slots_copy(port, to, from, from);
+}
+
+void slots_remove(const struct port *port, struct port_tables *tables,
+                  const struct port_tables *chosen)
+{
+    if (chosen->every_row)
+        slots_clear(tables, slots_kinds(chosen));
+    else
+        slots_copy(port, tables, &NO_TABLES, chosen);
+}
+
+void slots_remove_same(const struct port *port, struct port_tables *tables,
+                       const struct port_tables *other)
+{
+    slots_clear(tables, slots_held(port, tables, other));
+    for (unsigned input = 0;
+         (tables->rows || (tables->every_row && other->rows)) && input < port_input_count(port);
+         input++)
+        if (tables_row(tables, input) == tables_row(other, input))
+            tables_set_row(port, tables, input, NULL);
 }

@@ -118,29 +118,40 @@ static bool solve_kinds(const struct port_list *ports, const struct wanted_share
     return true;
 }
 
-size_t solve_stage(struct fabric *fabric, const struct port_list *ports,
+struct solved_ports {
+    struct fabric *fabric;
+    const struct wanted_shares *wanted;
+    struct kinds kinds;
+    struct solution *worst;
+    size_t staged;
+};
+
+static void give_solution(void *context, const struct port *port, struct port_tables *tables)
+{
+    struct solved_ports *solved = context;
+    const struct kind *kind =
+        port_has_table(port, TABLE_LOW) ? kind_of(&solved->kinds, port) : NULL;
+    if (!kind)
+        return;
+    const struct arbitration *solution = &kind->solution.arbitration;
+    tables->low = fabric_vlarb(solved->fabric, &solution->low);
+    if (port_has_table(port, TABLE_HIGH))
+        tables->high = fabric_vlarb(solved->fabric, &solution->high);
+    if (solved->wanted->priority != NO_PRIORITY)
+        tables->limit = solution->limit;
+    if (!solved->staged++ || kind->solution.miss > solved->worst->miss)
+        *solved->worst = kind->solution;
+}
+
+size_t solve_stage(struct workspace *workspace, const struct port_list *ports,
                    const struct wanted_shares *wanted, enum low_turn low_turn,
                    struct solution *worst, struct error *error)
 {
-    struct kinds kinds = {0};
-    size_t staged = 0;
-    bool solved = solve_kinds(ports, wanted, low_turn, &kinds, error);
-    for (size_t i = 0; solved && i < ports->count; i++) {
-        struct port *port = ports->at[i];
-        const struct kind *kind = port_has_table(port, TABLE_LOW) ? kind_of(&kinds, port) : NULL;
-        if (!kind)
-            continue;
-        const struct arbitration *tables = &kind->solution.arbitration;
-        draft_set_vlarb(fabric, port, TABLE_LOW, &tables->low);
-        if (port_has_table(port, TABLE_HIGH))
-            draft_set_vlarb(fabric, port, TABLE_HIGH, &tables->high);
-        if (wanted->priority != NO_PRIORITY)
-            draft_set_limit(fabric, port, tables->limit);
-        if (!staged++ || kind->solution.miss > worst->miss)
-            *worst = kind->solution;
-    }
-    vec_free(&kinds);
-    return staged;
+    struct solved_ports solved = {workspace_fabric(workspace), wanted, .worst = worst};
+    if (solve_kinds(ports, wanted, low_turn, &solved.kinds, error))
+        workspace_stage(workspace, ports, give_solution, &solved);
+    vec_free(&solved.kinds);
+    return solved.staged;
 }
 
 uint16_t solve_blocked_vls(const struct port_list *ports, const struct solution *solution)

@@ -266,7 +266,8 @@ static void ask_manager(struct session *session, struct port *port, struct manag
     struct mad_reply reply = engine_call(session->engine, &request);
     unsigned state = wire_field(reply.payload, IB_SMINFO_STATE_F);
     if (reply.outcome == MAD_OK && state <= MANAGER_MASTER)
-        *manager = (struct manager){port, wire_field(reply.payload, IB_SMINFO_PRIO_F), state};
+        *manager = (struct manager){port, wire_field(reply.payload, IB_SMINFO_PRIO_F), state,
+                                    wire_field(reply.payload, IB_SMINFO_ACT_F)};
 }
 
 void read_managers(struct session *session)

@@ -1,6 +1,6 @@
 #include "sm/review.h"
 
-#include "sm/master.h"
+#include "qos/draft.h"
 
 enum {
     PORTS_AT_ONCE = 4096 /* a fabric of this size is surveyed whole in one call */
@@ -179,11 +179,8 @@ void review_all(struct session *session, struct findings *findings)
 
 void review_new_errors(struct session *session, struct findings *errors)
 {
-    bool is_master = master_is_active(session->master);
-    struct config *before =
-        config_copy(is_master ? master_config(session->master) : session->config);
-    if (!is_master)
-        config_revert(before);
+    struct config *before = config_copy(workspace_saved(session->workspace));
+    config_assign(before, workspace_applied(session->workspace), RULE_FILES);
     while (!try_whole_pass(session, before, errors))
         continue;
     config_free(before);
@@ -197,4 +194,30 @@ void review_close(struct review *review)
     findings_free(&review->findings);
     findings_free(&review->port_findings);
     free(review);
+}
+
+bool review_apply_fix(struct session *session, const struct finding *finding,
+                      const struct port_list *ports, struct error *result)
+{
+    const struct fix *fix = &finding->fix;
+    if (!fix->description)
+        return fail(result, "this finding has no fix that ibqos can choose for you");
+    const struct finding *misread = check_fix_blocker(session->config, finding);
+    if (misread)
+        return fail(result, "mend %s first, since this fix builds on what OpenSM misreads there",
+                    check_place(session->config, misread).text);
+    if (fix->has_table) {
+        struct edit edit = {fix->kind, fix->table, fix->limit, fix->row};
+        struct staging staging;
+        if (!draft_stage(session->workspace, ports ? ports : &finding->ports, &edit, &staging,
+                         result))
+            return false;
+        error_set(result, "%s: %s", fix->description, staging_text(&staging).text);
+        return true;
+    }
+    enum config_file file = fix->edits.count ? fix->edits.at->file : finding->file;
+    struct restaged counts = workspace_edit(session->workspace, file, &fix->edits);
+    error_set(result, "%s: done in %s%s, not saved yet", fix->description, config_file_name(file),
+              restaged_text(counts).text);
+    return true;
 }

@@ -6,6 +6,7 @@
 #include "sm/mkeys.h"
 #include "sm/monitor.h"
 #include "sm/push.h"
+#include "sm/push/journal.h"
 #include "sm/review.h"
 #include "sm/sim.h"
 #include "sm/umad.h"
@@ -46,30 +47,40 @@ static bool open_state(struct session *session, struct error *error)
     const struct session_options *options = &session->options;
     bool scratch = is_make_believe(options) && !(options->sim && options->state_dir);
     session->state = scratch ? state_open_scratch(error) : state_open(options->state_dir);
+    session->journal = xcalloc(1, sizeof *session->journal);
+    *session->journal = (struct journal){session->state, &session->lock};
     return session->state;
 }
 
 /* A demo's files are real ones in the scratch folder, so saving and $EDITOR work as ever. */
-static bool adopt_demo_files(struct session *session, struct error *error)
+static bool write_demo_files(const struct session *session, struct config *files,
+                             struct error *error)
 {
+    struct config *none = config_copy(files);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         const char *text = sim_config_text(session->sim, file);
-        if (text)
-            config_set_text(session->config, file, text, strlen(text));
+        config_set_text(files, file, (struct slice){text, text ? strlen(text) : 0});
     }
-    return config_save(session->config, error);
+    bool written = config_write(none, files, BACKUP_NONE, &(unsigned){0}, error);
+    config_free(none);
+    return written;
 }
 
 static bool load_files(struct session *session, struct error *error)
 {
     struct config_source source = session->options.files;
     source.no_defaults |= is_make_believe(&session->options);
-    session->config = config_load(&source, error);
-    if (!session->config || !session->sim)
-        return session->config;
-    bool own_files = config_has_files(session->config);
-    config_place(session->config, state_path(session->state));
-    return own_files || adopt_demo_files(session, error);
+    struct config *files = config_load(&source, error);
+    if (files && session->sim)
+        config_place(files, state_path(session->state));
+    if (!files ||
+        (session->sim && !config_has_files(files) && !write_demo_files(session, files, error))) {
+        config_free(files);
+        return false;
+    }
+    session->workspace = workspace_new(files);
+    session->config = workspace_edited(session->workspace);
+    return true;
 }
 
 static bool load_names(struct session *session, struct error *error)
@@ -176,6 +187,7 @@ bool session_rediscover(struct session *session, struct error *error)
         fabric_free(found);
     if (!usable)
         return false;
+    workspace_attach(session->workspace, session->fabric);
     name_map_apply(&session->names, session->fabric);
     session_announce_links(session);
     report_unanswered_links(session);
@@ -246,20 +258,11 @@ bool session_attach(struct session *session, struct error *error)
     if (!load_names(session, error) || (!session->options.replay && !attach_fabric(session, error)))
         return false;
     session->monitor = monitor_open(session, error);
-    if (session->monitor)
-        session->pusher = pusher_open(session);
-    return session->monitor;
-}
-
-void session_expect_edits(struct session *session)
-{
-    if (!session->unedited)
-        session->unedited = config_copy(session->config);
-}
-
-struct config *session_starting_files(const struct session *session)
-{
-    return config_copy(session->unedited ? session->unedited : session->config);
+    if (!session->monitor)
+        return false;
+    workspace_attach(session->workspace, session->fabric);
+    session->pusher = pusher_open(session);
+    return true;
 }
 
 static void cancel_fabric_work(struct session *session)
@@ -312,10 +315,10 @@ static void free_session(struct session *session)
 {
     if (session->sim && !session->options.sim)
         sim_close(session->sim);
-    if (session->config)
-        config_free(session->config);
-    if (session->unedited)
-        config_free(session->unedited);
+    workspace_free(session->workspace);
+    if (session->journal)
+        journal_free(session->journal);
+    free(session->journal);
     fabric_free(session->fabric);
     state_close(session->state);
     map_clear(&session->names, free);

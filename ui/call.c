@@ -1,6 +1,6 @@
 /* What a running command can ask for. */
 #include "qos/target.h"
-#include "sm/push.h"
+#include "sm/session/files.h"
 #include "ui/command.h"
 
 #include <inttypes.h>
@@ -44,16 +44,7 @@ bool call_attach(struct call *call)
 
 bool call_files_are_current(struct call *call)
 {
-    struct session *session = call->session;
-    if (session->options.read_only && session->pusher)
-        pusher_follow_files(session->pusher);
-    enum config_file file = config_changed_on_disk(session->config);
-    return file == CONFIG_FILES ||
-           fail(&call->result, "%s has changed on disk since it was read: %s",
-                config_path(session->config, file),
-                config_is_dirty(session->config) ? "\"reload\" drops your edits to the files, and "
-                                                   "\"save DIR\" writes them elsewhere"
-                                                 : "\"reload\" reads it again");
+    return session_files_are_current(call->session, &call->result);
 }
 
 bool call_target(struct call *call, const char *text, struct port_list *ports)

@@ -145,6 +145,8 @@ enum status command_run(struct front_end *front, int argc, char **argv, struct e
         command_fail_unknown(argv[0], result);
         return STATUS_USAGE;
     }
+    if (argc < 2 || strcmp(argv[0], "policy") != 0 || strcmp(argv[1], "add") != 0)
+        command_flush_edits(front);
     struct call call = {.front = front,
                         .session = front->session,
                         .out = front->out,

@@ -1,12 +1,7 @@
-/* The operator's edits to ports: the only way to change port->draft and port->base. */
+/* Staging a table that the operator gave, and the routings that restrict that. */
 #pragma once
 
-#include "qos/config.h"
-#include "qos/slots.h"
-
-enum {
-    EVERY_INPUT = -1
-};
+#include "qos/workspace.h"
 
 /* One table, as the operator gave it. `kind` says which of the three values counts. */
 struct edit {
@@ -33,7 +28,7 @@ struct staging {
 /* Stages one table on these ports, fitted to each as OpenSM would fit it. On a torus, a VLArb
  * table for both inter-switch ports and the ports of end links is translated for the latter.
  * Fails, staging nothing, if no port has the table or the routing relies on the SL2VL. */
-bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
+bool draft_stage(struct workspace *workspace, const struct port_list *ports,
                  const struct edit *edit, struct staging *staging, struct error *error);
 /* "staged on 36 ports; VLs folded on 2 ports". */
 struct label staging_text(const struct staging *staging);
@@ -43,20 +38,7 @@ struct label staging_text(const struct staging *staging);
 enum routing draft_routing(const struct fabric *fabric, const struct config *config);
 /* The name of the routing that relies on SL2VL ("torus-2QoS", "lash"), or NULL. */
 const char *draft_guarded_routing(const struct fabric *fabric, const struct config *config);
-bool port_joins_switches(const struct port *port);
 /* It joins two switches, and has rows that depend on the input port and were not pushed. */
 bool draft_routing_owns_rows(const struct port *port);
-
-/* An edit that equals what is live is no edit. Tables are stored as given: fit them first. */
-void draft_set_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
-                     const struct vlarb *table);
-void draft_set_slot(struct fabric *fabric, struct port *port, unsigned slot, slot_value value);
-void draft_set_limit(struct fabric *fabric, struct port *port, unsigned limit);
-void draft_set_row(struct fabric *fabric, struct port *port, int input, const struct sl2vl *row);
-void draft_revert(struct fabric *fabric, struct port *port);
-void draft_revert_table(struct fabric *fabric, struct port *port, enum table_kind kind);
-/* After these tables were written: drops the edits that are now live, and bases the others on
- * what is. */
-void draft_settle(struct fabric *fabric, struct port *port, const struct port_tables *written);
 
 size_t draft_count_ports(const struct fabric *fabric);

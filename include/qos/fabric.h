@@ -54,6 +54,8 @@ struct port_tables {
     const struct sl2vl **rows;     /* by input, unless all are alike; use tables_set_row() */
 };
 
+#define NO_TABLES ((struct port_tables){.limit = LIMIT_UNKNOWN})
+
 struct port {
     struct node *node;
     struct port *peer; /* NULL without a cable */
@@ -78,10 +80,10 @@ struct port {
     uint8_t vls, vl_cap;   /* lanes running, and lanes it has */
     uint8_t low_cap, high_cap;
 
-    struct port_tables live;   /* what the port last reported */
-    struct port_tables draft;  /* edits not pushed yet */
-    struct port_tables base;   /* what was live when each edit was made, to tell a conflict */
-    struct port_tables pushed; /* what this program last wrote and verified */
+    struct port_tables live;  /* what the port last reported */
+                              /* Only the workspace writes these two. */
+    struct port_tables draft; /* the edits that it does not hold yet */
+    uint8_t verified;         /* bit n: a push of this program gave it its table of kind n */
 
     /* Only on ports that answer for themselves: see port_agent(). */
     struct route *route; /* NULL if there is no way there */
@@ -117,7 +119,7 @@ struct port_list {
 struct fabric {
     VEC(struct node *) nodes;
     struct port_list ports;
-    VEC(bool) edited;   /* by port index, kept by qos/draft.c: a key must not walk every port */
+    VEC(bool) edited;   /* by port index, whether it has a draft: a key must not walk every port */
     struct port *local; /* the port that we are attached by */
 
     /* Whoever changes the model adds one, so that caches can tell. */
@@ -170,11 +172,6 @@ int node_compare(const void *a, const void *b);
 /* The one stored copy of a table; a VLArb table is trimmed first. */
 NEVER_NULL const struct vlarb *fabric_vlarb(struct fabric *fabric, const struct vlarb *table);
 NEVER_NULL const struct sl2vl *fabric_sl2vl(struct fabric *fabric, const struct sl2vl *row);
-/* The stored table that fits the port; NULL for NULL, and where the port has no such table. */
-const struct vlarb *fabric_fit_vlarb(struct fabric *fabric, const struct port *port,
-                                     enum table_kind kind, const struct vlarb *table);
-const struct sl2vl *fabric_fit_row(struct fabric *fabric, const struct port *port,
-                                   const struct sl2vl *row);
 
 /* The port that management packets for this one go to: port 0 of a switch, otherwise itself. */
 struct port *port_agent(const struct port *port);
@@ -188,6 +185,9 @@ bool port_link_is_up(const struct port *port);
 bool port_carries_traffic(const struct port *port);
 /* Whether the port has that table at all, by its capabilities. */
 bool port_has_table(const struct port *port, enum table_kind kind);
+/* It loses less of a table by folding and cutting. */
+bool port_is_wider(const struct port *port, const struct port *other);
+bool port_joins_switches(const struct port *port);
 /* Room in the low or the high table. */
 unsigned port_table_cap(const struct port *port, enum table_kind kind);
 /* SL2VL rows: on every port of a switch, one for each input, 0 included; elsewhere one, input 0. */

@@ -22,3 +22,6 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 /* The same, for more than should be held in memory. */
 bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, void *context),
                        void *context, struct error *error);
+
+/* Overwrites a file where it is, which needs no right to its folder and no room for a copy. */
+bool file_overwrite(const char *path, const void *bytes, size_t length, struct error *error);

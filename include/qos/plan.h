@@ -8,7 +8,21 @@ struct port_change {
     struct port *port;
     struct port_tables before; /* what the port is believed to hold; nothing where it is unread */
     struct port_tables after;
-    uint8_t ours; /* bit n: its table of kind n before was itself pushed */
+    /* Sets of kinds, for an undo: where the old table had come from. */
+    uint8_t ours;      /* a push */
+    uint8_t off_files; /* neither a push nor the files, which gave another */
+};
+
+/* A table that a push gave to every running port of a type. SL2VL is one row for all inputs. */
+struct type_change {
+    enum port_type type;
+    struct port_tables before, after;
+    uint8_t ours;
+};
+
+struct type_changes {
+    struct type_change *at;
+    size_t count, capacity;
 };
 
 /* The ports of one switch stand together. */
@@ -19,11 +33,14 @@ struct plan {
 
 /* A change with no tables in it yet. */
 NEVER_NULL struct port_change *plan_add(struct plan *plan, struct port *port);
-void plan_add_draft(struct plan *plan, const struct fabric *fabric);
 /* Makes it lead from `after` to `before`, without the tables in which those agree. */
 void plan_reverse(struct plan *plan);
 /* By port, which puts those of a switch together. */
 void plan_sort(struct plan *plan);
+/* Makes it lead on to where `next` leads, and empties that. Both are sorted. */
+void plan_chain(struct plan *plan, struct plan *next);
+/* In a sorted plan; NULL if the port has none. */
+struct port_change *plan_find(const struct plan *plan, struct port *port);
 void plan_drop_last(struct plan *plan);
 void plan_free(struct plan *plan);
 /* "low 0:64,1:192 on 36 ports", "low, sl2vl on leaf1/P9". */
@@ -82,4 +99,5 @@ struct plan_cost {
 };
 
 /* Adds one edited port; those of a switch come together. */
-void plan_add_cost(struct plan_cost *cost, const struct port *port);
+void plan_add_cost(struct plan_cost *cost, const struct port *port,
+                   const struct port_tables *edits);

@@ -1,6 +1,8 @@
 /* From wanted shares to arbitration tables. */
 #pragma once
 
+#include "qos/workspace.h"
+
 #include "qos/arbiter.h"
 #include "qos/fabric.h"
 
@@ -53,6 +55,6 @@ struct label solve_staged_text(const struct solution *solution, uint16_t blocked
 /* Solves for each port's own room and stages both tables, and the limit if there is a priority VL;
  * on failure, nothing. Ports without arbitration tables are passed over. `worst` is the solution
  * that misses most. Returns the number of ports staged, 0 on failure. */
-size_t solve_stage(struct fabric *fabric, const struct port_list *ports,
+size_t solve_stage(struct workspace *workspace, const struct port_list *ports,
                    const struct wanted_shares *wanted, enum low_turn low_turn,
                    struct solution *worst, struct error *error);

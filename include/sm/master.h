@@ -3,7 +3,7 @@
 
 #include "sm/session.h"
 
-/* Refuses where a master answers; otherwise brings the fabric up with session->config and,
+/* Refuses where a master answers; otherwise brings the fabric up with the applied files and,
  * unless options.once, stays to serve it. Waits. session->master is set from what it returns. */
 struct master *master_start(struct session *session, struct error *error);
 void master_stop(struct master *master);
@@ -15,16 +15,18 @@ struct label master_status(const struct master *master, enum severity *severity)
 /* False if it has yielded, or if its last sweep left something undone; `error` says what. */
 bool master_is_healthy(const struct master *master, struct error *error);
 
-/* The files in force, which unpushed edits to session->config are not. Any wait may free it. */
-const struct config *master_config(const struct master *master);
-/* Makes these files the ones in force, keeping a copy: the SA answers by them, P_Key tables follow
- * them, and new ports get their QoS tables. Running ports' QoS tables are left to the push.
- * Refuses, changing nothing, files that OpenSM would drop. Waits; the caller is between
- * session_begin_writing() and session_end_writing(). */
-bool master_apply(struct master *master, const struct config *config, struct error *error);
+/* False if it would have to drop a policy or partitions file that is not the one in force. */
+bool master_accepts(struct master *master, const struct config *files, struct error *error);
+/* Without its file a policy would lapse, or every partition open, with no error to stop that. */
+bool master_check_none_gone(const struct master *master, const struct config *disk,
+                            struct error *error);
+/* After the workspace's applied files have changed: P_Key tables and multicast groups follow, and
+ * with `tables_too` so do running ports' QoS tables, except what the operator pushed. Waits; the
+ * caller is between session_begin_writing() and session_end_writing(). */
+bool master_follow_files(struct master *master, bool tables_too, struct error *error);
 /* For SIGHUP: reads the files from disk and puts them in force, QoS tables too, except what the
  * operator pushed. A file with errors leaves the last good ones in force, and `error` says why.
- * session->config follows unless it has unsaved edits. Waits, and takes its own turn to write. */
+ * Unsaved edits stay. Waits, and takes its own turn to write. */
 bool master_reload(struct master *master, struct error *error);
 
 /* Rediscovers and brings up whatever is not, now. False if a port was left behind. Waits; the
@@ -33,10 +35,6 @@ bool master_sweep(struct master *master, struct error *error);
 /* The operator chose this many lanes for the port's link, so a sweep keeps them; 0 forgets that.
  * Enabled widths and speeds need no such call: the master never writes them. */
 void master_keep_vls(struct master *master, const struct port *port, unsigned vls);
-
-/* The tables that a port got on coming up because all others of its type had been pushed them.
- * No push in the journal names it, so an undo has to ask here, and keep this up to date. */
-NEVER_NULL struct port_tables *master_inherited(struct master *master, const struct port *port);
 
 enum {
     MASTER_QUERIES = 64

@@ -122,3 +122,6 @@ bool monitor_is_pinned(const struct monitor *monitor, const struct port *port);
 /* Read-and-clear of watched ports' narrow per-lane counters. Refused when read-only. */
 bool monitor_clear_lanes(struct monitor *monitor, bool on, struct error *error);
 bool monitor_clears_lanes(const struct monitor *monitor);
+
+/* Whether --record was given, and has stopped at an error. */
+bool monitor_recording_failed(const struct monitor *monitor);

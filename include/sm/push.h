@@ -12,6 +12,8 @@ struct pusher *pusher_open(struct session *session);
 void pusher_close(struct pusher *pusher);
 
 bool pusher_awaits_confirmation(const struct pusher *pusher);
+/* The same, or another program's push does. */
+bool pusher_sees_trial(const struct pusher *pusher);
 /* Whether any push on trial has run out of time. */
 bool pusher_has_lapsed(const struct pusher *pusher);
 
@@ -20,12 +22,12 @@ struct label pusher_status(struct pusher *pusher, enum severity *severity);
 
 /* What quitting would lose or leave behind. Cached, so it may be asked for each frame. */
 struct push_summary {
-    size_t edited;     /* ports with edits that are not pushed */
-    size_t unsaved;    /* ports that hold a pushed table that the files on disk do not give them */
-    size_t drifted;    /* ports that have lost a table that was pushed */
-    size_t off_files;  /* other ports that differ from the files, while those turn QoS on */
-    bool rules_edited; /* the policy or the partitions have edits that are not in force */
-    double confirm_in; /* seconds until a push takes itself back; negative if none will */
+    size_t edited;    /* ports with edits that are not pushed */
+    size_t unsaved;   /* ports that hold a pushed table that the files on disk do not give them */
+    size_t drifted;   /* ports that have lost a table that was pushed */
+    size_t off_files; /* other ports that differ from the files, while those turn QoS on */
+    unsigned rules_edited; /* the files that a push would put in force */
+    double confirm_in;     /* seconds until a push takes itself back; negative if none will */
 };
 
 struct push_summary pusher_summary(struct pusher *pusher);
@@ -33,13 +35,6 @@ struct push_summary pusher_summary(struct pusher *pusher);
 /* The summary's `off_files`, up to date. It yields the lock. */
 size_t pusher_count_off_files(struct pusher *pusher);
 
-/* After a save: the embedded master takes the tables that went into the policy. Waits. */
-void pusher_note_save(struct pusher *pusher);
-/* For a session that will push nothing: reads again the files that have changed on disk, unless it
- * has edits, and takes them to be the master's. */
-void pusher_follow_files(struct pusher *pusher);
-/* Drops the edits to the files that are not in force. False if there were none. */
-bool pusher_revert_files(struct pusher *pusher);
 /* Reads enough SL2VL rows for draft_routing() to know a torus by, unless they are read. Waits. */
 void push_sample_routing(struct session *session);
 
@@ -48,6 +43,8 @@ enum port_drift {
     DRIFT_NONE,
     DRIFT_FROM_PUSH,  /* it has lost a table that was pushed */
     DRIFT_FROM_FILES, /* it differs from the files on disk, which turn QoS on */
+    DRIFT_FROM_KEYS,  /* those of them that a reload of OpenSM may change; no port is given this */
+    DRIFTS,
 };
 
 /* From what has been read; cheap enough for every port in turn. */

@@ -26,29 +26,9 @@ const struct findings *review_port(struct session *session, struct port *port);
 bool review_apply_fix(struct session *session, const struct finding *finding,
                       const struct port_list *ports, struct error *result);
 
-/* Counts of ports. */
-struct restaged {
-    size_t staged;
-    size_t replaced; /* they had an edit of their own to that table */
-};
-
-/* These change the files, and stage on each port the tables that the change gives it anew. */
-struct restaged review_edit(struct session *session, const struct edits *edits);
-struct restaged review_set_text(struct session *session, enum config_file file, const char *text,
-                                size_t length);
-/* " and staged on 80 ports", or nothing. */
-struct label restaged_text(struct restaged counts);
-
-/* After tables were dropped from the draft, undone, or set to what is live, so that the next save
- * does not bring them back: an unsaved key of opensm.conf that no port follows any more goes back
- * to how it was saved, and a port that has left a key which others follow keeps what it holds. */
-void review_follow_draft(struct session *session);
-/* Before the edits to the files are dropped: drops the tables that they staged. */
-void review_drop_staged(struct session *session);
-
 /* Appends the errors that the draft and the edits to the files bring in. They are held against the
- * live tables, and against the master's files or else those on disk. Tables that are unread cannot
- * be judged, so read the edited ports first. It yields the lock. */
+ * live tables, and against the saved opensm.conf and the rules in force. Tables that are unread
+ * cannot be judged, so read the edited ports first. It yields the lock. */
 void review_new_errors(struct session *session, struct findings *errors);
 
 /* Takes NULL too. */

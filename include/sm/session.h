@@ -5,7 +5,7 @@
 #pragma once
 
 #include "qos/arbiter.h"
-#include "qos/config.h"
+#include "qos/workspace.h"
 #include "sm/engine.h"
 #include "sm/state.h"
 
@@ -73,15 +73,16 @@ struct manager {
     struct port *port;
     unsigned priority;
     enum manager_state state;
+    uint32_t activity; /* ActCount, which OpenSM raises for each SMP that it sends */
 };
 
 struct session {
     struct lock lock;
     struct session_options options;
     struct state *state;
-    struct config *config; /* the files with the operator's unsaved edits; the pointer is stable */
-
-    struct config *unedited; /* see session_expect_edits() */
+    struct workspace *workspace;
+    const struct config *config; /* the workspace's edited files */
+    struct journal *journal;
 
     /* NULL until session_attach(). */
     struct fabric *fabric;
@@ -117,11 +118,6 @@ struct session *session_open(const struct session_options *options, struct error
 /* Opens the port, discovers, and as master brings the fabric up. Reads no tables. Waits; does
  * nothing the second time. */
 bool session_attach(struct session *session, struct error *error);
-/* For a front end that may edit or save the files before it attaches: keeps them as they are now,
- * which is how a master starts with them, and how another is taken to have read them. */
-void session_expect_edits(struct session *session);
-/* Those files, as a copy, for a service that starts. */
-struct config *session_starting_files(const struct session *session);
 /* For a front end that stays: starts background reading and sampling. Does nothing twice. */
 void session_go_live(struct session *session);
 /* Makes a session_attach() that another thread waits in fail soon. */

@@ -62,6 +62,7 @@ struct front_end {
     struct progress progress; /* also `cancelled`, by Esc, SIGINT, SIGTERM or a hang-up */
     /* A yes-or-no question. It waits; NULL where nobody can be asked. */
     bool (*ask)(struct front_end *front, const char *question);
+    struct edits queued; /* additions to a large policy: see command_flush_edits() */
     const struct console_options *screen; /* --theme and --ascii, for a command that opens one */
     void *context;
 };
@@ -133,6 +134,9 @@ void command_print_entry(FILE *out, const char *usage, const char *help);
     "TARGET is all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3, a GUID,\n"                  \
     "lid:N, or @group from the policy.\n"
 
+/* Parsing a large file after each `policy add` of a script would take quadratic time, so those are
+ * checked by themselves and wait in `queued`. This makes them, as any other command does first. */
+void command_flush_edits(struct front_end *front);
 /* Runs words that are split already, the name first. */
 enum status command_run(struct front_end *front, int argc, char **argv, struct error *result);
 /* Splits a line as a shell would (quotes, backslash, # comments) and runs it. */

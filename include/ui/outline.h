@@ -82,5 +82,9 @@ bool outline_set_key(const struct config *config, const char *key, const char *v
 /* A copy with the edit made, or NULL if OpenSM could not read it or it would hit another item. */
 struct config *outline_try(const struct config *config, const struct outline_edit *edit,
                            struct error *error);
+/* outline_add() for an item that is sound by itself, and that has others of its kind to join: its
+ * edit then needs no trial on the whole file, and more can follow it before any is made. */
+bool outline_add_alone(const struct config *config, enum item_kind kind, const char *text,
+                       struct outline_edit *edit);
 /* Tries it, makes it, and stages the tables that it changes. `result` says how it went. */
 bool outline_commit(struct session *session, const struct outline_edit *edit, struct error *result);

@@ -14,6 +14,7 @@ struct path_report {
     /* The SL that packets carry: the answer's, or the SA's where the routing engine picks it.
      * -1 if there is none or it is not known. */
     int carried_sl;
+    bool unsaved; /* the files have edits */
 };
 
 void path_print(FILE *out, const struct path_report *report);

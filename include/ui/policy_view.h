@@ -25,12 +25,10 @@ struct policy_preview {
     struct error refusal;
 };
 
-/* One file as it was before the view's last edit. */
+/* The files as they were before an edit of the view's. */
 struct policy_snapshot {
-    enum config_file file;
-    char *text;
-    size_t length;
-    uint64_t revision; /* of the config after the edit; 0 if there was none */
+    struct snapshot *before;
+    uint64_t revision; /* of the config: before the edit, and once it is kept, after it */
 };
 
 struct policy_state {

@@ -99,14 +99,6 @@ static bool differs_from_files(const struct checker *checker, const struct port 
            vlarb_differs(drafted_vlarb(port, kind), given);
 }
 
-static unsigned edited_kinds(const struct port *port)
-{
-    const struct port_tables *draft = &port->draft;
-    return (draft->low != NULL) << TABLE_LOW | (draft->high != NULL) << TABLE_HIGH |
-           (draft->limit != LIMIT_UNKNOWN) << TABLE_LIMIT |
-           (draft->every_row || draft->rows) << TABLE_SL2VL;
-}
-
 void surroundings_of(const struct checker *checker, const struct port *port,
                      const struct file_tables *tables, struct surroundings *surroundings)
 {
@@ -115,7 +107,7 @@ void surroundings_of(const struct checker *checker, const struct port *port,
     surroundings->known_arbiter_issues = port->number && has_known_arbiter_issues(port->node);
     for (enum table_kind kind = 0; tables && kind < TABLE_KINDS; kind++)
         surroundings->unlike_files |= differs_from_files(checker, port, tables, kind) << kind;
-    surroundings->edited = surroundings->unlike_files & edited_kinds(port);
+    surroundings->edited = surroundings->unlike_files & slots_kinds(&port->draft);
     if (!peer || !port_carries_traffic(peer))
         return;
     if (port->vls != peer->vls && port->state > LINK_INIT) {
@@ -184,7 +176,8 @@ static void report_difference(const struct table_check *check, const struct prof
         edited ? "draft" : "port", name, rewrite_table_text(&held->written, kind).text,
         rewrite_table_text(&given, kind).text, origin_text(files->written.origin[kind], kind).text,
         remedy);
-    table_offer(check, finding, kind, &given, label_printf("stage the files' %s", name).text);
+    if (!edited)
+        table_offer(check, finding, kind, &given, label_printf("stage the files' %s", name).text);
 }
 
 static void check_known_issues(const struct table_check *check)

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #define USUAL_FOLDER "/etc/opensm"
@@ -97,28 +97,42 @@ struct config *config_from_texts(const char *const texts[CONFIG_FILES])
     struct config *config = xcalloc(1, sizeof *config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         const char *text = texts[file];
-        document_set_text(&config->documents[file], text, text ? strlen(text) : 0);
-        document_mark_stored(&config->documents[file]);
+        document_set_text(&config->documents[file], (struct slice){text, text ? strlen(text) : 0});
     }
     parse(config);
     return config;
 }
 
-struct config *config_copy(const struct config *config)
+static struct config *copy_texts(const struct config *config)
 {
     struct config *copy = xcalloc(1, sizeof *copy);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         document_copy(&copy->documents[file], &config->documents[file]);
         copy->follows_name[file] = config->follows_name[file];
     }
-    size_t count = copy->settled.count = copy->settled.capacity = config->settled.count;
-    if (count)
-        copy->settled.at = memcpy(xreallocarray(NULL, count, sizeof *copy->settled.at),
-                                  config->settled.at, count * sizeof *copy->settled.at);
     copy->qos_forced = config->qos_forced;
-    parse(copy);
-    copy->revision = config->revision;
     return copy;
+}
+
+struct config *config_copy(const struct config *config)
+{
+    struct config *copy = copy_texts(config);
+    parse(copy);
+    return copy;
+}
+
+struct config *config_read_again(const struct config *config, struct error *error)
+{
+    struct config *fresh = copy_texts(config);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        struct document *document = &fresh->documents[file];
+        if (document_changed_on_disk(document) && !document_load(document, error)) {
+            config_free(fresh);
+            return NULL;
+        }
+    }
+    parse(fresh);
+    return fresh;
 }
 
 void config_free(struct config *config)
@@ -128,7 +142,7 @@ void config_free(struct config *config)
     forget(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         document_free(&config->documents[file]);
-    vec_free(&config->settled);
+
     free(config);
 }
 
@@ -138,22 +152,6 @@ bool config_has_files(const struct config *config)
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         any |= config->documents[file].text != NULL;
     return any;
-}
-
-bool config_is_dirty(const struct config *config)
-{
-    bool any = false;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        any |= document_is_dirty(&config->documents[file]);
-    return any;
-}
-
-enum config_file config_changed_on_disk(const struct config *config)
-{
-    enum config_file file = 0;
-    while (file < CONFIG_FILES && !document_changed_on_disk(&config->documents[file]))
-        file++;
-    return file;
 }
 
 const struct finding *config_first_error(const struct config *config, enum config_file file)
@@ -185,99 +183,62 @@ void config_edit(struct config *config, const struct edits *edits)
     parse(config);
 }
 
-void config_set_text(struct config *config, enum config_file file, const char *text, size_t length)
+struct slice config_text(const struct config *config, enum config_file file)
 {
-    document_set_text(&config->documents[file], text, length);
-    parse(config);
+    return document_text(&config->documents[file]);
 }
 
-void config_take_edits(struct config *config, struct config *copy)
+unsigned config_differences(const struct config *a, const struct config *b)
 {
+    unsigned files = 0;
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        document_set_text(&config->documents[file], copy->documents[file].text,
-                          copy->documents[file].length);
+        files |= !slice_equal(config_text(a, file), config_text(b, file)) << file;
+    return files;
+}
+
+void config_set_text(struct config *config, enum config_file file, struct slice text)
+{
+    if (slice_equal(text, config_text(config, file)))
+        return;
+    document_set_text(&config->documents[file], text);
     parse(config);
-    __typeof__(config->settled) old = config->settled;
-    config->settled = copy->settled;
-    copy->settled = old;
-    config_free(copy);
 }
 
-void config_unsettle(struct config *config)
+void config_assign(struct config *config, const struct config *from, unsigned files)
 {
-    if (config_is_dirty(config))
-        vec_free(&config->settled);
-}
-
-void config_revert(struct config *config)
-{
-    config_unsettle(config);
+    files &= config_differences(config, from);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        document_revert(&config->documents[file]);
-    parse(config);
-}
-
-bool config_reload(struct config *config, struct error *error)
-{
-    struct document fresh[CONFIG_FILES];
-    bool loaded = true;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        document_copy(&fresh[file], &config->documents[file]);
-        document_revert(&fresh[file]);
-        if (loaded && document_changed_on_disk(&fresh[file]))
-            loaded = document_load(&fresh[file], error);
-    }
-    if (loaded)
-        config_unsettle(config);
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        document_free(loaded ? &config->documents[file] : &fresh[file]);
-        if (loaded)
-            config->documents[file] = fresh[file];
-    }
-    if (loaded)
+        if (files >> file & 1)
+            document_set_text(&config->documents[file], config_text(from, file));
+    if (files)
         parse(config);
-    return loaded;
 }
 
-static bool may_save(const struct document *document, enum config_file file, struct error *error)
+void config_assign_paths(struct config *config, const struct config *from)
 {
-    if (!document_is_dirty(document))
-        return true;
-    if (!document->path)
-        return fail(error, "%s has no place on disk: name a folder, as in \"save DIR\"",
-                    config_file_name(file));
-    if (document_changed_on_disk(document))
-        return fail(error,
-                    "%s has changed on disk since it was read, so nothing was saved: "
-                    "\"reload\" drops your edits, and \"save DIR\" writes them elsewhere",
-                    document->path);
-    return true;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const char *path = from->documents[file].path;
+        free(config->documents[file].path);
+        config->documents[file].path = path ? xstrdup(path) : NULL;
+        config->follows_name[file] = from->follows_name[file];
+    }
 }
 
-bool config_save(struct config *config, struct error *error)
+bool config_merge(struct config *config, enum config_file file, struct slice from, struct slice to)
 {
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        if (!may_save(&config->documents[file], file, error))
-            return false;
-    config->revision++;
-    /* opensm.conf goes last, since it is what switches the others on. */
-    for (enum config_file file = CONFIG_FILES; file--;)
-        if (document_is_dirty(&config->documents[file]) &&
-            !document_save(&config->documents[file], error))
-            return false;
+    struct slice merged;
+    if (!slice_merge(config_text(config, file), from, to, &merged))
+        return false;
+    config_set_text(config, file, merged);
+    free((char *)merged.at);
     return true;
 }
 
 void config_place(struct config *config, const char *folder)
 {
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        struct document *document = &config->documents[file];
-        if (document->path)
-            continue;
-        document->path = path_in(folder, file);
-        free(document->stored);
-        document->stored = NULL;
-    }
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (!config->documents[file].path)
+            config->documents[file].path = path_in(folder, file);
 }
 
 void config_place_beside_settings(struct config *config, enum config_file file)
@@ -296,30 +257,6 @@ void config_place_beside_settings(struct config *config, enum config_file file)
     document->path = path;
     config->follows_name[file] = true;
 
-    struct edits edits = {0};
-    config_edit_key(config, file == CONFIG_POLICY ? "qos_policy_file" : "partition_config_file",
-                    path, &edits);
-    config_edit(config, &edits);
-    edits_free(&edits);
-}
-
-static bool export(const struct document *document, char *path, struct error *error)
-{
-    struct document there = {.path = path};
-    bool written = document_load(&there, error);
-    document_set_text(&there, document->text, document->length);
-    written = written && (!document_is_dirty(&there) || document_save(&there, error));
-    document_free(&there);
-    return written;
-}
-
-bool config_export(const struct config *config, const char *folder, struct error *error)
-{
-    if (mkdir(folder, 0777) && errno != EEXIST)
-        return fail(error, "cannot make the folder %s: %m", folder);
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        if (config->documents[file].text &&
-            !export(&config->documents[file], path_in(folder, file), error))
-            return false;
-    return true;
+    config_set_key(config, file == CONFIG_POLICY ? "qos_policy_file" : "partition_config_file",
+                   path);
 }

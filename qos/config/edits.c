@@ -128,7 +128,7 @@ static void make_line_ends_plain(struct document *document)
     }
     if (length && plain[length - 1] != '\n')
         plain[length++] = '\n';
-    document_set_text(document, plain, length);
+    document_set_text(document, (struct slice){plain, length});
     free(plain);
 }
 
@@ -153,7 +153,7 @@ static void rewrite(struct document *document, const struct line_edit **edits, s
     }
     put_bytes(&output, document, done, document->length);
     fclose(output.stream);
-    document_set_text(document, text, length);
+    document_set_text(document, (struct slice){text, length});
     free(text);
 }
 

@@ -21,9 +21,9 @@ struct vlarb torus_host_table(const struct vlarb *table)
     return translated;
 }
 
-static bool is_torus_host_link(const struct settings *settings, const struct port *port)
+static bool is_torus_host_link(const struct subnet *subnet, const struct port *port)
 {
-    return settings->routing == ROUTING_TORUS && port_type_of(port) == PORT_SWE && port->peer &&
+    return subnet->routing == ROUTING_TORUS && port_type_of(port) == PORT_SWE && port->peer &&
            port->peer->node->type != NODE_SWITCH;
 }
 
@@ -34,10 +34,10 @@ static struct vlarb fit(const struct port *port, enum table_kind kind, const str
     return fitted;
 }
 
-struct vlarb port_fit_type_table(const struct settings *settings, const struct port *port,
-                                 enum table_kind kind, const struct vlarb *table)
+static struct vlarb port_fit_type_table(const struct subnet *subnet, const struct port *port,
+                                        enum table_kind kind, const struct vlarb *table)
 {
-    struct vlarb translated = is_torus_host_link(settings, port) ? torus_host_table(table) : *table;
+    struct vlarb translated = is_torus_host_link(subnet, port) ? torus_host_table(table) : *table;
     return fit(port, kind, &translated);
 }
 
@@ -96,7 +96,7 @@ static void reach(struct subnet *subnet, const struct scope *scope,
 static const struct port_scopes *scopes_of(struct subnet *subnet, const struct port *port)
 {
     const struct policy *policy = &subnet->config->policy;
-    if (!subnet->scopes && subnet->fabric && policy->scopes.count) {
+    if (!subnet->scopes && subnet->fabric && policy->scopes.count && !subnet->ignores_scopes) {
         subnet->scopes_count = subnet->fabric->ports.count;
         subnet->scopes = xcalloc(subnet->scopes_count + 1, sizeof *subnet->scopes);
         vec_each (scope, &policy->scopes) {
@@ -168,7 +168,6 @@ static void apply_scopes(const struct port_scopes *scopes, struct type_tables *w
 
 static void work_out(struct subnet *subnet, const struct port *port, struct file_tables *tables)
 {
-    const struct settings *settings = &subnet->config->settings;
     *tables = (struct file_tables){.written = subnet->type_tables[port_type_of(port)]};
     struct type_tables *written = &tables->written;
     const struct port_scopes *scopes = scopes_of(subnet, port);
@@ -177,60 +176,119 @@ static void work_out(struct subnet *subnet, const struct port *port, struct file
 
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         tables->programs[kind] = port_has_table(port, kind);
-    tables->programs[TABLE_SL2VL] &= settings->routing == ROUTING_PLAIN;
+    tables->programs[TABLE_SL2VL] &= subnet->routing == ROUTING_PLAIN;
 
     for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {
         bool low = kind == TABLE_LOW, by_scope = written->origin[kind].file == CONFIG_POLICY;
         const struct vlarb *table = low ? &written->arbitration.low : &written->arbitration.high;
         *(low ? &tables->arbitration.low : &tables->arbitration.high) =
-            by_scope ? fit(port, kind, table) : port_fit_type_table(settings, port, kind, table);
-        tables->torus_translated |= !by_scope && is_torus_host_link(settings, port);
+            by_scope ? fit(port, kind, table) : port_fit_type_table(subnet, port, kind, table);
+        tables->torus_translated |= !by_scope && is_torus_host_link(subnet, port);
     }
     tables->arbitration.limit = written->arbitration.limit;
     tables->row = sl2vl_fit(&written->row, port->vls);
     tables->rows_differ = rows_differ(subnet, port, &tables->row);
 }
 
-/* Port 0 has rows from two types. */
-static bool goes_by_shape(struct subnet *subnet, const struct port *port)
+unsigned subnet_scoped_kinds(struct subnet *subnet, const struct port *port)
 {
     const struct port_scopes *scopes = scopes_of(subnet, port);
-    bool scoped = scopes && (scopes->some_inputs.count ||
-                             subnet->scopes[port_agent(port)->index].node_has_input_scopes);
-    for (enum table_kind kind = 0; scopes && kind < TABLE_KINDS; kind++)
-        scoped |= scopes->last[kind] != NULL;
-    return port->number && port->known && port->vls && !scoped;
+    if (!scopes)
+        return 0;
+    bool by_input =
+        scopes->some_inputs.count || subnet->scopes[port_agent(port)->index].node_has_input_scopes;
+    unsigned kinds = by_input << TABLE_SL2VL;
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        kinds |= (scopes->last[kind] != NULL) << kind;
+    return kinds;
 }
 
-void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables)
+/* NULL for a port whose tables depend on more than its shape; port 0 has rows from two types. */
+static struct shaped_tables *by_shape(struct subnet *subnet, const struct port *port)
 {
-    if (!goes_by_shape(subnet, port)) {
-        work_out(subnet, port, tables);
-        return;
-    }
-    const struct settings *settings = &subnet->config->settings;
+    if (!port->number || !port->known || !port->vls || subnet_scoped_kinds(subnet, port))
+        return NULL;
     struct port_shape shape = {port_type_of(port),
-                               settings->routing,
+                               subnet->routing,
                                port->vls,
                                port->low_cap,
                                port->high_cap,
                                port_has_table(port, TABLE_LIMIT),
                                port_has_table(port, TABLE_SL2VL),
-                               is_torus_host_link(settings, port)};
-    if (memcmp(&shape, &subnet->latest_shape, sizeof shape) != 0) {
-        subnet->latest_shape = shape;
-        work_out(subnet, port, &subnet->latest_tables);
+                               is_torus_host_link(subnet, port)};
+    struct shaped_tables *latest = &subnet->latest[shape.type];
+    if (memcmp(&shape, &latest->shape, sizeof shape) != 0) {
+        latest->shape = shape;
+        latest->slots = NO_TABLES;
+        work_out(subnet, port, &latest->tables);
     }
-    *tables = subnet->latest_tables;
+    return latest;
 }
 
-bool file_tables_agree(const struct file_tables *a, const struct file_tables *b,
-                       enum table_kind kind)
+void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables)
+{
+    const struct shaped_tables *shaped = by_shape(subnet, port);
+    if (shaped)
+        *tables = shaped->tables;
+    else
+        work_out(subnet, port, tables);
+}
+
+static slot_value stored(struct fabric *fabric, const struct arbitration *arbitration,
+                         const struct sl2vl *row, enum table_kind kind)
 {
     if (kind == TABLE_SL2VL)
-        return !memcmp(&a->row, &b->row, sizeof a->row);
+        return fabric_sl2vl(fabric, row);
     if (kind == TABLE_LIMIT)
-        return a->arbitration.limit == b->arbitration.limit;
-    return !memcmp(arbitration_table(&a->arbitration, kind),
-                   arbitration_table(&b->arbitration, kind), sizeof(struct vlarb));
+        return slot_of_limit(arbitration->limit);
+    return fabric_vlarb(fabric, arbitration_table(arbitration, kind));
+}
+
+void subnet_port_slots(struct subnet *subnet, struct fabric *fabric, const struct port *port,
+                       struct port_tables *tables)
+{
+    struct shaped_tables *shaped = by_shape(subnet, port);
+    tables_clear(tables);
+    if (shaped && !tables_are_empty(&shaped->slots)) {
+        *tables = shaped->slots;
+        return;
+    }
+    struct file_tables files;
+    subnet_port_tables(subnet, port, &files);
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        if (files.programs[kind])
+            slot_set_whole(tables, kind, stored(fabric, &files.arbitration, &files.row, kind));
+    for (unsigned input = 0;
+         tables->every_row && files.rows_differ && input < port_input_count(port); input++) {
+        struct sl2vl row = subnet_port_row(subnet, port, input);
+        tables_set_row(port, tables, input, fabric_sl2vl(fabric, &row));
+    }
+    if (shaped)
+        shaped->slots = *tables;
+}
+
+slot_value subnet_key(const struct subnet *subnet, struct fabric *fabric, enum port_type type,
+                      enum table_kind kind)
+{
+    const struct type_tables *keys = &subnet->type_tables[type];
+    return stored(fabric, &keys->arbitration, &keys->row, kind);
+}
+
+slot_value subnet_fit_key(const struct subnet *subnet, struct fabric *fabric,
+                          const struct port *port, enum table_kind kind, slot_value value)
+{
+    if (kind > TABLE_HIGH)
+        return slot_fit(fabric, port, kind, value);
+    struct vlarb table = port_fit_type_table(subnet, port, kind, value);
+    return fabric_vlarb(fabric, &table);
+}
+
+void subnet_set_routing(struct subnet *subnet, enum routing routing)
+{
+    subnet->routing = routing;
+}
+
+void subnet_ignore_scopes(struct subnet *subnet)
+{
+    subnet->ignores_scopes = true;
 }

@@ -136,6 +136,19 @@ static char *find_secret(char *text)
     return NULL;
 }
 
+bool settings_line_is_secret(struct slice line)
+{
+    char *text = xstrndup(line.at, line.length);
+    bool secret = find_secret(text);
+    free(text);
+    return secret;
+}
+
+bool settings_key_is_secret(struct slice key)
+{
+    return memmem(key.at, key.length, "_key", strlen("_key"));
+}
+
 char *settings_display_line(struct slice line)
 {
     char *text = xstrndup(line.at, line.length);
@@ -172,4 +185,12 @@ void config_edit_key(const struct config *config, const char *key, const char *v
     }
     if (value)
         edits_append(edits, CONFIG_OPENSM, "%s %s", key, value);
+}
+
+void config_set_key(struct config *config, const char *key, const char *value)
+{
+    struct edits edits = {0};
+    config_edit_key(config, key, value, &edits);
+    config_edit(config, &edits);
+    edits_free(&edits);
 }

@@ -50,3 +50,15 @@ bool slice_number(struct slice slice, uint64_t *value)
     *value = strtoull(digits, &end, 0);
     return slice.length && (size_t)(end - digits) == slice.length;
 }
+
+bool slice_equal(struct slice a, struct slice b)
+{
+    return a.at && b.at ? a.length == b.length && !memcmp(a.at, b.at, a.length) : a.at == b.at;
+}
+
+struct slice slice_copy(struct slice slice)
+{
+    if (slice.at)
+        slice.at = memcpy(xcalloc(slice.length + 1, 1), slice.at, slice.length);
+    return slice;
+}

@@ -150,6 +150,7 @@ struct subnet *subnet_new(const struct config *config, const struct fabric *fabr
         .fabric = fabric,
         .config_revision = config->revision,
         .topology_revision = fabric ? fabric->topology_revision : 0,
+        .routing = config->settings.routing,
         .manager_guid = manager ? manager->guid : find_manager(fabric),
         .named = xcalloc(config->policy.groups.count + 1, sizeof *subnet->named),
         .named_count = config->policy.groups.count,

@@ -22,8 +22,7 @@ struct managed_node *managed_node(struct master *master, const struct node *node
     if (*managed)
         return *managed;
     *managed = xcalloc(1, sizeof **managed + (node->port_count + 1) * sizeof(struct managed_port));
-    node_each_port (port, node)
-        tables_clear(&(*managed)->ports[port->number].inherited);
+
     return *managed;
 }
 
@@ -155,6 +154,7 @@ struct master *master_start(struct session *session, struct error *error)
     struct master *master = xcalloc(1, sizeof *master);
     master->session = session;
     master->fabric = session->fabric;
+    master->config = workspace_applied(session->workspace);
     master->state = MANAGER_MASTER;
     master->groups = xcalloc(1, sizeof *master->groups);
     master->queries = queries_new();
@@ -185,7 +185,8 @@ static void free_node(struct managed_node *managed, const struct node *node)
     if (!managed)
         return;
     node_each_port (port, node) {
-        tables_clear(&managed->ports[port->number].written);
+
+        tables_clear(&managed->ports[port->number].sent_rows);
         vec_free(&managed->ports[port->number].pkeys);
         vec_free(&managed->ports[port->number].joins);
     }
@@ -208,7 +209,7 @@ void master_stop(struct master *master)
     vec_free(&master->nodes);
     graph_free(master->graph);
     queries_free(master->queries);
-    files_stop(master);
+    subnet_free(master->subnet);
     free(master->groups);
     free(master->lids);
     free(master);

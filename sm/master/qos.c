@@ -1,4 +1,4 @@
-/* QoS tables: what the files give a port, under what the operator has pushed to it.
+/* QoS tables: what the workspace has applied to a port.
  *
  * Each VLArb block and one SL2VL row a port are read back. The other rows are nine tenths of a
  * bring-up's MADs, so they are checked against the Set's answer and left unread in the model. */
@@ -39,89 +39,42 @@ struct qos_run {
     const struct port *first_lost;
 };
 
-static const struct vlarb **table_slot(struct port_tables *tables, enum table_kind kind)
-{
-    return kind == TABLE_LOW ? &tables->low : &tables->high;
-}
-
 static void add_step(struct qos_visit *qos, enum action action, enum table_kind kind,
                      unsigned number)
 {
     qos->steps[qos->count++] = (struct step){action, kind, number};
 }
 
-/* What was pushed may be for more lanes than the link has come back with. */
-static const struct vlarb *wanted_table(struct visit *visit, const struct file_tables *files,
-                                        enum table_kind kind)
-{
-    struct port *port = visit->port;
-    const struct vlarb *pushed = *table_slot(&port->pushed, kind);
-    if (pushed)
-        return visit->managed->tabled ? NULL
-                                      : fabric_fit_vlarb(visit->master->fabric, port, kind, pushed);
-    if (!files->programs[kind])
-        return NULL;
-    return fabric_vlarb(visit->master->fabric,
-                        kind == TABLE_LOW ? &files->arbitration.low : &files->arbitration.high);
-}
-
-static void plan_table(struct visit *visit, const struct file_tables *files, enum table_kind kind)
+static void plan_table(struct visit *visit, const struct port_tables *wanted, enum table_kind kind)
 {
     struct qos_visit *qos = visit->scratch;
-    qos->table[kind] = wanted_table(visit, files, kind);
-    if (!qos->table[kind] || qos->table[kind] == *table_slot(&visit->managed->written, kind))
-        return;
-    for (unsigned block = 0; block < smp_vlarb_blocks(visit->port, kind); block++) {
+    qos->table[kind] = slot_get(wanted, kind);
+    for (unsigned block = 0; qos->table[kind] && block < smp_vlarb_blocks(visit->port, kind);
+         block++) {
         add_step(qos, SET_BLOCK, kind, block);
         add_step(qos, GET_BLOCK, kind, block);
     }
 }
 
-static void plan_limit(struct visit *visit, const struct file_tables *files)
+static void plan_limit(struct visit *visit, const struct port_tables *wanted)
 {
     struct qos_visit *qos = visit->scratch;
-    const struct port *port = visit->port;
-    if (port->pushed.limit != LIMIT_UNKNOWN)
-        qos->limit = visit->managed->tabled ? LIMIT_UNKNOWN : port->pushed.limit;
-    else
-        qos->limit = files->programs[TABLE_LIMIT] ? files->arbitration.limit : LIMIT_UNKNOWN;
-    if (qos->limit == LIMIT_UNKNOWN || qos->limit == visit->managed->written.limit)
+    qos->limit = wanted->limit;
+    if (qos->limit == LIMIT_UNKNOWN || qos->limit == visit->port->live.limit)
         return;
-    if (qos->limit == port->live.limit) {
-        visit->managed->written.limit = qos->limit;
-        return;
-    }
     add_step(qos, GET_LIMIT, TABLE_LIMIT, 0);
     add_step(qos, SET_LIMIT, TABLE_LIMIT, 0);
 }
 
-/* `common` is the files' row where it is the same for every input. */
-static const struct sl2vl *wanted_row(struct visit *visit, const struct file_tables *files,
-                                      const struct sl2vl *common, unsigned input)
-{
-    const struct port *port = visit->port;
-    const struct sl2vl *pushed = tables_row(&port->pushed, input);
-    if (pushed)
-        return visit->managed->tabled ? NULL : fabric_fit_row(visit->master->fabric, port, pushed);
-    if (!files->programs[TABLE_SL2VL])
-        return NULL;
-    if (common)
-        return common;
-    struct sl2vl row = subnet_port_row(master_subnet(visit->master), port, input);
-    return fabric_sl2vl(visit->master->fabric, &row);
-}
-
-static void plan_rows(struct visit *visit, const struct file_tables *files)
+static void plan_rows(struct visit *visit, const struct port_tables *wanted)
 {
     struct qos_visit *qos = visit->scratch;
-    const struct sl2vl *common =
-        files->rows_differ ? NULL : fabric_sl2vl(visit->master->fabric, &files->row);
     unsigned inputs = port_input_count(visit->port), first = qos->count;
     bool alike = true;
     for (unsigned input = 0; input < inputs; input++) {
-        qos->rows[input] = wanted_row(visit, files, common, input);
+        qos->rows[input] = tables_row(wanted, input);
         alike &= qos->rows[input] == qos->rows[0];
-        if (qos->rows[input] && qos->rows[input] != tables_row(&visit->managed->written, input))
+        if (qos->rows[input])
             add_step(qos, SET_ROW, TABLE_SL2VL, input);
     }
     if (qos->count == first)
@@ -134,35 +87,96 @@ static void plan_rows(struct visit *visit, const struct file_tables *files)
     add_step(qos, GET_ROW, TABLE_SL2VL, last_input);
 }
 
-/* A running port is written only by a reload, but a qos-setup scope may give it a new row for the
- * input that a newcomer has taken. */
+/* Of these VLs, those that an SL would map to and that would have no weight. */
+static uint16_t stalled_vls(const struct port_tables *tables, uint16_t vls)
+{
+    const struct sl2vl *row = tables_row(tables, 0);
+    return !row || !tables->low ? 0
+                                : vls & sl2vl_mapped_vls(row) & ~vlarb_weighted_vls(tables->low) &
+                                      ~(tables->high ? vlarb_weighted_vls(tables->high) : 0);
+}
+
+/* A table that was folded for a link of fewer VLs cannot be unfolded, so it is given up. */
+static void drop_outgrown(struct master *master, struct port *port)
+{
+    const unsigned weights = 1U << TABLE_LOW | 1U << TABLE_HIGH;
+    struct workspace *workspace = master->session->workspace;
+    unsigned before = managed_port(master, port)->tabled_vls;
+    managed_port(master, port)->tabled_vls = port->vls;
+    if (!before || port->vls <= before || !(workspace_standing(workspace, port).pushed & weights))
+        return;
+    struct port_tables wanted = NO_TABLES;
+    workspace_tables(workspace, LAYER_AT_LINK_UP, port, &wanted);
+    uint16_t stalled = stalled_vls(&wanted, (1U << port->vls) - (1U << before));
+    tables_clear(&wanted);
+    if (!stalled)
+        return;
+    workspace_forget(workspace, port, weights);
+    session_log(master->session, SEVERITY_WARNING,
+                "%s has more lanes now, and what was pushed to it gives VL%s no weight, so it gets "
+                "the weights of a new port",
+                port_name(port).text, text_bit_ranges(stalled).text);
+}
+
+/* A reload leaves what was pushed, and what the port holds as far as that has been read. */
+static void narrow_for_reload(struct workspace *workspace, const struct port *port,
+                              struct port_tables *wanted)
+{
+    struct port_tables pushed = NO_TABLES;
+    workspace_tables(workspace, LAYER_PUSHED, port, &pushed);
+    slots_remove(port, wanted, &pushed);
+    tables_clear(&pushed);
+    unsigned known = slots_kinds(&port->live) & ~(wanted->rows ? 1U << TABLE_SL2VL : 0);
+    slots_clear(wanted, known & ~slots_differ(port, wanted, &port->live));
+    if (wanted->rows)
+        slots_remove_same(port, wanted, &port->live);
+}
+
+/* A qos-setup scope may give a running port a new row for the input that a newcomer has taken. */
+static void narrow_for_newcomers(const struct port *port, struct port_tables *wanted)
+{
+    slots_clear(wanted, wanted->rows ? ALL_KINDS ^ 1U << TABLE_SL2VL : ALL_KINDS);
+    for (unsigned input = 0; input < port_input_count(port); input++) {
+        const struct port *in = &port->node->ports[input];
+        if (!port_is_linked(in) || in->state == LINK_ACTIVE)
+            tables_set_row(port, wanted, input, NULL);
+    }
+}
+
 static void plan(struct visit *visit)
 {
     const struct qos_run *run = visit->context;
-    struct file_tables files = {0};
-    if (visit->master->config->settings.qos)
-        subnet_port_tables(master_subnet(visit->master), visit->port, &files);
-    if (!visit->managed->tabled)
-        tables_clear(&visit->managed->written);
-    if (!visit->managed->tabled || run->running_too) {
-        plan_table(visit, &files, TABLE_LOW);
-        plan_table(visit, &files, TABLE_HIGH);
-        plan_limit(visit, &files);
+    struct workspace *workspace = visit->master->session->workspace;
+    struct port_tables wanted = NO_TABLES;
+    bool running = visit->managed->tabled;
+    if (!running) {
+        tables_clear(&visit->managed->sent_rows);
+        drop_outgrown(visit->master, visit->port);
     }
-    if (!visit->managed->tabled || run->running_too || files.rows_differ)
-        plan_rows(visit, &files);
+    workspace_tables(workspace, running ? LAYER_APPLIED : LAYER_AT_LINK_UP, visit->port, &wanted);
+    /* What was pushed may be for more VLs than the link has come back with. */
+    slots_fit(visit->master->fabric, visit->port, &wanted);
+    if (running && run->running_too)
+        narrow_for_reload(workspace, visit->port, &wanted);
+    else if (running)
+        narrow_for_newcomers(visit->port, &wanted);
+    plan_table(visit, &wanted, TABLE_LOW);
+    plan_table(visit, &wanted, TABLE_HIGH);
+    plan_limit(visit, &wanted);
+    plan_rows(visit, &wanted);
+    tables_clear(&wanted);
 }
 
-static void note_rows_written(struct visit *visit)
+static void note_rows_sent(struct visit *visit)
 {
     const struct qos_visit *qos = visit->scratch;
-    struct port_tables *written = &visit->managed->written;
-    if (!written->every_row && !written->rows)
-        written->every_row = qos->rows[0];
+    struct port_tables *sent = &visit->managed->sent_rows;
+    if (!sent->every_row && !sent->rows)
+        sent->every_row = qos->rows[0];
     for (unsigned input = 0; input < port_input_count(visit->port); input++) {
         if (!qos->rows[input])
             continue;
-        tables_set_row(visit->port, written, input, qos->rows[input]);
+        tables_set_row(visit->port, sent, input, qos->rows[input]);
         if (qos->rows[input] != tables_row(&visit->port->live, input))
             tables_set_row(visit->port, &visit->port->live, input, NULL);
     }
@@ -215,8 +229,7 @@ static bool take_block(struct visit *visit, struct step step, const uint8_t *pay
     if (step.number + 1U < smp_vlarb_blocks(visit->port, step.kind))
         return true;
     const struct vlarb *read = fabric_vlarb(visit->master->fabric, &qos->read[step.kind]);
-    *table_slot(&visit->port->live, step.kind) = read;
-    *table_slot(&visit->managed->written, step.kind) = read;
+    slot_set_whole(&visit->port->live, step.kind, read);
     visit->master->fabric->live_revision++;
     return read == qos->table[step.kind];
 }
@@ -227,7 +240,7 @@ static bool take_row(struct visit *visit, struct step step, const uint8_t *paylo
     struct fabric *fabric = visit->master->fabric;
     struct sl2vl row = smp_decode_sl2vl(payload);
     if (step.action == GET_ROW) {
-        note_rows_written(visit);
+        note_rows_sent(visit);
         tables_set_row(visit->port, &visit->port->live, step.number, fabric_sl2vl(fabric, &row));
         fabric->live_revision++;
     }
@@ -239,7 +252,7 @@ static void take_limit(struct visit *visit)
 {
     const struct qos_visit *qos = visit->scratch;
     struct qos_run *run = visit->context;
-    visit->managed->written.limit = qos->limit;
+
     if (visit->port->live.limit != qos->limit && !run->limits_lost++)
         run->first_lost = visit->port;
 }
@@ -263,7 +276,7 @@ static bool is_running(struct master *master, const struct port *port)
     return managed_port(master, port)->configured && port_carries_traffic(port);
 }
 
-bool qos_is_owed(struct master *master, const struct port *port)
+static bool qos_is_owed(struct master *master, const struct port *port)
 {
     return is_running(master, port) && !managed_port(master, port)->tabled;
 }
@@ -281,7 +294,9 @@ void qos_program(struct master *master, bool running_too)
     static const struct visitor tables = {"QoS tables", sizeof(struct qos_visit), qos_next,
                                           qos_done};
     struct qos_run run = {.running_too = running_too};
-    port_filter *due = master->config->policy.scopes.count ? is_beside_newcomer : qos_is_owed;
+    port_filter *due = workspace_saved(master->session->workspace)->policy.scopes.count
+                           ? is_beside_newcomer
+                           : qos_is_owed;
     visit_ports(master, running_too ? is_running : due, &tables, &run);
     if (run.limits_lost)
         session_log(master->session, SEVERITY_WARNING,

@@ -28,7 +28,8 @@ static int look_up_route(void *context, const struct node *node, unsigned lid)
 static void add_unread_drops(struct master *master, struct walk *walk)
 {
     for (const struct hop *hop = walk->hops; hop < walk->hops + walk->hop_count; hop++) {
-        const struct sl2vl *row = tables_row(&managed_port(master, hop->out)->written, hop->input);
+        const struct sl2vl *row =
+            tables_row(&managed_port(master, hop->out)->sent_rows, hop->input);
         if (!row || tables_row(&hop->out->live, hop->input))
             continue;
         for (unsigned sl = 0; sl < SL_COUNT; sl++)

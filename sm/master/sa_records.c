@@ -130,7 +130,7 @@ void sa_find_port_infos(struct sa_call *call)
 static bool offer_rows(struct sa_call *call, const struct port *port)
 {
     static const uint16_t widths[] = {16, 8, 8, 32, 64, 0};
-    const struct port_tables *written = &managed_port(call->master, port)->written;
+    const struct port_tables *written = &managed_port(call->master, port)->sent_rows;
     const struct sl2vl *encoded = NULL;
     struct sl2vl_record record = {.lid = htobe16(port->lid), .output = port->number};
     for (unsigned input = 0; port_carries_traffic(port) && input < port_input_count(port);

@@ -84,7 +84,7 @@ static void bring_up(struct master *master)
     switches_survey(master);
     pkeys_program(master);
     ports_configure(master);
-    qos_inherit(master);
+
     qos_program(master, false);
     ports_activate(master, false);
     routes_update(master);

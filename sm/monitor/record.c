@@ -281,3 +281,8 @@ void recorder_close(struct recorder *recorder)
     free(recorder->path);
     free(recorder);
 }
+
+bool monitor_recording_failed(const struct monitor *monitor)
+{
+    return monitor->recorder && !monitor->recorder->file;
+}

@@ -118,11 +118,33 @@ static void put_line(char *line, FILE *stream)
     free(line);
 }
 
-/* Makes the file, or cuts it back; a replacement syncs the folder too. */
+static void put_writes(const struct journal *journal, bool cuts, FILE *stream)
+{
+    size_t first = cuts ? journal->writes.count : 0;
+    for (size_t bytes = 0; first && journal->writes.count - first < JOURNAL_ENTRIES; first--) {
+        const char *body = journal->writes.at[first - 1].body;
+        if (!body || (bytes += strlen(body)) > JOURNAL_KEPT_BYTES / 2)
+            break;
+    }
+    if (first)
+        put_line(journal_write_line(&(struct journal_write){journal->writes.at[first - 1].after}),
+                 stream);
+    for (size_t i = first; i < journal->writes.count; i++)
+        put_line(journal_write_line(&journal->writes.at[i]), stream);
+}
+
+static bool is_too_long(const struct journal *journal)
+{
+    return journal->length > 2 * (size_t)JOURNAL_KEPT_BYTES ||
+           journal->entries.count >= 2 * (size_t)JOURNAL_ENTRIES ||
+           journal->writes.count >= 2 * (size_t)JOURNAL_ENTRIES;
+}
+
+/* Makes the file, brings it to this version, or cuts it back; that syncs the folder too. */
 static bool rewrite(struct journal *journal, struct error *error)
 {
     char *bytes = NULL;
-    size_t length = 0, first = first_kept(journal);
+    size_t length = 0, first = is_too_long(journal) ? first_kept(journal) : 0;
     FILE *stream = open_memstream(&bytes, &length);
     put_line(journal_first_line(), stream);
     for (size_t i = 0; i < journal->entries.count; i++) {
@@ -133,16 +155,22 @@ static bool rewrite(struct journal *journal, struct error *error)
         put_line(journal_state_line(&entry->head, entry->owed), stream);
         lock_yield(journal->lock);
     }
+    put_writes(journal, is_too_long(journal), stream);
     fclose(stream);
     bool replaced = state_replace(journal->state, JOURNAL_FILE, bytes, length, error);
     free(bytes);
     return replaced && journal_refresh(journal, error);
 }
 
-static bool needs_rewrite(const struct journal *journal)
+static bool make_ready(struct journal *journal, struct error *error)
 {
-    return !journal->length || journal->length > 2 * (size_t)JOURNAL_KEPT_BYTES ||
-           journal->entries.count >= 2 * (size_t)JOURNAL_ENTRIES;
+    return (journal->version == JOURNAL_VERSION && !is_too_long(journal)) ||
+           rewrite(journal, error);
+}
+
+static unsigned newest_id(const struct journal *journal)
+{
+    return journal->entries.count ? journal->entries.at[journal->entries.count - 1].head.id : 0;
 }
 
 /* Writes over a torn end, and leaves none if it fails. */
@@ -190,10 +218,9 @@ bool journal_add(struct journal *journal, struct journal_entry *entry, struct er
     int lock = lock_file(journal, error);
     if (lock < 0)
         return false;
-    bool added = !needs_rewrite(journal) || rewrite(journal, error);
+    bool added = make_ready(journal, error);
     if (added) {
-        size_t count = journal->entries.count;
-        entry->head.id = count ? journal->entries.at[count - 1].head.id + 1 : 1;
+        entry->head.id = newest_id(journal) + 1;
         added = append(journal, journal_push_line(entry), error) &&
                 (journal_find(journal, entry->head.id) ||
                  fail(error, "the journal has run out of numbers; move it aside"));
@@ -202,17 +229,38 @@ bool journal_add(struct journal *journal, struct journal_entry *entry, struct er
     return added;
 }
 
-bool journal_set_state(struct journal *journal, const struct push_entry *head, const char *owed,
-                       struct error *error)
+/* Takes `line`. */
+static bool append_about(struct journal *journal, unsigned id, char *line, struct error *error)
 {
-    char *line = journal_state_line(head, owed);
     int lock = lock_file(journal, error);
-    bool present = lock >= 0 && (journal_find(journal, head->id) ||
-                                 fail(error, "the journal no longer has push %u", head->id));
+    bool present = lock >= 0 && (journal_find(journal, id) ||
+                                 fail(error, "the journal no longer has push %u", id));
     bool set = present && append(journal, line, error);
     if (!present)
         free(line);
     if (lock >= 0)
         close(lock);
     return set;
+}
+
+bool journal_set_state(struct journal *journal, const struct push_entry *head, const char *owed,
+                       struct error *error)
+{
+    return append_about(journal, head->id, journal_state_line(head, owed), error);
+}
+
+bool journal_amend(struct journal *journal, unsigned id, const char *body, struct error *error)
+{
+    return append_about(journal, id, journal_amend_line(id, body), error);
+}
+
+bool journal_add_write(struct journal *journal, struct journal_write write, struct error *error)
+{
+    int lock = lock_file(journal, error);
+    if (lock < 0)
+        return false;
+    write.after = newest_id(journal);
+    bool added = make_ready(journal, error) && append(journal, journal_write_line(&write), error);
+    close(lock);
+    return added;
 }

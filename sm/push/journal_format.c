@@ -69,6 +69,26 @@ char *journal_state_line(const struct push_entry *head, const char *owed)
                      owed);
 }
 
+char *journal_amend_line(unsigned id, const char *body)
+{
+    return make_line(json_pack("{sI}", "amends", (json_int_t)id), body);
+}
+
+char *journal_write_line(const struct journal_write *write)
+{
+    return make_line(json_pack("{sI sI sb}", "written_after", (json_int_t)write->after, "for",
+                               (json_int_t)write->push, "rollback", write->rollback),
+                     write->body);
+}
+
+bool journal_has_save_after(const struct journal *journal, unsigned id)
+{
+    vec_each (write, &journal->writes)
+        if (!write->push && write->after >= id)
+            return true;
+    return false;
+}
+
 struct journal_entry *journal_find(const struct journal *journal, unsigned id)
 {
     size_t low = 0, high = journal->entries.count;
@@ -157,6 +177,30 @@ static bool parse_state(struct journal *journal, json_t *json, struct slice body
     return true;
 }
 
+static bool parse_amendment(struct journal *journal, json_t *json, struct slice body)
+{
+    int id;
+    struct journal_entry *entry =
+        json_unpack(json, "{si}", "amends", &id) ? NULL : journal_find(journal, id);
+    if (!entry)
+        return false;
+    free(entry->body);
+    entry->body = xstrndup(body.at, body.length);
+    return true;
+}
+
+static bool parse_write(struct journal *journal, json_t *json, struct slice body)
+{
+    int after, push, rollback;
+    if (json_unpack(json, "{si si sb}", "written_after", &after, "for", &push, "rollback",
+                    &rollback) ||
+        after < 0 || push < 0)
+        return false;
+    *vec_add(&journal->writes) = (struct journal_write){
+        after, push, rollback, body.length ? xstrndup(body.at, body.length) : NULL};
+    return true;
+}
+
 static bool parse_line(struct journal *journal, const char *line, const char *end)
 {
     if (end - line <= CHECKSUM_DIGITS || line[CHECKSUM_DIGITS] != '\t')
@@ -169,13 +213,16 @@ static bool parse_line(struct journal *journal, const char *line, const char *en
 
     json_t *json = json_loadb(head, tab - head, 0, NULL);
     struct slice body = {tab + 1, end - tab - 1};
-    bool parsed = json_object_get(json, "push") ? parse_push(journal, json, body)
-                                                : parse_state(journal, json, body);
+    bool parsed = json_object_get(json, "push")     ? parse_push(journal, json, body)
+                  : json_object_get(json, "of")     ? parse_state(journal, json, body)
+                  : json_object_get(json, "amends") ? parse_amendment(journal, json, body)
+                                                    : parse_write(journal, json, body);
     json_decref(json);
     return parsed;
 }
 
-static bool check_first_line(const char *bytes, size_t length, struct error *error)
+static bool check_first_line(struct journal *journal, const char *bytes, size_t length,
+                             struct error *error)
 {
     size_t words = strlen(FIRST_WORDS);
     uint64_t version = 0;
@@ -185,6 +232,7 @@ static bool check_first_line(const char *bytes, size_t length, struct error *err
     if (version > JOURNAL_VERSION)
         return fail(error, "it has version %d, from a newer ibqos; this one reads version %d",
                     (int)version, JOURNAL_VERSION);
+    journal->version = version;
     return version || fail(error, "it is not an ibqos journal; move it aside to start a new one");
 }
 
@@ -202,11 +250,11 @@ bool journal_parse(struct journal *journal, const char *bytes, size_t length, st
 {
     const char *line = bytes, *limit = bytes + length;
     if (!journal->length && !memchr(bytes, '\n', length))
-        return is_torn_first_line(bytes, length) || check_first_line(bytes, 0, error);
+        return is_torn_first_line(bytes, length) || check_first_line(journal, bytes, 0, error);
 
     for (const char *end; (end = memchr(line, '\n', limit - line)); line = end + 1) {
         const char *content_end = end - (end > line && end[-1] == '\r');
-        if (!journal->length && !check_first_line(line, content_end - line, error))
+        if (!journal->length && !check_first_line(journal, line, content_end - line, error))
             return false;
         if (journal->length && content_end > line)
             journal->damaged += !parse_line(journal, line, content_end);
@@ -222,6 +270,9 @@ void journal_free(struct journal *journal)
         free(entry->body);
         free(entry->owed);
     }
+    vec_each (write, &journal->writes)
+        free(write->body);
     vec_free(&journal->entries);
+    vec_free(&journal->writes);
     *journal = (struct journal){journal->state, journal->lock};
 }

@@ -168,7 +168,8 @@ static bool approve_bounce(struct attempt *attempt)
                                                   port_name(links->at[links->count - 1].port).text)
                                    : text_count(count, "link");
     return !count || attempt->request->disruptive ||
-           attempt_ask(attempt, "This bounces %s and drops its traffic. Go on?", what.text) ||
+           request_ask(attempt->request, "This bounces %s and drops its traffic. Go on?",
+                       what.text) ||
            fail(attempt->error, "nothing was written: this bounces %s, which --disruptive allows",
                 what.text);
 }
@@ -181,7 +182,8 @@ static bool fail_links(struct attempt *attempt, size_t touched, const struct err
         push_report_add(report, attempt->record.links.at[i].port, FATE_UNTOUCHED, NULL);
     let_manager_catch_up(attempt);
     attempt_explain_failure(attempt, cause);
-    attempt_record(attempt, report->counts[FATE_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
+    attempt_record(attempt, attempt->report->id,
+                   report->counts[FATE_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
     return false;
 }
 
@@ -211,7 +213,7 @@ static bool write_links(struct attempt *attempt)
               link_rate_text(last->rate).text, text_count(last->vls, "VL").text,
               master_is_active(session->master) ? ""
                                                 : "; the master SM may reset this when it sweeps");
-    attempt_record(attempt, PUSH_LIVE);
+    attempt_record(attempt, attempt->report->id, PUSH_LIVE);
     attempt_tell_monitor(attempt, "push");
     return true;
 }
@@ -310,7 +312,7 @@ bool links_undo(struct attempt *attempt, bool checks_conflicts)
                                    push_report_ports_text(attempt->report, FATE_CONFLICT).text);
     if (!approve_bounce(attempt))
         return false;
-    attempt_mark_undoing(attempt);
+    attempt_mark_undoing(attempt, attempt->report->id);
     restore_links(attempt, links->count);
     let_manager_catch_up(attempt);
     return attempt_finish_undo(attempt);

@@ -1,6 +1,7 @@
 /* Finding the OpenSM that is this fabric's master, and making it read its files again.
  * SIGHUP ends most programs, so no process gets it unless it is shown to be that OpenSM. */
 #include "sm/push/pusher.h"
+#include "sm/read.h"
 #include "sm/subshell.h"
 
 #include "qos/file.h"
@@ -19,6 +20,7 @@
 
 #define RELOAD_SECONDS 60.0
 #define RELOAD_POLL_SECONDS 0.02
+#define STARTING_SECONDS 30.0
 
 /* The first line of a file of /proc or /sys; empty if it cannot be read. */
 static struct label first_line(struct label path)
@@ -86,9 +88,26 @@ static bool manages_port(pid_t pid, const struct port *port)
     return holds;
 }
 
+static bool is_opensm(pid_t pid)
+{
+    return !strcmp(first_line(label_printf("/proc/%d/comm", pid)).text, "opensm");
+}
+
+void opensm_note_named(struct pusher *pusher)
+{
+    pid_t pid = pusher->session->options.opensm_pid;
+    pusher->opensm = pid && is_opensm(pid) ? pid : 0;
+}
+
+/* One that has ended and was not waited for keeps its name, but not its program. */
+static bool has_ended(pid_t pid)
+{
+    return readlink(label_printf("/proc/%d/exe", pid).text, &(char){0}, 1) < 0 && errno == ENOENT;
+}
+
 static bool is_master_process(const struct session *session, const struct port *master, pid_t pid)
 {
-    if (session->sim || strcmp(first_line(label_printf("/proc/%d/comm", pid)).text, "opensm") != 0)
+    if (session->sim || !is_opensm(pid))
         return false;
     struct label realm = identity_of(session).realm;
     return strcmp(realm.text, "hardware") ? is_in_realm(pid, realm.text)
@@ -130,8 +149,10 @@ static bool approve(struct attempt *attempt, pid_t pid, unsigned count)
     if (count > 1)
         return fail(attempt->error,
                     "%u OpenSMs run on this fabric here: name the master with --opensm-pid", count);
-    if (pid != attempt->pusher->opensm &&
-        !attempt_ask(attempt, "Save the files and send SIGHUP to OpenSM (process %d)?", pid))
+    pid_t allowed = attempt->pusher->opensm;
+    if (pid != allowed && !(allowed && has_ended(allowed)) &&
+        !request_ask(attempt->request, "Save the files and send SIGHUP to OpenSM (process %d)?",
+                     pid))
         return fail(attempt->error,
                     "nothing was written: OpenSM must get SIGHUP; allow it with --opensm-pid %d",
                     pid);
@@ -139,20 +160,46 @@ static bool approve(struct attempt *attempt, pid_t pid, unsigned count)
     return true;
 }
 
+static bool is_starting(const struct session *session)
+{
+    vec_each (manager, &session->managers)
+        if (manager->state == MANAGER_DISCOVERING)
+            return true;
+    return false;
+}
+
+/* One that has just been restarted is not in the model, and is not the master yet. */
+static const struct manager *find_master(struct attempt *attempt)
+{
+    struct session *session = attempt->session;
+    double deadline = monotonic_seconds() + STARTING_SECONDS;
+    read_managers(session);
+    if (!session_other_master(session) && session_rediscover(session, attempt->error))
+        read_managers(session);
+    while (!session_other_master(session) && is_starting(session) &&
+           monotonic_seconds() < deadline) {
+        attempt_pause(attempt, RELOAD_POLL_SECONDS);
+        read_managers(session);
+    }
+    return session_other_master(session);
+}
+
 enum opensm_place opensm_find(struct attempt *attempt)
 {
     const struct session *session = attempt->session;
-    const struct manager *master = session_other_master(session);
+    const struct manager *master = find_master(attempt);
     if (!master) {
         error_set(attempt->error, "no master SM answers, so none here can take the policy");
-        return OPENSM_ELSEWHERE;
+        return OPENSM_ABSENT;
     }
     if (session->options.reload_command)
         return OPENSM_HERE;
     pid_t pid = session->options.opensm_pid;
-    if (pid) {
+    if (pid && !(attempt->pusher->opensm && has_ended(pid))) {
+        if (!check_process(session, pid, attempt->error))
+            return OPENSM_REFUSED;
         attempt->pusher->opensm = pid;
-        return check_process(session, pid, attempt->error) ? OPENSM_HERE : OPENSM_REFUSED;
+        return OPENSM_HERE;
     }
 
     unsigned count = search(session, master->port, &pid);

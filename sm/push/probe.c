@@ -25,10 +25,13 @@ struct prober {
     struct path_request request; /* the best so far */
     struct path_answer expected;
     bool tells_apart;
+    VEC(struct path_request) offered; /* the first of them */
 };
 
 static void offer(struct prober *prober, const struct path_request *request)
 {
+    if (prober->offered.count < 2 * (size_t)RULES_TRIED)
+        *vec_add(&prober->offered) = *request;
     if (prober->tells_apart)
         return;
     struct path_answer old = path_match(prober->old, request, NULL);
@@ -111,77 +114,136 @@ static void choose_request(struct prober *prober, const struct config *old,
     offer_partitions(prober, old, prober->old);
 }
 
+static struct prober prober_new(struct session *session, const struct config *old,
+                                const struct config *new)
+{
+    static const unsigned sl_bits[] = {
+        [ROUTING_PLAIN] = 0xf, [ROUTING_TORUS] = 0x8, [ROUTING_LAYERED] = 0};
+    struct prober prober = {session, subnet_new(old, session->fabric, NULL),
+                            subnet_new(new, session->fabric, NULL),
+                            sl_bits[draft_routing(session->fabric, new)]};
+    choose_request(&prober, old, new);
+    return prober;
+}
+
+static void prober_free(struct prober *prober)
+{
+    subnet_free(prober->old);
+    subnet_free(prober->new);
+    vec_free(&prober->hosts);
+    vec_free(&prober->offered);
+}
+
 static struct label answer_text(bool granted, unsigned sl)
 {
     return granted ? label_printf("SL %u", sl) : label_printf("no path");
 }
 
+static bool is_answer(const struct mad_reply *reply)
+{
+    return reply->outcome == MAD_OK ||
+           (reply->outcome == MAD_REJECTED && reply->status == SA_NO_RECORDS);
+}
+
+struct verdict {
+    bool answered, agrees;
+    struct label got, wanted, path;
+};
+
+static struct verdict ask(const struct prober *prober, const struct path_request *request,
+                          const struct path_answer *expected)
+{
+    struct mad_reply reply = sa_query_path(prober->session, request);
+    bool granted = reply.outcome == MAD_OK, wanted = expected->refusal == PATH_GRANTED;
+    unsigned sl = wire_field(reply.payload, IB_SA_PR_SL_F);
+    return (struct verdict){
+        is_answer(&reply),
+        is_answer(&reply) && granted == wanted &&
+            !(granted && (sl ^ expected->sl) & prober->sl_bits),
+        is_answer(&reply) ? answer_text(granted, sl) : mad_reply_text(&reply),
+        answer_text(wanted, expected->sl),
+        label_printf("%s to %s", port_name(request->source).text,
+                     port_name(request->destination).text),
+    };
+}
+
+bool probe_is_answered(struct session *session)
+{
+    struct port *local = session->fabric->local;
+    struct mad_reply reply = sa_query_path(session, &(struct path_request){local, local});
+    return is_answer(&reply);
+}
+
+bool probe_disagrees(struct session *session, const struct config *files, struct label *how)
+{
+    struct config *copy = config_copy(files);
+    struct prober prober = prober_new(session, copy, copy);
+    struct verdict verdict = {true, true};
+    for (size_t i = 0; i < prober.offered.count && verdict.agrees; i++) {
+        struct path_answer expected = path_match(prober.new, &prober.offered.at[i], NULL);
+        verdict = ask(&prober, &prober.offered.at[i], &expected);
+    }
+    *how = label_printf("%s for %s, and the files %s", verdict.got.text, verdict.path.text,
+                        verdict.wanted.text);
+    prober_free(&prober);
+    config_free(copy);
+    return verdict.answered && !verdict.agrees;
+}
+
 static bool await_answer(struct attempt *attempt, const struct prober *prober,
-                         enum config_file file, struct error *error)
+                         enum config_file file, struct label *proof, struct error *error)
 {
     struct session *session = attempt->session;
-    const struct path_request *request = &prober->request;
-    bool wanted = prober->expected.refusal == PATH_GRANTED;
-    struct label path = label_printf("%s to %s", port_name(request->source).text,
-                                     port_name(request->destination).text);
     double patience = PATIENCE_SECONDS + PATIENCE_PER_PORT * (double)session->fabric->ports.count;
-    for (double deadline = monotonic_seconds() + patience;;
-         attempt_pause(attempt, ASK_EVERY_SECONDS)) {
-        struct mad_reply reply = sa_query_path(session, request);
-        bool granted = reply.outcome == MAD_OK;
-        bool answered = granted || (reply.outcome == MAD_REJECTED && reply.status == SA_NO_RECORDS);
-        unsigned sl = wire_field(reply.payload, IB_SA_PR_SL_F);
-        struct label got = answered ? answer_text(granted, sl) : mad_reply_text(&reply);
-        if (answered && granted == wanted &&
-            !(granted && (sl ^ prober->expected.sl) & prober->sl_bits)) {
-            if (!prober->tells_apart)
-                attempt->news =
-                    label_printf("the SA answers, but no path's SL shows the change to %s",
-                                 config_file_name(file));
-            else if (!attempt->unproven)
-                attempt->news = label_printf("the SA now gives %s for %s", got.text, path.text);
-            return true;
-        }
+    double deadline = monotonic_seconds() + patience;
+    struct verdict verdict;
+    while (!(verdict = ask(prober, &prober->request, &prober->expected)).agrees) {
         if (monotonic_seconds() > deadline)
             return fail(
                 error,
                 "after %.0f s the SA gives %s for %s, and the files %s; does the master read %s?",
-                patience, got.text, path.text, answer_text(wanted, prober->expected.sl).text,
+                patience, verdict.got.text, verdict.path.text, verdict.wanted.text,
                 config_path(session->config, file));
+        attempt_pause(attempt, ASK_EVERY_SECONDS);
     }
+    if (!prober->tells_apart)
+        *proof = label_printf("the SA answers, but no path's SL shows the change to %s",
+                              config_file_name(file));
+    else if (!attempt->unproven)
+        *proof = label_printf("the SA now gives %s for %s", verdict.got.text, verdict.path.text);
+    return true;
 }
 
-/* Against the new files with that one alone left old, so that no other can vouch for it. */
+/* Against the new files with that one alone left old, so that no other can vouch for it. With QoS
+ * going on or off, all of them change at once. */
 static bool confirm_file(struct attempt *attempt, const struct config *old,
-                         const struct config *new, enum config_file file, struct error *error)
+                         const struct config *new, enum config_file file, struct label *proof,
+                         struct error *error)
 {
-    static const unsigned sl_bits[] = {
-        [ROUTING_PLAIN] = 0xf, [ROUTING_TORUS] = 0x8, [ROUTING_LAYERED] = 0};
-    struct session *session = attempt->session;
     struct config *unread = config_copy(new);
-    config_set_text(unread, file, old->documents[file].text, old->documents[file].length);
-    struct prober prober = {session, subnet_new(unread, session->fabric, NULL),
-                            subnet_new(new, session->fabric, NULL),
-                            sl_bits[draft_routing(session->fabric, new)]};
-    choose_request(&prober, unread, new);
-    subnet_free(prober.old);
-    subnet_free(prober.new);
-    vec_free(&prober.hosts);
-
+    config_assign(unread, old, file == CONFIG_OPENSM ? ALL_FILES : 1U << file);
+    struct prober prober = prober_new(attempt->session, unread, new);
     attempt->unproven |= !prober.tells_apart;
-    bool confirmed = await_answer(attempt, &prober, file, error);
+    bool confirmed = await_answer(attempt, &prober, file, proof, error);
+    prober_free(&prober);
     config_free(unread);
     return confirmed;
 }
 
 bool probe_confirm(struct attempt *attempt, const struct config *old, const struct config *new,
-                   struct error *error)
+                   unsigned files, struct error *error)
 {
+    struct label proof = {""};
     attempt->request->progress->phase = "asking the SA";
     attempt->unproven = false;
+    files = attempt->undoing && old->settings.qos != new->settings.qos
+                ? 1U << CONFIG_OPENSM
+                : files &RULE_FILES &config_differences(old, new);
     /* A path may depend on both, and one that the partitions refuse says nothing of the policy. */
-    for (enum config_file file = CONFIG_PARTITIONS; file >= CONFIG_POLICY; file--)
-        if (attempt->record.files[file].changed && !confirm_file(attempt, old, new, file, error))
+    for (enum config_file file = CONFIG_FILES; file--;)
+        if (files >> file & 1 && !confirm_file(attempt, old, new, file, &proof, error))
             return false;
+    if (*proof.text)
+        attempt_tell(attempt, "%s", proof.text);
     return true;
 }

@@ -35,16 +35,8 @@ static bool check_ports(struct attempt *attempt)
                     "their values)",
                     push_report_ports_text(attempt->report, FATE_CONFLICT).text);
 
-    vec_each (job, &transaction->jobs) {
-        struct port_change *change = job->change;
-        struct port *port = change->port;
-        if (!slots_differ(port, &change->after, &job->found))
-            draft_settle(attempt->session->fabric, port, &change->after);
-        change->ours =
-            slots_kinds(port, &port->pushed) & ~slots_differ(port, &port->pushed, &port->live);
-        lock_yield(&attempt->session->lock);
-    }
-    transaction_narrow(transaction, &attempt->record.plan);
+    workspace_trace_plan(attempt->workspace, &attempt->record.plan, &attempt->record.types);
+    transaction_narrow(transaction, &attempt->record.plan, &attempt->unchanged);
     return true;
 }
 
@@ -55,6 +47,8 @@ static struct label describe(const struct record *record)
         text = label_printf("partitions%s%s", *text.text ? ", " : "", text.text);
     if (record->files[CONFIG_POLICY].changed)
         text = label_printf("policy%s%s", *text.text ? ", " : "", text.text);
+    if (record->files[CONFIG_OPENSM].changed)
+        text = label_printf("qos%s%s", *text.text ? ", " : "", text.text);
     return text;
 }
 
@@ -79,15 +73,15 @@ void attempt_explain_failure(struct attempt *attempt, const struct error *cause)
                   push_report_ports_text(report, FATE_OWED).text, cause->text);
     else
         error_set(attempt->error, "push %u failed%s: %s", report->id,
-                  attempt->files_owed ? "" : " and was rolled back", cause->text);
+                  attempt->files_owed || attempt->reload_owed ? "" : " and was rolled back",
+                  cause->text);
 }
 
 static bool roll_back(struct attempt *attempt, const struct error *cause)
 {
     struct push_report *report = attempt->report;
-    struct error files_error;
-    if (attempt->files_touched)
-        attempt->files_owed = !rules_put(attempt, RULES_ROLL_BACK, &files_error);
+    *attempt->news.text = '\0';
+    rules_roll_back(attempt);
     vec_each (job, &attempt->transaction.jobs) {
         job->goal = job->touched ? &job->change->before : NULL;
         job->surveyed = false;
@@ -101,51 +95,41 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
                                            : FATE_UNTOUCHED);
 
     attempt_explain_failure(attempt, cause);
-    if (attempt->files_owed)
+    bool owed = attempt->files_owed || attempt->reload_owed;
+    if (owed)
         error_set(attempt->error, "%s; the old files are not back in force (undo tries again): %s",
-                  attempt->error->text, files_error.text);
-    attempt_record(attempt, whole && !attempt->files_owed ? PUSH_ROLLED_BACK : PUSH_OWED);
+                  attempt->error->text, attempt->debt.text);
+    attempt_record(attempt, report->id, whole && !owed ? PUSH_ROLLED_BACK : PUSH_OWED);
     return false;
 }
 
-void attempt_settle_draft(struct attempt *attempt, const struct port_change *change)
+static void tell_workspace(struct attempt *attempt)
 {
-    struct port *port = change->port;
-    draft_settle(attempt->session->fabric, port, &change->after);
-    attempt->under_edits |= slots_differ(port, &port->draft, &change->after) != 0;
+    struct record *record = &attempt->record;
+    workspace_pushed(attempt->workspace, &attempt->unchanged, &record->types, record->by_files);
+    attempt->under_edits |=
+        workspace_pushed(attempt->workspace, &record->plan, &record->types, record->by_files);
 }
 
-void attempt_tell_leftovers(const struct attempt *attempt)
+/* Returns how many did not keep their limit, which is then no longer wanted of them. */
+static size_t accept_ports(struct attempt *attempt)
 {
-    struct error *result = attempt->error;
-    if (attempt->undone_saved)
-        error_set(result,
-                  "%s; the saved files still have it, and will bring it back "
-                  "unless you save again (from the shell, save --live)",
-                  result->text);
-    if (attempt->under_edits)
-        error_set(result, "%s; an edit that is not pushed would replace this (revert drops it)",
-                  result->text);
-}
-
-static void accept_port(struct attempt *attempt, struct job *job)
-{
-    struct port_change *change = job->change;
-    struct port *port = change->port;
-    struct fabric *fabric = attempt->session->fabric;
-    if (job->limit_lost && port->draft.limit == change->after.limit)
-        draft_revert_table(fabric, port, TABLE_LIMIT);
-    if (job->limit_lost)
-        change->after.limit = LIMIT_UNKNOWN;
-    attempt_settle_draft(attempt, change);
-
-    unsigned kinds = attempt->from_files ? slots_kinds(port, &change->after) : 0;
-    slots_copy(port, &port->pushed, &change->after, &change->after);
-    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-        if (kinds >> kind & 1)
-            slots_clear_kind(&port->pushed, kind);
-    push_report_add_job(attempt->report, job,
-                        tables_are_empty(&change->after) ? FATE_RESTORED : FATE_NEW);
+    struct port_list limitless = {0};
+    vec_each (job, &attempt->transaction.jobs) {
+        if (job->limit_lost) {
+            *vec_add(&limitless) = job->change->port;
+            job->change->after.limit = LIMIT_UNKNOWN;
+        }
+        push_report_add_job(attempt->report, job,
+                            tables_are_empty(&job->change->after) ? FATE_RESTORED : FATE_NEW);
+    }
+    size_t count = limitless.count;
+    vec_each (type, &attempt->record.types)
+        slots_clear(&type->after, count ? 1U << TABLE_LIMIT : 0);
+    tell_workspace(attempt);
+    workspace_unstage(attempt->workspace, &limitless, 1U << TABLE_LIMIT);
+    vec_free(&limitless);
+    return count;
 }
 
 void attempt_tell_monitor(const struct attempt *attempt, const char *verb)
@@ -164,18 +148,12 @@ static bool succeed(struct attempt *attempt)
 {
     struct pusher *pusher = attempt->pusher;
     struct error *result = attempt->error;
-    size_t limits_lost = 0;
-    vec_each (job, &attempt->transaction.jobs) {
-        limits_lost += job->limit_lost;
-        accept_port(attempt, job);
-        lock_yield(&attempt->session->lock);
-    }
-
-    attempt_settle_tables(attempt);
+    reload_record(attempt);
+    size_t limits_lost = accept_ports(attempt);
 
     unsigned id = attempt->report->id;
     double seconds = attempt->request->confirm_seconds;
-    if (limits_lost && !attempt->report->counts[FATE_NEW] && !record_has_files(&attempt->record))
+    if (limits_lost && !attempt->report->counts[FATE_NEW] && !record_files(&attempt->record))
         error_set(result, "push %u forced, and changed nothing: %s did not keep VLHighLimit", id,
                   text_count(limits_lost, "port").text);
     else if (limits_lost)
@@ -184,16 +162,14 @@ static bool succeed(struct attempt *attempt)
     else
         error_set(result, "push %u %s: %s", id, attempt->unproven ? "sent" : "verified",
                   attempt->text.text);
-    if (*attempt->news.text)
-        error_set(result, "%s; %s", result->text, attempt->news.text);
-    attempt_tell_leftovers(attempt);
+    attempt_tell_news(attempt);
     if (seconds) {
         error_set(result, "%s; confirm within %g s, or it is taken back", result->text, seconds);
         pusher->confirm_id = id;
         pusher->confirm_by = session_now(attempt->session) + seconds;
         pusher_start_worker(pusher);
     }
-    attempt_record(attempt, seconds ? PUSH_UNCONFIRMED : PUSH_LIVE);
+    attempt_record(attempt, id, seconds ? PUSH_UNCONFIRMED : PUSH_LIVE);
     attempt_tell_monitor(attempt, "push");
     return true;
 }
@@ -205,26 +181,50 @@ bool attempt_may_push(const struct attempt *attempt)
            fail(attempt->error, "push %u waits to be confirmed: confirm or undo it first", id);
 }
 
+/* A reload may have replaced what was written before it. */
+static bool write_again(struct attempt *attempt, struct error *cause)
+{
+    vec_each (job, &attempt->transaction.jobs) {
+        job->goal = &job->change->after;
+        job->surveyed = false;
+    }
+    if (transaction_insist(&attempt->transaction, "verifying"))
+        return true;
+    explain_write_failure(attempt, cause);
+    return false;
+}
+
+static void tell_nothing(struct attempt *attempt, const char *why)
+{
+    error_set(attempt->error, "%s", why);
+    if (workspace_unsaved_files(attempt->workspace) >> CONFIG_OPENSM & 1)
+        attempt_tell(attempt,
+                     "save keeps the edit to opensm.conf, and apply makes the ports follow it");
+    attempt_tell_news(attempt);
+}
+
 bool push_record(struct attempt *attempt)
 {
     struct record *record = &attempt->record;
-    if (!attempt_may_push(attempt) || !check_ports(attempt))
+    bool drafted = draft_count_ports(attempt->session->fabric);
+    if (!attempt_may_push(attempt) || !check_ports(attempt) || !rules_plan_push(attempt))
         return false;
-    if (!record->plan.count && !record_has_files(record)) {
-        error_set(attempt->error, "nothing to write: the ports hold that already");
+    if (!record->plan.count && !record_files(record)) {
+        tell_workspace(attempt);
+        tell_nothing(attempt,
+                     drafted ? "nothing to write: the ports hold that already" : "nothing to push");
         return true;
     }
     attempt->text = describe(record);
     if (!attempt_journal(attempt))
         return false;
-
-    /* Lanes come first, so that an SL which the new policy hands out finds one. */
+    /* The VLs come first, so that an SL which the new policy hands out finds one. */
     struct error cause;
     if (!transaction_write(&attempt->transaction)) {
         explain_write_failure(attempt, &cause);
         return roll_back(attempt, &cause);
     }
-    if (record_has_files(record) && !rules_put(attempt, RULES_PUSH, &cause))
+    if (!rules_put(attempt, &cause) || (attempt->files.reloads && !write_again(attempt, &cause)))
         return roll_back(attempt, &cause);
     return succeed(attempt);
 }
@@ -250,18 +250,14 @@ static void read_edited_ports(struct attempt *attempt)
     vec_free(&ports);
 }
 
-static uint64_t edit_revision(const struct session *session)
-{
-    return session->fabric->draft_revision + session->config->revision;
-}
-
 /* Returns without having waited since the draft was last found fit, since keys may change it. */
 static bool judge_draft(struct attempt *attempt)
 {
     struct session *session = attempt->session;
     struct findings *errors = &attempt->report->errors;
-    for (uint64_t judged = ~edit_revision(session); judged != edit_revision(session);) {
-        judged = edit_revision(session);
+    for (uint64_t judged = ~workspace_revision(attempt->workspace);
+         judged != workspace_revision(attempt->workspace);) {
+        judged = workspace_revision(attempt->workspace);
         read_edited_ports(attempt);
         findings_free(errors);
         review_new_errors(session, errors);
@@ -273,7 +269,7 @@ static bool judge_draft(struct attempt *attempt)
                 return fail(attempt->error,
                             "not pushed: it brings in %s, and no SM would take that file: %s: %s",
                             count.text, check_place(session->config, error).text, error->message);
-        if (!attempt_ask(attempt, "This brings in %s: %s Push anyway?", count.text,
+        if (!request_ask(attempt->request, "This brings in %s: %s Push anyway?", count.text,
                          errors->at[0].message))
             return fail(attempt->error, "not pushed: it brings in %s (--force overrides): %s: %s",
                         count.text, check_place(session->config, errors->at).text,
@@ -286,17 +282,12 @@ bool push_staged(struct attempt *attempt)
 {
     if (!judge_draft(attempt))
         return false;
-    plan_add_draft(&attempt->record.plan, attempt->session->fabric);
+    workspace_plan(attempt->workspace, &attempt->record.plan);
     rules_capture(attempt);
-    if (!rules_prepare(attempt, false))
-        return false;
-    if (attempt->record.plan.count || record_has_files(&attempt->record))
+    if (attempt->record.plan.count || record_files(&attempt->record) ||
+        workspace_touched_files(attempt->workspace))
         return push_in_turn(attempt);
-    error_set(attempt->error, "%s", *attempt->news.text ? attempt->news.text : "nothing to push");
-    if (document_is_dirty(&attempt->session->config->documents[CONFIG_OPENSM]))
-        error_set(attempt->error,
-                  "%s; save keeps the edit to opensm.conf, and apply makes the ports follow it",
-                  attempt->error->text);
+    tell_nothing(attempt, "nothing to push");
     return true;
 }
 
@@ -312,11 +303,14 @@ bool push_draft(struct pusher *pusher, const struct push_request *request,
 static void plan_lost_tables(struct attempt *attempt)
 {
     fabric_each_port (port, attempt->session->fabric) {
-        if (!port_carries_traffic(port) || !slots_differ(port, &port->pushed, &port->live))
+        unsigned lost =
+            port_carries_traffic(port) ? workspace_standing(attempt->workspace, port).lost : 0;
+        if (!lost)
             continue;
         struct port_change *change = plan_add(&attempt->record.plan, port);
-        slots_copy(port, &change->before, &port->live, &port->pushed);
-        slots_copy(port, &change->after, &port->pushed, &port->pushed);
+        workspace_tables(attempt->workspace, LAYER_APPLIED, port, &change->after);
+        slots_clear(&change->after, ~lost);
+        slots_copy(port, &change->before, &port->live, &change->after);
     }
 }
 
@@ -325,8 +319,10 @@ bool push_drifted(struct pusher *pusher, const struct push_request *request,
 {
     struct attempt attempt = attempt_new(pusher, request, report);
     struct port_list ports = {0};
+    if (!pusher_refresh(pusher, attempt.error))
+        return false;
     fabric_each_port (port, attempt.session->fabric)
-        if (port_carries_traffic(port) && !tables_are_empty(&port->pushed))
+        if (port_carries_traffic(port) && workspace_standing(attempt.workspace, port).pushed)
             *vec_add(&ports) = port;
     size_t unread = ports.count
                         ? read_ports(attempt.session, &ports, READ_OVERVIEW | READ_PORT_INFO,

@@ -1,5 +1,7 @@
-/* The pusher's life, its history, and what every push and undo begins and ends with. */
+/* The pusher's life, and what every push and undo begins and ends with. */
 #include "sm/push/pusher.h"
+
+#include "sm/session/files.h"
 
 #include <unistd.h>
 
@@ -7,89 +9,6 @@
 #define WATCH_SECONDS 0.5
 #define COUNTDOWN_SECONDS 0.1
 #define FILES_SECONDS 2.0
-
-void pusher_index_history(struct pusher *pusher)
-{
-    size_t latest = 0, flip_order = 0;
-    bool open = false;
-    pusher->history.count = pusher->flip_id = 0;
-    vec_each (entry, &pusher->journal.entries) {
-        if (!identity_matches(&entry->fabric, pusher->session))
-            continue;
-        enum push_state state = entry->head.state;
-        *vec_add(&pusher->history) = entry->head;
-        latest = entry->order > latest ? entry->order : latest;
-        open |= state == PUSH_WRITING || state == PUSH_UNCONFIRMED;
-        if ((state == PUSH_LIVE || state == PUSH_UNDONE) && !entry->head.bounces_links &&
-            entry->order > flip_order) {
-            flip_order = entry->order;
-            pusher->flip_id = entry->head.id;
-        }
-    }
-    pusher->held_elsewhere = open && !pusher->writer.count && writer_lock_is_taken(pusher->session);
-    bool writing = pusher->busy || pusher->held_elsewhere;
-    vec_each (head, &pusher->history)
-        if (head->state == PUSH_WRITING &&
-            !(writing && journal_find(&pusher->journal, head->id)->order == latest))
-            head->state = PUSH_CUT_OFF;
-}
-
-const struct push_entry *pusher_history(const struct pusher *pusher, size_t index)
-{
-    size_t count = pusher->history.count;
-    return index < count ? &pusher->history.at[count - 1 - index] : NULL;
-}
-
-const struct push_entry *pusher_flip_entry(const struct pusher *pusher)
-{
-    vec_each (head, &pusher->history)
-        if (head->id == pusher->flip_id)
-            return head;
-    return NULL;
-}
-
-/* Needs the session's turn to write. */
-static bool read_history(struct pusher *pusher, struct error *error)
-{
-    size_t damaged = pusher->journal.damaged;
-    pusher->unreadable = !journal_refresh(&pusher->journal, error);
-    if (pusher->unreadable)
-        return false;
-    if (pusher->journal.damaged > damaged)
-        session_log(pusher->session, SEVERITY_WARNING, "%s/journal: passed over %s",
-                    state_path(pusher->session->state),
-                    text_count(pusher->journal.damaged, "damaged line").text);
-    const struct journal_entry *awaited = journal_find(&pusher->journal, pusher->confirm_id);
-    if (pusher->confirm_id && (!awaited || awaited->head.state == PUSH_LIVE)) {
-        pusher->confirm_id = 0;
-        if (!pusher->busy)
-            writer_lock_release(&pusher->writer);
-    }
-    pusher_index_history(pusher);
-    return true;
-}
-
-bool pusher_refresh(struct pusher *pusher, struct error *error)
-{
-    session_begin_writing(pusher->session);
-    bool read = read_history(pusher, error);
-    session_end_writing(pusher->session);
-    return read;
-}
-
-bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record *record,
-                 struct error *error)
-{
-    const struct journal_entry *entry = journal_find(&pusher->journal, id);
-    if (!entry)
-        return fail(error, "the journal no longer has push %u", id);
-    struct session *session = pusher->session;
-    char *body = xstrdup(entry->body);
-    bool decoded =
-        record_decode(record, session->fabric, body, NULL, yields ? &session->lock : NULL, error);
-    free(body);
-    return decoded || fail(error, "push %u in the journal cannot be used: %s", id, error->text);
-}
 
 static void log_unfinished(struct pusher *pusher)
 {
@@ -114,6 +33,12 @@ bool pusher_awaits_confirmation(const struct pusher *pusher)
     return pusher->confirm_id;
 }
 
+bool pusher_sees_trial(const struct pusher *pusher)
+{
+    const struct push_entry *newest = pusher_history(pusher, 0);
+    return pusher->confirm_id || (pusher->held_elsewhere && newest->state == PUSH_UNCONFIRMED);
+}
+
 bool pusher_has_lapsed(const struct pusher *pusher)
 {
     return pusher->has_lapsed;
@@ -123,12 +48,12 @@ struct pusher *pusher_open(struct session *session)
 {
     struct pusher *pusher = xcalloc(1, sizeof *pusher);
     pusher->session = session;
-    pusher->journal = (struct journal){session->state, &session->lock};
-    pusher->in_force = session_starting_files(session);
+    pusher->journal = session->journal;
 
     struct error error;
     if (!session->engine)
         return pusher;
+    opensm_note_named(pusher);
     if (pusher_refresh(pusher, &error))
         log_unfinished(pusher);
     else if (!session->options.read_only)
@@ -139,10 +64,10 @@ struct pusher *pusher_open(struct session *session)
 static void take_back_unconfirmed(struct pusher *pusher)
 {
     struct progress progress = {0};
-    struct push_request request = {.progress = &progress, .overwrite = true};
+    struct push_request request = {.progress = &progress, .overwrite = true, .ends_trial = true};
     struct push_report report = {0};
     unsigned id = pusher->confirm_id;
-    request.only_unconfirmed = true;
+
     bool undone = push_undo(pusher, id, &request, &report);
     if (!undone || report.id)
         session_log(pusher->session, undone ? SEVERITY_WARNING : SEVERITY_ERROR,
@@ -160,7 +85,7 @@ static void take_back_unconfirmed(struct pusher *pusher)
 static void follow_journal(struct pusher *pusher)
 {
     struct error error;
-    if (!pusher->unreadable && journal_changed_on_disk(&pusher->journal))
+    if (!pusher->unreadable && journal_changed_on_disk(pusher->journal))
         pusher_refresh(pusher, &error);
     else if (pusher->held_elsewhere)
         pusher_index_history(pusher);
@@ -173,9 +98,10 @@ static void look_at_files(struct pusher *pusher)
         return;
     pusher->files_seen = monotonic_seconds();
     if (session->options.read_only)
-        pusher_follow_files(pusher);
-    pusher->changed_file = config_changed_on_disk(session->config);
-    pusher->files_revision = session->config->revision;
+        session_follow_files(session);
+    uint64_t revision = workspace_saved(session->workspace)->revision;
+    pusher->changed_file = session_changed_file(session);
+    pusher->files_revision = revision;
 }
 
 static void watch(void *context)
@@ -208,11 +134,9 @@ void pusher_close(struct pusher *pusher)
     if (pusher->confirm_id)
         take_back_unconfirmed(pusher);
     writer_lock_release(&pusher->writer);
-    journal_free(&pusher->journal);
+
     vec_free(&pusher->history);
-    vec_free(&pusher->saved_then_undone);
-    config_free(pusher->in_force);
-    intent_free(&pusher->saved);
+
     drift_free(&pusher->drift);
     free(pusher);
 }
@@ -220,19 +144,42 @@ void pusher_close(struct pusher *pusher)
 struct attempt attempt_new(struct pusher *pusher, const struct push_request *request,
                            struct push_report *report)
 {
-    return (struct attempt){pusher, pusher->session, request,
-                            report, &report->result, .transaction.progress = request->progress};
+    return (struct attempt){pusher,
+                            pusher->session,
+                            pusher->session->workspace,
+                            request,
+                            report,
+                            &report->result,
+                            .transaction.progress = request->progress};
 }
 
 void attempt_free(struct attempt *attempt)
 {
     transaction_close(&attempt->transaction);
     record_free(&attempt->record);
+    plan_free(&attempt->unchanged);
+    file_plan_free(&attempt->files);
 }
 
-bool attempt_ask(const struct attempt *attempt, const char *format, ...)
+void attempt_tell(struct attempt *attempt, const char *format, ...)
 {
-    const struct push_request *request = attempt->request;
+    va_list args;
+    va_start(args, format);
+    char *clause = xvasprintf(format, args);
+    va_end(args);
+    error_set(&attempt->news, "%s; %s", attempt->news.text, clause);
+    free(clause);
+}
+
+void attempt_tell_news(struct attempt *attempt)
+{
+    if (attempt->under_edits)
+        attempt_tell(attempt, "an edit that is not pushed would replace this (revert drops it)");
+    error_set(attempt->error, "%s%s", attempt->error->text, attempt->news.text);
+}
+
+bool request_ask(const struct push_request *request, const char *format, ...)
+{
     if (!request->ask)
         return false;
     va_list args;
@@ -252,12 +199,6 @@ void attempt_pause(const struct attempt *attempt, double seconds)
     lock_take(&attempt->session->lock);
 }
 
-void attempt_settle_tables(const struct attempt *attempt)
-{
-    struct session *session = attempt->session;
-    config_settle_tables(session->config, session->fabric, session_pause(session));
-}
-
 bool attempt_begin(struct attempt *attempt)
 {
     struct pusher *pusher = attempt->pusher;
@@ -267,7 +208,7 @@ bool attempt_begin(struct attempt *attempt)
     session_begin_writing(session);
     pusher->busy = true;
     if (writer_lock_take(&pusher->writer, session, attempt->error) &&
-        read_history(pusher, attempt->error))
+        pusher_read_history(pusher, attempt->error))
         return true;
     attempt_end(attempt);
     return false;
@@ -299,7 +240,7 @@ bool attempt_journal(struct attempt *attempt)
         .fabric = identity_of(session),
         .body = record_encode(record, &session->lock),
     };
-    bool added = journal_add(&attempt->pusher->journal, &entry, attempt->error);
+    bool added = journal_add(attempt->pusher->journal, &entry, attempt->error);
     free(entry.body);
     pusher_index_history(attempt->pusher);
     if (!added)
@@ -309,18 +250,20 @@ bool attempt_journal(struct attempt *attempt)
     return true;
 }
 
-void attempt_record(struct attempt *attempt, enum push_state state)
+void attempt_record(struct attempt *attempt, unsigned id, enum push_state state)
 {
     struct port_keys owed = {0};
     vec_each (outcome, &attempt->report->ports)
         if (outcome->fate == FATE_OWED)
             *vec_add(&owed) = outcome->key;
-    char *owed_text = state == PUSH_OWED ? record_encode_owed(&owed, attempt->files_owed) : NULL;
-    struct push_entry head = {attempt->report->id, state, .owed = owed.count};
+    char *owed_text = state == PUSH_OWED
+                          ? record_encode_owed(&owed, attempt->files_owed, attempt->reload_owed)
+                          : NULL;
+    struct push_entry head = {id, state, .owed = owed.count};
     head.state_time = session_now(attempt->session);
 
     struct error error;
-    if (!journal_set_state(&attempt->pusher->journal, &head, owed_text, &error))
+    if (!journal_set_state(attempt->pusher->journal, &head, owed_text, &error))
         error_set(attempt->error, "%s; but the journal could not note it: %s", attempt->error->text,
                   error.text);
     free(owed_text);

@@ -10,18 +10,51 @@ struct port_key port_key_of(const struct port *port)
     return (struct port_key){port->guid, port->number};
 }
 
-bool record_has_files(const struct record *record)
+unsigned record_files(const struct record *record)
 {
-    return record->files[CONFIG_POLICY].changed || record->files[CONFIG_PARTITIONS].changed;
+    unsigned files = 0;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        files |= record->files[file].changed << file;
+    return files;
+}
+
+static struct slice journalled_text(const struct config *config, const struct config *other,
+                                    enum config_file file)
+{
+    return file == CONFIG_OPENSM ? config_changed_keys(config, other)
+                                 : slice_copy(config_text(config, file));
+}
+
+void record_add_files(struct record *record, const struct config *before,
+                      const struct config *after, unsigned files)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (files >> file & 1)
+            record->files[file] = (struct file_change){true, journalled_text(before, after, file),
+                                                       journalled_text(after, before, file)};
+}
+
+bool record_change_file(const struct record *record, enum config_file file, bool reverse,
+                        struct config *config)
+{
+    const struct file_change *change = &record->files[file];
+    struct slice from = reverse ? change->after : change->before,
+                 to = reverse ? change->before : change->after;
+    if (!change->changed)
+        return true;
+    return file == CONFIG_OPENSM ? config_merge_keys(config, from, to)
+                                 : config_merge(config, file, from, to);
 }
 
 void record_free(struct record *record)
 {
     plan_free(&record->plan);
+    plan_free(&record->reloaded);
+    vec_free(&record->types);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        free(record->files[file].before.bytes);
-        free(record->files[file].after.bytes);
-        free(record->files[file].path.bytes);
+        free((char *)record->files[file].before.at);
+        free((char *)record->files[file].after.at);
+        free((char *)record->files[file].path.at);
     }
     vec_free(&record->links);
     vec_free(&record->missing);
@@ -41,13 +74,14 @@ static json_t *encode_vlarb(const struct vlarb *table)
 static json_t *encode_tables(const struct port *port, const struct port_tables *tables)
 {
     json_t *json = json_object();
-    slot_each (slot, port, tables) {
+    for (unsigned slot = 0; slot < (tables->rows ? slot_count(port, tables) : slot_of_row(1));
+         slot++) {
         enum table_kind kind = slot_kind(slot);
         slot_value value = slot_get(tables, slot);
         bool one_input = kind == TABLE_SL2VL && tables->rows;
         struct label key = one_input ? label_printf("sl2vl/%u", slot - TABLE_SL2VL)
                                      : label_printf("%s", table_kind_name(kind));
-        if (value && (one_input || slot <= TABLE_SL2VL))
+        if (value)
             json_object_set_new(json, key.text,
                                 kind <= TABLE_HIGH ? encode_vlarb(value)
                                                    : json_string(slot_format(kind, value).text));
@@ -91,7 +125,7 @@ struct group {
 static bool belongs(const struct group *group, const struct port_change *change)
 {
     const struct port_change *first = group->first;
-    return first->ours == change->ours &&
+    return first->ours == change->ours && first->off_files == change->off_files &&
            same_tables(first->port, &first->before, change->port, &change->before) &&
            same_tables(first->port, &first->after, change->port, &change->after);
 }
@@ -109,10 +143,10 @@ static struct group *find_group(struct map *known, json_t *groups, const struct 
     group = xcalloc(1, sizeof *group);
     *group = (struct group){change, json_object()};
     map_put(known, key, group);
-    json_array_append_new(groups,
-                          json_pack("{so so si so}", "before", encode_tables(port, &change->before),
-                                    "after", encode_tables(port, &change->after), "ours",
-                                    change->ours, "ports", group->ports));
+    json_array_append_new(
+        groups, json_pack("{so so si si so}", "before", encode_tables(port, &change->before),
+                          "after", encode_tables(port, &change->after), "ours", change->ours,
+                          "off_files", change->off_files, "ports", group->ports));
     return group;
 }
 
@@ -128,14 +162,25 @@ static json_t *encode_plan(const struct plan *plan, struct lock *lock)
     return groups;
 }
 
-/* In hexadecimal, because a file need not be UTF-8. */
-static json_t *encode_text(struct file_text text)
+static json_t *encode_types(const struct type_changes *changes)
 {
-    if (!text.bytes)
+    json_t *types = json_object();
+    vec_each (change, changes)
+        json_object_set_new(types, port_type_name(change->type),
+                            json_pack("{so so si}", "before", encode_tables(NULL, &change->before),
+                                      "after", encode_tables(NULL, &change->after), "ours",
+                                      change->ours));
+    return types;
+}
+
+/* In hexadecimal, because a file need not be UTF-8. */
+static json_t *encode_text(struct slice text)
+{
+    if (!text.at)
         return json_null();
     char *digits = xcalloc(text.length + 1, 2);
     for (size_t i = 0; i < text.length; i++)
-        snprintf(digits + 2 * i, 3, "%02x", (unsigned char)text.bytes[i]);
+        snprintf(digits + 2 * i, 3, "%02x", (unsigned char)text.at[i]);
     json_t *json = json_string(digits);
     free(digits);
     return json;
@@ -183,7 +228,9 @@ static char *dump(json_t *json)
 
 char *record_encode(const struct record *record, struct lock *lock)
 {
-    json_t *json = json_pack("{so so so}", "tables", encode_plan(&record->plan, lock), "files",
+    json_t *json = json_pack("{so so sb so so so}", "tables", encode_plan(&record->plan, lock),
+                             "types", encode_types(&record->types), "by_files", record->by_files,
+                             "reloaded", encode_plan(&record->reloaded, lock), "files",
                              encode_files(record), "links", encode_links(&record->links));
     lock_release(lock);
     char *text = dump(json);
@@ -191,10 +238,10 @@ char *record_encode(const struct record *record, struct lock *lock)
     return text;
 }
 
-char *record_encode_owed(const struct port_keys *ports, bool files)
+char *record_encode_owed(const struct port_keys *ports, bool files, bool reload)
 {
     json_t *json = json_object();
     vec_each (key, ports)
         add_port(json, *key);
-    return dump(json_pack("{so sb}", "ports", json, "files", files));
+    return dump(json_pack("{so sb sb}", "ports", json, "files", files, "reload", reload));
 }

@@ -139,7 +139,7 @@ static bool give_tables(const struct port *port, const struct stored_tables *sto
     return true;
 }
 
-static bool decode_group(struct decoder *decoder, json_t *group)
+static bool decode_group(struct decoder *decoder, json_t *group, struct plan *plan)
 {
     struct stored_tables before, after;
     struct port_list ports = {0};
@@ -147,8 +147,9 @@ static bool decode_group(struct decoder *decoder, json_t *group)
                    decode_tables(decoder, json_object_get(group, "after"), &after) &&
                    decode_ports(decoder, json_object_get(group, "ports"), &ports);
     for (size_t i = 0; decoded && i < ports.count; i++) {
-        struct port_change *change = plan_add(&decoder->record->plan, ports.at[i]);
+        struct port_change *change = plan_add(plan, ports.at[i]);
         change->ours = (uint8_t)json_integer_value(json_object_get(group, "ours"));
+        change->off_files = (uint8_t)json_integer_value(json_object_get(group, "off_files"));
         if (!give_tables(change->port, &before, &change->before) ||
             !give_tables(change->port, &after, &change->after))
             decoded = fail(decoder->error, "%s has fewer inputs", port_name(change->port).text);
@@ -159,25 +160,53 @@ static bool decode_group(struct decoder *decoder, json_t *group)
     return decoded;
 }
 
-static bool decode_text(const json_t *json, struct file_text *text)
+static bool decode_plan(struct decoder *decoder, json_t *groups, struct plan *plan)
+{
+    size_t i;
+    json_t *group;
+    memset(decoder->taken, 0, decoder->port_count * sizeof *decoder->taken);
+    json_array_foreach (groups, i, group)
+        if (!decode_group(decoder, group, plan))
+            return false;
+    plan_sort(plan);
+    return true;
+}
+
+static bool decode_types(struct decoder *decoder, json_t *types)
+{
+    struct stored_tables before, after;
+    for (enum port_type type = 0; type < PORT_TYPES; type++) {
+        json_t *json = json_object_get(types, port_type_name(type));
+        if (!decode_tables(decoder, json_object_get(json, "before"), &before) ||
+            !decode_tables(decoder, json_object_get(json, "after"), &after))
+            return false;
+        if (json)
+            *vec_add(&decoder->record->types) =
+                (struct type_change){type, before.whole, after.whole,
+                                     (uint8_t)json_integer_value(json_object_get(json, "ours"))};
+    }
+    return true;
+}
+
+static bool decode_text(const json_t *json, struct slice *text)
 {
     const char *digits = json_string_value(json);
     if (!digits || strlen(digits) % 2)
         return json_is_null(json);
-    text->length = strlen(digits) / 2;
-    text->bytes = xcalloc(text->length + 1, 1);
+    char *bytes = xcalloc(strlen(digits) / 2 + 1, 1);
+    *text = (struct slice){bytes, strlen(digits) / 2};
     for (size_t i = 0; i < text->length; i++) {
         char pair[] = {digits[2 * i], digits[2 * i + 1], '\0'};
         if (!isxdigit((unsigned char)pair[0]) || !isxdigit((unsigned char)pair[1]))
             return false;
-        text->bytes[i] = (char)strtol(pair, NULL, 16);
+        bytes[i] = (char)strtol(pair, NULL, 16);
     }
     return true;
 }
 
 static bool decode_files(struct decoder *decoder, const json_t *files)
 {
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         struct file_change *change = &decoder->record->files[file];
         const json_t *json = json_object_get(files, config_file_name(file));
         const json_t *path = json_object_get(json, "path");
@@ -221,14 +250,17 @@ static bool decode_body(struct decoder *decoder, json_t *body, json_t *owed)
     size_t i;
     json_t *item;
     decoder->owed_ports = json_object_get(owed, "ports");
-    json_array_foreach (json_object_get(body, "tables"), i, item)
-        if (!decode_group(decoder, item))
-            return false;
+    struct record *record = decoder->record;
+    record->by_files = json_is_true(json_object_get(body, "by_files"));
+    record->owes_reload = json_is_true(json_object_get(owed, "reload"));
+    if (!decode_plan(decoder, json_object_get(body, "reloaded"), &record->reloaded) ||
+        !decode_plan(decoder, json_object_get(body, "tables"), &record->plan) ||
+        !decode_types(decoder, json_object_get(body, "types")))
+        return false;
     json_array_foreach (json_object_get(body, "links"), i, item)
         if (!decode_link(decoder, item))
             return false;
 
-    plan_sort(&decoder->record->plan);
     return json_is_false(json_object_get(owed, "files")) ||
            decode_files(decoder, json_object_get(body, "files"));
 }

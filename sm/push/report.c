@@ -9,8 +9,8 @@ enum {
 
 const char *port_fate_name(enum port_fate fate)
 {
-    static const char *const names[FATES] = {"new",  "untouched", "restored",
-                                             "owed", "conflict",  "unreached"};
+    static const char *const names[FATES] = {"new",      "untouched", "restored", "owed",
+                                             "conflict", "unreached", "reloaded"};
     return names[fate];
 }
 

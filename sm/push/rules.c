@@ -3,456 +3,378 @@
 #include "sm/push/pusher.h"
 
 #include "sm/master.h"
-#include "sm/read.h"
-#include "sm/sim.h"
+#include "sm/session/files.h"
 
-static const struct config *in_force(const struct pusher *pusher)
+static bool is_master(const struct attempt *attempt)
 {
-    const struct master *master = pusher->session->master;
-    return master_is_active(master) ? master_config(master) : pusher->in_force;
+    return master_is_active(attempt->session->master);
 }
 
-static struct file_text text_of(const struct config *config, enum config_file file)
+static void take_qos_key(struct config *config, const struct config *from)
 {
-    return (struct file_text){config->documents[file].text, config->documents[file].length};
+    if (config->settings.qos != from->settings.qos)
+        config_set_key(config, "qos", from->settings.qos ? "TRUE" : "FALSE");
 }
 
-static bool same_text(struct file_text a, struct file_text b)
+/* The embedded master writes no file, and has no other way to learn that QoS is on. */
+unsigned rules_unpushed(const struct session *session)
 {
-    if (!a.bytes || !b.bytes)
-        return a.bytes == b.bytes;
-    return a.length == b.length && !memcmp(a.bytes, b.bytes, a.length);
-}
-
-static struct file_text copy_text(struct file_text text)
-{
-    if (text.bytes)
-        text.bytes = memcpy(xcalloc(text.length + 1, 1), text.bytes, text.length);
-    return text;
-}
-
-static bool is_edited(const struct pusher *pusher, enum config_file file)
-{
-    const struct config *config = pusher->session->config, *old = in_force(pusher);
-    if (same_text(text_of(config, file), text_of(old, file)))
-        return false;
-    return file == CONFIG_PARTITIONS || document_is_dirty(&config->documents[file]) ||
-           config_digest_paths(config) != config_digest_paths(old);
-}
-
-static void believe(struct pusher *pusher, struct config *config)
-{
-    config_free(pusher->in_force);
-    pusher->in_force = config;
-    pusher->rules_revision = 0;
-}
-
-/* Saved tables change the policy's text and not its meaning; an undo must not lose them. */
-static void follow_saves(struct pusher *pusher)
-{
-    intent_update(&pusher->saved, pusher->session, true);
-    const struct config *saved = pusher->saved.config, *old = pusher->in_force;
-    if (!same_text(text_of(saved, CONFIG_POLICY), text_of(old, CONFIG_POLICY)) &&
-        same_text(text_of(saved, CONFIG_PARTITIONS), text_of(old, CONFIG_PARTITIONS)) &&
-        config_digest_paths(saved) == config_digest_paths(old))
-        believe(pusher, config_copy(saved));
-}
-
-void pusher_follow_files(struct pusher *pusher)
-{
-    struct session *session = pusher->session;
-    enum config_file file = config_changed_on_disk(session->config);
-    if (file == CONFIG_FILES || config_is_dirty(session->config) ||
-        !config_reload(session->config, &(struct error){""}))
-        return;
-    believe(pusher, config_copy(session->config));
-    session_log(session, SEVERITY_NOTE, "%s has changed on disk, and was read again",
-                config_path(session->config, file));
-}
-
-bool rules_are_edited(struct pusher *pusher)
-{
-    const struct session *session = pusher->session;
-    /* A master's reload changes the tables or the session's files too. */
-    uint64_t revision = 1 + session->config->revision + session->fabric->live_revision;
-    if (pusher->rules_revision != revision) {
-        follow_saves(pusher);
-        pusher->rules_revision = revision;
-        pusher->rules_edited =
-            is_edited(pusher, CONFIG_POLICY) || is_edited(pusher, CONFIG_PARTITIONS);
-    }
-    return pusher->rules_edited;
-}
-
-bool rules_are_unsaved(struct pusher *pusher)
-{
-    const struct document *documents = pusher->session->config->documents;
-    return !rules_are_edited(pusher) && (document_is_dirty(&documents[CONFIG_POLICY]) ||
-                                         document_is_dirty(&documents[CONFIG_PARTITIONS]));
-}
-
-/* What a push would replace: the embedded master's copy, or else the file on disk. */
-static struct file_text held_text(const struct session *session, enum config_file file)
-{
-    const struct document *document = &session->config->documents[file];
-    if (master_is_active(session->master))
-        return text_of(master_config(session->master), file);
-    return (struct file_text){document->stored, document->stored_length};
-}
-
-/* `text` may be the config's own. */
-static bool set_text(struct config *config, enum config_file file, struct file_text text)
-{
-    if (same_text(text, text_of(config, file)))
-        return false;
-    text = copy_text(text);
-    config_set_text(config, file, text.bytes, text.length);
-    free(text.bytes);
-    return true;
-}
-
-bool pusher_revert_files(struct pusher *pusher)
-{
-    struct session *session = pusher->session;
-    bool reverted = false;
-    config_unsettle(session->config);
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        if (document_is_dirty(&session->config->documents[file]))
-            reverted |= set_text(session->config, file, held_text(session, file));
-    return reverted;
-}
-
-struct file_change pusher_file_change(const struct pusher *pusher, enum config_file file)
-{
-    struct file_text before = text_of(in_force(pusher), file);
-    struct file_text after = text_of(pusher->session->config, file);
-    return (struct file_change){!same_text(before, after), before, after};
-}
-
-/* The file itself may not exist yet. */
-static struct file_text absolute_path(const struct session *session, enum config_file file)
-{
-    const char *path = session->config->documents[file].path;
-    if (!path || master_is_active(session->master))
-        return (struct file_text){0};
-    const char *name = basename(path);
-    char *folder = xasprintf("%.*s.", (int)(name - path), path), *real = realpath(folder, NULL);
-    char *absolute = real ? xasprintf("%s/%s", real, name) : xstrdup(path);
-    free(real);
-    free(folder);
-    return (struct file_text){absolute, strlen(absolute)};
+    bool switches_qos =
+        master_is_active(session->master) &&
+        workspace_applied(session->workspace)->settings.qos != session->config->settings.qos;
+    return workspace_unpushed_files(session->workspace) | switches_qos << CONFIG_OPENSM;
 }
 
 void rules_capture(struct attempt *attempt)
 {
-    if (!rules_are_edited(attempt->pusher))
+    const struct config *applied = workspace_applied(attempt->workspace);
+    unsigned files = rules_unpushed(attempt->session);
+    if (!is_master(attempt))
+        files |= workspace_touched_files(attempt->workspace) &
+                 workspace_unsaved_files(attempt->workspace);
+    if (!files)
         return;
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        struct file_change change = pusher_file_change(attempt->pusher, file);
-        if (change.changed)
-            attempt->record.files[file] =
-                (struct file_change){true, copy_text(change.before), copy_text(change.after),
-                                     absolute_path(attempt->session, file)};
+    struct config *after = config_copy(applied);
+    config_assign(after, attempt->session->config, RULE_FILES);
+    take_qos_key(after, attempt->session->config);
+    record_add_files(&attempt->record, applied, after, files);
+    config_free(after);
+}
+
+void file_plan_free(struct file_plan *plan)
+{
+    config_free(plan->disk);
+    config_free(plan->wanted);
+    config_free(plan->in_force);
+    plan_free(&plan->kept);
+}
+
+/* The files as the attempt is to leave them, on disk or in the embedded master. */
+static struct config *open_files(struct attempt *attempt, bool on_disk)
+{
+    struct file_plan *plan = &attempt->files;
+    if (!on_disk && !plan->in_force)
+        plan->in_force = config_copy(workspace_applied(attempt->workspace));
+    if (on_disk && !plan->disk &&
+        (plan->disk = session_read_files(attempt->session, attempt->error))) {
+        plan->wanted = config_copy(plan->disk);
+        plan->exact = ALL_FILES;
     }
+    return on_disk ? plan->wanted : plan->in_force;
 }
 
-static struct config *with_policy(const struct config *config, struct file_text policy)
-{
-    struct config *copy = config_copy(config);
-    set_text(copy, CONFIG_POLICY, policy);
-    return copy;
-}
-
-static bool give_same_paths(const struct config *config, struct file_text a, struct file_text b)
-{
-    struct config *one = with_policy(config, a), *other = with_policy(config, b);
-    bool same = config_digest_paths(one) == config_digest_paths(other);
-    config_free(one);
-    config_free(other);
-    return same;
-}
-
-void pusher_note_save(struct pusher *pusher)
-{
-    struct session *session = pusher->session;
-    if (!master_is_active(session->master))
-        return;
-    session_begin_writing(session);
-    const struct config *held = master_config(session->master);
-    struct file_text saved = text_of(session->config, CONFIG_POLICY);
-    if (!same_text(saved, text_of(held, CONFIG_POLICY)) &&
-        config_digest_paths(session->config) == config_digest_paths(held)) {
-        struct config *wanted = with_policy(held, saved);
-        master_apply(session->master, wanted, &(struct error){""});
-        config_free(wanted);
-    }
-    session_end_writing(session);
-}
-
-/* NULL bytes if the change has no certain place in the text. */
-static struct file_text merged_text(struct file_text text, struct file_text from,
-                                    struct file_text to)
-{
-    struct file_text merged = {0};
-    if (text.bytes && from.bytes && to.bytes)
-        merged.bytes = slice_merge((struct slice){text.bytes, text.length},
-                                   (struct slice){from.bytes, from.length},
-                                   (struct slice){to.bytes, to.length}, &merged.length);
-    return merged;
-}
-
-void rules_rebase(struct attempt *attempt, bool undoing)
-{
-    struct file_change *change = &attempt->record.files[CONFIG_POLICY];
-    struct file_text held = held_text(attempt->session, CONFIG_POLICY);
-    struct file_text *from = undoing ? &change->after : &change->before;
-    struct file_text *to = undoing ? &change->before : &change->after;
-    if (!change->changed || same_text(held, *from) || same_text(held, *to) ||
-        !give_same_paths(attempt->session->config, held, *from))
-        return;
-    struct file_text merged = merged_text(held, *from, *to);
-    if (!merged.bytes)
-        return;
-    free(from->bytes);
-    free(to->bytes);
-    *from = copy_text(held);
-    *to = merged;
-}
-
-enum config_file rules_conflict(const struct attempt *attempt)
-{
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        const struct file_change *change = &attempt->record.files[file];
-        struct file_text held = held_text(attempt->session, file);
-        if (change->changed && !same_text(held, change->before) && !same_text(held, change->after))
-            return file;
-    }
-    return CONFIG_FILES;
-}
+/* ---- A push ---- */
 
 /* The operator carries the files to the master, and the tables go on without them. */
 static bool offer_files(struct attempt *attempt)
 {
     struct session *session = attempt->session;
     struct error *error = attempt->error;
-    const struct document *documents = session->config->documents;
-    struct label news = label_printf("%s; copy the saved files there", error->text);
-    if (document_is_dirty(&documents[CONFIG_POLICY]) ||
-        document_is_dirty(&documents[CONFIG_PARTITIONS])) {
+    if (workspace_unsaved_files(attempt->workspace) & RULE_FILES) {
         char *folder = xasprintf("%s/export", state_path(session->state));
-        bool exported = attempt_ask(attempt, "%s. Write the files to %s, to be copied there?",
-                                    error->text, folder)
-                            ? config_export(session->config, folder, error)
-                            : fail(error,
-                                   "not pushed: %s; save the files and copy them there, or give "
-                                   "--reload-command",
-                                   error->text);
-        news =
-            label_printf("the policy is not in force until %s/* is copied to the master", folder);
+        bool exported =
+            request_ask(attempt->request, "%s. Write the files to %s, to be copied there?",
+                        error->text, folder)
+                ? session_export_files(session, attempt->files.wanted, folder, error)
+                : fail(error,
+                       "not pushed: %s; save the files and copy them there, or give "
+                       "--reload-command",
+                       error->text);
+        attempt_tell(attempt, "the policy is not in force until %s/* is copied to the master",
+                     folder);
         free(folder);
         if (!exported)
             return false;
+    } else {
+        attempt_tell(attempt, "%s; copy the saved files there", error->text);
     }
-    attempt->news = news;
-    believe(attempt->pusher, config_copy(session->config));
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++)
+    workspace_mark_applied(attempt->workspace, attempt->files.wanted, false);
+    config_assign(attempt->files.wanted, attempt->files.disk, ALL_FILES);
+    attempt->files.recorded = 0;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
         attempt->record.files[file].changed = false;
     return true;
 }
 
-static bool check_same_files(const struct attempt *attempt)
+/* What is pushed again after an undo is fitted into the files as they have become. */
+static bool change_files(struct attempt *attempt, struct config *files)
 {
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        struct file_text written = attempt->record.files[file].path;
-        struct file_text ours = absolute_path(attempt->session, file);
-        bool same = !written.bytes || same_text(written, ours);
-        free(ours.bytes);
-        if (!same)
-            return fail(attempt->error, "that push wrote another %s; run this with %s %s",
-                        config_file_name(file), file == CONFIG_POLICY ? "-Y" : "--partitions",
-                        written.bytes);
-    }
-    return true;
-}
-
-/* ibqos reads past odd line ends, but OpenSM does not. */
-static const struct finding *why_opensm_drops(const struct config *config, enum config_file file)
-{
-    vec_each (finding, &config->findings)
-        if (finding->file == file && finding->rule == RULE_LINE_ENDS)
-            return finding;
-    return config_fatal_error(config, file);
-}
-
-/* An old fault counts too: while it is there, no edit to that file can take effect. */
-static bool check_opensm_takes_files(const struct attempt *attempt)
-{
-    const struct config *config = attempt->session->config;
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
-        const struct finding *finding = why_opensm_drops(config, file);
-        if (finding && attempt->record.files[file].changed)
+    struct record *record = &attempt->record;
+    const struct config *saved = workspace_saved(attempt->workspace);
+    bool again = attempt->files.edited_follow, on_disk = files == attempt->files.wanted;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        if (!record->files[file].changed)
+            continue;
+        if (on_disk && !again && !slice_equal(config_text(files, file), config_text(saved, file)))
             return fail(attempt->error,
-                        "not pushed: OpenSM would drop %s (check --fix may mend it): line %u: %s",
-                        config_path(config, file), finding->line, finding->message);
+                        "conflict: %s has changed on disk since it was read; nothing was written "
+                        "(\"reload\" drops your edits to the files, and \"save DIR\" writes them "
+                        "elsewhere)",
+                        config_path(files, file));
+        if (on_disk && !again)
+            config_set_text(files, file, record->files[file].after);
+        else if (!record_change_file(record, file, false, files))
+            return fail(attempt->error,
+                        "conflict: its lines of %s have changed; nothing was written",
+                        config_file_name(file));
     }
     return true;
 }
 
-static const struct settings *saved_settings(const struct attempt *attempt)
+/* Someone may have edited the files to what the operator wants, and not reloaded OpenSM. */
+static void add_unread_files(struct attempt *attempt)
 {
-    intent_update(&attempt->pusher->saved, attempt->session, true);
-    return &attempt->pusher->saved.config->settings;
+    const struct config *applied = workspace_applied(attempt->workspace);
+    unsigned touched = workspace_touched_files(attempt->workspace);
+    if (!is_master(attempt) && probe_disagrees(attempt->session, applied, &(struct label){""}))
+        record_add_files(&attempt->record, applied, applied, touched);
+    else
+        workspace_mark_applied(attempt->workspace, applied, false);
 }
 
 static bool check_qos_is_saved(const struct attempt *attempt)
 {
-    return saved_settings(attempt)->qos || !attempt->session->config->settings.qos ||
-           fail(attempt->error,
-                "not pushed: OpenSM reads no policy until qos TRUE is saved, and a push never "
-                "writes opensm.conf, since it could not take that back; save first");
+    return attempt->files.wanted->settings.qos || !attempt->session->config->settings.qos ||
+           fail(attempt->error, "not pushed: OpenSM reads no policy until qos TRUE is saved, and a "
+                                "push never writes opensm.conf; save first");
 }
 
-/* The reload also makes OpenSM read opensm.conf. */
-static bool check_links_stay_up(const struct attempt *attempt)
+bool rules_plan_push(struct attempt *attempt)
 {
-    unsigned before = settings_max_lanes(&attempt->pusher->in_force->settings);
-    unsigned after = settings_max_lanes(saved_settings(attempt));
-    struct label harm = label_printf(
-        "max_op_vls goes from %u to %u lanes with this reload, so OpenSM will bounce links", before,
-        after);
-    return before == after || attempt->request->disruptive ||
-           attempt_ask(attempt, "%s. Push anyway?", harm.text) ||
-           fail(attempt->error, "not pushed: %s (--disruptive allows that)", harm.text);
-}
-
-bool rules_prepare(struct attempt *attempt, bool undoing)
-{
-    struct session *session = attempt->session;
-    if (!record_has_files(&attempt->record) || master_is_active(session->master))
+    struct record *record = &attempt->record;
+    if (!record_files(record) && !attempt->files.edited_follow &&
+        workspace_touched_files(attempt->workspace))
+        add_unread_files(attempt);
+    if (!record_files(record))
         return true;
-    if (session->options.read_only)
-        return fail(attempt->error, "read-only: nothing is written");
-    if (!(undoing ? check_same_files(attempt) : check_opensm_takes_files(attempt)))
+    struct config *files = open_files(attempt, !is_master(attempt));
+    if (!files || !change_files(attempt, files))
         return false;
-    read_managers(session);
+    if (is_master(attempt))
+        return true;
+    if (!session_check_paths(attempt->session, record, attempt->error))
+        return false;
+    session_record_paths(attempt->session, record, files);
+    attempt->files.exact = 0;
+    attempt->files.recorded = record_files(record);
     enum opensm_place place = opensm_find(attempt);
-    if (place == OPENSM_HERE)
-        return undoing || (check_qos_is_saved(attempt) && check_links_stay_up(attempt));
-    return place == OPENSM_ELSEWHERE && !undoing && offer_files(attempt);
+    if (place != OPENSM_HERE)
+        return place != OPENSM_REFUSED && !attempt->files.edited_follow && offer_files(attempt);
+    attempt->files.reloads = true;
+    return check_qos_is_saved(attempt) &&
+           session_may_replace(attempt->session, attempt->files.disk, files, attempt->request,
+                               attempt->error) &&
+           reload_plan(attempt);
 }
 
-static bool put_in_master(struct attempt *attempt, const struct config *wanted, struct error *error)
+/* ---- An undo ---- */
+
+/* For an undo that goes on with what it can do. */
+static bool owe(struct attempt *attempt, bool *owed)
 {
-    struct session *session = attempt->session;
-    attempt->request->progress->phase = "applying the policy";
-    attempt->files_touched = true;
-    if (!master_apply(session->master, wanted, error))
+    attempt->debt = *attempt->error;
+    return *owed = true;
+}
+
+static bool reverse_file(const struct record *record, enum config_file file, struct config *files,
+                         unsigned *exact)
+{
+    struct slice untouched = slice_copy(config_text(files, file));
+    bool usable = !config_fatal_error(files, file),
+         same = slice_equal(untouched, record->files[file].after);
+    /* Their lines may stand in a section that ours made, or name a level of ours. */
+    bool clean = record_change_file(record, file, true, files) &&
+                 (same || !usable || !config_fatal_error(files, file));
+    if (!clean)
+        config_set_text(files, file, untouched);
+    *exact &= ~(!same << file);
+    free((char *)untouched.at);
+    return clean;
+}
+
+bool rules_reverse(struct attempt *attempt, const struct record *record, bool on_disk)
+{
+    if (!record_files(record))
+        return true;
+    if (on_disk && !session_check_paths(attempt->session, record, attempt->error))
         return false;
-    attempt->news = label_printf("real connections keep their SL until they reconnect");
-    if (session->sim) {
-        lock_release(&session->lock);
-        sim_reconnect_flows(session->sim);
-        lock_take(&session->lock);
+    struct config *files = open_files(attempt, on_disk);
+    if (!files)
+        return attempt->request->ends_trial && owe(attempt, &attempt->files_owed);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        if (!record->files[file].changed ||
+            reverse_file(record, file, files, &attempt->files.exact))
+            continue;
+        error_set(attempt->error,
+                  "conflict: the lines that it wrote in %s have been changed since, or built on",
+                  config_path(files, file));
+        if (!attempt->request->overwrite)
+            return fail(attempt->error,
+                        "%s; nothing was written (undo --overwrite restores the rest, undo "
+                        "--forget passes over push %u)",
+                        attempt->error->text, attempt->report->id);
+        owe(attempt, &attempt->files_owed);
     }
+    attempt->files.recorded |= on_disk ? record_files(record) : 0;
     return true;
 }
 
-/* Through the session's files, which so keep up with the disk, and get their own texts back. */
-static bool save_texts(struct config *config, const struct config *wanted, struct error *error)
+static bool give_same_paths(const struct config *a, const struct config *b)
 {
-    struct config *own = config_copy(config);
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        set_text(config, file, text_of(wanted, file));
-    bool saved = config_save(config, error);
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        set_text(config, file, text_of(own, file));
-    config_free(own);
-    return saved;
+    return a->settings.qos == b->settings.qos && config_digest_paths(a) == config_digest_paths(b) &&
+           !(config_differences(a, b) >> CONFIG_PARTITIONS & 1);
 }
 
-/* Both lists are in the order of their pkeys. */
-static bool moves_a_broadcast_group(const struct config *old, const struct config *new)
+/* The master follows the saves that are reversed as it followed them when they were made. */
+static void follow_reversed_saves(struct attempt *attempt)
 {
-    size_t at = 0, count = old->partitions.in_force.count;
-    const struct partition *before = old->partitions.in_force.at;
-    vec_each (after, &new->partitions.in_force) {
-        while (at < count && before[at].pkey < after->pkey)
-            at++;
-        if (at < count && before[at].pkey == after->pkey && before[at].ipoib && after->ipoib &&
-            before[at].sl != after->sl)
-            return true;
+    const struct file_plan *plan = &attempt->files;
+    struct config *in_force = open_files(attempt, false);
+    if (plan->disk->settings.qos != plan->wanted->settings.qos)
+        take_qos_key(in_force, plan->wanted);
+    if (config_digest_paths(in_force) == config_digest_paths(plan->wanted))
+        config_assign(in_force, plan->wanted, 1U << CONFIG_POLICY);
+}
+
+bool rules_plan_undo(struct attempt *attempt)
+{
+    struct file_plan *plan = &attempt->files;
+    if (is_master(attempt)) {
+        if (plan->wanted)
+            follow_reversed_saves(attempt);
+        return true;
     }
-    return false;
-}
-
-static bool put_in_opensm(struct attempt *attempt, const struct config *wanted, struct error *error)
-{
-    struct pusher *pusher = attempt->pusher;
-    if (!save_texts(attempt->session->config, wanted, error))
+    if (attempt->record.owes_reload && !open_files(attempt, true))
         return false;
-    attempt->files_touched = true;
-    struct config *old = pusher->in_force;
-    pusher->in_force = config_copy(wanted);
-    bool taken = opensm_reload(attempt, error) && probe_confirm(attempt, old, wanted, error);
-    if (taken && moves_a_broadcast_group(old, wanted))
-        attempt->news = label_printf("%s; broadcast groups keep their SL until OpenSM restarts",
-                                     attempt->news.text);
-    config_free(old);
-    return taken;
+    /* A reload that an undo had begun may have been cut off, so there its text proves nothing. */
+    bool needed =
+        plan->wanted &&
+        (attempt->record.owes_reload ||
+         (attempt->rolls_back ? !give_same_paths(plan->disk, plan->wanted) : plan->recorded));
+    if (!needed)
+        return true;
+    enum opensm_place place = opensm_find(attempt);
+    if (place == OPENSM_ABSENT)
+        attempt_tell(attempt, "no master SM answers; the next one to start reads the old files");
+    plan->reloads = place == OPENSM_HERE && reload_plan(attempt);
+    return plan->reloads || place == OPENSM_ABSENT ||
+           (attempt->request->ends_trial && owe(attempt, &attempt->reload_owed));
 }
 
-/* The journal holds no opensm.conf, so its edits stay out of a push: an undo would leave them in
- * force. The embedded master writes no file, and has no other way to learn that QoS is on. */
-static bool goes_with_push(const struct session *session, enum config_file file)
+/* ---- Carrying it out ---- */
+
+/* OpenSM keeps the last value of these when their line goes, and the default partition's SL when
+ * its file goes. So it is first given files that spell the defaults out; NULL if none are needed.
+ */
+static struct config *explicit_defaults(const struct config *old, const struct config *new)
 {
-    return file != CONFIG_OPENSM ||
-           (master_is_active(session->master) &&
-            master_config(session->master)->settings.qos != session->config->settings.qos);
+    static const char open[] = "Default=0x7fff, ipoib : ALL=full;\n";
+    struct config *files = config_copy(new);
+    if (old->settings.line[SETTING_QOS] && !new->settings.line[SETTING_QOS] && !new->qos_forced)
+        config_set_key(files, "qos", "FALSE");
+    if (old->settings.line[SETTING_MAX_OP_VLS] && !new->settings.line[SETTING_MAX_OP_VLS])
+        config_set_key(files, "max_op_vls", label_printf("%u", new->settings.max_op_vls).text);
+    if (old->partitions.present && !new->partitions.present)
+        config_set_text(files, CONFIG_PARTITIONS, (struct slice){open, strlen(open)});
+    if (config_differences(files, new))
+        return files;
+    config_free(files);
+    return NULL;
 }
 
-/* The session's file keeps what was edited in it since, where that is on other lines. */
-static void follow_change(struct attempt *attempt, enum config_file file, struct file_text from,
-                          struct file_text to)
+static bool write_files(struct attempt *attempt, const struct config *old, const struct config *new,
+                        enum backup backup, struct error *error)
 {
-    struct config *config = attempt->session->config;
-    struct file_text own = text_of(config, file);
-    if (same_text(own, to))
-        return;
-    if (same_text(own, from)) {
-        set_text(config, file, to);
-        /* The other text may lack scopes that were saved. */
-        config_unsettle(config);
-        return;
+    unsigned written;
+    bool whole = session_write_files(attempt->session, old, new, backup, &written, error);
+    struct config *disk = config_copy(old);
+    unsigned follow = !attempt->files.edited_follow ? 0
+                      : is_master(attempt)          ? 1U << CONFIG_OPENSM
+                                                    : ALL_FILES;
+    config_assign(disk, new, written);
+    attempt->under_edits |= !workspace_mark_written(attempt->workspace, old, disk, follow);
+    attempt->files.touched |= written;
+    attempt->files_owed |= attempt->undoing && !whole;
+    config_free(disk);
+    return whole;
+}
+
+static bool put_on_disk(struct attempt *attempt, struct error *error)
+{
+    struct file_plan *plan = &attempt->files;
+    struct config *first = plan->reloads ? explicit_defaults(plan->disk, plan->wanted) : NULL;
+    session_journal_write(
+        attempt->session, plan->disk, plan->wanted,
+        (struct journal_write){.push = attempt->report->id, .rollback = attempt->rolls_back});
+    bool put = write_files(attempt, plan->disk, first ? first : plan->wanted,
+                           attempt->undoing ? BACKUP_IF_ROOM : BACKUP_NEEDED, error);
+    if (!put || !plan->reloads) {
+        config_free(first);
+        return put;
     }
-    struct file_text merged = merged_text(own, from, to);
-    if (merged.bytes)
-        set_text(config, file, merged);
-    else
-        attempt->under_edits = true;
-    free(merged.bytes);
-}
-
-bool rules_put(struct attempt *attempt, enum rules_way way, struct error *error)
-{
-    struct session *session = attempt->session;
-    struct config *wanted = config_copy(session->config);
-    const struct file_change *changes = attempt->record.files;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        if (changes[file].changed)
-            set_text(wanted, file, way == RULES_PUSH ? changes[file].after : changes[file].before);
-        else if (way != RULES_PUSH || !goes_with_push(session, file))
-            set_text(wanted, file, held_text(session, file));
-    }
-    bool put = master_is_active(session->master) ? put_in_master(attempt, wanted, error)
-                                                 : put_in_opensm(attempt, wanted, error);
-
-    bool follows = attempt->files_touched && (way == RULES_UNDO || (way == RULES_PUSH && put));
-    for (enum config_file file = 0; file < CONFIG_FILES && follows; file++)
-        if (changes[file].changed)
-            follow_change(attempt, file,
-                          way == RULES_PUSH ? changes[file].before : changes[file].after,
-                          text_of(wanted, file));
-    attempt->pusher->rules_revision = 0;
-    config_free(wanted);
+    plan->touched = true;
+    put = reload_run(attempt, plan->recorded, error);
+    attempt->reload_owed = attempt->undoing && !put;
+    if (first && put)
+        put = write_files(attempt, first, plan->wanted, BACKUP_NONE, error);
+    else if (first)
+        write_files(attempt, first, plan->wanted, BACKUP_NONE, &(struct error){""});
+    config_free(first);
     return put;
+}
+
+static bool put_in_master(struct attempt *attempt, struct error *error)
+{
+    struct master *master = attempt->session->master;
+    const struct config *files = attempt->files.in_force;
+    attempt->request->progress->phase = "applying the policy";
+    if (!attempt->undoing && !master_accepts(master, files, error))
+        return false;
+    attempt->files.touched = true;
+    attempt->under_edits |=
+        !workspace_mark_applied(attempt->workspace, files, attempt->files.edited_follow);
+    bool put = master_follow_files(master, false, error);
+    attempt->files_owed |= attempt->undoing && !put;
+    attempt_tell(attempt, "real connections keep their SL until they reconnect");
+    return put;
+}
+
+bool rules_put(struct attempt *attempt, struct error *error)
+{
+    const struct file_plan *plan = &attempt->files;
+    bool new_in_force = plan->in_force &&
+                        (!attempt->rolls_back ||
+                         config_differences(plan->in_force, workspace_applied(attempt->workspace)));
+    bool put = (!new_in_force || put_in_master(attempt, error)) &&
+               (!plan->wanted || put_on_disk(attempt, error));
+    /* Files that need no reload, or have no master to read them, are in force as they are. */
+    if (plan->signalled || (plan->recorded && put && !is_master(attempt) && !attempt->reload_owed))
+        workspace_mark_applied(attempt->workspace, workspace_saved(attempt->workspace), false);
+    if (!plan->signalled)
+        return put;
+    struct error cause;
+    if (reload_mend(attempt, &cause))
+        return put;
+    if (attempt->undoing)
+        attempt_tell(attempt, "%s", cause.text);
+    return put && fail(error, "%s", cause.text);
+}
+
+void rules_roll_back(struct attempt *attempt)
+{
+    struct file_plan *plan = &attempt->files;
+    if (!plan->touched)
+        return;
+    struct file_plan tried = *plan;
+    *plan = (struct file_plan){
+        .reloads = tried.reloads, .edited_follow = tried.edited_follow, .kept = tried.kept};
+    tried.kept = (struct plan){0};
+    file_plan_free(&tried);
+    attempt->undoing = true;
+    plan_reverse(&attempt->record.reloaded);
+    plan_chain(&plan->kept, &attempt->record.reloaded);
+    if (rules_reverse(attempt, &attempt->record, !is_master(attempt)))
+        rules_put(attempt, &attempt->debt);
+    else
+        owe(attempt, &attempt->files_owed);
 }

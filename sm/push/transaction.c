@@ -111,7 +111,7 @@ static void list_reads(const struct job *job, struct plan_steps *steps)
 
 static bool has_goal_tables(const struct job *job)
 {
-    unsigned kinds = slots_kinds(job->change->port, job->goal);
+    unsigned kinds = slots_kinds(job->goal);
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (kinds >> kind & 1 && !port_has_table(job->change->port, kind))
             return false;
@@ -395,7 +395,7 @@ bool transaction_survey(struct transaction *transaction)
     return whole;
 }
 
-void transaction_narrow(struct transaction *transaction, struct plan *plan)
+void transaction_narrow(struct transaction *transaction, struct plan *plan, struct plan *unchanged)
 {
     size_t kept = 0;
     vec_each (job, &transaction->jobs) {
@@ -403,7 +403,7 @@ void transaction_narrow(struct transaction *transaction, struct plan *plan)
         lock_yield(&transaction->session->lock);
         tables_clear(&change->before);
         if (!slots_differ(change->port, &change->after, &job->found)) {
-            tables_clear(&change->after);
+            *vec_add(unchanged) = *change;
             tables_clear(&job->found);
             continue;
         }

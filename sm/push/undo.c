@@ -1,7 +1,8 @@
-/* Taking a push back, making it again, and letting it stand. */
+/* Taking pushes back, making one again, and letting one stand. */
 #include "sm/push/pusher.h"
 
-#include "sm/review.h"
+#include "sm/master.h"
+#include "sm/session/files.h"
 
 static bool can_be_undone(enum push_state state)
 {
@@ -16,7 +17,7 @@ static const struct journal_entry *choose(const struct pusher *pusher, unsigned 
         if (id ? head->id == id : can_be_undone(head->state))
             break;
     if (head && can_be_undone(head->state))
-        return journal_find(&pusher->journal, head->id);
+        return journal_find(pusher->journal, head->id);
     if (head)
         error_set(error, "push %u is %s already", id, push_state_name(head->state));
     else if (id)
@@ -25,41 +26,6 @@ static const struct journal_entry *choose(const struct pusher *pusher, unsigned 
         error_set(error, "nothing to undo: %s has no push to this fabric that is still live",
                   pusher->session->sim ? "the history" : state_path(pusher->session->state));
     return NULL;
-}
-
-/* The kinds of table that the files on disk got from this push, or from a later one that was undone
- * before it. */
-static unsigned saved_kinds(struct attempt *attempt, const struct port_change *change)
-{
-    struct pusher *pusher = attempt->pusher;
-    struct port *port = change->port;
-    struct port_tables files = {.limit = LIMIT_UNKNOWN};
-    pusher_saved_tables(pusher, port, &files);
-    unsigned compared = slots_kinds(port, &change->before) & slots_kinds(port, &files);
-    unsigned from_this = compared & ~slots_differ(port, &change->before, &files);
-    unsigned as_restored = compared & ~slots_differ(port, &change->after, &files);
-    tables_clear(&files);
-    attempt->undone_saved |= from_this != 0;
-
-    while (pusher->saved_then_undone.count <= port->index)
-        *vec_add(&pusher->saved_then_undone) = 0;
-    uint8_t *kinds = &pusher->saved_then_undone.at[port->index];
-    return *kinds = (*kinds | from_this) & ~as_restored;
-}
-
-/* Restored values are the operator's own again if they were before, or if the files have taken
- * over values that are now undone; otherwise there is nothing left to save or to lose. */
-static void note_restored(struct attempt *attempt, const struct port_change *change)
-{
-    struct port *port = change->port;
-    unsigned ours = change->ours | saved_kinds(attempt, change);
-    unsigned foreign = slots_kinds(port, &change->after) & ~ours;
-    slots_copy(port, &port->pushed, &change->after, &change->after);
-    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-        if (foreign >> kind & 1)
-            slots_clear_kind(&port->pushed, kind);
-    heirs_note_restored(attempt, change);
-    attempt_settle_draft(attempt, change);
 }
 
 bool attempt_refuse_undo(struct attempt *attempt, const char *changed)
@@ -72,9 +38,7 @@ bool attempt_refuse_undo(struct attempt *attempt, const char *changed)
 
 static bool check_conflicts(struct attempt *attempt)
 {
-    enum config_file file = rules_conflict(attempt);
-    if (file != CONFIG_FILES)
-        return attempt_refuse_undo(attempt, config_file_name(file));
+
     transaction_survey(&attempt->transaction);
     if (attempt->request->progress->cancelled)
         return fail(attempt->error, "cancelled; nothing was written");
@@ -84,10 +48,10 @@ static bool check_conflicts(struct attempt *attempt)
 }
 
 /* An undo goes on without this mark: the old values are in the journal as it is. */
-void attempt_mark_undoing(struct attempt *attempt)
+void attempt_mark_undoing(struct attempt *attempt, unsigned id)
 {
-    struct journal *journal = &attempt->pusher->journal;
-    const struct journal_entry *entry = journal_find(journal, attempt->report->id);
+    struct journal *journal = attempt->pusher->journal;
+    const struct journal_entry *entry = journal_find(journal, id);
     struct push_entry head = entry->head;
     head.state = PUSH_WRITING;
     head.state_time = session_now(attempt->session);
@@ -96,61 +60,55 @@ void attempt_mark_undoing(struct attempt *attempt)
     pusher_index_history(attempt->pusher);
 }
 
-bool attempt_finish_undo(struct attempt *attempt)
+/* Says how the undo went, and returns the state that its pushes are in now. */
+static enum push_state conclude(struct attempt *attempt)
 {
     struct push_report *report = attempt->report;
     push_report_add_missing(report, &attempt->record, FATE_OWED);
-    bool whole = !report->counts[FATE_OWED] && !attempt->files_owed;
-    if (whole)
-        error_set(attempt->error, "push %u undone: %s%s%s", report->id, attempt->text.text,
-                  *attempt->news.text ? "; " : "", attempt->news.text);
-    else if (attempt->files_owed)
-        error_set(attempt->error, "push %u is not wholly undone: %s", report->id,
-                  attempt->error->text);
-    else
+    bool files_owed = attempt->files_owed || attempt->reload_owed;
+    if (report->counts[FATE_OWED])
         error_set(attempt->error,
                   "push %u still owes old values to %s; undo tries again, undo --forget gives up",
                   report->id, push_report_ports_text(report, FATE_OWED).text);
-    attempt_tell_leftovers(attempt);
-    if (attempt->pusher->confirm_id == report->id)
-        attempt->pusher->confirm_id = 0;
-    attempt_record(attempt, whole ? PUSH_UNDONE : PUSH_OWED);
+    else if (files_owed)
+        error_set(attempt->error,
+                  "push %u is not wholly undone (undo tries again, undo --forget gives up)",
+                  report->id);
+    else if (attempt->rolls_back)
+        error_set(attempt->error, "rolled back to before push %u: %s", report->id,
+                  attempt->text.text);
+    else
+        error_set(attempt->error, "push %u undone: %s", report->id, attempt->text.text);
+    if (files_owed)
+        error_set(attempt->error, "%s; %s: %s", attempt->error->text,
+                  attempt->files_owed ? "its files are not back"
+                                      : "its files are back, but not in force",
+                  attempt->debt.text);
+    attempt_tell_news(attempt);
+    bool whole = !report->counts[FATE_OWED] && !files_owed;
     if (whole || report->counts[FATE_RESTORED])
-        attempt_tell_monitor(attempt, "undo of push");
-    return whole;
+        attempt_tell_monitor(attempt, attempt->rolls_back ? "rollback of push" : "undo of push");
+    return whole ? PUSH_UNDONE : PUSH_OWED;
 }
 
-static bool undo_tables_and_rules(struct attempt *attempt, bool checks_conflicts)
+static bool record_undo(struct attempt *attempt, unsigned id, enum push_state state)
 {
-    struct transaction *transaction = &attempt->transaction;
-    plan_reverse(&attempt->record.plan);
-    heirs_add_to_undo(attempt);
-    rules_rebase(attempt, true);
-    transaction_open(transaction, attempt->session, &attempt->record.plan,
-                     attempt->request->progress);
-    if (!rules_prepare(attempt, true) || (checks_conflicts && !check_conflicts(attempt)))
-        return false;
-    attempt_mark_undoing(attempt);
+    if (attempt->pusher->confirm_id == id)
+        attempt->pusher->confirm_id = 0;
+    attempt_record(attempt, id, state);
+    return state == PUSH_UNDONE;
+}
 
-    if (record_has_files(&attempt->record))
-        attempt->files_owed = !rules_put(attempt, RULES_UNDO, attempt->error);
-    transaction_insist(transaction, "restoring");
-    vec_each (job, &transaction->jobs) {
-        if (!job->goal)
-            note_restored(attempt, job->change);
-        push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
-        lock_yield(&attempt->session->lock);
-    }
-    review_follow_draft(attempt->session);
-    attempt_settle_tables(attempt);
-    return attempt_finish_undo(attempt);
+bool attempt_finish_undo(struct attempt *attempt)
+{
+    return record_undo(attempt, attempt->report->id, conclude(attempt));
 }
 
 /* Ports that the model lacks may have come back since it was made. */
-static bool decode_entry(struct attempt *attempt, const struct journal_entry *entry)
+static bool decode_entry(struct attempt *attempt, const struct journal_entry *entry,
+                         struct record *record)
 {
     struct session *session = attempt->session;
-    struct record *record = &attempt->record;
     struct error ignored;
     for (bool discovered = false;; discovered = true) {
         if (!record_decode(record, session->fabric, entry->body, entry->owed, &session->lock,
@@ -164,18 +122,133 @@ static bool decode_entry(struct attempt *attempt, const struct journal_entry *en
     }
 }
 
+/* The pushes that one undo or rollback takes back, the newest first. */
+struct undone_pushes {
+    struct undone_push {
+        unsigned id;
+        struct type_changes types;
+    } * at;
+    size_t count, capacity;
+};
+
+/* As master, the ports that came up after a push got what it gave their type. */
+static void add_heirs(struct attempt *attempt, struct record *record)
+{
+    struct plan heirs = {0};
+    if (master_is_active(attempt->session->master))
+        workspace_plan_heirs(attempt->workspace, &record->types, &heirs);
+    vec_each (heir, &heirs) {
+        const struct port_change *named = plan_find(&record->plan, heir->port);
+        if (named)
+            slots_clear(&heir->after, slots_kinds(&named->after));
+    }
+    plan_chain(&record->plan, &heirs);
+}
+
+/* Adds the way back from one push to the attempt. */
+static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
+                     struct undone_pushes *pushes)
+{
+    struct record record = {0};
+    bool as_master = master_is_active(attempt->session->master);
+    bool added =
+        decode_entry(attempt, entry, &record) &&
+        ((attempt->rolls_back && !as_master) || rules_reverse(attempt, &record, !as_master));
+    plan_chain(&record.plan, &record.reloaded);
+    plan_reverse(&record.plan);
+    add_heirs(attempt, &record);
+    /* A port that was left half-written may hold anything. */
+    vec_each (change, &record.plan)
+        slots_clear(&change->before, push_is_live(entry->head.state) ? 0 : ALL_KINDS);
+    plan_chain(&attempt->record.plan, &record.plan);
+    vec_each (key, &record.missing)
+        *vec_add(&attempt->record.missing) = *key;
+    attempt->record.owes_reload |= record.owes_reload;
+    *vec_add(pushes) = (struct undone_push){entry->head.id, record.types};
+    record.types = (struct type_changes){0};
+    record_free(&record);
+    return added;
+}
+
+static void warn_of_saved_tables(struct attempt *attempt)
+{
+    bool unsaved = false, given = false;
+    struct port_tables files = NO_TABLES;
+    vec_each (change, &attempt->record.plan) {
+        if (!workspace_saved(attempt->workspace)->settings.qos)
+            break;
+        workspace_tables(attempt->workspace, LAYER_SAVED, change->port, &files);
+        unsigned kinds = slots_held(change->port, &change->before, &files) &
+                         slots_differ(change->port, &change->after, &files);
+        given |= kinds != 0;
+        unsaved |= (kinds & workspace_standing(attempt->workspace, change->port).unsaved) != 0;
+    }
+    tables_clear(&files);
+    if (unsaved)
+        attempt_tell(attempt,
+                     "the saved files still have it, and will bring it back unless you save again "
+                     "or use rollback %u",
+                     attempt->report->id);
+    else if (given)
+        attempt_tell(attempt, "the files still give it, so an SM restart brings it back");
+}
+
+static void restore_ports(struct attempt *attempt, const struct undone_pushes *pushes)
+{
+    struct plan restored = {0};
+    vec_each (job, &attempt->transaction.jobs)
+        job->surveyed &= !attempt->files.reloads;
+    transaction_insist(&attempt->transaction, "restoring");
+    vec_each (job, &attempt->transaction.jobs) {
+        if (!job->goal)
+            *vec_add(&restored) = *job->change;
+        push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
+    }
+    bool saved_since = !attempt->rolls_back &&
+                       journal_has_save_after(attempt->pusher->journal, attempt->report->id);
+    vec_each (push, pushes)
+        workspace_undo_types(attempt->workspace, &push->types,
+                             saved_since && master_is_active(attempt->session->master));
+    attempt->under_edits |= workspace_undone(attempt->workspace, &restored, saved_since);
+    vec_free(&restored);
+    warn_of_saved_tables(attempt);
+}
+
+static bool take_back(struct attempt *attempt, const struct undone_pushes *pushes)
+{
+    transaction_open(&attempt->transaction, attempt->session, &attempt->record.plan,
+                     attempt->request->progress);
+    if (!rules_plan_undo(attempt) || (!attempt->request->overwrite && !check_conflicts(attempt)))
+        return false;
+    vec_each (push, pushes)
+        attempt_mark_undoing(attempt, push->id);
+    rules_put(attempt, &attempt->debt);
+    restore_ports(attempt, pushes);
+    enum push_state state = conclude(attempt);
+    vec_each (push, pushes)
+        record_undo(attempt, push->id, state);
+    return state == PUSH_UNDONE;
+}
+
+static void undone_pushes_free(struct undone_pushes *pushes)
+{
+    vec_each (push, pushes)
+        vec_free(&push->types);
+    vec_free(pushes);
+}
+
 static bool undo_entry(struct attempt *attempt, const struct journal_entry *entry)
 {
+    attempt->undoing = attempt->files.edited_follow = true;
     attempt->report->id = entry->head.id;
     attempt->text = entry->head.text;
-    if (!decode_entry(attempt, entry))
-        return false;
-
-    /* A port that was left half-written may hold anything. */
-    bool verified = entry->head.state == PUSH_LIVE || entry->head.state == PUSH_UNCONFIRMED;
-    bool checks_conflicts = verified && !attempt->request->overwrite;
-    return entry->head.bounces_links ? links_undo(attempt, checks_conflicts)
-                                     : undo_tables_and_rules(attempt, checks_conflicts);
+    if (entry->head.bounces_links)
+        return decode_entry(attempt, entry, &attempt->record) &&
+               links_undo(attempt, push_is_live(entry->head.state) && !attempt->request->overwrite);
+    struct undone_pushes pushes = {0};
+    bool undone = add_push(attempt, entry, &pushes) && take_back(attempt, &pushes);
+    undone_pushes_free(&pushes);
+    return undone;
 }
 
 bool push_undo(struct pusher *pusher, unsigned id, const struct push_request *request,
@@ -184,7 +257,7 @@ bool push_undo(struct pusher *pusher, unsigned id, const struct push_request *re
     struct attempt attempt = attempt_new(pusher, request, report);
     if (!attempt_begin(&attempt))
         return false;
-    bool undone = request->only_unconfirmed && pusher->confirm_id != id;
+    bool undone = request->ends_trial && pusher->confirm_id != id;
     if (!undone) {
         const struct journal_entry *entry = choose(pusher, id, attempt.error);
         undone = entry && undo_entry(&attempt, entry);
@@ -194,12 +267,121 @@ bool push_undo(struct pusher *pusher, unsigned id, const struct push_request *re
     return undone;
 }
 
+/* `saves` counts it if it is a save. The state folder may have served for other files too. */
+static bool reverse_write(struct attempt *attempt, const char *body, size_t *saves)
+{
+    struct record record = {0};
+    bool reversed =
+        body ? record_decode(&record, attempt->session->fabric, body, NULL, NULL, attempt->error)
+             : fail(attempt->error, "the journal no longer has every save since the push before %u",
+                    attempt->report->id);
+    bool elsewhere =
+        reversed && saves && !session_check_paths(attempt->session, &record, attempt->error);
+    if (elsewhere)
+        attempt_tell(attempt, "a save is left as it is: %s", attempt->error->text);
+    else if (reversed && saves)
+        ++*saves;
+    reversed = reversed && (elsewhere || rules_reverse(attempt, &record, true));
+    record_free(&record);
+    return reversed;
+}
+
+/* Reverses all that was written to the files since push `previous`, but for the undos of earlier
+ * pushes. A rollback to one of those has dealt with what came before it. */
+static bool reverse_writes(struct attempt *attempt, unsigned previous, size_t *saves)
+{
+    const struct journal *journal = attempt->pusher->journal;
+    for (size_t i = journal->writes.count; i-- && journal->writes.at[i].after >= previous;) {
+        const struct journal_write *write = &journal->writes.at[i];
+        bool earlier = write->push && write->push < attempt->report->id;
+        if (earlier && write->rollback)
+            break;
+        const struct journal_entry *entry = journal_find(journal, write->push);
+        bool ours = !entry || identity_matches(&entry->fabric, attempt->session);
+        if (!earlier && ours && !reverse_write(attempt, write->body, write->push ? NULL : saves))
+            return false;
+    }
+    return true;
+}
+
+/* Version 1 journalled a push's files with the push alone. */
+static bool reverse_unlisted_writes(struct attempt *attempt, const struct undone_pushes *pushes)
+{
+    const struct journal *journal = attempt->pusher->journal;
+    vec_each (push, pushes) {
+        bool listed = master_is_active(attempt->session->master);
+        vec_each (write, &journal->writes)
+            listed |= write->push == push->id;
+        if (!listed && !reverse_write(attempt, journal_find(journal, push->id)->body, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool undo_links(struct attempt *attempt, unsigned id)
+{
+    struct push_report report = {0};
+    struct attempt link = attempt_new(attempt->pusher, attempt->request, &report);
+    bool undone = undo_entry(&link, journal_find(attempt->pusher->journal, id));
+    error_set(attempt->error, "%s; %s", attempt->error->text, report.result.text);
+    attempt_free(&link);
+    push_report_free(&report);
+    return undone;
+}
+
+static bool roll_back_to(struct attempt *attempt, unsigned id)
+{
+    struct undone_pushes pushes = {0};
+    VEC(unsigned) links = {0};
+    const struct push_entry *head;
+    bool done = true;
+    for (size_t i = 0; (head = pusher_history(attempt->pusher, i)) && head->id >= id; i++) {
+        if (can_be_undone(head->state) && head->bounces_links)
+            *vec_add(&links) = head->id;
+        else if (can_be_undone(head->state))
+            done = done &&
+                   add_push(attempt, journal_find(attempt->pusher->journal, head->id), &pushes);
+    }
+    size_t saves = 0;
+    done = done && reverse_writes(attempt, head ? head->id : 0, &saves) &&
+           reverse_unlisted_writes(attempt, &pushes);
+    if (done && links.count && !attempt->request->disruptive && !attempt->request->ask)
+        done = fail(attempt->error,
+                    "nothing was written: undoing push %u bounces links, which --disruptive allows",
+                    links.at[0]);
+    attempt->text = label_printf("%s undone, %s reversed", text_count(pushes.count, "push").text,
+                                 text_count(saves, "save").text);
+    done = done && take_back(attempt, &pushes);
+    vec_each (link, &links)
+        done = done && undo_links(attempt, *link);
+    vec_free(&links);
+    undone_pushes_free(&pushes);
+    return done;
+}
+
+bool push_rollback(struct pusher *pusher, unsigned id, const struct push_request *request,
+                   struct push_report *report)
+{
+    struct attempt attempt = attempt_new(pusher, request, report);
+    if (!attempt_begin(&attempt))
+        return false;
+    const struct journal_entry *entry = journal_find(pusher->journal, id);
+    bool known = entry && identity_matches(&entry->fabric, attempt.session);
+    attempt.undoing = attempt.rolls_back = attempt.files.edited_follow = true;
+    report->id = known ? id : 0;
+    bool done = known ? roll_back_to(&attempt, id)
+                      : fail(attempt.error, "the journal has no push %u to this fabric", id);
+    attempt_end(&attempt);
+    attempt_free(&attempt);
+    return done;
+}
+
 static bool set_state(struct pusher *pusher, unsigned id, enum push_state state,
                       struct push_report *report)
 {
     struct push_entry head = {id, state, .state_time = session_now(pusher->session)};
     report->id = id;
-    if (!journal_set_state(&pusher->journal, &head, NULL, &report->result))
+    if (!journal_set_state(pusher->journal, &head, NULL, &report->result))
         return false;
     if (pusher->confirm_id == id)
         pusher->confirm_id = 0;
@@ -243,7 +425,7 @@ bool push_confirm(struct pusher *pusher, struct push_report *report)
 
 static bool flip_back(struct attempt *attempt, unsigned id)
 {
-    bool flipped = undo_entry(attempt, journal_find(&attempt->pusher->journal, id));
+    bool flipped = undo_entry(attempt, journal_find(attempt->pusher->journal, id));
     if (flipped)
         error_set(attempt->error, "back at the earlier setting; %s", attempt->error->text);
     return flipped;
@@ -265,11 +447,11 @@ static bool flip(struct attempt *attempt)
     if (attempt->record.missing.count)
         return fail(attempt->error, "%s of push %u cannot be found",
                     text_count(attempt->record.missing.count, "port").text, id);
-    rules_rebase(attempt, false);
-    if (record_has_files(&attempt->record) &&
-        (rules_are_edited(attempt->pusher) || rules_conflict(attempt) != CONFIG_FILES))
+    if (record_files(&attempt->record) && rules_unpushed(attempt->session))
         return fail(attempt->error, "the policy or the partitions have changed since push %u", id);
-    return rules_prepare(attempt, true) && push_record(attempt);
+    plan_free(&attempt->record.reloaded);
+    attempt->files.edited_follow = true;
+    return push_record(attempt);
 }
 
 bool push_flip(struct pusher *pusher, const struct push_request *request,

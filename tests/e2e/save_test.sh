@@ -113,7 +113,7 @@ test_pushes_of_an_earlier_run_are_saved_when_asked() {
 }
 
 test_a_key_that_a_script_sets_first_is_staged() {
-    printf 'option qos_swe_vlarb_low 0:64,1:128,2:64,3:128\npush\ndiff\n' >script
+    printf 'option qos_swe_vlarb_low 0:64,1:128,2:64,3:128\npush\nsave\ndiff\n' >script
     expect_status 0 ibqos --demo batch script
     expect_contains "$OUTPUT" 'push 1 verified: low 0:64,1:128,2:64,3:128 on 48 ports'
 }

@@ -205,7 +205,7 @@ test_a_preset_is_a_what_if_when_read_only() {
     expect_status 0 simulate --read-only -- 'preset equal-lanes ca' 'run echo ---' 'show gpu01 --json'
     OUTPUT=${OUTPUT##*---}
     expect_json '.ports[0] | [.low, .draft != null]' "[\"$BUILT_IN\",true]"
-    expect_status 1 simulate --read-only -- 'preset equal-lanes ca' push
+    expect_status 2 simulate --read-only -- 'preset equal-lanes ca' push
     expect_equal "$(<opensm.conf)" 'qos TRUE'
 }
 

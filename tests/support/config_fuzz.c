@@ -46,7 +46,7 @@ void config_fuzz(enum config_file file, const uint8_t *data, size_t size)
     if (!fabric)
         fabric = small_fabric();
     struct config *config = config_from_texts((const char *[CONFIG_FILES]){"qos TRUE\n"});
-    config_set_text(config, file, size ? (const char *)data : "", size);
+    config_set_text(config, file, (struct slice){size ? (const char *)data : "", size});
     check_findings(config);
     use(config, fabric);
 

@@ -12,7 +12,7 @@ struct session *findings_open_fabric(const char *const texts[CONFIG_FILES])
         .topology = "tests/fabrics/two-switch.net", .stepped_clock = true});
     assert_int_equal(read_ports(session, NULL, READ_WHOLE, PRIORITY_OPERATOR, NULL), 0);
     for (enum config_file file = 0; texts && file < CONFIG_FILES; file++)
-        config_set_text(session->config, file, texts[file], texts[file] ? strlen(texts[file]) : 0);
+        rig_set_text(session, file, texts[file]);
     return session;
 }
 

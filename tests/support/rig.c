@@ -63,6 +63,7 @@ static struct rig_answer run(struct session *session, bool must_succeed, const c
         .session = session, .caller = CALLER_BATCH, .out = open_memstream(&output, &length)};
     struct rig_answer answer;
     answer.status = command_run_line(&front, line, &answer.result);
+    command_flush_edits(&front);
     fclose(front.out);
     free(last_output);
     answer.output = last_output = output;
@@ -124,4 +125,17 @@ void rig_sweep(struct session *session)
     session_end_writing(session);
     if (!swept)
         fail_msg("%s", error.text);
+}
+
+void rig_set_text(struct session *session, enum config_file file, const char *text)
+{
+    workspace_set_text(session->workspace, file, (struct slice){text, text ? strlen(text) : 0});
+}
+
+void rig_load_text(struct session *session, enum config_file file, const char *text)
+{
+    struct config *files = config_copy(workspace_saved(session->workspace));
+    config_set_text(files, file, (struct slice){text, text ? strlen(text) : 0});
+    workspace_reload(session->workspace, files);
+    config_free(files);
 }

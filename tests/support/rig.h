@@ -31,3 +31,9 @@ struct rig_answer rig_ok(struct session *session, const char *format, ...) PRINT
 const char *rig_folder(void);
 /* Writes a file into a folder; the path is good until the program ends. */
 const char *rig_file(const char *folder, const char *name, const char *text);
+
+/* Replaces a file's text as an edit in $EDITOR would; NULL makes it absent. */
+void rig_set_text(struct session *session, enum config_file file, const char *text);
+
+/* The same as if it had been read so, which stages nothing. */
+void rig_load_text(struct session *session, enum config_file file, const char *text);

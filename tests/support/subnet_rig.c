@@ -90,9 +90,12 @@ bool subnet_rig_apply(struct subnet_rig *rig, enum config_file file, const char 
 {
     struct session *session = rig->session;
     session_begin_writing(session);
-    struct config *config = config_copy(master_config(session->master));
-    config_set_text(config, file, text, strlen(text));
-    bool applied = master_apply(session->master, config, error);
+    struct config *config = config_copy(workspace_applied(session->workspace));
+    config_set_text(config, file, (struct slice){text, strlen(text)});
+    bool applied = master_accepts(session->master, config, error);
+    if (applied)
+        workspace_mark_applied(session->workspace, config, false);
+    applied = applied && master_follow_files(session->master, false, error);
     session_end_writing(session);
     config_free(config);
     return applied;

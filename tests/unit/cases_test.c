@@ -122,12 +122,18 @@ static void scope_is_programmed(struct config *config)
 
 static void old_tables_differ_from_the_file(struct config *config)
 {
-    struct session *stale = rig_open((struct session_options){
-        .topology = "tests/fabrics/two-switch.net",
-        .files.path = {"tests/cases/stale-tables-after-off/opensm-before.conf"}});
+    size_t length;
+    char *before = file_read("tests/cases/stale-tables-after-off/opensm-before.conf",
+                             FILE_SIZE_LIMIT, &length, &(struct error){""});
+    assume(before);
+    const char *folder = rig_folder();
+    struct session *stale =
+        rig_open((struct session_options){.topology = "tests/fabrics/two-switch.net",
+                                          .files.path = {rig_file(folder, "opensm.conf", before)}});
+    free(before);
     assert_lacks(rig_ok(stale, "check").output, "ports-differ");
-    const struct document *off = &config->documents[CONFIG_OPENSM];
-    config_set_text(stale->config, CONFIG_OPENSM, off->text, off->length);
+    rig_file(folder, "opensm.conf", config->documents[CONFIG_OPENSM].text);
+    rig_ok(stale, "reload");
     const char *output = rig_ok(stale, "check").output;
     assert_contains(output,
                     "has sl2vl 0,1,15,15,15,15,15,15,15,15,15,15,15,15,15,15, but the files "

@@ -27,12 +27,19 @@ static void assert_file(const char *path, const char *bytes, size_t length)
     free(text);
 }
 
-static void set_key(struct config *config, const char *key, const char *value)
+static bool save(const struct config *old, const struct config *new, struct error *error)
 {
-    struct edits edits = {0};
-    config_edit_key(config, key, value, &edits);
-    config_edit(config, &edits);
-    edits_free(&edits);
+    return config_write(old, new, BACKUP_NEEDED, &(unsigned){0}, error);
+}
+
+static bool save_key(const struct config *old, const char *key, const char *value,
+                     struct error *error)
+{
+    struct config *new = config_copy(old);
+    config_set_key(new, key, value);
+    bool saved = save(old, new, error);
+    config_free(new);
+    return saved;
 }
 
 /* The text with line ends of both kinds, stray bytes, and perhaps no last line feed. */
@@ -90,12 +97,14 @@ static void test_random_files_keep_every_byte(void **state)
         source.path[file] = rig_file(folder, "in", "");
         assume(file_replace(source.path[file], bytes, length, 0644, &error));
         struct config *config = config_load(&source, &error);
-        assume(config && !config_is_dirty(config) && config_export(config, copy, &error));
+        assume(config && config_export(config, copy, &error));
+        struct config *old = config_copy(config);
         assert_file(label_printf("%s/%s", copy, config_file_name(file)).text, bytes, length);
 
         unsigned lines = document_line_count(&config->documents[file]);
         check_one_line_changes(config, file, 1 + rng_below(&made.rng, lines), bytes, length);
-        assume(config_save(config, &error));
+        assume(save(old, config, &error));
+        config_free(old);
         assert_file(source.path[file], config->documents[file].text,
                     config->documents[file].length);
         assert_file(label_printf("%s.bak", source.path[file]).text, bytes, length);
@@ -110,17 +119,16 @@ static void test_a_key_changes_on_its_last_line(void **state)
     (void)state;
     struct config *config = config_from_texts((const char *[CONFIG_FILES]){
         "qos FALSE\r\n  qos\t\"FALSE\"  # why\r\nar_sl_mask 1\r\nqos_sl2vl# none\r\nlmc 0"});
-    set_key(config, "qos", "TRUE");
-    set_key(config, "qos_sl2vl", "1");
-    set_key(config, "max_op_vls", "3");
+    config_set_key(config, "qos", "TRUE");
+    config_set_key(config, "qos_sl2vl", "1");
+    config_set_key(config, "max_op_vls", "3");
     assert_string_equal(config->documents->text,
                         "qos FALSE\r\n  qos\t\"TRUE\"  # why\r\nar_sl_mask 1\r\n"
                         "qos_sl2vl 1# none\r\nlmc 0\r\nmax_op_vls 3\r\n");
-    assert_true(config->settings.qos && config_is_dirty(config));
-    set_key(config, "qos", NULL);
+    assert_true(config->settings.qos);
+    config_set_key(config, "qos", NULL);
     assert_lacks(config->documents->text, "E");
-    config_revert(config);
-    assert_false(config->settings.qos || config_is_dirty(config));
+    assert_false(config->settings.qos);
     config_free(config);
 }
 
@@ -153,9 +161,8 @@ static void test_saving_keeps_the_mode_and_the_link(void **state)
     struct label link = label_printf("%s/opensm.conf", folder);
     assume(!chmod(real, 0640) && !symlink(real, link.text));
     struct config *config = load(link.text);
-    set_key(config, "qos", "TRUE");
     struct error error;
-    assume(config_save(config, &error));
+    assume(save_key(config, "qos", "TRUE", &error));
     assert_file(real, "qos TRUE\n", 9);
     struct stat status;
     assume(!stat(real, &status));
@@ -170,17 +177,15 @@ static void test_a_file_changed_on_disk_is_not_overwritten(void **state)
     (void)state;
     const char *folder = rig_folder(), *path = rig_file(folder, "opensm.conf", "lmc 0\n");
     struct config *config = load(path);
-    set_key(config, "qos", "TRUE");
     rig_file(folder, "opensm.conf", "lmc 1\n");
     struct error error;
-    assert_false(config_save(config, &error));
+    assert_false(save_key(config, "qos", "TRUE", &error));
     assert_contains(error.text, "has changed on disk");
     assert_file(path, "lmc 1\n", 6);
-    assert_true(config->settings.qos);
-
-    assume(config_reload(config, &error));
-    assert_int_equal(config->settings.lmc, 1);
-    assert_false(config_is_dirty(config));
+    struct config *fresh = config_read_again(config, &error);
+    assume(fresh);
+    assert_int_equal(fresh->settings.lmc, 1);
+    config_free(fresh);
     config_free(config);
 }
 
@@ -189,10 +194,10 @@ static void test_an_oversized_file_is_refused_and_loses_nothing(void **state)
     (void)state;
     const char *path = rig_file(rig_folder(), "opensm.conf", "lmc 1\n");
     struct config *config = load(path);
-    set_key(config, "qos", "TRUE");
+    config_set_key(config, "qos", "TRUE");
     assume(!truncate(path, FILE_SIZE_LIMIT + 1));
     struct error error;
-    assert_false(config_reload(config, &error));
+    assert_null(config_read_again(config, &error));
     assert_contains(error.text, "16 MiB");
     assert_string_equal(config->documents->text, "lmc 1\nqos TRUE\n");
     assert_null(config_load(&(struct config_source){{path}}, &error));
@@ -212,8 +217,11 @@ static void test_files_are_found_as_opensm_finds_them(void **state)
     assume(config && config->settings.qos && config->partitions.present);
     assert_int_equal(policy_default_level(&config->policy)->sl, 3);
 
-    assume(!unlink(other) && config_reload(config, &error) && config->findings.count == 1);
-    assert_int_equal(config->findings.at->rule, RULE_MISSING_FILE);
+    assume(!unlink(other));
+    struct config *fresh = config_read_again(config, &error);
+    assume(fresh && fresh->findings.count == 1);
+    assert_int_equal(fresh->findings.at->rule, RULE_MISSING_FILE);
+    config_free(fresh);
     assert_null(config_load(&(struct config_source){{other}}, &error));
     assert_contains(error.text, "No such file");
     config_free(config);
@@ -238,18 +246,47 @@ static void test_a_change_is_merged_only_where_its_place_is_certain(void **state
          "z\np\nx\n1\nq\nx\n2\n"},
         {"a\nsl: 3\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
         {"a\nsl: 22\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
-        {"aa\nsl: 2\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", NULL},
-        {"a\n1\na\n1\n", "a\n1\n", "a\n2\n", NULL},
+        {"aa\nsl: 2\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", "aa\nsl: 1\nb\n"},
+        {"a\nours\ntheirs\nend\n", "a\nours\nend\n", "a\nend\n", "a\ntheirs\nend\n"},
+        {"a\ntheirs\nours\nend\n", "a\nours\nend\n", "a\nend\n", "a\ntheirs\nend\n"},
+        {"a\nours, changed\nend\n", "a\nours\nend\n", "a\nend\n", NULL},
+        {"z\na\nend\n", "a\nours\nend\n", "a\nend\n", "z\na\nend\n"},
+        {"z\na\nours\nend\n", "a\nend\n", "a\nours\nend\n", "z\na\nours\nend\n"},
+        {"s\n(\ny\n)\n(\nx\n)\ne\n", "s\n(\nx\n)\ne\n", "s\ne\n", "s\n(\ny\n)\ne\n"},
+        {"s\n(\nx\ny\n)\ne\n", "s\n(\nx\n)\ne\n", "s\ne\n", NULL},
+        {"1\nb\nnew\nc\n4\n", "1\nb\nc\n4\n", "a\nb\nc\nd\n", "a\nb\nnew\nc\nd\n"},
         {"p\nx\n1\nq\nx\n3\n", "p\nx\n1\nq\nx\n1\n", "p\nx\n1\nq\nx\n2\n", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        size_t length = 0;
-        char *merged = slice_merge(slice_of_text(cases[i].text), slice_of_text(cases[i].from),
-                                   slice_of_text(cases[i].to), &length);
-        assert_string_equal(merged ? merged : "none", cases[i].merged ? cases[i].merged : "none");
-        assert_int_equal(length, merged ? strlen(merged) : 0);
-        free(merged);
+        struct slice merged = {0};
+        bool clean = slice_merge(slice_of_text(cases[i].text), slice_of_text(cases[i].from),
+                                 slice_of_text(cases[i].to), &merged);
+        assert_string_equal(clean ? merged.at : "none", cases[i].merged ? cases[i].merged : "none");
+        free((char *)merged.at);
     }
+}
+
+static void test_keys_are_journalled_without_comments_or_secrets(void **state)
+{
+    (void)state;
+    const char *old = "# site\nm_key 0x11\nlmc 0\nqos FALSE # why\nsm_sl 1\n";
+    struct config *before = config_from_texts((const char *[CONFIG_FILES]){old});
+    struct config *after = config_from_texts((const char *[CONFIG_FILES]){
+        "# site\nm_key 0x22\nqos TRUE # why\nsm_sl 1\nmax_op_vls 3\n"});
+    struct slice from = config_changed_keys(after, before), to = config_changed_keys(before, after);
+    assert_string_equal(from.at, "\n\nqos TRUE\n\nmax_op_vls 3\n");
+    assert_string_equal(to.at, "\n\nlmc 0\nqos FALSE\n");
+    config_set_key(after, "max_op_vls", "4");
+    assert_false(config_merge_keys(after, from, to));
+    assert_true(after->settings.qos);
+    config_set_key(after, "max_op_vls", "3");
+    config_set_key(after, "m_key", "0x11");
+    assert_true(config_merge_keys(after, from, to));
+    assert_string_equal(after->documents->text, old);
+    free((char *)from.at);
+    free((char *)to.at);
+    config_free(before);
+    config_free(after);
 }
 
 int main(void)
@@ -262,6 +299,7 @@ int main(void)
         cmocka_unit_test(test_a_file_changed_on_disk_is_not_overwritten),
         cmocka_unit_test(test_an_oversized_file_is_refused_and_loses_nothing),
         cmocka_unit_test(test_a_change_is_merged_only_where_its_place_is_certain),
+        cmocka_unit_test(test_keys_are_journalled_without_comments_or_secrets),
         cmocka_unit_test(test_files_are_found_as_opensm_finds_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,18 +16,21 @@
         "," #vl "," #vl "," #vl "," #vl
 
 static struct fabric *fabric;
-static struct config *config;
+static struct workspace *workspace;
+static const struct config *config;
 
 static void begin(const char *opensm, const char *policy, const char *partitions)
 {
     fabric = small_fabric();
-    config = config_from_texts((const char *[]){opensm, policy, partitions});
+    workspace = workspace_new(config_from_texts((const char *[]){opensm, policy, partitions}));
+    workspace_attach(workspace, fabric);
+    config = workspace_edited(workspace);
 }
 
 static int end(void **state)
 {
     (void)state;
-    config_free(config);
+    workspace_free(workspace);
     fabric_free(fabric);
     return 0;
 }
@@ -79,17 +82,26 @@ static void stage_low(const char *target, const char *text)
     struct staging staging;
     struct error error;
     assume(vlarb_parse(text, &edit.vlarb, &error) &&
-           draft_stage(fabric, config, &ports, &edit, &staging, &error));
+           draft_stage(workspace, &ports, &edit, &staging, &error));
     vec_free(&ports);
 }
 
-static struct adoption adopt(void)
+static struct table_export save_with(struct table_export export)
 {
-    struct adoption adoption = {0};
     struct error error;
-    assume(config_adopt_tables(config, fabric, &adoption, &error));
+    struct config *edited = config_copy(config),
+                  *files = workspace_export(workspace, &export, &error);
+    assume(files);
+    workspace_mark_saved(workspace, edited, files, ALL_FILES);
+    config_free(edited);
+    config_free(files);
     assert_int_equal(findings_count(&config->findings, SEVERITY_ERROR), 0);
-    return adoption;
+    return export;
+}
+
+static struct table_export save(void)
+{
+    return save_with((struct table_export){0});
 }
 
 static void test_tables_are_folded_and_cut(void **state)
@@ -157,7 +169,7 @@ static void test_a_whole_type_gets_a_key(void **state)
     begin("qos FALSE # off\nqos_vlarb_low 0:1 # all\n", NULL, NULL);
     port_named("gpu02")->vls = 2;
     stage_low("ca", "0:4,3:8");
-    assert_true(adopt().qos_switched_on);
+    assert_true(save().qos_switched_on);
     assert_string_equal(config->documents->text,
                         "qos TRUE # off\nqos_vlarb_low 0:1 # all\nqos_ca_vlarb_low 0:4,3:8\n");
     assert_false(config->policy.present);
@@ -168,7 +180,7 @@ static void test_all_ports_get_the_plain_key(void **state)
     (void)state;
     begin("qos TRUE\nqos_vlarb_low 0:1 # all\n", NULL, NULL);
     stage_low("all", "1:8");
-    assert_int_equal(adopt().keys, 1);
+    assert_int_equal(save().keys, 1);
     assert_string_equal(config->documents->text, "qos TRUE\nqos_vlarb_low 1:8 # all\n");
 }
 
@@ -177,9 +189,9 @@ static void test_scopes_come_and_go_with_single_ports(void **state)
     (void)state;
     begin("qos TRUE\n", NULL, "lab=5, sl=3 : ALL=full;\n");
     stage_low("leaf-a/P3", "0:7");
-    adopt();
+    save();
     stage_low("leaf-a/P3", "0:9");
-    assert_int_equal(adopt().scopes, 1);
+    assert_int_equal(save().scopes, 1);
     assert_int_equal(config->policy.scopes.count, 1);
     assert_low("leaf-a/P3", "0:9");
     assert_int_equal(tables_of(port_named("leaf-a/P2")).written.origin[TABLE_LOW].file,
@@ -192,7 +204,7 @@ static void test_scopes_come_and_go_with_single_ports(void **state)
     subnet_free(subnet);
 
     stage_low("swe", "0:5");
-    adopt();
+    save();
     assert_int_equal(config->policy.scopes.count + config->policy.groups.count, 0);
     assert_low("leaf-a/P3", "0:5");
 }
@@ -202,10 +214,10 @@ static void test_a_saved_table_does_not_undo_a_later_edit(void **state)
     (void)state;
     begin("qos TRUE\n", NULL, NULL);
     stage_low("ca", "0:7");
-    adopt();
+    save();
     const char *edited = "qos TRUE\nqos_ca_vlarb_low 0:8\n";
-    config_set_text(config, CONFIG_OPENSM, edited, strlen(edited));
-    adopt();
+    workspace_set_text(workspace, CONFIG_OPENSM, (struct slice){edited, strlen(edited)});
+    save();
     assert_string_equal(config->documents->text, edited);
 }
 
@@ -218,7 +230,7 @@ static void test_no_files_are_made_from_the_live_tables(void **state)
         port->live.low =
             fabric_vlarb(fabric, &(struct vlarb){1, {{0, port->guid == 0xc00021 ? 9 : 3}}});
     }
-    adopt();
+    save();
     assert_string_equal(config->documents->text, "qos TRUE\nmax_op_vls 3\nqos_vlarb_low 0:3\n");
     assert_low("gpu02", "0:9");
 }
@@ -234,7 +246,7 @@ static void edit_at_random(struct rng *rng)
     edit.one_input = edit.kind == TABLE_SL2VL && random_chance(rng, 50);
     edit.input = rng_below(rng, 4);
     struct port_list ports = ports_named(RANDOM_OF(rng, targets));
-    draft_stage(fabric, config, &ports, &edit, &(struct staging){0}, &(struct error){""});
+    draft_stage(workspace, &ports, &edit, &(struct staging){0}, &(struct error){""});
     vec_free(&ports);
 }
 
@@ -277,7 +289,7 @@ static void test_random_edits_come_back_from_the_files(void **state)
         for (int round = 0; round < 6; round++) {
             edit_at_random(&made.rng);
             edit_at_random(&made.rng);
-            adopt();
+            save();
             check_every_port(original);
         }
         config_free(original);
@@ -298,11 +310,11 @@ static void make_draft_live(void)
             tables_set_row(port, &port->live, input, fabric_sl2vl(fabric, &row));
         }
         slots_copy(port, &port->live, &port->draft, &port->draft);
-        draft_revert(fabric, port);
     }
+    workspace_unstage(workspace, &fabric->ports, ALL_KINDS);
 }
 
-static void test_random_live_tables_are_adopted_when_asked(void **state)
+static void test_random_live_tables_are_saved_when_asked(void **state)
 {
     for (uint64_t seed = 1; seed <= 40; seed++) {
         if (seed > 1)
@@ -312,10 +324,8 @@ static void test_random_live_tables_are_adopted_when_asked(void **state)
         for (int i = 0; i < 4; i++)
             edit_at_random(&rng);
         make_draft_live();
-        adopt();
-        assert_false(config_is_dirty(config));
-        struct error error;
-        assume(config_adopt_tables(config, fabric, &(struct adoption){.takes_live = true}, &error));
+        assert_int_equal(save().keys + save().scopes, 0);
+        save_with((struct table_export){.takes_live = true});
         fabric_each_port (port, fabric) {
             struct file_tables now = tables_of(port);
             assert_ptr_equal(fabric_vlarb(fabric, &now.arbitration.low), port->live.low);
@@ -332,26 +342,27 @@ static void add_a_switch(void *pauses_left)
 {
     if (--*(int *)pauses_left)
         return;
-    struct node *node = fabric_add_node(fabric, 0xcc0000, NODE_SWITCH, 36, "late");
-    node_each_port (port, node)
-        port->draft.limit = 3;
+    fabric_add_node(fabric, 0xcc0000, NODE_SWITCH, 36, "late");
     fabric_index(fabric);
 }
 
 /* The sanitizers are the judge of the first try; the second must not be spoilt by it. */
-static void test_a_fabric_may_grow_in_any_pause_of_an_adoption(void **state)
+static void test_a_fabric_may_grow_in_any_pause_of_a_save(void **state)
 {
     for (int pauses_left = 0, pause = 1; pauses_left <= 0; pause++) {
         if (pause > 1)
             end(state);
         begin("qos TRUE\n", NULL, NULL);
-        draft_set_limit(fabric, port_named("gpu01"), 4);
+        struct port *port = port_named("gpu01");
+        assume(draft_stage(workspace, &(struct port_list){&port, 1},
+                           &(struct edit){TABLE_LIMIT, .limit = 4}, &(struct staging){0},
+                           &(struct error){""}));
         pauses_left = pause;
-        struct config *copy = config_copy(config);
-        struct adoption adoption = {.pause = {add_a_switch, &pauses_left}};
-        assume(config_adopt_tables(copy, fabric, &adoption, &(struct error){""}));
-        config_free(copy);
-        assert_int_equal(adopt().scopes, 1);
+        struct table_export export = {.pause = {add_a_switch, &pauses_left}};
+        struct config *files = workspace_export(workspace, &export, &(struct error){""});
+        assume(files);
+        config_free(files);
+        assert_int_equal(save().scopes, 1);
         assert_int_equal(tables_of(port_named("gpu01")).arbitration.limit, 4);
     }
 }
@@ -398,8 +409,8 @@ int main(void)
         cmocka_unit_test_teardown(test_a_saved_table_does_not_undo_a_later_edit, end),
         cmocka_unit_test_teardown(test_no_files_are_made_from_the_live_tables, end),
         cmocka_unit_test_teardown(test_random_edits_come_back_from_the_files, end),
-        cmocka_unit_test_teardown(test_random_live_tables_are_adopted_when_asked, end),
-        cmocka_unit_test_teardown(test_a_fabric_may_grow_in_any_pause_of_an_adoption, end),
+        cmocka_unit_test_teardown(test_random_live_tables_are_saved_when_asked, end),
+        cmocka_unit_test_teardown(test_a_fabric_may_grow_in_any_pause_of_a_save, end),
         cmocka_unit_test_teardown(test_a_walk_says_where_it_ends, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,7 +89,7 @@ static void a_damaged_line_is_never_believed(void **state)
 
 static void a_newer_or_a_foreign_file_is_refused_and_kept(void **state)
 {
-    static const char *const cases[][2] = {{"ibqos journal 2\n", "from a newer ibqos"},
+    static const char *const cases[][2] = {{"ibqos journal 3\n", "from a newer ibqos"},
                                            {"shopping\n", "not an ibqos journal"},
                                            {"shopping", "not an ibqos journal"}};
     struct push_rig *rig = *state;

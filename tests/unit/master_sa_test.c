@@ -142,7 +142,9 @@ static void an_applied_policy_answers_at_once_and_keeps_its_counts(void **state)
     assert_int_equal(sl_of(ask_path(rig, question)), 2);
     assert_true(subnet_rig_apply(rig, CONFIG_POLICY, "# moved\n" POLICY("5"), &error));
     assert_int_equal(sl_of(ask_path(rig, question)), 5);
-    assert_int_equal(master_rule_matches(master, master_config(master), STORAGE_RULE_LINE + 1), 2);
+    assert_int_equal(master_rule_matches(master, workspace_applied(rig->session->workspace),
+                                         STORAGE_RULE_LINE + 1),
+                     2);
     assert_false(subnet_rig_apply(rig, CONFIG_POLICY, POLICY("fast"), &error));
     assert_int_equal(sl_of(ask_path(rig, question)), 5);
 }

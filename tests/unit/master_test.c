@@ -336,7 +336,7 @@ static void partitions_are_enforced_and_keys_keep_their_slots(void **state)
 
 static unsigned default_sl(const struct subnet_rig *rig)
 {
-    return policy_default_level(&master_config(rig->session->master)->policy)->sl;
+    return policy_default_level(&workspace_applied(rig->session->workspace)->policy)->sl;
 }
 
 static void a_reload_takes_good_files_only_and_spares_pushes(void **state)

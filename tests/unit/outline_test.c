@@ -22,7 +22,7 @@ static void open_with(enum config_file file, const char *text)
 {
     close_session(NULL);
     session = rig_open((struct session_options){0});
-    config_set_text(session->config, file, text, text ? strlen(text) : 0);
+    rig_set_text(session, file, text);
 }
 
 static void expect_edit(enum config_file file, const char *before, const char *command,
@@ -85,7 +85,7 @@ static void retyping_an_item_changes_nothing(void **state)
             free(text);
         }
     }
-    assert_false(config_is_dirty(session->config));
+    assert_false(workspace_unsaved_files(session->workspace));
 }
 
 static void rules_are_added_moved_and_deleted(void **state)

@@ -162,13 +162,15 @@ static void test_solve_stages_and_predict_sees_the_draft(void **state)
     assert_int_equal(draft_count_ports(demo->fabric), 1);
 }
 
-static void test_read_only_stages_nothing(void **state)
+static void test_read_only_stages_what_ifs(void **state)
 {
     (void)state;
     struct session *demo = rig_open((struct session_options){.demo = "default", .read_only = true});
-    assert_contains(rig_run(demo, "solve 0=1 --target all").result.text, "read-only");
-    assert_contains(rig_run(demo, "preset equal-lanes all").result.text, "read-only");
-    assert_int_equal(draft_count_ports(demo->fabric), 0);
+    rig_ok(demo, "solve 0=1 --target ca");
+    assert_int_equal(draft_count_ports(demo->fabric), 32);
+    rig_ok(demo, "preset equal-lanes all");
+    assert_int_equal(draft_count_ports(demo->fabric), 80);
+    assert_int_equal(engine_counts(demo->engine).sets, 0);
     session_close(demo);
 }
 
@@ -234,7 +236,7 @@ int main(void)
         WITHOUT_FABRIC(test_predict_takes_what_solve_gives),
         WITHOUT_FABRIC(test_every_preset_passes_check),
         IN_DEMO(test_solve_stages_and_predict_sees_the_draft),
-        cmocka_unit_test(test_read_only_stages_nothing),
+        cmocka_unit_test(test_read_only_stages_what_ifs),
         IN_DEMO(test_presets_do_what_they_say),
         cmocka_unit_test(test_a_torus_takes_only_its_own_presets),
     };

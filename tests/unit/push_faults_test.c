@@ -107,7 +107,7 @@ static void stage_random_table(struct trial *trial, enum table_kind kind)
             *vec_add(&ports) = port;
     struct staging staging;
     struct error error;
-    draft_stage(session->fabric, session->config, &ports, &edit, &staging, &error);
+    draft_stage(session->workspace, &ports, &edit, &staging, &error);
     vec_free(&ports);
 }
 
@@ -176,7 +176,7 @@ static enum ending try_a_push(struct trial *trial)
         if (kinds >> kind & 1)
             stage_random_table(trial, kind);
     struct plan wanted = {0};
-    plan_add_draft(&wanted, session->fabric);
+    workspace_plan(session->workspace, &wanted);
 
     break_fabric(trial);
     struct push_request request = {.force = true, .progress = &trial->progress};

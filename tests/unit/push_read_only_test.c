@@ -36,6 +36,7 @@ static const char *const lines[] = {
     "apply --force",
     "undo",
     "undo --forget",
+    "rollback 1",
     "link h1 width 1x --disruptive",
     "save --force",
     "pin h1",

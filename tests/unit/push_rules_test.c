@@ -12,14 +12,9 @@ static int storage_sl(struct session *session)
     fail_msg("the demo has no storage flow");
 }
 
-static void set_text(struct session *session, enum config_file file, const char *text)
-{
-    config_set_text(session->config, file, text, strlen(text));
-}
-
 static void move_storage(struct session *session, unsigned sl)
 {
-    set_text(
+    rig_set_text(
         session, CONFIG_POLICY,
         label_printf("qos-ulps\ndefault : 0\nany, service-id 0x10603dc : %u\nend-qos-ulps\n", sl)
             .text);
@@ -116,7 +111,7 @@ static void an_undone_key_does_not_stay_with_the_master(void **state)
     rig_ok(session, "policy add ulp sdp : 1");
     rig_ok(session, "push");
     rig_ok(session, "undo");
-    assert_false(config_is_dirty(session->config));
+    assert_false(workspace_unsaved_files(session->workspace));
     rig_ok(session, "cable gpu01 pull");
     rig_sweep(session);
     rig_ok(session, "cable gpu01 plug");
@@ -195,8 +190,8 @@ static void an_undo_of_partitions_keeps_the_edits_made_since(void **state)
 {
     (void)state;
     struct session *session = rig_open_demo("default");
-    set_text(session, CONFIG_PARTITIONS,
-             "Default=0x7fff, ipoib : ALL=full;\nlab=0x42 : ALL=full;\n");
+    rig_set_text(session, CONFIG_PARTITIONS,
+                 "Default=0x7fff, ipoib : ALL=full;\nlab=0x42 : ALL=full;\n");
     rig_ok(session, "push");
     assert_true(has_pkey(session, "gpu01", 0x8042));
     move_storage(session, 3);
@@ -217,7 +212,7 @@ static void a_policy_that_the_master_refuses_rolls_the_tables_back(void **state)
     rig.sim = rig.session->sim;
     struct table_text before = push_rig_low(&rig, "gpu01");
     rig_ok(rig.session, "set gpu01 low 0:1,1:1,2:1,3:1");
-    set_text(rig.session, CONFIG_POLICY, "qos-ulps\nnonsense\n");
+    rig_set_text(rig.session, CONFIG_POLICY, "qos-ulps\nnonsense\n");
     push_rig_refused(&rig, "push", "no SM would take that file");
     push_rig_refused(&rig, "push --force", "rolled back");
     assert_low(&rig, "gpu01", before.text);

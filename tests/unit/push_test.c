@@ -45,7 +45,7 @@ static void a_push_costs_what_the_plan_says(void **state)
     struct plan_cost cost = {0};
     fabric_each_port (port, rig->session->fabric)
         if (!tables_are_empty(&port->draft))
-            plan_add_cost(&cost, port);
+            plan_add_cost(&cost, port, &port->draft);
     struct sim_counts before = sim_counts(rig->sim);
     rig_ok(rig->session, "push");
     assert_int_equal(cost.sets, 16 + 4 + 3 * 5);
@@ -195,7 +195,7 @@ static void a_port_out_of_reach_stays_owed(void **state)
     push_rig_push_low(rig, "ca", ONE);
     sim_set_silent(rig->sim, sim_port_named(rig->sim, "h2"), true);
     assert_contains(push_rig_refused(rig, "undo", "still owes old values to h2/P1").output,
-                    "restored   h1/P1");
+                    "restored   3 other ports");
     push_rig_restart(rig);
     assert_true(rig_logged(rig->session, "push 1 still owes old values to 1 port"));
     assert_contains(push_rig_refused(rig, "undo", "owes").output, "it is not in the fabric");

@@ -99,6 +99,9 @@ static void drift_is_found_until_its_fix_is_staged(void **state)
     rig_ok(session, "set leaf1/P9 low 0:64,1:128,2:64,3:64");
     finding =
         findings_expect(review_findings(session), "ports-differ", "The draft has low 0:64,1:128");
+    assert_null(finding->fix.description);
+    rig_ok(session, "revert");
+    finding = findings_expect(review_findings(session), "ports-differ", "The port has");
     assert_true(review_apply_fix(session, finding, NULL, &result));
     assert_int_equal(review_findings(session)->count, 0);
 }
@@ -146,7 +149,7 @@ static void a_torus_that_the_files_do_not_declare_keeps_its_lanes(void **state)
 {
     (void)state;
     struct session *session = rig_open_demo("torus");
-    config_set_text(session->config, CONFIG_OPENSM, NULL, 0);
+    rig_load_text(session, CONFIG_OPENSM, NULL);
     assert_int_equal(read_ports(session, NULL, READ_WHOLE, PRIORITY_OPERATOR, NULL), 0);
     rig_ok(session, "set swe low 0:64,2:64,3:64");
     assert_true(count_new_errors(session, "no-weight", "to VL1, which has no weight"));

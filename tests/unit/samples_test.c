@@ -58,7 +58,7 @@ static void expect_policy(struct record record)
     const struct file_change *policy = &record.files[CONFIG_POLICY];
     assert_true(policy->changed);
     assert_int_equal(policy->before.length, strlen(before));
-    assert_memory_equal(policy->before.bytes, before, strlen(before));
+    assert_memory_equal(policy->before.at, before, strlen(before));
     assert_int_equal(policy->after.length, strlen(before) + strlen("    ipoib : 1\n"));
     record_free(&record);
 }

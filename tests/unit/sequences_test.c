@@ -98,7 +98,7 @@ static void run_sequence(uint64_t seed)
     }
     expect(session, "save", &steps);
     expect(session, "diff", &steps);
-    if (digest_ports(session) != ports || mpi_sl(master_config(session->master)) != sl ||
+    if (digest_ports(session) != ports || mpi_sl(workspace_applied(session->workspace)) != sl ||
         mpi_sl(session->config) != sl)
         fail_msg("%s\nnot all is as it was", steps.text);
     session_close(session);

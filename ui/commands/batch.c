@@ -120,8 +120,9 @@ static void warn_of_masters_end(struct session *session)
     if (master_is_active(session->master) && !session_is_simulated(session))
         session_log(session, SEVERITY_WARNING,
                     "the master SM ends with the script, so the fabric has no SA now%s",
-                    config_is_dirty(session->config) ? ", and the edits to the files were not saved"
-                                                     : "");
+                    workspace_unsaved_files(session->workspace)
+                        ? ", and the edits to the files were not saved"
+                        : "");
 }
 
 static enum status run_batch(struct call *call)
@@ -132,12 +133,12 @@ static enum status run_batch(struct call *call)
     if (!script.in)
         return call_end(call, STATUS_USAGE, "%s: %m", path);
 
-    session_expect_edits(call->session);
     char *line = xcalloc(LINE_LIMIT, 1);
     front->out = fopencookie(&script.guard, "w", (cookie_io_functions_t){.write = write_guarded});
     front->caller = CALLER_BATCH;
     front->ask = NULL;
     enum status status = run_script(&script, line);
+    command_flush_edits(front);
     fclose(front->out);
     front->out = outer.out;
     free(line);

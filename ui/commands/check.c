@@ -1,7 +1,8 @@
 /* `check`: the findings as text or JSON, and their fixes. */
 #include "sm/read.h"
 #include "sm/review.h"
-#include "ui/command.h"
+#include "sm/session/files.h"
+#include "ui/pushing.h"
 
 enum {
     PORTS_NAMED = 10 /* in JSON, for each finding */
@@ -67,20 +68,24 @@ static bool fix_files(struct call *call, struct findings *mended)
 {
     struct session *session = call->session;
     struct config *copy = config_copy(session->config);
+    struct save_report report = {0};
+    struct push_request request;
     check_fix_files(copy, writable_files(session), session->fabric, session->options.low_turn,
                     mended);
-    for (enum config_file file = 0; mended->count && file < CONFIG_FILES; file++) {
-        const struct document *document = &copy->documents[file];
-        if (!document_is_dirty(document))
-            continue;
-        /* Nobody pushes a shell command's draft, which would only hide how the ports now differ. */
-        if (call->front->caller == CALLER_SHELL)
-            config_set_text(session->config, file, document->text, document->length);
-        else
-            review_set_text(session, file, document->text, document->length);
+    bool saved = !mended->count ||
+                 (pushing_request(call, &request) && session_may_save(session, &call->result));
+    if (saved && mended->count) {
+        for (enum config_file file = 0; file < CONFIG_FILES; file++)
+            workspace_set_text(session->workspace, file, config_text(copy, file));
+        saved = session_save(session, &(struct save_options){.text_only = true}, &request, &report);
+        call->result = report.error;
     }
+    /* Nobody pushes a shell command's draft, which would only hide how the ports now differ. */
+    if (call->front->caller == CALLER_SHELL && session->fabric)
+        workspace_unstage(session->workspace, &session->fabric->ports, ALL_KINDS);
+    save_report_free(&report);
     config_free(copy);
-    return !mended->count || config_save(session->config, &call->result);
+    return saved;
 }
 
 static void tell_of_unnamed_files(struct call *call, const struct findings *findings)
@@ -188,6 +193,7 @@ static enum status run_check(struct call *call)
 
 static const struct flag check_flags[] = {
     {"live", NULL, "check the ports too, and the files against what each port can do"},
+    {"force", NULL, "with --fix: replace a file that is read-only"},
     {"fix", NULL, "apply the fixes to the files and save them, keeping each old one as NAME.bak"},
     {0},
 };

@@ -4,7 +4,6 @@
 #include "qos/draft.h"
 #include "sm/push.h"
 #include "sm/read.h"
-#include "sm/review.h"
 
 static bool parse_value(const char *text, struct edit *edit, struct error *error)
 {
@@ -47,7 +46,7 @@ static void read_unedited_again(struct call *call, const struct port_list *ports
 {
     struct port_list same = {0};
     vec_each (port, ports)
-        if (port_has_table(*port, kind) && !(slots_kinds(*port, &(*port)->draft) >> kind & 1))
+        if (port_has_table(*port, kind) && !(slots_kinds(&(*port)->draft) >> kind & 1))
             *vec_add(&same) = *port;
     read_ports(call->session, &same, read_flags[kind], PRIORITY_OPERATOR, &call->front->progress);
     vec_free(&same);
@@ -61,12 +60,12 @@ static bool stage(struct call *call, const struct port_list *ports, const struct
     read_ports(session, ports, read_flags[edit->kind] | READ_MISSING, PRIORITY_OPERATOR,
                &call->front->progress);
     push_sample_routing(session);
-    if (!draft_stage(session->fabric, session->config, ports, edit, staging, &call->result))
+    if (!draft_stage(session->workspace, ports, edit, staging, &call->result))
         return false;
     if (!staging->same)
         return true;
     read_unedited_again(call, ports, edit->kind);
-    return draft_stage(session->fabric, session->config, ports, edit, staging, &call->result);
+    return draft_stage(session->workspace, ports, edit, staging, &call->result);
 }
 
 static enum status run_set(struct call *call)
@@ -82,8 +81,7 @@ static enum status run_set(struct call *call)
     vec_free(&ports);
     if (!staged)
         return STATUS_FAILED;
-    if (staging.same)
-        review_follow_draft(session);
+
     if (staging.overridden)
         session_log(session, SEVERITY_WARNING,
                     "the routing relies on this SL2VL: pushing it can deadlock the whole fabric");
@@ -97,16 +95,16 @@ static enum status run_set(struct call *call)
                     staging_text(&staging).text);
 }
 
-static size_t revert_ports(struct fabric *fabric, const struct port_list *ports, bool unreachable)
+static size_t revert_ports(struct workspace *workspace, const struct port_list *ports,
+                           bool unreachable)
 {
-    size_t count = 0;
-    vec_each (each, ports) {
-        struct port *port = *each;
-        if (unreachable && port->node->present && !port->node->stale && port_agent(port)->route)
-            continue;
-        count += !tables_are_empty(&port->draft);
-        draft_revert(fabric, port);
-    }
+    struct port_list chosen = {0};
+    vec_each (port, ports)
+        if (!unreachable || !(*port)->node->present || (*port)->node->stale ||
+            !port_agent(*port)->route)
+            *vec_add(&chosen) = *port;
+    size_t count = workspace_unstage(workspace, &chosen, ALL_KINDS);
+    vec_free(&chosen);
     return count;
 }
 
@@ -117,13 +115,14 @@ static enum status run_revert(struct call *call)
     bool unreachable = call_flag(call, "unreachable");
     if (call->argc && !call_target(call, call->argv[0], &ports))
         return STATUS_USAGE;
-    size_t count =
-        revert_ports(session->fabric, call->argc ? &ports : &session->fabric->ports, unreachable);
+    unsigned unsaved = workspace_unsaved_files(session->workspace);
+    size_t count = revert_ports(session->workspace, call->argc ? &ports : &session->fabric->ports,
+                                unreachable);
     vec_free(&ports);
-    bool files = !call->argc && !unreachable && pusher_revert_files(session->pusher);
-    review_follow_draft(session);
-    if (!count && !files && pusher_summary(session->pusher).rules_edited &&
-        !config_is_dirty(session->config))
+    bool files = !call->argc && !unreachable &&
+                 (workspace_revert_files(session->workspace) ||
+                  unsaved != workspace_unsaved_files(session->workspace));
+    if (!count && !files && pusher_summary(session->pusher).rules_edited && !unsaved)
         return call_end(call, STATUS_OK,
                         "no edits to drop: it is the files on disk that are not in force yet");
     if (!count)

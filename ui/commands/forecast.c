@@ -133,8 +133,7 @@ bool call_flag_mtu(struct call *call, unsigned *mtu)
 
 bool call_target_to_stage(struct call *call, const char *text, struct port_list *ports)
 {
-    if (call->session->options.read_only)
-        return fail(&call->result, "read-only: tables cannot be staged");
+
     if (!call_attach(call) || !call_target(call, text, ports))
         return false;
     read_ports(call->session, ports, READ_OVERVIEW | READ_MISSING, PRIORITY_OPERATOR,

@@ -98,9 +98,14 @@ static enum status answer(struct call *call, const struct fabric *fabric,
     int sl = engine_picks && walk ? ask_sa(session, request) : -1;
 
     struct subnet *subnet = subnet_new(session->config, fabric, NULL);
-    struct path_report report = {
-        session->config,           subnet, *request, path_match(subnet, request, walk), walk,
-        session->options.low_turn, sl};
+    struct path_report report = {session->config,
+                                 subnet,
+                                 *request,
+                                 path_match(subnet, request, walk),
+                                 walk,
+                                 session->options.low_turn,
+                                 sl,
+                                 workspace_unsaved_files(session->workspace)};
     enum path_refusal refusal = report.answer.refusal;
     bool has_sl = refusal == PATH_GRANTED || refusal == PATH_NO_ROUTE ||
                   (refusal == PATH_SL_DROPPED && walk && walk->dropped_sls >> report.answer.sl & 1);

@@ -130,7 +130,7 @@ static note_list notes_of(const struct path_report *report)
     if (config->partitions.failed_open)
         *vec_add(&notes) = label_printf("OpenSM drops partitions.conf, so every port is a full "
                                         "member of the default partition");
-    if (config_is_dirty(config))
+    if (report->unsaved)
         *vec_add(&notes) = label_printf("this is by the files as edited, not as saved");
     if (!report->walk)
         *vec_add(&notes) = label_printf("from the files alone: no hops, no VL15 check, and no "

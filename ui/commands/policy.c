@@ -8,6 +8,10 @@
     "use policy [list [KIND]], policy add KIND TEXT, policy set KIND WHICH TEXT, "                 \
     "policy delete KIND WHICH or policy move KIND WHICH PLACE"
 
+enum {
+    QUEUED_FROM_BYTES = 4096 /* a shorter file is parsed after each addition */
+};
+
 static bool parse_kind(const char *text, enum item_kind *kind, struct error *error)
 {
     for (*kind = 0; *kind < ITEM_KINDS; ++*kind)
@@ -96,8 +100,8 @@ static void attach_to_stage(struct call *call, enum item_kind kind)
     struct session *session = call->session;
     struct error ignored;
     bool may_stage = kind == ITEM_KEY || kind == ITEM_SCOPE || session->config->policy.scopes.count;
-    if (may_stage && call->front->caller != CALLER_CONSOLE && session_attach(session, &ignored) &&
-        session->engine)
+    if (may_stage && call->front->caller != CALLER_CONSOLE && !call->front->queued.count &&
+        session_attach(session, &ignored) && session->engine)
         push_sample_routing(session);
 }
 
@@ -108,6 +112,33 @@ static enum status finish(struct call *call, bool planned, struct outline_edit *
     bool made = planned && outline_commit(call->session, edit, &call->result);
     edits_free(&edit->edits);
     return made ? STATUS_OK : STATUS_USAGE;
+}
+
+void command_flush_edits(struct front_end *front)
+{
+    if (front->queued.count)
+        workspace_edit(front->session->workspace, front->queued.at->file, &front->queued);
+    edits_free(&front->queued);
+}
+
+static bool queue_addition(struct call *call, enum item_kind kind)
+{
+    const struct config *config = call->session->config;
+    enum config_file file = item_kind_file(kind);
+    if (call->front->caller != CALLER_BATCH || strcmp(call->argv[0], "add") != 0 ||
+        config->documents[file].length < QUEUED_FROM_BYTES)
+        return false;
+    char *text = call_join_arguments(call, 2);
+    struct outline_edit edit = {0};
+    bool queued = outline_add_alone(config, kind, text, &edit);
+    if (queued) {
+        attach_to_stage(call, kind);
+        edits_extend(&call->front->queued, &edit.edits);
+        error_set(&call->result, "%s edited", config_file_name(file));
+    }
+    edits_free(&edit.edits);
+    free(text);
+    return queued;
 }
 
 static enum status run_policy(struct call *call)
@@ -122,6 +153,9 @@ static enum status run_policy(struct call *call)
         return STATUS_USAGE;
     if (lists)
         return list_items(call, kind, kind);
+    if (queue_addition(call, kind))
+        return STATUS_OK;
+    command_flush_edits(call->front);
     struct outline_edit edit = {0};
     return finish(call, plan_edit(call, kind, &edit), &edit);
 }

@@ -58,36 +58,33 @@ static bool suits_routing(const struct session *session, const struct config *pr
     return true;
 }
 
-static bool stage_port(struct fabric *fabric, struct port *port, const struct file_tables *tables)
+struct preset_staging {
+    struct fabric *fabric;
+    struct subnet *subnet;
+    size_t staged, folded;
+};
+
+static void give_preset(void *context, const struct port *port, struct port_tables *tables)
 {
-    const bool *programs = tables->programs;
-    if (programs[TABLE_LOW])
-        draft_set_vlarb(fabric, port, TABLE_LOW, &tables->arbitration.low);
-    if (programs[TABLE_HIGH])
-        draft_set_vlarb(fabric, port, TABLE_HIGH, &tables->arbitration.high);
-    if (programs[TABLE_LIMIT])
-        draft_set_limit(fabric, port, tables->arbitration.limit);
-    if (programs[TABLE_SL2VL])
-        draft_set_row(fabric, port, EVERY_INPUT, &tables->row);
-    return programs[TABLE_LOW] || programs[TABLE_SL2VL];
+    struct preset_staging *staging = context;
+    struct file_tables given;
+    subnet_port_tables(staging->subnet, port, &given);
+    subnet_port_slots(staging->subnet, staging->fabric, port, tables);
+    if (!tables->low && !tables->every_row)
+        return;
+    staging->staged++;
+    staging->folded += !given.torus_translated &&
+                       arbitration_weighted_vls(&given.written.arbitration) >> port->vls;
 }
 
 static enum status stage_ports(struct call *call, const struct config *preset,
                                const struct port_list *ports)
 {
     struct fabric *fabric = call->session->fabric;
-    struct subnet *subnet = subnet_new(preset, fabric, NULL);
-    size_t staged = 0, folded = 0;
-    for (size_t i = 0; i < ports->count; i++) {
-        struct file_tables tables;
-        subnet_port_tables(subnet, ports->at[i], &tables);
-        if (!stage_port(fabric, ports->at[i], &tables))
-            continue;
-        staged++;
-        folded += !tables.torus_translated &&
-                  arbitration_weighted_vls(&tables.written.arbitration) >> ports->at[i]->vls;
-    }
-    subnet_free(subnet);
+    struct preset_staging staging = {fabric, subnet_new(preset, fabric, NULL)};
+    workspace_stage(call->session->workspace, ports, give_preset, &staging);
+    subnet_free(staging.subnet);
+    size_t staged = staging.staged, folded = staging.folded;
     if (!staged)
         return call_end(call, STATUS_USAGE, "none of these ports has QoS tables");
     if (call->json)

@@ -2,12 +2,17 @@
 #include "ui/pushing.h"
 
 #include "qos/check.h"
+#include "sm/session/files.h"
 
 #include <limits.h>
 #include <time.h>
 
 #define LONGEST_CONFIRM_SECONDS 86400.0
 #define CONFIRM_POLL_SECONDS 0.1
+
+enum {
+    PORTS_NAMED = 10 /* of a failure, without --json */
+};
 
 static bool ask(void *call, const char *question)
 {
@@ -65,24 +70,30 @@ static void print_json_report(struct call *call, bool succeeded, const struct pu
                                     result.text, "ports", ports, "errors", errors));
 }
 
+/* The ports that have a problem of their own are named, and the rest counted. */
 static void print_failure(struct call *call, const struct push_report *report)
 {
-    size_t untouched = 0;
+    size_t others[FATES] = {0}, named = 0;
     if (report->errors.count > 1 && !report->ports.count)
         vec_each (error, &report->errors)
             fprintf(call->out, "%s: %s [%s]\n", check_place(call->session->config, error).text,
                     error->message, rule_table[error->rule].id);
+    if (report->counts[FATE_UNTOUCHED] == report->ports.count)
+        return;
     vec_each (outcome, &report->ports) {
-        if (outcome->fate == FATE_UNTOUCHED && !outcome->problem)
-            untouched++;
-        else
+        bool matters =
+            outcome->problem || outcome->fate == FATE_OWED || outcome->fate == FATE_UNREACHED;
+        if (matters && named++ < (outcome->fate == FATE_RESTORED ? 1 : PORTS_NAMED))
             fprintf(call->out, "%-9s  %s%s%s\n", port_fate_name(outcome->fate),
                     port_outcome_name(outcome).text, outcome->problem ? ": " : "",
                     outcome->problem ? outcome->problem : "");
+        else
+            others[outcome->fate]++;
     }
-    if (untouched && untouched < report->ports.count)
-        fprintf(call->out, "%-9s  %s\n", port_fate_name(FATE_UNTOUCHED),
-                text_count(untouched, "other port").text);
+    for (enum port_fate fate = 0; fate < FATES; fate++)
+        if (others[fate])
+            fprintf(call->out, "%-9s  %s\n", port_fate_name(fate),
+                    text_count(others[fate], named ? "other port" : "port").text);
 }
 
 enum status pushing_end(struct call *call, bool succeeded, struct push_report *report)
@@ -128,21 +139,37 @@ static enum status run_confirm(struct call *call)
     return pushing_end(call, push_confirm(call->session->pusher, &report), &report);
 }
 
+/* `id` is 0 if none is given. */
+static bool read_undo_call(struct call *call, struct push_request *request, uint64_t *id)
+{
+    *id = 0;
+    return pushing_request(call, request) &&
+           (!call->argc ||
+            (text_to_uint(call->argv[0], INT_MAX, "the push's number", id, &call->result) &&
+             (*id || fail(&call->result, "pushes are numbered from 1"))));
+}
+
 static enum status run_undo(struct call *call)
 {
     struct push_request request;
     struct push_report report = {0};
-    uint64_t id = 0;
-    if (!pushing_request(call, &request) ||
-        (call->argc &&
-         !text_to_uint(call->argv[0], INT_MAX, "the push's number", &id, &call->result)))
+    uint64_t id;
+    if (!read_undo_call(call, &request, &id))
         return STATUS_USAGE;
-    if (call->argc && !id)
-        return call_end(call, STATUS_USAGE, "pushes are numbered from 1");
     struct pusher *pusher = call->session->pusher;
     bool done = call_flag(call, "forget") ? push_forget(pusher, id, &report)
                                           : push_undo(pusher, id, &request, &report);
     return pushing_end(call, done, &report);
+}
+
+static enum status run_rollback(struct call *call)
+{
+    struct push_request request;
+    struct push_report report = {0};
+    uint64_t id;
+    if (!read_undo_call(call, &request, &id))
+        return STATUS_USAGE;
+    return pushing_end(call, push_rollback(call->session->pusher, id, &request, &report), &report);
 }
 
 /* A program that ends takes its unconfirmed push back, so `ibqos apply --confirm` stays. */
@@ -166,9 +193,8 @@ static bool await_confirmation(struct call *call, struct push_report *report)
 }
 
 /* A job that runs unattended must not pass because its file is missing or misread. */
-static bool check_has_settings(struct call *call)
+static bool check_has_settings(struct call *call, const struct config *config)
 {
-    const struct config *config = call->session->config;
     return config->settings.qos || config->documents[CONFIG_OPENSM].text ||
            fail(&call->result, "there is no %s: name one with -F, or give -Q for OpenSM's defaults",
                 config_path(config, CONFIG_OPENSM));
@@ -193,7 +219,7 @@ static enum status run_apply(struct call *call)
     struct port_list ports = {0};
     if (!call_files_are_current(call))
         return STATUS_FAILED;
-    if (!pushing_request(call, &request) || !check_has_settings(call) ||
+    if (!pushing_request(call, &request) || !check_has_settings(call, call->session->config) ||
         (call->argc && !call_target(call, call->argv[0], &ports)))
         return STATUS_USAGE;
     bool applied;
@@ -236,7 +262,7 @@ static struct label inputs_text(const json_t *inputs)
     return text;
 }
 
-static void print_differences(struct call *call, const struct change_groups *groups,
+static void print_differences(struct call *call, bool qos, const struct change_groups *groups,
                               const struct port_list *unread)
 {
     enum {
@@ -261,23 +287,23 @@ static void print_differences(struct call *call, const struct change_groups *gro
         json_decref(inputs);
     }
     if (call->json)
-        call_print_json(call,
-                        json_pack("{sb sO so sI}", "qos", call->session->config->settings.qos,
-                                  "differences", differences, "unread", json_ports(unread),
-                                  "unanswered_links", (json_int_t)call->session->unanswered_links));
+        call_print_json(call, json_pack("{sb sO so sI}", "qos", qos, "differences", differences,
+                                        "unread", json_ports(unread), "unanswered_links",
+                                        (json_int_t)call->session->unanswered_links));
     else if (unread->count)
         fprintf(call->out, "not read: %s\n", ports_text(unread, COLUMNS).text);
     json_decref(differences);
 }
 
-static bool judge_differences(struct call *call, size_t differing, size_t unread)
+static bool judge_differences(struct call *call, const struct config *files, size_t differing,
+                              size_t unread)
 {
     struct error *result = &call->result;
     if (differing)
         error_set(result, "%s off the files", text_count(differing, "port").text);
     else
         error_set(result, "the ports%s match the files", unread ? " that were read" : "");
-    if (push_table_error(call->session->config))
+    if (push_table_error(files))
         error_set(result, "%s, as OpenSM reads them: check lists their errors", result->text);
     if (unread)
         error_set(result, "%s; %s not read", result->text, text_count(unread, "port").text);
@@ -285,27 +311,41 @@ static bool judge_differences(struct call *call, size_t differing, size_t unread
     return whole && !differing && !unread;
 }
 
-static enum status run_diff(struct call *call)
+static enum status compare(struct call *call, const struct config *files)
 {
     struct port_list ports = {0}, unread = {0};
     struct change_groups groups = {0};
-    if (!call_files_are_current(call))
-        return STATUS_FAILED;
-    if (!check_has_settings(call) || (call->argc && !call_target(call, call->argv[0], &ports)))
+    if (!check_has_settings(call, files) ||
+        (call->argc && !call_target(call, call->argv[0], &ports)))
         return STATUS_USAGE;
-    bool qos = call->session->config->settings.qos;
+    bool qos = files->settings.qos;
     size_t differing = 0;
     if (qos)
-        differing = push_compare_files(call->session->pusher, call->argc ? &ports : NULL,
+        differing = push_compare_files(call->session, files, call->argc ? &ports : NULL,
                                        &call->front->progress, &groups, &unread);
-    print_differences(call, &groups, &unread);
-
-    bool clean = qos ? judge_differences(call, differing, unread.count)
-                     : explain_qos_off(call->session->config, "nothing to compare", &call->result);
+    print_differences(call, qos, &groups, &unread);
+    bool clean = qos ? judge_differences(call, files, differing, unread.count)
+                     : explain_qos_off(files, "nothing to compare", &call->result);
     change_groups_free(&groups);
     vec_free(&unread);
     vec_free(&ports);
     return clean ? STATUS_OK : STATUS_FAILED;
+}
+
+static enum status run_diff(struct call *call)
+{
+    struct error change;
+    bool current = session_files_are_current(call->session, &change);
+    struct config *disk = session_read_files(call->session, &call->result);
+    enum status status = disk ? compare(call, disk) : STATUS_FAILED;
+    config_free(disk);
+    if (!current)
+        return call_end(call, status ? status : STATUS_FAILED, "%s; %s", call->result.text,
+                        change.text);
+    if (workspace_unsaved_files(call->session->workspace))
+        error_set(&call->result, "%s; the unsaved edits to the files do not count",
+                  call->result.text);
+    return status;
 }
 
 struct label pushing_time_text(double seconds)
@@ -317,12 +357,20 @@ struct label pushing_time_text(double seconds)
     return text;
 }
 
-static json_t *json_entry(const struct push_entry *entry)
+static json_t *json_entry(const struct push_entry *entry, struct push_remains remains)
 {
-    return json_pack("{sI sf ss ss ss sI sI}", "push", (json_int_t)entry->id, "time", entry->time,
-                     "user", entry->user.text, "state", push_state_name(entry->state), "change",
-                     entry->text.text, "ports", (json_int_t)entry->ports, "owed",
-                     (json_int_t)entry->owed);
+    return json_pack("{sI sf ss ss ss sI sI sI sb}", "push", (json_int_t)entry->id, "time",
+                     entry->time, "user", entry->user.text, "state", push_state_name(entry->state),
+                     "change", entry->text.text, "ports", (json_int_t)entry->ports, "owed",
+                     (json_int_t)entry->owed, "lost", (json_int_t)remains.lost, "lines_lost",
+                     remains.lines_lost);
+}
+
+static struct label remains_text(struct push_remains remains)
+{
+    return label_printf("%s%s%s", remains.lost ? "; lost on " : "",
+                        remains.lost ? text_count(remains.lost, "port").text : "",
+                        remains.lines_lost ? "; its lines are gone from the files" : "");
 }
 
 static enum status run_history(struct call *call)
@@ -333,15 +381,17 @@ static enum status run_history(struct call *call)
                         "a recording has no journal; compare and results show its pushes");
     if (!pusher_refresh(pusher, &call->result))
         return STATUS_FAILED;
+    struct push_remains *remains = pusher_read_remains(pusher, &call->front->progress);
     json_t *pushes = json_array();
     const struct push_entry *entry;
     for (size_t i = 0; (entry = pusher_history(pusher, i)); i++) {
-        json_array_append_new(pushes, json_entry(entry));
+        json_array_append_new(pushes, json_entry(entry, remains[i]));
         if (!call->json)
-            fprintf(call->out, "%4u  %s  %-10s %-11s  %s\n", entry->id,
+            fprintf(call->out, "%4u  %s  %-10s %-11s  %s%s\n", entry->id,
                     pushing_time_text(entry->time).text, entry->user.text,
-                    push_state_name(entry->state), entry->text.text);
+                    push_state_name(entry->state), entry->text.text, remains_text(remains[i]).text);
     }
+    free(remains);
     if (call->json)
         call_print_json(call, json_pack("{sO}", "pushes", pushes));
     json_decref(pushes);
@@ -359,9 +409,15 @@ static const struct flag push_flags[] = {
 };
 
 static const struct flag undo_flags[] = {
-    {"overwrite", NULL, "replace values that have changed since"},
+    {"overwrite", NULL, "replace tables that have changed since"},
     {"disruptive", NULL, "bounce links without asking"},
     {"forget", NULL, "write nothing, and take the push out of undo's way"},
+    {NULL},
+};
+
+static const struct flag rollback_flags[] = {
+    {"overwrite", NULL, "replace tables that have changed since"},
+    {"disruptive", NULL, "bounce links without asking"},
     {NULL},
 };
 
@@ -376,6 +432,8 @@ const struct command push_commands[] = {
     {"confirm", "", "keep a push that was made with --confirm", 0, 0, WRITES, NULL, run_confirm},
     {"undo", "[NUMBER]", "take back the last push, or the one of that number", 0, 1, WRITES,
      undo_flags, run_undo},
+    {"rollback", "NUMBER", "return the ports and the files to before that push, saves included", 1,
+     1, WRITES, rollback_flags, run_rollback},
     {"flip", "", "go back and forth between the last two settings", 0, 0, WRITES, NULL, run_flip},
     {"repush", "", "push again to the ports that have lost what was pushed", 0, 0,
      WRITES | COMMAND_PROMPT_ONLY, push_flags, run_repush},

@@ -70,8 +70,8 @@ static enum status solve_for_ports(struct call *call, const struct wanted_shares
     struct solution worst;
     size_t staged = 0;
     if (call_target_to_stage(call, call_flag(call, "target"), &ports))
-        staged = solve_stage(call->session->fabric, &ports, wanted, call->session->options.low_turn,
-                             &worst, &call->result);
+        staged = solve_stage(call->session->workspace, &ports, wanted,
+                             call->session->options.low_turn, &worst, &call->result);
     if (staged) {
         if (call->front->caller != CALLER_CONSOLE) /* there the Port view shows the draft */
             print_solution(call, wanted, &worst, staged);

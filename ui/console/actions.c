@@ -146,7 +146,8 @@ static void quit(struct console *console, void *state)
     add_sentence(&losses, summary.rules_edited,
                  "The edits to the policy or the partitions are not pushed.");
     add_sentence(&losses,
-                 !summary.rules_edited && has_real_files && config_is_dirty(session->config),
+                 !summary.rules_edited && has_real_files &&
+                     workspace_unsaved_files(session->workspace),
                  "The files have edits that are not saved, and will be lost.");
     add_sentence(&losses, summary.confirm_in >= 0,
                  "The last push is not confirmed, and will be taken back.");

@@ -185,7 +185,7 @@ static void add_consoles_own(const struct console *console, struct pieces *piece
 
 static bool has_unsaved(const struct session *session)
 {
-    return config_is_dirty(session->config) ||
+    return workspace_unsaved_files(session->workspace) ||
            (session->pusher && pusher_summary(session->pusher).unsaved);
 }
 

@@ -3,6 +3,7 @@
 #include "qos/target.h"
 #include "sm/monitor/tuning.h"
 #include "sm/read.h"
+#include "sm/session/files.h"
 #include "ui/commands/monitoring.h"
 #include "ui/counters.h"
 
@@ -104,7 +105,7 @@ static void refresh(struct export *export)
     if (again && !session->live && !session->master && !session_rediscover(session, &error))
         session_log(session, SEVERITY_WARNING, "%s", error.text);
     if (again && export->call->front->caller == CALLER_SHELL)
-        pusher_follow_files(session->pusher);
+        session_follow_files(session);
     if (again)
         update_ports(export);
     read_ports(session, &export->ports, READ_OVERVIEW | (session->live ? READ_MISSING : 0),
@@ -118,6 +119,7 @@ static void fill_report(struct export *export)
 {
     struct session *session = export->call->session;
     export->report.ports.count = 0;
+    workspace_detect_routing(session->workspace);
     vec_each (tally, &export->tallies.current) {
         struct port_report *port = vec_add(&export->report.ports);
         struct tuning tuning = tuning_of((*tally)->port);
@@ -168,6 +170,8 @@ static enum status keep_exporting(struct export *export)
         unanswered = take_reading(export);
         if (!deliver(export))
             return STATUS_FAILED;
+        if (monitor_recording_failed(call->session->monitor))
+            return call_end(call, STATUS_FAILED, "the recording is incomplete");
         if (engine_port_is_gone(call->session->engine))
             return call_end(call, STATUS_FAILED, "%s is gone", call->session->transport->name);
     }

@@ -1,5 +1,5 @@
 /* Trying an edit on a copy of the files, and making it. */
-#include "sm/review.h"
+
 #include "ui/outline.h"
 
 /* A rule may be typed before its level or its group, so these wait as findings. */
@@ -59,9 +59,29 @@ struct config *outline_try(const struct config *config, const struct outline_edi
     return NULL;
 }
 
+bool outline_add_alone(const struct config *config, enum item_kind kind, const char *text,
+                       struct outline_edit *edit)
+{
+    struct config *empty = config_from_texts((const char *[CONFIG_FILES]){NULL}), *trial = NULL;
+    struct outline_edit alone = {0};
+    struct error error;
+    if (kind != ITEM_KEY && outline_count(config, kind) &&
+        outline_add(empty, kind, text, &alone, &error))
+        trial = outline_try(empty, &alone, &error);
+    bool sound = trial != NULL;
+    for (size_t i = 0; sound && i < trial->findings.count; i++)
+        sound = trial->findings.at[i].severity == SEVERITY_ERROR &&
+                !is_misreading(&trial->findings.at[i]);
+    edits_free(&alone.edits);
+    config_free(trial);
+    config_free(empty);
+    return sound && outline_add(config, kind, text, edit, &error);
+}
+
 bool outline_commit(struct session *session, const struct outline_edit *edit, struct error *result)
 {
     if (!edit->edits.count) {
+        workspace_edit(session->workspace, item_kind_file(edit->kind), &edit->edits);
         error_set(result, "nothing changed");
         return true;
     }
@@ -69,7 +89,8 @@ bool outline_commit(struct session *session, const struct outline_edit *edit, st
     if (!trial)
         return false;
     const struct finding *finding = brought_in(session->config, trial);
-    struct restaged counts = review_edit(session, &edit->edits);
+    struct restaged counts =
+        workspace_edit(session->workspace, item_kind_file(edit->kind), &edit->edits);
     error_set(result, "%s edited%s", config_file_name(item_kind_file(edit->kind)),
               restaged_text(counts).text);
     if (finding)

@@ -223,7 +223,7 @@ bool outline_set_key(const struct config *config, const char *key, const char *v
     begin(config, ITEM_KEY, 0, edit);
     if (!isalpha((unsigned char)*key) || key[strspn(key, KEY_LETTERS)])
         return fail(error, "\"%s\" is no key of opensm.conf", key);
-    if (strstr(key, "_key"))
+    if (settings_key_is_secret((struct slice){key, strlen(key)}))
         return fail(error, "%s is a secret, which ibqos neither shows nor sets", key);
     if (!check_one_line(value, error))
         return false;

@@ -1,8 +1,8 @@
 #include "ui/views/changes.h"
 
-#include "qos/draft.h"
+#include "sm/master.h"
 #include "sm/monitor/events.h"
-#include "sm/review.h"
+
 #include "ui/pushing.h"
 
 enum {
@@ -22,6 +22,7 @@ struct changes {
     uint64_t draft_revision, live_revision;
     double planned_at;
     struct opened_push opened;
+    unsigned rollback_id; /* while that is being asked about */
 };
 
 /* On a large fabric, background reading changes what is live with every frame. */
@@ -44,11 +45,12 @@ static void update_plan(struct changes *changes, const struct session *session)
     change_groups_free(&changes->edits);
     changes->cost = (struct plan_cost){0};
     for (size_t i = 0; i < fabric->ports.count; i++) {
-        if (!fabric->edited.at[i])
-            continue;
         struct port *port = fabric->ports.at[i];
-        change_groups_add(&changes->edits, port, &port->base, &port->draft, &port->live);
-        plan_add_cost(&changes->cost, port);
+        const struct override *staged = workspace_staged(session->workspace, port);
+        if (tables_are_empty(&staged->value))
+            continue;
+        change_groups_add(&changes->edits, port, &staged->base, &staged->value, &port->live);
+        plan_add_cost(&changes->cost, port, &staged->value);
     }
     changes->draft_revision = fabric->draft_revision;
     changes->live_revision = fabric->live_revision;
@@ -82,10 +84,11 @@ static void list_plan(struct changes *changes, struct session *session,
                          : label_printf("%s", title));
     size_t before = changes->rows.count;
     add_groups(changes, ROW_EDIT, &changes->edits);
-    for (enum config_file file = CONFIG_POLICY; summary->rules_edited && file < CONFIG_FILES;
-         file++)
-        if (pusher_file_change(session->pusher, file).changed)
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (summary->rules_edited >> file & 1)
             *vec_add(&changes->rows) = (struct changes_row){ROW_FILE, .file = file};
+    if (summary->rules_edited && !master_is_active(session->master))
+        add_groups(changes, ROW_RELOAD, pusher_drift(session->pusher, DRIFT_FROM_KEYS));
     if (changes->rows.count == before)
         add_text(changes, ROW_NOTE,
                  label_printf("No edits. Make some in the Port view, or with :set."));
@@ -181,6 +184,7 @@ static void draw_group(struct pen *pen, const struct changes_row *row)
     const struct change_group *group = row->group;
     const char *tag = row->kind == ROW_LOST        ? "lost"
                       : row->kind == ROW_OFF_FILES ? "files"
+                      : row->kind == ROW_RELOAD    ? "sweep"
                       : group->found               ? "clash"
                                                    : "edit";
     pen_left(pen, row->kind == ROW_LOST || group->found ? ROLE_WARNING : ROLE_DIM, 6, "%s", tag);
@@ -296,9 +300,7 @@ static void drop_edit(struct console *console, void *state)
         console_say(console, SEVERITY_HINT, "select an edit to a table; :revert drops every edit");
         return;
     }
-    vec_each (port, &row->group->ports)
-        draft_revert_table(session->fabric, *port, row->group->kind);
-    review_follow_draft(session);
+    workspace_unstage(session->workspace, &row->group->ports, 1U << row->group->kind);
     console_say(console, SEVERITY_NOTE, "dropped the edit to %s on %s",
                 table_kind_name(row->group->kind),
                 text_count(row->group->ports.count, "port").text);
@@ -312,6 +314,29 @@ static void undo_selected(struct console *console, void *state)
     else
         console_say(console, SEVERITY_HINT,
                     "select a push in the history; u takes back the last one");
+}
+
+static void run_rollback(struct console *console, void *state)
+{
+    const struct changes *changes = state;
+    console_run(console, "rollback %u", changes->rollback_id);
+}
+
+static void roll_back_to_selected(struct console *console, void *state)
+{
+    struct changes *changes = state;
+    const struct changes_row *row = list_rows(changes, console_session(console));
+    if (!row || !row->entry) {
+        console_say(console, SEVERITY_HINT, "select a push in the history to go back to before it");
+        return;
+    }
+    changes->rollback_id = row->entry->id;
+    console_confirm(console,
+                    label_printf("Return the ports and the files to before push %u, taking back "
+                                 "later pushes and the saves since the one before?",
+                                 row->entry->id)
+                        .text,
+                    run_rollback);
 }
 
 static void push_again(struct console *console, void *state)
@@ -359,9 +384,10 @@ static bool offers(const struct console *console, const void *state, const struc
     if ((size_t)changes->list.selected >= changes->rows.count)
         return false;
     const struct changes_row *row = &changes->rows.at[changes->list.selected];
-    return action->run == drop_edit       ? row->kind == ROW_EDIT
-           : action->run == undo_selected ? row->kind == ROW_PUSH
-                                          : is_selectable(row);
+    return action->run == drop_edit ? row->kind == ROW_EDIT
+           : action->run == undo_selected || action->run == roll_back_to_selected
+               ? row->kind == ROW_PUSH
+               : is_selectable(row);
 }
 
 static void release(void *state)
@@ -383,6 +409,8 @@ static const struct action actions[] = {
     {"open-change", "Enter", "go to", "go to the first of its ports", 0, open_row},
     {"undo-selected", "U", "undo this", "take back the selected push", ACTION_WRITES,
      undo_selected},
+    {"roll-back", "R", "rollback", "return the ports and the files to before the selected push",
+     ACTION_WRITES, roll_back_to_selected},
     {NULL},
 };
 

@@ -110,8 +110,8 @@ static void draw_own_lines(struct pen *pen, enum role role, char mark, struct sl
 
 static void draw_file_change(struct pen *pen, const struct file_change *change)
 {
-    struct slice before = {change->before.bytes ? change->before.bytes : "", change->before.length};
-    struct slice after = {change->after.bytes ? change->after.bytes : "", change->after.length};
+    struct slice before = {change->before.at ? change->before.at : "", change->before.length};
+    struct slice after = {change->after.at ? change->after.at : "", change->after.length};
     trim_common_lines(&before, &after);
     draw_own_lines(pen, ROLE_DIM, '-', before, after);
     draw_own_lines(pen, ROLE_EDITED, '+', after, before);
@@ -133,6 +133,7 @@ static void open_push(struct pusher *pusher, const struct push_entry *entry,
     if (entry->ports <= PORTS_OPENED &&
         !pusher_load(pusher, entry->id, false, &opened->record, &error))
         opened->problem = error;
+    plan_chain(&opened->record.plan, &opened->record.reloaded);
     vec_each (change, &opened->record.plan)
         change_groups_add(&opened->groups, change->port, &change->before, &change->after, NULL);
 }
@@ -149,7 +150,7 @@ static struct label setting_text(const struct port *port, struct link_setting se
 
 static void draw_record(struct pen *pen, const struct opened_push *opened)
 {
-    for (enum config_file file = CONFIG_POLICY; file < CONFIG_FILES; file++) {
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         if (opened->record.files[file].changed) {
             advise(pen, ROLE_TEXT, config_file_name(file));
             draw_file_change(pen, &opened->record.files[file]);
@@ -182,6 +183,14 @@ static void draw_push(struct pen *pen, struct pusher *pusher, const struct push_
         advise(pen, changes_state_role(entry->state), advice[entry->state]);
     if (*opened->problem.text)
         advise(pen, ROLE_ERROR, opened->problem.text);
+    size_t changed = 0;
+    vec_each (change, &opened->record.plan)
+        changed += slots_differ(change->port, &change->after, &change->port->live) != 0;
+    if (changed && entry->state == PUSH_LIVE)
+        advise(pen, ROLE_WARNING,
+               label_printf("Other tables have since been put on %s.",
+                            text_count(changed, "port").text)
+                   .text);
     if (entry->ports > PORTS_OPENED)
         advise(pen, ROLE_TEXT, entry->text.text);
     draw_record(pen, opened);
@@ -194,9 +203,20 @@ void changes_draw_details(struct session *session, const struct changes_row *row
     if (row->kind == ROW_PUSH) {
         draw_push(&pen, session->pusher, row->entry, opened);
     } else if (row->kind == ROW_FILE) {
-        struct file_change change = pusher_file_change(session->pusher, row->file);
         pen_heading(&pen, "Edit to %s", config_file_name(row->file));
-        draw_file_change(&pen, &change);
+        if (row->file == CONFIG_OPENSM)
+            advise(&pen, ROLE_EDITED, session->config->settings.qos ? "qos TRUE" : "qos FALSE");
+        else
+            draw_file_change(
+                &pen, &(struct file_change){
+                          true, config_text(workspace_applied(session->workspace), row->file),
+                          config_text(session->config, row->file)});
+    } else if (row->kind == ROW_RELOAD) {
+        pen_heading(&pen, "OpenSM's sweep on %s", text_count(row->group->ports.count, "port").text);
+        draw_change(&pen, row->group, "live", "files");
+        advise(&pen, ROLE_WARNING,
+               "The push reloads OpenSM, which may then program this from opensm.conf. That is "
+               "journalled, and u takes it back.");
     } else if (row->kind == ROW_EDIT) {
         pen_heading(&pen, "Edit on %s", text_count(row->group->ports.count, "port").text);
         draw_change(&pen, row->group, row->group->found ? "was" : "live", "draft");

@@ -10,18 +10,15 @@ enum {
 
 static const char PATH_SYNTAX[] = "SRC DST [--pkey P] [--service-id S] [--qos-class C]";
 
-static struct config *config_of(const struct console *console)
+static const struct config *config_of(const struct console *console)
 {
     return console_session(console)->config;
 }
 
-static void take_snapshot(const struct config *config, enum config_file file,
-                          struct policy_snapshot *snapshot)
+static struct policy_snapshot take_snapshot(const struct console *console)
 {
-    const struct document *document = &config->documents[file];
-    *snapshot = (struct policy_snapshot){file, NULL, document->length, config->revision};
-    if (document->text)
-        snapshot->text = memcpy(xcalloc(document->length + 1, 1), document->text, document->length);
+    return (struct policy_snapshot){workspace_snapshot(console_session(console)->workspace),
+                                    config_of(console)->revision};
 }
 
 /* Keeps the snapshot for `z` if the files have changed since it was taken. */
@@ -29,10 +26,10 @@ static void keep_snapshot(const struct config *config, struct policy_state *stat
                           struct policy_snapshot *snapshot)
 {
     if (snapshot->revision == config->revision) {
-        free(snapshot->text);
+        snapshot_free(snapshot->before);
         return;
     }
-    free(state->snapshot.text);
+    snapshot_free(state->snapshot.before);
     state->snapshot = *snapshot;
     state->snapshot.revision = config->revision;
 }
@@ -41,8 +38,7 @@ static void keep_snapshot(const struct config *config, struct policy_state *stat
 static bool commit(struct console *console, struct policy_state *state, bool planned,
                    struct outline_edit *edit, struct error *result)
 {
-    struct policy_snapshot snapshot;
-    take_snapshot(config_of(console), item_kind_file(edit->kind), &snapshot);
+    struct policy_snapshot snapshot = take_snapshot(console);
     bool made = planned && outline_commit(console_session(console), edit, result);
     keep_snapshot(config_of(console), state, &snapshot);
     edits_free(&edit->edits);
@@ -70,7 +66,7 @@ static void close_preview(struct policy_preview *preview)
 void policy_forget_edits(struct policy_state *state)
 {
     close_preview(&state->preview);
-    free(state->snapshot.text);
+    snapshot_free(state->snapshot.before);
 }
 
 static bool plan_typed(struct console *console, const struct policy_state *state, const char *text,
@@ -204,9 +200,9 @@ static void open_editor(struct console *console, void *opaque)
     } else if (length == document->length && (!length || !memcmp(text, document->text, length))) {
         console_say(console, SEVERITY_NOTE, "%s is unchanged", config_file_name(item.file));
     } else {
-        struct policy_snapshot snapshot;
-        take_snapshot(config_of(console), item.file, &snapshot);
-        struct restaged counts = review_set_text(console_session(console), item.file, text, length);
+        struct policy_snapshot snapshot = take_snapshot(console);
+        struct restaged counts = workspace_set_text(console_session(console)->workspace, item.file,
+                                                    (struct slice){text, length});
         keep_snapshot(config_of(console), state, &snapshot);
         console_say(console, SEVERITY_NOTE, "%s edited%s, not saved yet",
                     config_file_name(item.file), restaged_text(counts).text);
@@ -324,8 +320,7 @@ static void fix(struct console *console, void *state)
         console_say(console, SEVERITY_NOTE, "This line has no finding with a fix.");
         return;
     }
-    struct policy_snapshot snapshot;
-    take_snapshot(config_of(console), finding->fix.edits.at->file, &snapshot);
+    struct policy_snapshot snapshot = take_snapshot(console);
     finding_apply(console, finding);
     keep_snapshot(config_of(console), state, &snapshot);
 }
@@ -334,14 +329,13 @@ static void take_back(struct console *console, void *opaque)
 {
     struct policy_state *state = opaque;
     const struct policy_snapshot *old = &state->snapshot;
-    if (!old->revision || old->revision != config_of(console)->revision) {
+    if (!old->before || old->revision != config_of(console)->revision) {
         console_say(console, SEVERITY_NOTE,
                     "There is no edit to take back here; :revert drops all.");
         return;
     }
-    struct policy_snapshot snapshot;
-    take_snapshot(config_of(console), old->file, &snapshot);
-    review_set_text(console_session(console), old->file, old->text, old->length);
+    struct policy_snapshot snapshot = take_snapshot(console);
+    workspace_restore_files(console_session(console)->workspace, old->before);
     keep_snapshot(config_of(console), state, &snapshot);
     console_say(console, SEVERITY_NOTE, "The last edit is taken back; z makes it again.");
 }

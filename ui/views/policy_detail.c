@@ -82,7 +82,9 @@ void policy_draw_detail(struct console *console, struct policy_state *state, str
     }
     pen_heading(&pen, "%s%s",
                 finding_place(&(struct finding){.file = item.file, .line = item.lines.first}).text,
-                document_is_dirty(&config->documents[item.file]) ? ", not saved" : "");
+                workspace_unsaved_files(console_session(console)->workspace) >> item.file & 1
+                    ? ", not saved"
+                    : "");
     if (item.lines.last - item.lines.first >= SOURCE_ROWS)
         item.lines.last = item.lines.first + SOURCE_ROWS - 1;
     if (with_source || state->cursor.section == SECTION_STRAY)

@@ -22,14 +22,6 @@ static struct slice take_line(struct slice *text)
     return line;
 }
 
-static bool is_secret(struct slice line)
-{
-    char *shown = settings_display_line(line);
-    bool secret = strstr(shown, "(hidden)");
-    free(shown);
-    return secret;
-}
-
 static char *hide_secrets(struct slice text, bool has_secrets, struct secrets *secrets,
                           size_t *length)
 {
@@ -37,7 +29,7 @@ static char *hide_secrets(struct slice text, bool has_secrets, struct secrets *s
     FILE *out = open_memstream(&shown, length);
     while (text.length) {
         struct slice line = take_line(&text);
-        if (has_secrets && is_secret(line)) {
+        if (has_secrets && settings_line_is_secret(line)) {
             *vec_add(secrets) = line;
             fprintf(out, HIDDEN_MARK "%zu\n", secrets->count);
         } else {

@@ -287,7 +287,7 @@ static void release(void *state)
 {
     struct port_state *view = state;
     scope_reset(&view->scope);
-    tables_clear(&view->typing.before.tables);
+    snapshot_free(view->typing.before);
     vec_free(&view->targets);
     vec_free(&view->map.targets);
 }

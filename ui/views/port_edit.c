@@ -29,6 +29,19 @@ bool port_edit_at_cursor(const struct port_state *view, struct edit *edit, struc
     return true;
 }
 
+struct grouped_row {
+    const struct row_groups *groups;
+    unsigned input;
+};
+
+static void give_group(void *context, const struct port *port, struct port_tables *tables)
+{
+    const struct grouped_row *row = context;
+    for (unsigned input = 0; input < port_input_count(port); input++)
+        if (row->groups->group_of[input] == row->groups->group_of[row->input])
+            tables_set_row(port, tables, input, port_row(port, STAGE_DRAFT, row->input));
+}
+
 /* A row that only some inputs share means nothing on another port, so it stays on this one. */
 static bool stage_group(struct session *session, struct port_state *view,
                         const struct row_groups *groups, struct edit *edit, struct error *error)
@@ -37,13 +50,10 @@ static bool stage_group(struct session *session, struct port_state *view,
     struct port_list alone = {&view->port, 1};
     edit->one_input = true;
     edit->input = view->cursor.input;
-    if (!draft_stage(session->fabric, session->config, &alone, edit, &staging, error))
+    if (!draft_stage(session->workspace, &alone, edit, &staging, error))
         return false;
-    const struct sl2vl *row = port_row(view->port, STAGE_DRAFT, edit->input);
-    for (unsigned input = 0; input < port_input_count(view->port); input++) {
-        if (groups->group_of[input] == groups->group_of[edit->input])
-            draft_set_row(session->fabric, view->port, (int)input, row);
-    }
+    workspace_stage(session->workspace, &alone, give_group,
+                    &(struct grouped_row){groups, edit->input});
     return true;
 }
 
@@ -51,19 +61,17 @@ bool port_stage(struct console *console, struct edit *edit, bool preview, struct
 {
     struct session *session = console_session(console);
     struct port_state *view = port_state_of(console);
-    struct port_list ports = *scope_begin_edit(view, session->fabric);
+    struct port_list ports = *scope_begin_edit(view, session->workspace);
     struct staging staging = {0};
     struct row_groups groups;
     port_group_rows(view, &groups);
     if (preview)
         ports.count = 1;
     bool some_inputs = edit->kind == TABLE_SL2VL && groups.count > 1;
-    bool staged =
-        some_inputs ? stage_group(session, view, &groups, edit, error)
-                    : draft_stage(session->fabric, session->config, &ports, edit, &staging, error);
-    scope_end_edit(view, session->fabric);
-    if (staging.same && !preview)
-        review_follow_draft(session);
+    bool staged = some_inputs ? stage_group(session, view, &groups, edit, error)
+                              : draft_stage(session->workspace, &ports, edit, &staging, error);
+    scope_end_edit(view, session->workspace);
+
     if (staged && some_inputs && ports.count > 1)
         console_say(console, SEVERITY_HINT, "A row for some inputs is staged on this port alone.");
     else if (staged && !preview && (ports.count > 1 || staging.folded || staging.cut))
@@ -238,8 +246,8 @@ static void fix(struct console *console, void *state)
             continue;
         struct error result = {""};
         bool fixed = review_apply_fix(session, &findings->at[i],
-                                      scope_begin_edit(view, session->fabric), &result);
-        scope_end_edit(view, session->fabric);
+                                      scope_begin_edit(view, session->workspace), &result);
+        scope_end_edit(view, session->workspace);
         console_say(console, fixed ? SEVERITY_NOTE : SEVERITY_ERROR, "%s", result.text);
         return;
     }
@@ -249,14 +257,9 @@ static void fix(struct console *console, void *state)
 static void drop_edits(struct console *console, void *state)
 {
     (void)state;
-    struct fabric *fabric = console_session(console)->fabric;
-    const struct port_list *ports = scope_begin_edit(port_state_of(console), fabric);
-    size_t edited = 0;
-    for (size_t i = 0; i < ports->count; i++) {
-        edited += !tables_are_empty(&ports->at[i]->draft);
-        draft_revert(fabric, ports->at[i]);
-    }
-    review_follow_draft(console_session(console));
+    struct workspace *workspace = console_session(console)->workspace;
+    size_t edited = workspace_unstage(
+        workspace, scope_begin_edit(port_state_of(console), workspace), ALL_KINDS);
     console_say(console, SEVERITY_NOTE, "Dropped the edits to %s.",
                 text_count(edited, "port").text);
 }

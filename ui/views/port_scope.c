@@ -2,50 +2,10 @@
  * gives the other ports back the edits that they had. */
 #include "ui/views/port.h"
 
-void draft_save(struct saved_draft *saved, struct port *port)
-{
-    tables_clear(&saved->tables);
-    *saved = (struct saved_draft){port, port->draft};
-    saved->tables.rows = NULL;
-    for (unsigned input = 0; port->draft.rows && input < port_input_count(port); input++) {
-        if (port->draft.rows[input])
-            tables_set_row(port, &saved->tables, input, port->draft.rows[input]);
-    }
-}
-
-static void put_back_vlarb(struct fabric *fabric, struct port *port, enum table_kind kind,
-                           const struct vlarb *table)
-{
-    if (table)
-        draft_set_vlarb(fabric, port, kind, table);
-    else
-        draft_revert_table(fabric, port, kind);
-}
-
-void draft_put_back(struct fabric *fabric, const struct saved_draft *saved)
-{
-    struct port *port = saved->port;
-    const struct port_tables *tables = &saved->tables;
-    put_back_vlarb(fabric, port, TABLE_LOW, tables->low);
-    put_back_vlarb(fabric, port, TABLE_HIGH, tables->high);
-    if (tables->limit == LIMIT_UNKNOWN)
-        draft_revert_table(fabric, port, TABLE_LIMIT);
-    else
-        draft_set_limit(fabric, port, tables->limit);
-    draft_revert_table(fabric, port, TABLE_SL2VL);
-    if (tables->every_row)
-        draft_set_row(fabric, port, EVERY_INPUT, tables->every_row);
-    for (unsigned input = 0; tables->rows && input < port_input_count(port); input++) {
-        if (tables->rows[input])
-            draft_set_row(fabric, port, (int)input, tables->rows[input]);
-    }
-}
-
 void scope_reset(struct edit_scope *scope)
 {
-    vec_each (saved, &scope->saved)
-        tables_clear(&saved->tables);
-    vec_free(&scope->saved);
+    snapshot_free(scope->before);
+    scope->before = NULL;
     vec_free(&scope->ports);
     scope->reach = REACH_PORT;
 }
@@ -57,10 +17,12 @@ static bool in_reach(const struct port *port, const struct port *other, enum rea
            (reach == REACH_TYPE && port_type_of(other) == port_type_of(port));
 }
 
-static void gather(struct port_state *view, const struct fabric *fabric, enum reach reach)
+static void gather(struct port_state *view, const struct workspace *workspace, enum reach reach)
 {
+    const struct fabric *fabric = workspace_fabric(workspace);
     struct edit_scope *scope = &view->scope;
     scope_reset(scope);
+    scope->before = reach ? workspace_snapshot(workspace) : NULL;
     scope->reach = reach;
     *vec_add(&scope->ports) = view->port;
     for (size_t i = 0; reach && i < fabric->ports.count; i++) {
@@ -69,22 +31,20 @@ static void gather(struct port_state *view, const struct fabric *fabric, enum re
             !port_carries_traffic(other))
             continue;
         *vec_add(&scope->ports) = other;
-        if (!tables_are_empty(&other->draft))
-            draft_save(vec_add(&scope->saved), other);
     }
-    scope->revision = fabric->draft_revision;
+    scope->revision = workspace_revision(workspace);
 }
 
-const struct port_list *scope_begin_edit(struct port_state *view, const struct fabric *fabric)
+const struct port_list *scope_begin_edit(struct port_state *view, const struct workspace *workspace)
 {
-    if (!view->scope.ports.count || view->scope.revision != fabric->draft_revision)
-        gather(view, fabric, view->scope.reach);
+    if (!view->scope.ports.count || view->scope.revision != workspace_revision(workspace))
+        gather(view, workspace, view->scope.reach);
     return &view->scope.ports;
 }
 
-void scope_end_edit(struct port_state *view, const struct fabric *fabric)
+void scope_end_edit(struct port_state *view, const struct workspace *workspace)
 {
-    view->scope.revision = fabric->draft_revision;
+    view->scope.revision = workspace_revision(workspace);
 }
 
 struct label scope_text(const struct port_state *view)
@@ -104,19 +64,12 @@ struct label scope_text(const struct port_state *view)
     }
 }
 
-static void withdraw(struct port_state *view, struct fabric *fabric)
+static void withdraw(struct port_state *view, struct workspace *workspace)
 {
-    const struct port_list *ports = scope_begin_edit(view, fabric);
-    struct saved_draft *saved = view->scope.saved.at;
-    size_t left = view->scope.saved.count;
-    for (size_t i = 1; i < ports->count; i++) {
-        if (left && saved->port == ports->at[i]) {
-            draft_put_back(fabric, saved++);
-            left--;
-        } else if (!tables_are_empty(&ports->at[i]->draft)) {
-            draft_revert(fabric, ports->at[i]);
-        }
-    }
+    const struct port_list *ports = scope_begin_edit(view, workspace);
+    if (view->scope.before)
+        workspace_restore_ports(workspace, view->scope.before,
+                                &(struct port_list){ports->at + 1, ports->count - 1});
 }
 
 /* This port's edited table of that kind; false if there is none that other ports could take. */
@@ -143,8 +96,8 @@ static void change_reach(struct console *console, enum reach reach)
         "every port of this type", "every port of the fabric"};
     struct port_state *view = port_state_of(console);
     const struct session *session = console_session(console);
-    withdraw(view, session->fabric);
-    gather(view, session->fabric, reach);
+    withdraw(view, session->workspace);
+    gather(view, session->workspace, reach);
     bool taken_along = false, refused = false;
     struct error error;
     for (enum table_kind kind = 0; reach && kind < TABLE_KINDS; kind++) {
@@ -153,10 +106,9 @@ static void change_reach(struct console *console, enum reach reach)
         if (!own_edit(view->port, kind, &edit))
             continue;
         taken_along = true;
-        refused |= !draft_stage(session->fabric, session->config, &view->scope.ports, &edit,
-                                &staging, &error);
+        refused |= !draft_stage(session->workspace, &view->scope.ports, &edit, &staging, &error);
     }
-    scope_end_edit(view, session->fabric);
+    scope_end_edit(view, session->workspace);
     if (refused)
         console_say(console, SEVERITY_ERROR, "%s", error.text);
     else

@@ -58,12 +58,12 @@ static bool stage_shares(struct console *console, const char *text, bool preview
     struct solution worst;
     if (!solve_parse(text, &wanted, error))
         return false;
-    struct port_list ports = *scope_begin_edit(view, session->fabric);
+    struct port_list ports = *scope_begin_edit(view, session->workspace);
     if (preview)
         ports.count = 1;
     size_t staged =
-        solve_stage(session->fabric, &ports, &wanted, session->options.low_turn, &worst, error);
-    scope_end_edit(view, session->fabric);
+        solve_stage(session->workspace, &ports, &wanted, session->options.low_turn, &worst, error);
+    scope_end_edit(view, session->workspace);
     if (!staged || preview)
         return staged;
     uint16_t blocked = solve_blocked_vls(&ports, &worst);
@@ -75,10 +75,10 @@ static bool stage_shares(struct console *console, const char *text, bool preview
 
 static void undo_preview(struct console *console, struct port_state *view)
 {
-    struct fabric *fabric = console_session(console)->fabric;
-    scope_begin_edit(view, fabric);
-    draft_put_back(fabric, &view->typing.before);
-    scope_end_edit(view, fabric);
+    struct workspace *workspace = console_session(console)->workspace;
+    scope_begin_edit(view, workspace);
+    workspace_restore_ports(workspace, view->typing.before, &(struct port_list){&view->port, 1});
+    scope_end_edit(view, workspace);
 }
 
 static void preview(struct console *console, void *state, const char *text)
@@ -101,7 +101,8 @@ static void begin(struct console *console, const char *prompt, const char *initi
                   typed_stager *stage)
 {
     struct port_state *view = port_state_of(console);
-    draft_save(&view->typing.before, view->port);
+    snapshot_free(view->typing.before);
+    view->typing.before = workspace_snapshot(console_session(console)->workspace);
     view->typing.stage = stage;
     error_set(&view->typing.initial, "%s", initial);
     console_input(console, &(struct question){prompt, initial, preview, accept});

@@ -27,8 +27,7 @@ struct document {
     char *path; /* where it is or would be saved; NULL if it has no place */
     char *text; /* NULL while there is no such file; a NUL follows, and it may hold others */
     size_t length;
-    char *stored; /* what was last read or saved, in the same way */
-    size_t stored_length;
+
     VEC(uint32_t) starts; /* the offset of each line */
 };
 
@@ -59,30 +58,27 @@ void edits_plain_line_ends(struct edits *edits, enum config_file file);
 void edits_extend(struct edits *edits, const struct edits *more);
 void edits_free(struct edits *edits);
 
-/* `text` with the change that leads from `from` to `to`, to be freed. NULL unless the changed lines
- * and their neighbours stand in it once. */
-char *slice_merge(struct slice text, struct slice from, struct slice to, size_t *length);
+/* NULL `at` is a file that does not exist. */
+bool slice_equal(struct slice a, struct slice b);
+/* Its `at` is to be freed. */
+struct slice slice_copy(struct slice slice);
+/* Makes in `text` the change that leads from `from` to `to`, line by line, unless it is made
+ * already. False if `text` has changed the same lines. The result's `at` is to be freed. */
+bool slice_merge(struct slice text, struct slice from, struct slice to, struct slice *merged);
 
 /* "opensm.conf", "qos-policy.conf", "partitions.conf". */
 const char *config_file_name(enum config_file file);
 
+struct slice document_text(const struct document *document);
 unsigned document_line_count(const struct document *document);
 /* Without its line end; empty if there is no such line. Sanitize it before showing it. */
 struct slice document_line(const struct document *document, unsigned line);
 /* The lines as an edit's text, to move them; to be freed. */
 char *document_copy_lines(const struct document *document, struct span lines);
-/* It differs from what was last read or saved. */
-bool document_is_dirty(const struct document *document);
-/* Whether saving would be refused because someone else has changed the file. */
-bool document_changed_on_disk(const struct document *document);
 
-/* The rest is for qos/config/ alone: others go through config.h, which parses again. */
-bool document_load(struct document *document, struct error *error);
-void document_set_text(struct document *document, const char *text, size_t length);
-void document_revert(struct document *document);
-void document_mark_stored(struct document *document);
+/* The rest is for qos/ alone: others go through config.h, which parses again. */
+void document_set_text(struct document *document, struct slice text);
 /* New lines get the file's own line end. Of edits that overlap, the first is made. */
 void document_edit(struct document *document, enum config_file file, const struct edits *edits);
-bool document_save(struct document *document, struct error *error);
 void document_copy(struct document *copy, const struct document *document);
 void document_free(struct document *document);

@@ -66,6 +66,9 @@ struct label slice_label(struct slice slice);
 /* As strtoull() with base 0 reads it; false if something is left over or nothing was read. */
 bool slice_number(struct slice slice, uint64_t *value);
 
+/* An absent file is no failure. */
+bool document_load(struct document *document, struct error *error);
+
 void settings_parse(struct reader *reader, struct config *config);
 void settings_free(struct config *config);
 void policy_parse(struct reader *reader, struct config *config);

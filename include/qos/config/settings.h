@@ -85,3 +85,7 @@ struct label origin_text(struct origin origin, enum table_kind kind);
 /* The line as it may be shown: sanitized, and with the value of a secret key hidden. To be freed.
  */
 char *settings_display_line(struct slice line);
+
+/* Whether that would hide anything. */
+bool settings_line_is_secret(struct slice line);
+bool settings_key_is_secret(struct slice key);

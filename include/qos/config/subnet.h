@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qos/config.h"
+#include "qos/slots.h"
 
 struct subnet;
 
@@ -63,9 +64,21 @@ struct file_tables {
 /* They are fitted to port->vls and the port's capacities as they are now. */
 void subnet_port_tables(struct subnet *subnet, const struct port *port, struct file_tables *tables);
 struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, unsigned input);
-/* In one table; of SL2VL it compares `row` alone. */
-bool file_tables_agree(const struct file_tables *a, const struct file_tables *b,
-                       enum table_kind kind);
+/* The same as the fabric's stored tables, in place of what `tables` had. */
+void subnet_port_slots(struct subnet *subnet, struct fabric *fabric, const struct port *port,
+                       struct port_tables *tables);
+/* The kinds that a scope gives the port, on any input. */
+unsigned subnet_scoped_kinds(struct subnet *subnet, const struct port *port);
+/* What the keys give a type, fitted to no port. */
+slot_value subnet_key(const struct subnet *subnet, struct fabric *fabric, enum port_type type,
+                      enum table_kind kind);
+/* What such a table becomes on this port. */
+slot_value subnet_fit_key(const struct subnet *subnet, struct fabric *fabric,
+                          const struct port *port, enum table_kind kind, slot_value value);
+/* Where the fabric shows a routing that the files do not name. */
+void subnet_set_routing(struct subnet *subnet, enum routing routing);
+/* As OpenSM does. Before any table is asked for. */
+void subnet_ignore_scopes(struct subnet *subnet);
 
 /* What torus-2QoS makes of a swe table on a port that faces a host. */
 struct vlarb torus_host_table(const struct vlarb *table);

@@ -32,6 +32,8 @@ struct subnet {
     const struct fabric *fabric;
     uint64_t config_revision, topology_revision;
     uint64_t manager_guid;
+    enum routing routing;
+    bool ignores_scopes;
 
     struct map nodes_by_name;
     struct named_members *named; /* by group */
@@ -44,10 +46,9 @@ struct subnet {
     size_t scopes_count;
 
     /* Walks of the whole fabric meet long runs of ports that are alike. */
-    struct port_shape latest_shape;
-    struct file_tables latest_tables;
+    struct shaped_tables {
+        struct port_shape shape;
+        struct file_tables tables;
+        struct port_tables slots; /* empty until they are asked for */
+    } latest[PORT_TYPES];
 };
-
-/* What a table for the port's type becomes on this port. */
-struct vlarb port_fit_type_table(const struct settings *settings, const struct port *port,
-                                 enum table_kind kind, const struct vlarb *table);

@@ -15,14 +15,15 @@ struct join {
 };
 
 struct managed_port {
-    uint16_t lid;                 /* the one that it was given; end ports only */
-    uint8_t kept_vls;             /* the operator's choice, or 0 */
-    uint8_t tabled_vls;           /* the lanes that it ran when it last came up */
-    struct port_tables inherited; /* see master_inherited(); it has no `rows` */
+    uint16_t lid;       /* the one that it was given; end ports only */
+    uint8_t kept_vls;   /* the operator's choice, or 0 */
+    uint8_t tabled_vls; /* the lanes that it ran when it last came up */
 
     /* What it has been given since its link last came up. */
     bool configured, keyed, tabled;
-    struct port_tables written;
+
+    struct port_tables
+        sent_rows; /* the SL2VL rows that it was sent, most of which are not read back */
     VEC(uint16_t) pkeys;
 
     bool recheck;    /* its switch says that some link has changed */
@@ -44,10 +45,9 @@ struct managed_node {
 struct master {
     struct session *session;
     struct fabric *fabric;
-    struct config *config;
+    const struct config *config; /* the workspace's applied files */
     struct subnet *subnet;
-    uint64_t
-        broken_texts[CONFIG_FILES]; /* hashes of those that it started with but could not use */
+    uint64_t warned_settings; /* a hash of those that it does not support */
 
     enum manager_state state;
     unsigned priority;
@@ -86,9 +86,7 @@ void master_stop_listening(struct master *master);
 /* A simulated fabric's flows ask for their paths again. Waits. */
 void master_reconnect_flows(struct master *master);
 
-/* Puts a copy of the session's files in force. */
 void files_start(struct master *master);
-void files_stop(struct master *master);
 
 /* Both ends are known, and past Down. */
 bool port_is_linked(const struct port *port);
@@ -129,6 +127,3 @@ void ports_note_info(struct master *master, struct port *port, const uint8_t *in
 
 /* To the ports that have none yet and, with `running_too`, those whose files have changed. */
 void qos_program(struct master *master, bool running_too);
-/* What was pushed to every running port of a type counts as pushed to its newcomers too. */
-void qos_inherit(struct master *master);
-bool qos_is_owed(struct master *master, const struct port *port);

@@ -9,13 +9,16 @@ struct push_request {
     bool force;      /* despite errors that it brings in, and ports that keep their VLHighLimit */
     bool overwrite;  /* despite values that someone else has changed */
     bool disruptive; /* links may be bounced without asking */
-    bool only_unconfirmed;  /* an undo does nothing if the push was confirmed meanwhile */
+    bool ends_trial; /* an undo takes back what it can, unless the push was confirmed meanwhile */
     double confirm_seconds; /* 0: it stays without being confirmed */
     struct progress *progress;
     /* A yes-or-no question, which waits. NULL where nobody can be asked. */
     bool (*ask)(void *context, const char *question);
     void *context;
 };
+
+/* False where nobody can be asked. */
+bool request_ask(const struct push_request *request, const char *format, ...) PRINTF_LIKE(2);
 
 enum port_fate {
     FATE_NEW,       /* it holds the new values, verified */
@@ -24,6 +27,7 @@ enum port_fate {
     FATE_OWED,      /* it may hold anything, and the journal keeps its old values */
     FATE_CONFLICT,  /* untouched: someone else has changed it */
     FATE_UNREACHED, /* untouched: it could not be read */
+    FATE_RELOADED,  /* OpenSM gave it the files' tables when it read them again */
     FATES,
 };
 
@@ -58,30 +62,38 @@ bool push_files(struct pusher *pusher, const struct port_list *ports,
                 const struct push_request *request, struct push_report *report);
 /* An error by which the files may give other tables than their writer meant, or NULL. */
 const struct finding *push_table_error(const struct config *config);
-/* Reads these ports (NULL for all) whole and adds how they differ from the files, whatever `qos`
+/* Reads these ports (NULL for all) whole and adds how they differ from `files`, whatever `qos`
  * says. `unread` gets the ports that did not answer. Returns how many ports differ. */
-size_t push_compare_files(struct pusher *pusher, const struct port_list *ports,
-                          struct progress *progress, struct change_groups *groups,
-                          struct port_list *unread);
+size_t push_compare_files(struct session *session, const struct config *files,
+                          const struct port_list *ports, struct progress *progress,
+                          struct change_groups *groups, struct port_list *unread);
 
 /* `id` 0 means the newest push that is not taken back. */
 bool push_undo(struct pusher *pusher, unsigned id, const struct push_request *request,
                struct push_report *report);
+/* Takes back that push, all later ones, and every save since the push before it. */
+bool push_rollback(struct pusher *pusher, unsigned id, const struct push_request *request,
+                   struct push_report *report);
 /* Takes a push out of undo's way, and writes to no port. */
 bool push_forget(struct pusher *pusher, unsigned id, struct push_report *report);
 bool push_flip(struct pusher *pusher, const struct push_request *request,
                struct push_report *report);
 /* Also a push of another program that shares the state folder. */
 bool push_confirm(struct pusher *pusher, struct push_report *report);
-/* Reads what other programs have added to the history. */
+/* Reads what other programs have added to the history, and follows their pushes and undos. */
 bool pusher_refresh(struct pusher *pusher, struct error *error);
 /* A push of the history, to be freed; false if it has gone or cannot be read. `yields` lets go of
  * the lock meanwhile. */
 bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record *record,
                  struct error *error);
 
-/* From the text that is in force to the session's. The texts are lent until the next change. */
-struct file_change pusher_file_change(const struct pusher *pusher, enum config_file file);
+/* What is left of a push that the journal calls live. */
+struct push_remains {
+    size_t lost;     /* ports that hold something else, and not by a later push */
+    bool lines_lost; /* the files no longer have its change */
+};
+/* One for each push of the history, in its order, from a fresh reading; to be freed. */
+struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress);
 
 /* What the operator wants of a link; 0 leaves each alone. */
 struct link_wish {

@@ -6,16 +6,11 @@
 #include "qos/plan.h"
 #include "sm/lock.h"
 
-struct file_text {
-    char *bytes; /* NULL: there is no such file */
-    size_t length;
-};
-
-/* Never opensm.conf, which may hold keys. */
+/* Its texts are its own. Of opensm.conf, which may hold secrets, they are config_changed_keys(). */
 struct file_change {
     bool changed;
-    struct file_text before, after;
-    struct file_text path; /* absolute; none where the embedded master took the text */
+    struct slice before, after;
+    struct slice path; /* absolute; none where the embedded master took the text */
 };
 
 /* PortInfo's own codes; 0 where a field is left alone. */
@@ -45,18 +40,30 @@ struct port_keys {
 
 struct record {
     struct plan plan;
+    struct type_changes types;
+    bool by_files;        /* its tables were taken from the files */
+    struct plan reloaded; /* what OpenSM changes on other ports when it reads its files again */
     struct file_change files[CONFIG_FILES];
     struct link_changes links;
-    struct port_keys missing; /* after decoding: its ports that the fabric does not have */
+    /* After decoding. */
+    struct port_keys missing; /* its ports that the fabric does not have */
+    bool owes_reload;         /* the old files are back on disk, and the master has not read them */
 };
 
 struct port_key port_key_of(const struct port *port);
-bool record_has_files(const struct record *record);
+/* A set of files. */
+unsigned record_files(const struct record *record);
+/* Notes how these files differ. */
+void record_add_files(struct record *record, const struct config *before,
+                      const struct config *after, unsigned files);
+/* Makes the change to one file in `config`, or its reverse. False on a conflict. */
+bool record_change_file(const struct record *record, enum config_file file, bool reverse,
+                        struct config *config);
 void record_free(struct record *record);
 
 /* These two give one line of JSON, to be freed. Of the model they read only the ports' keys. */
 char *record_encode(const struct record *record, struct lock *lock);
-char *record_encode_owed(const struct port_keys *ports, bool files);
+char *record_encode_owed(const struct port_keys *ports, bool files, bool reload);
 /* With `owed`, only the part of the body that it names. `lock`, unless NULL, is let go meanwhile.
  */
 bool record_decode(struct record *record, struct fabric *fabric, const char *body, const char *owed,

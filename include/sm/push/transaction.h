@@ -30,9 +30,9 @@ void transaction_close(struct transaction *transaction);
 /* Checks each route and reads what would be overwritten, discovering again if a port is not where
  * it was. False if some port was not surveyed. */
 bool transaction_survey(struct transaction *transaction);
-/* After a survey: makes each `before` what was found, and drops from the jobs and from the plan the
- * ports that need no Set. */
-void transaction_narrow(struct transaction *transaction, struct plan *plan);
+/* After a survey: makes each `before` what was found, and drops the jobs of the ports that need no
+ * Set, whose changes move from `plan` to `unchanged`. */
+void transaction_narrow(struct transaction *transaction, struct plan *plan, struct plan *unchanged);
 /* After a survey. Stops at the first failure, or when cancelled. True if every goal is reached. */
 bool transaction_write(struct transaction *transaction);
 /* Brings every port that it can to its goal, trying several times. It cannot be cancelled. */

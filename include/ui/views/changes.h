@@ -9,6 +9,7 @@ enum row_kind {
     ROW_NOTE,
     ROW_EDIT,
     ROW_FILE,
+    ROW_RELOAD,
     ROW_LOST,
     ROW_OFF_FILES,
     ROW_PUSH,

@@ -14,18 +14,12 @@ enum reach {
     REACHES,
 };
 
-/* A port's edits, put by so that they can be put back. */
-struct saved_draft {
-    struct port *port;
-    struct port_tables tables;
-};
-
 struct edit_scope {
     enum reach reach;
     struct port_list ports; /* the port itself first */
     /* The edits that the others had before the scope took them in. These are good only while every
-     * later edit has been this view's, which is while the draft is at `revision`. */
-    VEC(struct saved_draft) saved;
+     * later edit has been this view's, which is while the workspace is at `revision`. */
+    struct snapshot *before;
     uint64_t revision;
 };
 
@@ -64,7 +58,7 @@ struct port_state {
 
     struct {
         typed_stager *stage;
-        struct saved_draft before;
+        struct snapshot *before;
         struct error initial;
     } typing;
     struct forecast forecasts[STAGE_DRAFT + 1];
@@ -93,14 +87,12 @@ void port_draw_tables(struct port_state *view, struct rect area);
 int port_share_rows(const struct session *session, const struct port *port);
 void port_draw_shares(struct port_state *view, const struct session *session, struct rect area);
 
-/* port_scope.c */
-void draft_save(struct saved_draft *saved, struct port *port);
-void draft_put_back(struct fabric *fabric, const struct saved_draft *saved);
 /* Forgets what was saved; edits stay where they are. */
 void scope_reset(struct edit_scope *scope);
 /* Around each of the view's edits: gives the ports in reach. */
-const struct port_list *scope_begin_edit(struct port_state *view, const struct fabric *fabric);
-void scope_end_edit(struct port_state *view, const struct fabric *fabric);
+const struct port_list *scope_begin_edit(struct port_state *view,
+                                         const struct workspace *workspace);
+void scope_end_edit(struct port_state *view, const struct workspace *workspace);
 /* "this port", "36 swe ports". */
 struct label scope_text(const struct port_state *view);
 void scope_widen(struct console *console, void *state);

@@ -1,5 +1,4 @@
-/* The qos-setup scopes and the groups that `save` writes for single ports. */
-#include "qos/config/adopt.h"
+#include "export_scopes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,15 +9,6 @@ struct new_scope {
     struct scope_content content;
     struct port_list ports;
 };
-
-struct table_text table_value_text(const struct table_value *value, enum table_kind kind)
-{
-    if (kind != TABLE_LIMIT)
-        return kind == TABLE_SL2VL ? sl2vl_format(&value->row) : vlarb_format(&value->vlarb);
-    struct table_text text;
-    snprintf(text.text, sizeof text.text, "%u", value->limit);
-    return text;
-}
 
 void new_scopes_add(struct new_scopes *scopes, const struct scope_content *content,
                     struct port *port)
@@ -59,7 +49,7 @@ static void print_scope(FILE *out, const struct scope_content *content, unsigned
         }
     }
     fprintf(out, "\n    %s: %s\nend-%s", keys[content->kind],
-            table_value_text(&content->value, content->kind).text, block);
+            slot_format(content->kind, content->value).text, block);
 }
 
 /* A policy must have a default, and that would override the partitions' SLs. */
@@ -179,13 +169,16 @@ static const struct port_group *untouched_group(const struct policy *policy,
         return NULL;
     const struct port_group *group = &policy->groups.at[scope->groups.at->index];
     size_t names = group->port_names.count;
-    bool one_a_line = group->block.fields.count == names + 1 &&
-                      group->block.lines.last - group->block.lines.first == names + 2;
+    bool one_a_line =
+        group->block.fields.count == names + 1 &&
+        group->block.lines.last - group->block.lines.first == names + 2 &&
+        scope->block.lines.last - scope->block.lines.first == scope->block.fields.count + 1;
     return is_own(group) && one_a_line ? group : NULL;
 }
 
 static void release(const struct subnet *subnet, const struct scope *scope,
-                    const struct port_group *group, const uint8_t *kinds, struct edits *edits)
+                    const struct port_group *group, const uint8_t *kinds, size_t count,
+                    struct edits *edits)
 {
     unsigned given = 0;
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
@@ -193,7 +186,7 @@ static void release(const struct subnet *subnet, const struct scope *scope,
     struct edits lines = {0};
     vec_each (name, &group->port_names) {
         const struct port *port = subnet_named_port(subnet, name->text);
-        if (port && given && (kinds[port->index] & given) == given)
+        if (port && port->index < count && given && (kinds[port->index] & given) == given)
             edits_delete(&lines, CONFIG_POLICY, (struct span){name->line, name->line});
     }
     if (lines.count && lines.count == group->port_names.count) {
@@ -205,14 +198,15 @@ static void release(const struct subnet *subnet, const struct scope *scope,
     edits_free(&lines);
 }
 
-void old_scopes_release(const struct subnet *subnet, const uint8_t *kinds, struct edits *edits)
+void old_scopes_release(const struct subnet *subnet, const uint8_t *kinds, size_t count,
+                        struct edits *edits)
 {
     const struct policy *policy = &subnet->config->policy;
     unsigned *uses = count_all_uses(policy);
     vec_each (scope, &policy->scopes) {
         const struct port_group *group = untouched_group(policy, scope, uses);
         if (group)
-            release(subnet, scope, group, kinds, edits);
+            release(subnet, scope, group, kinds, count, edits);
     }
     free(uses);
 }

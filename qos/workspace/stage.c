@@ -2,17 +2,12 @@
 #include "qos/draft.h"
 
 #include "qos/config/subnet.h"
-#include "qos/slots.h"
-
-#include <stdio.h>
 
 enum staged {
-    STAGED_HAS_TABLE = 1 << 0,
-    STAGED_CHANGED = 1 << 1,
-    STAGED_FOLDED = 1 << 2,
-    STAGED_CUT = 1 << 3,
-    STAGED_TRANSLATED = 1 << 4,
-    STAGED_OVERRIDDEN = 1 << 5,
+    STAGED_FOLDED = 1 << 0,
+    STAGED_CUT = 1 << 1,
+    STAGED_TRANSLATED = 1 << 2,
+    STAGED_OVERRIDDEN = 1 << 3,
 };
 
 /* Nearly every switch of a torus gives it away, so a large fabric is not walked for each key. */
@@ -30,15 +25,12 @@ struct fitting {
 
 struct stager {
     struct fabric *fabric;
+    const struct edit *edit;
+    struct staging *staging;
     bool translates;     /* end links get the torus's translation */
     const char *routing; /* what relies on SL2VL throughout the fabric */
     struct fitting last;
 };
-
-bool port_joins_switches(const struct port *port)
-{
-    return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH;
-}
 
 /* Both ends of a host's link, and a switch's own port: on a torus they run VL0 and VL1 alone. */
 static bool is_on_end_link(const struct port *port)
@@ -48,8 +40,7 @@ static bool is_on_end_link(const struct port *port)
 
 bool draft_routing_owns_rows(const struct port *port)
 {
-    bool ours = port->pushed.every_row || port->pushed.rows;
-    return !ours && port->live.rows && port_joins_switches(port) &&
+    return !(port->verified >> TABLE_SL2VL & 1) && port->live.rows && port_joins_switches(port) &&
            port_mapped_vls(port, STAGE_LIVE) && !port_common_row(port, STAGE_LIVE);
 }
 
@@ -118,8 +109,10 @@ static void fit_vlarb(struct fabric *fabric, const struct vlarb *table, struct f
     }
 }
 
-static unsigned stage_vlarb(struct stager *stager, struct port *port, const struct edit *edit)
+static unsigned stage_vlarb(struct stager *stager, const struct port *port,
+                            struct port_tables *tables)
 {
+    const struct edit *edit = stager->edit;
     struct fitting *last = &stager->last;
     struct fitting needed = {port->vls, port_table_cap(port, edit->kind),
                              stager->translates && is_on_end_link(port)};
@@ -128,16 +121,21 @@ static unsigned stage_vlarb(struct stager *stager, struct port *port, const stru
         *last = needed;
         fit_vlarb(stager->fabric, &edit->vlarb, last);
     }
-    draft_set_slot(stager->fabric, port, edit->kind, last->table);
+    slot_set_whole(tables, edit->kind, last->table);
     return last->staged;
 }
 
-static unsigned stage_row(const struct stager *stager, struct port *port, const struct edit *edit)
+static unsigned stage_row(struct stager *stager, const struct port *port,
+                          struct port_tables *tables)
 {
-    struct sl2vl fitted = sl2vl_fit(&edit->row, port->vls);
-    draft_set_row(stager->fabric, port, edit->one_input ? edit->input : EVERY_INPUT, &fitted);
+    const struct edit *edit = stager->edit;
+    const struct sl2vl *fitted = slot_fit(stager->fabric, port, TABLE_SL2VL, &edit->row);
+    if (edit->one_input)
+        tables_set_row(port, tables, edit->input, fitted);
+    else
+        tables->every_row = fitted;
     bool overridden = edit->override_routing && (stager->routing || draft_routing_owns_rows(port));
-    return (memcmp(&fitted, &edit->row, sizeof fitted) ? STAGED_FOLDED : 0) |
+    return (memcmp(fitted, &edit->row, sizeof *fitted) ? STAGED_FOLDED : 0) |
            (overridden ? STAGED_OVERRIDDEN : 0);
 }
 
@@ -148,27 +146,23 @@ static bool takes_edit(const struct port *port, const struct edit *edit)
     return port_has_table(port, edit->kind) && has_input;
 }
 
-static unsigned stage_port(struct stager *stager, struct port *port, const struct edit *edit)
+static void stage_port(void *context, const struct port *port, struct port_tables *tables)
 {
-    if (!takes_edit(port, edit))
-        return 0;
-    unsigned staged = STAGED_HAS_TABLE;
-    if (edit->kind == TABLE_LIMIT)
-        draft_set_limit(stager->fabric, port, edit->limit);
-    else if (edit->kind == TABLE_SL2VL)
-        staged |= stage_row(stager, port, edit);
+    struct stager *stager = context;
+    struct staging *staging = stager->staging;
+    enum table_kind kind = stager->edit->kind;
+    unsigned staged = 0;
+    if (!takes_edit(port, stager->edit)) {
+        staging->lacking++;
+        return;
+    }
+    if (kind == TABLE_LIMIT)
+        tables->limit = (int)stager->edit->limit;
     else
-        staged |= stage_vlarb(stager, port, edit);
-    bool changed = edit->kind == TABLE_SL2VL ? port->draft.every_row || port->draft.rows
-                                             : slot_get(&port->draft, edit->kind) != NULL;
-    return staged | (changed ? STAGED_CHANGED : 0);
-}
-
-static void tally(struct staging *staging, unsigned staged)
-{
-    staging->lacking += !staged;
-    staging->changed += !!(staged & STAGED_CHANGED);
-    staging->same += staged && !(staged & STAGED_CHANGED);
+        staged = (kind == TABLE_SL2VL ? stage_row : stage_vlarb)(stager, port, tables);
+    bool same = slots_held(port, tables, &port->live);
+    staging->changed += !same;
+    staging->same += same;
     staging->folded += !!(staged & STAGED_FOLDED);
     staging->cut += !!(staged & STAGED_CUT);
     staging->translated += !!(staged & STAGED_TRANSLATED);
@@ -217,10 +211,12 @@ static bool refuse_lacking(const struct port_list *ports, const struct edit *edi
                 edit->kind != TABLE_SL2VL && port->vl_cap == 1 ? ": it has one VL" : "");
 }
 
-bool draft_stage(struct fabric *fabric, const struct config *config, const struct port_list *ports,
+bool draft_stage(struct workspace *workspace, const struct port_list *ports,
                  const struct edit *edit, struct staging *staging, struct error *error)
 {
-    struct stager stager = {fabric};
+    struct fabric *fabric = workspace_fabric(workspace);
+    const struct config *config = workspace_edited(workspace);
+    struct stager stager = {fabric, edit, staging};
     *staging = (struct staging){0};
     if (edit->kind == TABLE_SL2VL) {
         stager.routing = draft_guarded_routing(fabric, config);
@@ -231,8 +227,7 @@ bool draft_stage(struct fabric *fabric, const struct config *config, const struc
                             any_port(ports, is_on_end_link) && any_port(ports, port_joins_switches);
     }
 
-    vec_each (port, ports)
-        tally(staging, stage_port(&stager, *port, edit));
+    workspace_stage(workspace, ports, stage_port, &stager);
     return staging->lacking < ports->count || refuse_lacking(ports, edit, error);
 }
 
@@ -254,4 +249,12 @@ struct label staging_text(const struct staging *staging)
     add_clause(&text, "in torus host lanes on", staging->translated);
     add_clause(&text, "no such table on", staging->lacking);
     return text;
+}
+
+size_t draft_count_ports(const struct fabric *fabric)
+{
+    size_t count = 0;
+    vec_each (edited, &fabric->edited)
+        count += *edited;
+    return count;
 }
