@@ -1,5 +1,5 @@
-#include "sm/discover.h"
-#include "src/shell.h"
+#include "shell.h"
+#include "sm/mad/discover.h"
 
 #include <locale.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "src/options.h"
+#include "options.h"
 
 #include "sm/sim.h"
 

@@ -1,6 +1,6 @@
-#include "src/shell.h"
+#include "shell.h"
 
-#include "sm/worker.h"
+#include "sm/session/worker.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -21,7 +21,7 @@ $(PROGRAM): $(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
 
 $(BUILD)/tests/unit/soak_test: override LDFLAGS += $(if $(SANITIZE),,-fsanitize=leak)
 
-$(BUILD)/obj/tests/%.o: SOURCE_FLAGS += -Itests
+$(BUILD)/obj/tests/%.o: SOURCE_FLAGS += -Itests -I.
 
 $(SUPPORT): $(call objects,$(call find,tests/support,*.c))
 	@rm -f $@
@@ -57,4 +57,4 @@ lint:
 	@! grep -nE '$(EARLY_READER)' tests/e2e/*.sh || \
 		{ echo 'These leave a pipe early; see tests/e2e/lib.sh.' >&2 && exit 1; }
 	@echo $(filter %.c,$(FILES)) | xargs -r -n 1 -P "$$(nproc)" \
-		sh -c 'clang-tidy --quiet "$$0" -- $(subst ',,$(subst ",\",$(SOURCE_FLAGS))) -Itests'
+		sh -c 'clang-tidy --quiet "$$0" -- $(subst ',,$(subst ",\",$(SOURCE_FLAGS))) -Itests -I.'

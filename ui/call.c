@@ -1,5 +1,5 @@
 /* What a running command can ask for. */
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "sm/session/files.h"
 #include "ui/command.h"
 

@@ -1,7 +1,8 @@
-/* What the files and the ports' tables will really do: the rules of qos/rules_meaning.def. */
+/* What the files and the ports' tables will really do: the rules of qos/config/rules_meaning.def.
+ */
 #pragma once
 
-#include "qos/arbiter.h"
+#include "qos/arbiter/arbiter.h"
 #include "qos/config.h"
 
 /* Appends every finding, those of reading included, the worst first. With a `fabric` the files are

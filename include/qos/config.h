@@ -1,10 +1,10 @@
 /* OpenSM's three files, as text that can be edited and as what OpenSM would make of it. */
 #pragma once
 
+#include "qos/config/finding.h"
 #include "qos/config/partitions.h"
 #include "qos/config/policy.h"
 #include "qos/config/settings.h"
-#include "qos/finding.h"
 
 enum {
     ALL_FILES = (1 << CONFIG_FILES) - 1, /* a set of files has bit n for file n */

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "qos/config.h"
-#include "qos/plan.h"
+#include "qos/workspace/plan.h"
 
 struct workspace;
 

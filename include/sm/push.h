@@ -2,7 +2,7 @@
  * Front ends run the commands `push`, `undo`, `flip` and `repush`; this is what they can show. */
 #pragma once
 
-#include "qos/plan.h"
+#include "qos/workspace/plan.h"
 #include "sm/session.h"
 
 /* Reads the journal, and logs a push that was cut off. Never fails: a journal that cannot be used

@@ -1,13 +1,14 @@
 /* A session: one fabric, OpenSM's files, and the services that front ends attach to.
  *
  * session_open() returns with session->lock held, and everything in sm/ and ui/ expects it held
- * (see sm/lock.h). Functions that wait for the fabric say so; the UI thread calls none of them. */
+ * (see sm/session/lock.h). Functions that wait for the fabric say so; the UI thread calls none of
+ * them. */
 #pragma once
 
-#include "qos/arbiter.h"
+#include "qos/arbiter/arbiter.h"
 #include "qos/workspace.h"
-#include "sm/engine.h"
-#include "sm/state.h"
+#include "sm/mad/engine.h"
+#include "sm/session/state.h"
 
 struct sim;
 

@@ -1,9 +1,9 @@
 /* The simulated fabric. It has a lock of its own, and any thread may call it.
- * sm/sim_control.h has the faults and the back doors that tests use. */
+ * sm/sim/control.h has the faults and the back doors that tests use. */
 #pragma once
 
 #include "qos/config.h"
-#include "sm/transport.h"
+#include "sm/mad/transport.h"
 
 struct sim;
 struct sim_port;

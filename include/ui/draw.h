@@ -2,7 +2,7 @@
  * Text is UTF-8, is measured in columns, and never reaches the terminal as a control character. */
 #pragma once
 
-#include "qos/error.h"
+#include "qos/base/error.h"
 
 struct rect {
     int x, y, width, height;

@@ -1,5 +1,5 @@
 /* The checker, and the ways to run all of its rules. */
-#include "qos/check/checker.h"
+#include "checker.h"
 
 enum {
     LAYERS = 8 /* the most that lash and dfsssp use */

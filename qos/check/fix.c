@@ -1,5 +1,5 @@
 /* Mending the files until no fix is left. */
-#include "qos/check/checker.h"
+#include "checker.h"
 
 enum {
     MOST_ROUNDS = 200 /* each parses the files again */

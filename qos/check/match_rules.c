@@ -3,7 +3,7 @@
  * Holding every rule against every earlier one would be quadratic. So each rule is looked up by
  * the hash of every subset of its conditions, which finds earlier rules that ask for the same or
  * less, and is compared range by range with only the first few. */
-#include "qos/check/checker.h"
+#include "checker.h"
 #include "qos/check/rewrite.h"
 
 enum condition {

@@ -1,5 +1,5 @@
 /* Partitions, and what the policy's pkey rules do to IPoIB in them. */
-#include "qos/check/checker.h"
+#include "checker.h"
 #include "qos/check/rewrite.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* A port, reduced to what the checks of its tables depend on. */
-#include "qos/check/checker.h"
-#include "qos/draft.h"
+#include "checker.h"
+#include "qos/workspace/draft.h"
 
 /* What is taken of a port when there is no fabric to ask. */
 enum {

@@ -1,5 +1,5 @@
 /* GUIDs, port names, pkeys and partitions that the files name and that do not exist. */
-#include "qos/check/checker.h"
+#include "checker.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Routing engines that use SLs and VLs themselves, against deadlock. */
-#include "qos/check/checker.h"
+#include "checker.h"
 #include "qos/check/rewrite.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Keys of opensm.conf that do not do what they seem to. */
-#include "qos/check/checker.h"
+#include "checker.h"
 
 enum {
     LARGEST_VL_CODE = 5

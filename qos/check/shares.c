@@ -1,6 +1,6 @@
 /* Whether the arbiter shares the link as the weights suggest, with every mapped VL busy. */
-#include "qos/check/checker.h"
-#include "qos/solve.h"
+#include "checker.h"
+#include "qos/arbiter/solve.h"
 
 #include <math.h>
 

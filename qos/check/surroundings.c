@@ -1,5 +1,5 @@
 /* A port against the other end of its link, against the files, and against its maker's notes. */
-#include "qos/check/checker.h"
+#include "checker.h"
 #include "qos/check/rewrite.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A pass over the ports. Alike ports are checked once, and alike findings fold into one. */
-#include "qos/check/checker.h"
+#include "checker.h"
 
 /* The work of a step, counted in ports. */
 enum {

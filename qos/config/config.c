@@ -1,4 +1,4 @@
-#include "qos/config/reader.h"
+#include "reader.h"
 
 #include <errno.h>
 #include <libgen.h>

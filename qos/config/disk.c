@@ -1,6 +1,6 @@
 /* Reading OpenSM's files from the disk, and writing them there. */
-#include "qos/config/reader.h"
-#include "qos/file.h"
+#include "qos/base/file.h"
+#include "reader.h"
 
 #include <errno.h>
 #include <libgen.h>

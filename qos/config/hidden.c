@@ -1,5 +1,5 @@
 /* Characters that editors and web pages slip into a file, and that OpenSM takes literally. */
-#include "qos/config/reader.h"
+#include "reader.h"
 
 static const struct hidden_character characters[] = {
     {"\xef\xbb\xbf", "a byte-order mark (U+FEFF)", ""},

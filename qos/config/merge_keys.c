@@ -1,5 +1,5 @@
 /* A change to opensm.conf as the keys that it edits, since the file's text may hold secrets. */
-#include "qos/config/settings_line.h"
+#include "settings_line.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* The partitions that are in force: building them, and looking things up in them. */
-#include "qos/config/reader.h"
+#include "reader.h"
 
 enum {
     LINK_LOCAL_SCOPE = 2

@@ -1,5 +1,5 @@
 /* The entries of partitions.conf. */
-#include "qos/config/partitions_syntax.h"
+#include "partitions_syntax.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>

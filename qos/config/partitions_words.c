@@ -1,5 +1,5 @@
 /* The flags and members of partitions.conf. OpenSM takes any beginning of a keyword for it. */
-#include "qos/config/partitions_syntax.h"
+#include "partitions_syntax.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* Looking things up in a policy, and adding to it. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 #include <ctype.h>
 

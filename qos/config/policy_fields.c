@@ -1,5 +1,5 @@
 /* The `key: value` lines of groups, scopes, levels and match rules. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 #include <inttypes.h>
 

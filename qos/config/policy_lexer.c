@@ -1,4 +1,4 @@
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 #include <ctype.h>
 

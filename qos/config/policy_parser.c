@@ -1,5 +1,5 @@
 /* The nesting of qos-policy.conf. After a fault it carries on as was most likely meant. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 static bool is_item(enum block block)
 {

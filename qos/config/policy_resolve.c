@@ -1,5 +1,5 @@
 /* What can be settled only once the whole policy is read. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 /* With more names than this, looking for a near one on each fault would take quadratic time. */
 enum {

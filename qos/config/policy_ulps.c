@@ -1,5 +1,5 @@
 /* The lines of qos-ulps, each of which stands for a match rule and a level. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 #include <ctype.h>
 #include <inttypes.h>

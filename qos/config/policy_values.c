@@ -1,5 +1,5 @@
 /* The kinds of value in a policy: numbers, ranges and names. */
-#include "qos/config/policy_syntax.h"
+#include "policy_syntax.h"
 
 #include <ctype.h>
 

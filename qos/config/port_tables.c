@@ -1,7 +1,7 @@
 /* The tables that the files give each port. */
 #include "qos/config/subnet_state.h"
 
-#include "qos/arbiter.h"
+#include "qos/arbiter/arbiter.h"
 
 /* torus-2QoS runs its two levels on VL0 and VL4 between switches, and VL0 and VL1 to hosts. */
 enum {

@@ -1,5 +1,5 @@
 /* Looking things up in opensm.conf, and editing it. */
-#include "qos/config/settings_line.h"
+#include "settings_line.h"
 
 #include <ctype.h>
 

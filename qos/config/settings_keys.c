@@ -1,5 +1,5 @@
 /* The names of opensm.conf's keys, apart from the qos_* tables. */
-#include "qos/config/reader.h"
+#include "reader.h"
 
 #include <fnmatch.h>
 

@@ -1,5 +1,5 @@
 /* opensm.conf's tables: what OpenSM reads, set against what was written. */
-#include "qos/config/reader.h"
+#include "reader.h"
 
 #include <ctype.h>
 #include <stdio.h>

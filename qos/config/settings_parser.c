@@ -1,5 +1,5 @@
 /* Reads opensm.conf. Messages quote values only of keys that are known not to be secret. */
-#include "qos/config/settings_line.h"
+#include "settings_line.h"
 
 #include <ctype.h>
 #include <inttypes.h>

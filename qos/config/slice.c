@@ -1,4 +1,4 @@
-#include "qos/config/reader.h"
+#include "reader.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* Turning one table that the operator gave into edits that suit each of many ports. */
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 
 #include "qos/config/subnet.h"
 

@@ -1,7 +1,7 @@
 /* A workspace's life, and what it says of a port. */
 #include "state.h"
 
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 
 struct workspace *workspace_new(struct config *files)
 {

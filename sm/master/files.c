@@ -1,7 +1,7 @@
 /* The files in force, and following a change to them. */
 #include "sm/session/files.h"
+#include "core.h"
 #include "qos/check.h"
-#include "sm/master/core.h"
 
 struct subnet *master_subnet(struct master *master)
 {

@@ -1,4 +1,4 @@
-#include "sm/master/forwarding.h"
+#include "forwarding.h"
 
 #include <endian.h>
 

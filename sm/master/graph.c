@@ -4,7 +4,7 @@
  * where no traffic may cross them; rooted at a leaf, every shortest path is legal. From the root
  * the order grows along the links, higher levels first, so that a missing cable does not push a
  * spine below its leaves either. */
-#include "sm/master/graph.h"
+#include "graph.h"
 
 enum {
     LEVELS = UINT8_MAX + 1

@@ -1,7 +1,7 @@
-#include "sm/master/groups.h"
+#include "groups.h"
 
-#include "sm/master/graph.h"
-#include "sm/master/sa.h"
+#include "graph.h"
+#include "sa.h"
 
 struct group *group_find(struct master *master, const uint8_t *mgid)
 {

@@ -1,8 +1,8 @@
 /* Choosing LIDs: a port keeps the one that it has, else gets the one that it had, else a new one.
  */
-#include "sm/master/lids.h"
+#include "lids.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* The master's life: starting, the thread that keeps the fabric up, and stopping. */
-#include "sm/master/graph.h"
-#include "sm/master/lids.h"
-#include "sm/master/peers.h"
-#include "sm/master/sa.h"
+#include "graph.h"
+#include "lids.h"
+#include "peers.h"
+#include "sa.h"
 #include "sm/sim.h"
 
 #include <math.h>

@@ -2,9 +2,9 @@
  *
  * To one that outranks us and is still discovering we call ourselves a standby, so that it becomes
  * master by itself, and we go on serving until it has. One that is a standby gets a handover. */
-#include "sm/master/peers.h"
+#include "peers.h"
 
-#include "sm/read.h"
+#include "sm/mad/read.h"
 
 #include <infiniband/umad_types.h>
 #include <inttypes.h>

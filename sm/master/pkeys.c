@@ -1,5 +1,5 @@
 /* P_Key tables: on end ports, and on the switch ports that guard them. */
-#include "sm/master/visit.h"
+#include "visit.h"
 
 #include <byteswap.h>
 #include <endian.h>

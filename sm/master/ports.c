@@ -1,5 +1,5 @@
 /* PortInfo: addresses, link settings, and the way from Init to Active. */
-#include "sm/master/visit.h"
+#include "visit.h"
 
 #include <sys/param.h>
 

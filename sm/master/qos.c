@@ -2,7 +2,7 @@
  *
  * Each VLArb block and one SL2VL row a port are read back. The other rows are nine tenths of a
  * bring-up's MADs, so they are checked against the Set's answer and left unread in the model. */
-#include "sm/master/visit.h"
+#include "visit.h"
 
 enum {
     ALL_INPUTS = 1 << 17, /* in SL2VL's modifier, where the switch advertises it */

@@ -1,5 +1,5 @@
 /* The latest path queries, and how often each rule has decided one. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 struct queries {
     struct master_query latest[MASTER_QUERIES]; /* query n is at n % MASTER_QUERIES */

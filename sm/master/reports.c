@@ -1,5 +1,5 @@
 /* InformInfo subscriptions, and the Reports that they ask for. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 enum {
     ANY = 0xffff,

@@ -2,7 +2,7 @@
  *
  * Counting table entries instead would not do: on three levels a spine would send all the LIDs
  * that really reach it to one core, and keep the other cores for LIDs that never come. */
-#include "sm/master/graph.h"
+#include "graph.h"
 
 enum {
     FAR = UINT16_MAX

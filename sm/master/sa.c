@@ -1,5 +1,5 @@
 /* Checking a request, handing it to its attribute's code, and sending the answer. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 enum {
     RESPONSE_TIME = 18, /* 4.096 us times 2 to this power */

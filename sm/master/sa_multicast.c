@@ -1,5 +1,5 @@
 /* MCMemberRecord: join, leave and query. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 #define HAS(name) ((uint64_t)UMAD_SA_MCM_COMP_MASK_##name)
 

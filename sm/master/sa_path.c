@@ -1,5 +1,5 @@
 /* Answering PathRecord requests. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 enum {
     RAW_SHIFT = 31,

@@ -1,6 +1,6 @@
 /* The records that describe ports: NodeRecord, PortInfoRecord, SL2VL and VLArb.
  * Each starts with the LID of the end port that it belongs to. */
-#include "sm/master/sa.h"
+#include "sa.h"
 
 enum {
     HAS_LID = COMPONENT(0),

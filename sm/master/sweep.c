@@ -1,8 +1,8 @@
 /* A sweep: the steps in their order, each giving only what a port or a switch lacks. */
-#include "sm/master/graph.h"
-#include "sm/master/lids.h"
-#include "sm/master/peers.h"
-#include "sm/master/sa.h"
+#include "graph.h"
+#include "lids.h"
+#include "peers.h"
+#include "sa.h"
 
 enum {
     MOST_ROUNDS = 4

@@ -1,5 +1,5 @@
 /* SwitchInfo and the forwarding tables. */
-#include "sm/master/visit.h"
+#include "visit.h"
 
 enum {
     PACKET_LIFE = 18, /* 4.096 us times 2 to this power: about a second */

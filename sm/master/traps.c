@@ -1,5 +1,5 @@
-#include "sm/master/peers.h"
-#include "sm/master/sa.h"
+#include "peers.h"
+#include "sa.h"
 
 static void act_on(struct master *master, struct port *issuer, const uint8_t *notice)
 {

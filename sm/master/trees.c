@@ -1,6 +1,6 @@
 /* Multicast trees: each switch's one link up, cut back to the branches that have members.
  * They turn as unicast routes do, so the two together make no cycle either. */
-#include "sm/master/graph.h"
+#include "graph.h"
 
 struct branch {
     unsigned members, receivers; /* on this switch and below it */

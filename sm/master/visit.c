@@ -1,4 +1,4 @@
-#include "sm/master/visit.h"
+#include "visit.h"
 
 /* One node's run of the port list. */
 struct chain {

@@ -1,4 +1,4 @@
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <math.h>
 

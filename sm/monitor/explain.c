@@ -1,5 +1,5 @@
 #include "sm/monitor/explain.h"
-#include "sm/monitor/core.h"
+#include "core.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "sm/monitor/history.h"
+#include "history.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The monitor's life, and the questions that views ask of it. */
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "sm/monitor/reading.h"
 
-#include "sm/wire.h"
+#include "sm/mad/wire.h"
 
 /* libibmad has no names for these. */
 enum {

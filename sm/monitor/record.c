@@ -1,6 +1,6 @@
 /* Writing a recording. The model goes in piece by piece, ahead of what refers to it, and again
  * whenever it has changed. */
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Reading a recording's records into the model and the monitor. The file may hold anything. */
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 /* Beyond any link, and well within a float. */
 #define LARGEST_FIGURE 1e30

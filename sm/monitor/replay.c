@@ -1,7 +1,7 @@
 /* Playing a recording. It is read from its file as time passes, so any length takes the same
  * memory; going back means starting over. */
 #include "sm/monitor/replay.h"
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <errno.h>
 #include <math.h>

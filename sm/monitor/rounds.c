@@ -1,6 +1,6 @@
 /* When which ports are sampled. */
-#include "sm/monitor/recording.h"
-#include "sm/read.h"
+#include "recording.h"
+#include "sm/mad/read.h"
 
 #include <math.h>
 

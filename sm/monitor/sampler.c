@@ -1,4 +1,4 @@
-#include "sm/monitor/sampler.h"
+#include "sampler.h"
 
 #include <infiniband/mad.h>
 

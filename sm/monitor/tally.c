@@ -1,5 +1,5 @@
 #include "sm/monitor/tally.h"
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <math.h>
 

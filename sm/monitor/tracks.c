@@ -1,5 +1,5 @@
 /* What is kept for each port, and which ports get more than their latest sample. */
-#include "sm/monitor/recording.h"
+#include "recording.h"
 
 #include <math.h>
 

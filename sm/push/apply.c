@@ -1,9 +1,9 @@
 /* What the files give each port: comparing the ports with that, and making them hold it. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include "qos/check.h"
-#include "qos/draft.h"
-#include "sm/read.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 
 /* On a torus, some link of every switch has rows that depend on the input port. */
 enum {

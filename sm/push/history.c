@@ -1,8 +1,8 @@
 /* This fabric's pushes, whichever program made them, and what is left of each. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
+#include "sm/mad/read.h"
 #include "sm/master.h"
-#include "sm/read.h"
 #include "sm/session/files.h"
 
 bool push_is_live(enum push_state state)

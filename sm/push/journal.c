@@ -2,7 +2,7 @@
  * file lock; reading needs none, because a line that is still being written counts as torn. */
 #include "sm/push/journal.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 /* Writing link settings: one link at a time, each back up before the next goes down. */
 #include "sm/push/link.h"
 
-#include "qos/draft.h"
+#include "pusher.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
+#include "sm/mad/smp.h"
 #include "sm/master.h"
-#include "sm/push/pusher.h"
-#include "sm/read.h"
-#include "sm/smp.h"
 
 #define TRAINING_SECONDS 30.0
 #define TRAINING_POLL_SECONDS 0.1

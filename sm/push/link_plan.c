@@ -1,7 +1,7 @@
 /* From a wish to each end's PortInfo codes, and the reasons to refuse one. */
 #include "sm/push/link.h"
 
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 
 static unsigned hops_to(const struct port *port)
 {

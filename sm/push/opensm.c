@@ -1,10 +1,10 @@
 /* Finding the OpenSM that is this fabric's master, and making it read its files again.
  * SIGHUP ends most programs, so no process gets it unless it is shown to be that OpenSM. */
-#include "sm/push/pusher.h"
-#include "sm/read.h"
-#include "sm/subshell.h"
+#include "pusher.h"
+#include "sm/mad/read.h"
+#include "sm/session/subshell.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,11 +1,11 @@
 /* Confirming a reload: asking the master's SA for a path that the old and the new files answer
  * differently. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include "qos/config/match.h"
-#include "qos/draft.h"
-#include "sm/sa_query.h"
-#include "sm/wire.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/sa_query.h"
+#include "sm/mad/wire.h"
 
 /* A reload is a heavy sweep, which takes longer on a larger fabric. */
 #define PATIENCE_SECONDS 10.0

@@ -1,11 +1,11 @@
 /* A push: judge, check, journal, write and verify, or else roll back. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include "qos/check.h"
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 #include "sm/monitor.h"
-#include "sm/read.h"
-#include "sm/review.h"
+#include "sm/session/review.h"
 
 static bool fail_unreached(struct attempt *attempt)
 {

@@ -1,5 +1,5 @@
 /* The pusher's life, and what every push and undo begins and ends with. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include "sm/session/files.h"
 

@@ -1,10 +1,10 @@
 /* A reload of OpenSM is a heavy sweep. It puts in force all that is on disk, whoever saved it, and
  * writes a table wherever its own idea of that table has changed. Nothing tells what that idea is,
  * so every table that differs from opensm.conf's keys is taken to be at risk. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
-#include "qos/draft.h"
-#include "sm/read.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 
 /* A sweep shows in SMInfo's ActCount. On hardware it is silent while a dead node times out, which
  * ibsim does at once. */

@@ -1,5 +1,5 @@
 /* Which port is in which state. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include <inttypes.h>
 

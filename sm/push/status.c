@@ -1,7 +1,7 @@
 /* Drift, and the status line. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 #include "sm/master.h"
 
 #include <math.h>

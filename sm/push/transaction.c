@@ -1,6 +1,6 @@
-#include "sm/push/transaction.h"
+#include "transaction.h"
 
-#include "sm/smp.h"
+#include "sm/mad/smp.h"
 
 enum {
     INSIST_ROUNDS = 3

@@ -1,5 +1,5 @@
 /* Taking pushes back, making one again, and letting one stand. */
-#include "sm/push/pusher.h"
+#include "pusher.h"
 
 #include "sm/master.h"
 #include "sm/session/files.h"

@@ -1,9 +1,9 @@
 /* Saving: the edits to the files, with the ports' tables folded into them. */
 #include "sm/session/files.h"
 
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 #include "sm/master.h"
-#include "sm/read.h"
 
 #include <sys/stat.h>
 

@@ -1,5 +1,5 @@
 /* The transport onto a simulated fabric: what an open umad device is to a real one. */
-#include "sm/sim/packets.h"
+#include "packets.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* What some other subnet manager would have left behind: LIDs, shortest routes and Active links. */
-#include "sm/sim/model.h"
+#include "model.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
-/* The back doors of sm/sim_control.h. */
-#include "sm/sim/meter.h"
-#include "sm/sim/packets.h"
+/* The back doors of sm/sim/control.h. */
+#include "meter.h"
+#include "packets.h"
 
 #include <endian.h>
 

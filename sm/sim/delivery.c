@@ -1,6 +1,6 @@
 /* Carries a management packet to its agent and the answer back, with the faults in force. */
-#include "sm/sim/packets.h"
-#include "sm/wire.h"
+#include "packets.h"
+#include "sm/mad/wire.h"
 
 #include <infiniband/umad_sm.h>
 

@@ -1,6 +1,6 @@
 /* Discovery on the simulated fabric: what a sweep by directed route would find. */
-#include "sm/sim/packets.h"
-#include "sm/smp.h"
+#include "packets.h"
+#include "sm/mad/smp.h"
 
 /* A breadth-first walk from the local port. */
 struct walk {

@@ -1,5 +1,5 @@
 /* Simulated traffic: each flow's way through the tables, worked out again when they change. */
-#include "sm/sim/meter.h"
+#include "meter.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* What simulated nodes say to the subnet manager of their own accord: traps and SA requests. */
-#include "sm/sim/packets.h"
+#include "packets.h"
 
-#include "sm/path_record.h"
+#include "sm/mad/path_record.h"
 
 enum {
     MOST_REPORTS = 1024,

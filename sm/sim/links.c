@@ -1,6 +1,6 @@
 /* Simulated cables: training, and the way that a packet takes across them. */
-#include "sm/sim/meter.h"
-#include "sm/sim/packets.h"
+#include "meter.h"
+#include "packets.h"
 
 static const uint8_t widest_first[] = {12, 8, 4, 2, 1};
 

@@ -1,4 +1,4 @@
-#include "sm/sim/meter.h"
+#include "meter.h"
 
 #define TICK_SECONDS 4e-9
 /* No real tick is this long. It keeps the 16-bit lane counters of the best devices moving for

@@ -1,5 +1,5 @@
 /* Simulated nodes and ports, and the tables that they hold. */
-#include "sm/sim/model.h"
+#include "model.h"
 
 #include <endian.h>
 

@@ -1,6 +1,6 @@
 /* The performance-management agent of a simulated node. */
-#include "sm/sim/meter.h"
-#include "sm/sim/packets.h"
+#include "meter.h"
+#include "packets.h"
 
 #include <endian.h>
 #include <math.h>

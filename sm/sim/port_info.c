@@ -1,6 +1,6 @@
 /* PortInfo in the simulated fabric. As on real devices, a Set with a bad field is rejected after
  * its good fields have been taken. */
-#include "sm/sim/packets.h"
+#include "packets.h"
 
 enum {
     PHYSICAL_POLLING = 2,

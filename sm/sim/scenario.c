@@ -1,6 +1,6 @@
 /* The lines that give a topology its devices and its traffic; docs/simulator.md lists them. */
+#include "model.h"
 #include "sm/session.h"
-#include "sm/sim/model.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

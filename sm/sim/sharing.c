@@ -2,8 +2,8 @@
  * among its flows. Links lose nothing, so a flow has one rate all along its way: it asks each port
  * for no more than its other ports let through, and the ports answer in rounds until none changes.
  */
-#include "qos/arbiter.h"
-#include "sm/sim/meter.h"
+#include "meter.h"
+#include "qos/arbiter/arbiter.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Opening a simulated fabric, its clock, and finding its ports. */
-#include "qos/assets.h"
-#include "qos/file.h"
-#include "sm/sim/meter.h"
+#include "meter.h"
+#include "qos/base/assets.h"
+#include "qos/base/file.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The subnet-management agent of a simulated node. */
+#include "packets.h"
 #include "sm/session.h"
-#include "sm/sim/packets.h"
 
 enum {
     BAD_VALUE = IB_MAD_STS_INV_ATTR_VALUE,

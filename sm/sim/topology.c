@@ -1,5 +1,5 @@
 /* Reads an ibnetdiscover dump or an ibsim net file into a simulated fabric. */
-#include "sm/sim/model.h"
+#include "model.h"
 
 #include <ctype.h>
 #include <inttypes.h>

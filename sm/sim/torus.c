@@ -1,6 +1,6 @@
 /* The routes and tables that OpenSM's torus-2QoS gives a whole two-dimensional torus. */
+#include "model.h"
 #include "qos/config/subnet.h"
-#include "sm/sim/model.h"
 
 enum {
     DIMENSIONS = 2,

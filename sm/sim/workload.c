@@ -1,6 +1,6 @@
 /* Made-up traffic for a topology that brings none: a few hosts' links filled on three SLs, and
  * lighter flows across the rest. */
-#include "sm/sim/model.h"
+#include "model.h"
 
 #include <stdio.h>
 

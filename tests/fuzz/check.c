@@ -1,8 +1,8 @@
 /* The checks, their fixes and the policy editor, on three files and a line of typing that are
  * parted by form feeds. */
 #include "qos/check.h"
+#include "qos/config/outline.h"
 #include "support/fuzz.h"
-#include "ui/outline.h"
 
 static struct fabric *two_hosts(void)
 {

@@ -1,5 +1,5 @@
 /* Any bytes as OpenSM's file of keys; a refusal never quotes it. */
-#include "sm/mkeys.h"
+#include "sm/mad/mkeys.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "qos/name_map.h"
+#include "qos/model/name_map.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

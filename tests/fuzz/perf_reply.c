@@ -1,6 +1,6 @@
 /* Any bytes as a device's PerfMgt answers, through the engine and the sampler to each format. */
 #include "support/fuzz.h"
-#include "ui/counters.h"
+#include "ui/counters/counters.h"
 
 #include <infiniband/mad.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Any bytes as a recording: it is refused, or it plays and can be questioned. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "sm/monitor/explain.h"
 #include "support/fuzz.h"
 #include "ui/comparison.h"

@@ -1,5 +1,5 @@
 /* Two bytes that describe a port, then wanted shares as they are typed. */
-#include "qos/solve.h"
+#include "qos/arbiter/solve.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

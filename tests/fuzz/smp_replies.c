@@ -1,9 +1,9 @@
 /* A fabric of arbitrary answers: discovered, merged, read through the engine, and shown. */
-#include "sm/discover.h"
-#include "sm/read.h"
-#include "sm/wire.h"
+#include "sm/mad/discover.h"
+#include "sm/mad/read.h"
+#include "sm/mad/wire.h"
 #include "support/fuzz.h"
-#include "ui/show.h"
+#include "ui/commands/show.h"
 
 struct liar {
     struct transport transport;

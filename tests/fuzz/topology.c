@@ -1,5 +1,5 @@
 /* Any text as a topology; what is accepted must also come up, carry its flows and be found. */
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* What an operator types: tables, targets, and the words of a line. */
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "support/fuzz.h"
 #include "ui/command.h"
 

@@ -1,5 +1,5 @@
 #include "support/bare_sim.h"
-#include "sm/wire.h"
+#include "sm/mad/wire.h"
 
 struct bare_sim *bare_sim_attach(struct sim *sim)
 {

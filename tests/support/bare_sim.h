@@ -1,8 +1,8 @@
 /* A simulated fabric with nothing above the transport, for the simulator's own tests. */
 #pragma once
 
-#include "sm/sim_control.h"
-#include "sm/smp.h"
+#include "sm/mad/smp.h"
+#include "sm/sim/control.h"
 #include "support/testing.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "support/findings.h"
 
-#include "sm/read.h"
+#include "sm/mad/read.h"
 
 enum {
     MOST_PRINTED = 20

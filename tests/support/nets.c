@@ -1,7 +1,7 @@
 #include "support/nets.h"
 
-#include "qos/rng.h"
-#include "qos/text.h"
+#include "qos/base/rng.h"
+#include "qos/base/text.h"
 
 #include <stdio.h>
 

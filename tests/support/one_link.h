@@ -2,7 +2,7 @@
  * and SL1, which fills sw/P3. Its weights are 0:64,1:192. */
 #pragma once
 
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 
 /* On the stepped clock. `lines` are added to the topology, such as "#sim device sw vls=1\n". */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sm/push/operations.h"
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 
 /* Three switches in a ring, `a`, `b` and `c`, with a host each and a second on `a`, and a fourth,

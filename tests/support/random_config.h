@@ -1,8 +1,8 @@
 /* Seeded random files that OpenSM accepts, and path requests that exercise them. */
 #pragma once
 
+#include "qos/base/rng.h"
 #include "qos/config.h"
-#include "qos/rng.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "support/rig.h"
 
-#include "qos/file.h"
-#include "qos/target.h"
+#include "qos/base/file.h"
+#include "qos/model/target.h"
 #include "sm/master.h"
 
 static char *last_output;

@@ -1,7 +1,7 @@
 /* Judges forwarding tables from outside, by walking from every LID to every other. */
 #pragma once
 
-#include "qos/fabric.h"
+#include "qos/model/fabric.h"
 
 /* A switch's output port for a LID; anything else where it has none. */
 typedef unsigned route_reader(void *context, const struct node *node, unsigned lid);

@@ -1,4 +1,4 @@
-#include "qos/rng.h"
+#include "qos/base/rng.h"
 #include "support/sequence_judge.h"
 
 enum {

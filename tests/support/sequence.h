@@ -4,7 +4,7 @@
  * SEEDS=first:last in the environment plays those seeds, and SEEDS=n that one. */
 #pragma once
 
-#include "qos/tables.h"
+#include "qos/model/tables.h"
 
 enum {
     SEQUENCE_PORTS = 10,

@@ -1,6 +1,6 @@
 #include "support/sequence_judge.h"
 
-#include "sm/lock.h"
+#include "sm/session/lock.h"
 
 #include <jansson.h>
 

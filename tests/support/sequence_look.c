@@ -1,7 +1,7 @@
 #include "support/sequence_look.h"
 
+#include "qos/base/file.h"
 #include "qos/config/subnet.h"
-#include "qos/file.h"
 
 #include <endian.h>
 

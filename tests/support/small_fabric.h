@@ -1,7 +1,7 @@
 /* tests/fabrics/two-switch.net as a bare model, with no simulator behind it. */
 #pragma once
 
-#include "qos/fabric.h"
+#include "qos/model/fabric.h"
 
 /* Every link is active with 8 lanes, tables have 8 entries, and leaf-a's port 0 is the local one.
  */

@@ -1,6 +1,6 @@
 #include "support/subnet_rig.h"
 
-#include "sm/wire.h"
+#include "sm/mad/wire.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sm/master.h"
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 #include "support/route_audit.h"
 

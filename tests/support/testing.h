@@ -1,7 +1,7 @@
 /* cmocka, with what it needs before it. Its fail() gives way to ours; use fail_msg(). */
 #pragma once
 
-#include "qos/error.h"
+#include "qos/base/error.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

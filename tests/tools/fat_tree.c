@@ -1,7 +1,7 @@
 /* usage: fat_tree HOSTS
  * Prints a fat-tree of 36-port switches as an ibsim net file: two levels up to 648 hosts, and three
  * up to 11,664. The first node is a host, so that clients attach there as they do on hardware. */
-#include "qos/text.h"
+#include "qos/base/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

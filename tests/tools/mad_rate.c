@@ -1,6 +1,6 @@
 /* Prints how many SMPs a second the neighbour of the first port answers, with four in flight and
  * nothing but libibumad in between: the floor under the benchmark's times. It sends only Gets. */
-#include "sm/lock.h"
+#include "sm/session/lock.h"
 
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>

@@ -2,9 +2,9 @@
  *   master_probe three-levels   prints a small three-level fat-tree
  *   master_probe routes         reads every forwarding table and audits them
  *   master_probe join | leave   joins or leaves the default broadcast group, as IPoIB would */
-#include "sm/discover.h"
+#include "sm/mad/discover.h"
+#include "sm/mad/smp.h"
 #include "sm/session.h"
-#include "sm/smp.h"
 #include "support/nets.h"
 #include "support/route_audit.h"
 

@@ -1,9 +1,9 @@
 /* Seeded sequences beside OpenSM, on an ibsim of tests/fabrics/two-switch.net.
  *   play_sequences IBQOS IBSIM_CONSOLE OPENSM_LOG OPENSM_COMMAND...
  * It runs under ibsim's preload, and starts OpenSM and ibqos on files in the current folder. */
-#include "qos/file.h"
-#include "qos/text.h"
-#include "sm/lock.h"
+#include "qos/base/file.h"
+#include "qos/base/text.h"
+#include "sm/session/lock.h"
 #include "support/sequence.h"
 
 #include <fcntl.h>

@@ -7,8 +7,8 @@
  *   cpu SECONDS         the same, and prints the percentage of a core that it used
  *   keys SECONDS:KEYS   presses the keys in turn, each of which must change the screen, and prints
  *                       the 99th percentile from a key to the end of its redraw, in milliseconds */
-#include "qos/alloc.h"
-#include "sm/lock.h"
+#include "qos/base/alloc.h"
+#include "sm/session/lock.h"
 
 #include <err.h>
 #include <math.h>

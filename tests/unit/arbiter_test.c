@@ -1,5 +1,5 @@
-#include "qos/arbiter.h"
-#include "qos/rng.h"
+#include "qos/arbiter/arbiter.h"
+#include "qos/base/rng.h"
 #include "support/testing.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Text, files, tables, link codes and the name map. */
-#include "qos/file.h"
-#include "qos/link.h"
-#include "qos/name_map.h"
+#include "qos/base/file.h"
+#include "qos/model/link.h"
+#include "qos/model/name_map.h"
 #include "support/rig.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
  *
  * What ibqos should say is in the table below. What OpenSM was seen to program and to answer is
  * read from expected.txt itself, and ibqos must predict the same. */
+#include "qos/base/file.h"
 #include "qos/config/match.h"
-#include "qos/file.h"
 #include "support/findings.h"
 
 #include <glob.h>

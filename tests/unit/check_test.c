@@ -1,5 +1,5 @@
 /* The rules at their edges: when they fire, when they keep quiet, and what their fixes leave. */
-#include "qos/rng.h"
+#include "qos/base/rng.h"
 #include "support/findings.h"
 
 #define FOUR_LANES "qos TRUE\nqos_sl2vl 0,1,2,3,0,0,0,0,0,0,0,0,0,0,0,0\nqos_vlarb_high 0:0\n"

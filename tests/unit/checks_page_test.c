@@ -1,5 +1,5 @@
 /* docs/checks.md lists the rules as the table has them, and each example triggers its rule. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "support/findings.h"
 
 #define FENCE "```text\n# "

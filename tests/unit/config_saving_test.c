@@ -1,5 +1,5 @@
 /* Editing and saving: only what was edited changes, and nothing of anyone else's is lost. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "support/random_config.h"
 #include "support/rig.h"
 

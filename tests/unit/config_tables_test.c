@@ -1,7 +1,7 @@
 /* From the files to each port's tables, and back. */
 #include "qos/config/match.h"
-#include "qos/draft.h"
-#include "qos/target.h"
+#include "qos/model/target.h"
+#include "qos/workspace/draft.h"
 #include "support/random_config.h"
 #include "support/small_fabric.h"
 #include "support/testing.h"

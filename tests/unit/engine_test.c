@@ -1,6 +1,6 @@
 /* The MAD engine, against a transport that answers each request with the request itself. */
-#include "sm/smp.h"
-#include "sm/wire.h"
+#include "sm/mad/smp.h"
+#include "sm/mad/wire.h"
 #include "support/testing.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The model: levels, routes, merging a rediscovery, and targets. */
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "support/testing.h"
 
 static struct node *add(struct fabric *fabric, enum node_type type, const char *name)

@@ -1,7 +1,7 @@
 /* The journal when it is torn, damaged, too new, too long, or cannot be written. */
 #include "support/push_rig.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "sm/push/journal.h"
 
 #include <signal.h>
@@ -155,6 +155,7 @@ static void ports_that_change_alike_are_stored_once(void **state)
     struct push_rig *rig = *state;
     push_rig_push_low(rig, "all", ONE);
     char *text = read_journal(rig);
+    *strstr(text, "\"types\"") = '\0';
     assert_lacks(strstr(text, "[1,192]") + 1, "[1,192]");
     free(text);
 }

@@ -1,5 +1,5 @@
 /* Choosing a port on hosts of all kinds. The functions here stand in for libibumad's. */
-#include "sm/umad.h"
+#include "sm/mad/umad.h"
 #include "support/testing.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The master's unicast routes, judged by the simulated switches' own tables. */
-#include "qos/rng.h"
-#include "sm/smp.h"
+#include "qos/base/rng.h"
+#include "sm/mad/smp.h"
 #include "support/nets.h"
 #include "support/subnet_rig.h"
 

@@ -1,8 +1,8 @@
 /* Where M_Keys come from, and that none is erased or shown. */
 #include "support/push_rig.h"
 
-#include "qos/file.h"
-#include "sm/mkeys.h"
+#include "qos/base/file.h"
+#include "sm/mad/mkeys.h"
 
 #include <inttypes.h>
 

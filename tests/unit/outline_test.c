@@ -1,6 +1,6 @@
 /* `policy` and `option` change only the lines that they must, and refuse what OpenSM would drop. */
+#include "qos/config/outline.h"
 #include "support/rig.h"
-#include "ui/outline.h"
 
 #define LEVEL_HEAD "qos-levels\n\tqos-level\n\t\tname: io  # disks\n"
 #define LEVEL_TAIL "\tend-qos-level\nend-qos-levels\n"

@@ -1,8 +1,8 @@
 /* The order of a port's Sets, and staging an edit. */
 #include "support/push_rig.h"
 
-#include "qos/draft.h"
-#include "qos/rng.h"
+#include "qos/base/rng.h"
+#include "qos/workspace/draft.h"
 
 static struct vlarb random_table(struct rng *rng, uint16_t vls)
 {

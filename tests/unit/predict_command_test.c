@@ -1,6 +1,6 @@
-#include "qos/assets.h"
+#include "qos/base/assets.h"
 #include "qos/check.h"
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 #include "support/rig.h"
 
 static int open_without_fabric(void **state)

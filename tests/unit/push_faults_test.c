@@ -1,8 +1,8 @@
 /* Seeded pushes to a fabric that loses MADs, refuses Sets and loses links and nodes. */
 #include "support/push_rig.h"
 
-#include "qos/draft.h"
-#include "qos/rng.h"
+#include "qos/base/rng.h"
+#include "qos/workspace/draft.h"
 
 enum {
     FABRICS = 50,

@@ -1,8 +1,8 @@
 /* Capping a link, and what is refused. */
 #include "support/push_rig.h"
 
+#include "sm/mad/smp.h"
 #include "sm/push/link.h"
-#include "sm/smp.h"
 
 static struct label rate_of(struct push_rig *rig, const char *port)
 {

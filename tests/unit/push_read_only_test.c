@@ -1,8 +1,8 @@
 /* Under --read-only no command sends a Set, listens as an SM or writes one of OpenSM's files. */
 #include "support/push_rig.h"
 
-#include "qos/file.h"
-#include "sm/smp.h"
+#include "qos/base/file.h"
+#include "sm/mad/smp.h"
 
 #include <glob.h>
 

@@ -1,7 +1,7 @@
 /* Policy and partition edits: through the embedded master, and where no master here takes them. */
 #include "support/push_rig.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 
 static int storage_sl(struct session *session)
 {

@@ -1,8 +1,8 @@
 /* The transaction, undo, the countdown, the writer lock and drift, on the simulated fabric. */
 #include "support/push_rig.h"
 
-#include "qos/draft.h"
-#include "sm/read.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 
 #include <unistd.h>
 

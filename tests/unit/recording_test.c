@@ -1,5 +1,5 @@
 /* Recording a session, and playing it back with no fabric. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "sm/monitor/events.h"
 #include "sm/monitor/replay.h"
 #include "support/one_link.h"

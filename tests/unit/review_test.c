@@ -1,7 +1,7 @@
 /* The session's findings as the draft and the files change. */
-#include "qos/draft.h"
-#include "sm/read.h"
-#include "sm/review.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
+#include "sm/session/review.h"
 #include "support/findings.h"
 
 static int open_demo(void **state)

@@ -1,6 +1,6 @@
 /* What earlier releases stored must open whole. The files of tests/samples are never rewritten: a
  * new version of a format gets a folder and tests of its own. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "sm/master/lids.h"
 #include "sm/monitor/events.h"
 #include "sm/push/journal.h"

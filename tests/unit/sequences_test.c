@@ -1,9 +1,9 @@
 /* Whatever the order of edits, pushes, undos and saves, the ports and the files end up agreeing,
  * and undoing everything brings both back. */
-#include "qos/rng.h"
+#include "qos/base/rng.h"
+#include "sm/mad/wire.h"
 #include "sm/master.h"
-#include "sm/sim_control.h"
-#include "sm/wire.h"
+#include "sm/sim/control.h"
 #include "support/sequence.h"
 #include "support/subnet_rig.h"
 

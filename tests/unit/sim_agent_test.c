@@ -1,5 +1,5 @@
 /* The simulated fabric's subnet-management agents, and its faults. */
-#include "sm/wire.h"
+#include "sm/mad/wire.h"
 #include "support/bare_sim.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* The demos as a user meets them: brought up by the embedded SM, with paths from its SA. */
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 
 static struct sim_traffic focus_traffic(struct session *session)

@@ -1,6 +1,6 @@
 /* The simulated fabric's flows, and the counters that they move. */
-#include "qos/rng.h"
-#include "sm/wire.h"
+#include "qos/base/rng.h"
+#include "sm/mad/wire.h"
 #include "support/bare_sim.h"
 
 #include <endian.h>

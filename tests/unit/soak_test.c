@@ -1,11 +1,11 @@
 /* usage: soak_test [SECONDS]
  * Pushes, link flaps and rediscovery must leak neither memory nor descriptors. It measures across
  * one simulated hour, or across as many as fit in SECONDS of real time. */
-#include "qos/rng.h"
+#include "qos/base/rng.h"
 #include "sm/master.h"
 #include "sm/monitor/events.h"
 #include "sm/push/journal.h"
-#include "sm/sim_control.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 
 #include <dirent.h>

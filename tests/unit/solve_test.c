@@ -1,5 +1,5 @@
-#include "qos/rng.h"
-#include "qos/solve.h"
+#include "qos/arbiter/solve.h"
+#include "qos/base/rng.h"
 #include "support/testing.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The state folder is private, and nothing planted in it leads a write elsewhere. */
-#include "qos/file.h"
+#include "qos/base/file.h"
 #include "support/rig.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "qos/assets.h"
+#include "qos/base/assets.h"
 #include "support/testing.h"
 #include "ui/console/theme.h"
 

@@ -1,6 +1,6 @@
 /* Reading ports, and noticing what changes behind our back. */
-#include "sm/read.h"
-#include "sm/sim_control.h"
+#include "sm/mad/read.h"
+#include "sm/sim/control.h"
 #include "support/rig.h"
 
 static const char net[] = "Hca 1 \"a\"\n[1] \"sw\"[1]\n\n"

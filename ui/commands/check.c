@@ -1,7 +1,7 @@
 /* `check`: the findings as text or JSON, and their fixes. */
-#include "sm/read.h"
-#include "sm/review.h"
+#include "sm/mad/read.h"
 #include "sm/session/files.h"
+#include "sm/session/review.h"
 #include "ui/pushing.h"
 
 enum {

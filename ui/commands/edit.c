@@ -1,9 +1,9 @@
 /* Editing the draft. */
 #include "ui/command.h"
 
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
+#include "sm/mad/read.h"
 #include "sm/push.h"
-#include "sm/read.h"
 
 static bool parse_value(const char *text, struct edit *edit, struct error *error)
 {

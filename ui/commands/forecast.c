@@ -1,5 +1,5 @@
 /* A prediction as text and as JSON, and the steps that `solve` and `preset` have in common. */
-#include "sm/read.h"
+#include "sm/mad/read.h"
 #include "ui/predict.h"
 
 #include <math.h>

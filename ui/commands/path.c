@@ -1,74 +1,13 @@
 /* `path`: what the SA answers for two ports, and what becomes of their packets at each hop. */
-#include "ui/path.h"
+#include "path.h"
 
-#include "qos/target.h"
-#include "sm/read.h"
-#include "sm/sa_query.h"
-#include "sm/smp.h"
-#include "sm/wire.h"
+#include "qos/model/target.h"
+#include "sm/session/trace.h"
 
 enum {
-    LFT_BLOCK_LIDS = 64,
+
     QOS_CLASS_MAX = 0xfff,
 };
-
-/* What the switches said, so that the second walk sends nothing. */
-struct forwarding {
-    struct session *session;
-    VEC(struct answer {
-        const struct node *node;
-        int out;
-    })
-    answers;
-    const struct node *silent;
-};
-
-static int ask_switch(void *context, const struct node *node, unsigned lid)
-{
-    struct forwarding *forwarding = context;
-    vec_each (answer, &forwarding->answers)
-        if (answer->node == node)
-            return answer->out;
-
-    struct mad_request request = {0};
-    smp_get(&request, node->ports, IB_ATTR_LINEARFORWTBL, lid / LFT_BLOCK_LIDS);
-    struct mad_reply reply = engine_call(forwarding->session->engine, &request);
-    int out = reply.outcome == MAD_OK ? reply.payload[lid % LFT_BLOCK_LIDS] : -1;
-    if (reply.outcome != MAD_OK && reply.outcome != MAD_REJECTED)
-        forwarding->silent = node;
-    *vec_add(&forwarding->answers) = (struct answer){node, out};
-    return out;
-}
-
-/* Once to find the ports, and again with their tables read. */
-static bool walk_fabric(struct call *call, struct port *source, struct port *destination,
-                        struct walk *walk)
-{
-    if (!destination->lid)
-        return fail(&call->result, "%s has no LID: no subnet manager has brought it up",
-                    port_name(destination).text);
-    struct forwarding forwarding = {call->session};
-    path_walk(source, destination, destination->lid, ask_switch, &forwarding, walk);
-    struct port_list ports = {0};
-    for (unsigned i = 0; i < walk->hop_count; i++)
-        *vec_add(&ports) = walk->hops[i].out;
-    if (port_carries_traffic(destination))
-        *vec_add(&ports) = destination;
-    if (ports.count)
-        read_ports(call->session, &ports, READ_PORT_INFO | READ_WHOLE, PRIORITY_OPERATOR, NULL);
-    path_walk(source, destination, destination->lid, ask_switch, &forwarding, walk);
-    vec_free(&ports);
-    vec_free(&forwarding.answers);
-    return !forwarding.silent || fail(&call->result, "%s does not answer for its forwarding table",
-                                      forwarding.silent->name);
-}
-
-/* Only the SA knows the SL that a deadlock-avoiding engine picks. -1 if it does not say. */
-static int ask_sa(struct session *session, const struct path_request *path)
-{
-    struct mad_reply reply = sa_query_path(session, path);
-    return reply.outcome == MAD_OK ? (int)wire_field(reply.payload, IB_SA_PR_SL_F) : -1;
-}
 
 static bool read_request(struct call *call, struct path_request *request)
 {
@@ -95,7 +34,7 @@ static enum status answer(struct call *call, const struct fabric *fabric,
 {
     struct session *session = call->session;
     bool engine_picks = session->config->settings.routing != ROUTING_PLAIN;
-    int sl = engine_picks && walk ? ask_sa(session, request) : -1;
+    int sl = engine_picks && walk ? trace_sl(session, request) : -1;
 
     struct subnet *subnet = subnet_new(session->config, fabric, NULL);
     struct path_report report = {session->config,
@@ -135,7 +74,7 @@ static enum status answer_on_fabric(struct call *call, struct path_request *requ
     request->destination = destination = port_agent(destination);
 
     struct walk walk;
-    if (session->engine && !walk_fabric(call, source, destination, &walk))
+    if (session->engine && !trace_route(session, source, destination, &walk, &call->result))
         return STATUS_FAILED;
     return answer(call, session->fabric, request, session->engine ? &walk : NULL);
 }

@@ -1,5 +1,5 @@
 /* `path`'s answer as text and as JSON. */
-#include "ui/path.h"
+#include "path.h"
 
 enum fate {
     FATE_UNKNOWN,

@@ -1,8 +1,8 @@
 /* `policy` and `option`: the Policy view's edits, for the prompt and for `batch`. */
+#include "qos/config/outline.h"
 #include "sm/master.h"
 #include "sm/push.h"
 #include "ui/command.h"
-#include "ui/outline.h"
 
 #define POLICY_USAGE                                                                               \
     "use policy [list [KIND]], policy add KIND TEXT, policy set KIND WHICH TEXT, "                 \
@@ -109,7 +109,7 @@ static enum status finish(struct call *call, bool planned, struct outline_edit *
 {
     if (planned)
         attach_to_stage(call, edit->kind);
-    bool made = planned && outline_commit(call->session, edit, &call->result);
+    bool made = planned && outline_commit(call->session->workspace, edit, &call->result);
     edits_free(&edit->edits);
     return made ? STATUS_OK : STATUS_USAGE;
 }

@@ -1,7 +1,7 @@
 /* `predict`: shares and worst-case waits, for tables from flags, from opensm.conf or from ports. */
 #include "ui/predict.h"
 
-#include "sm/read.h"
+#include "sm/mad/read.h"
 
 enum {
     NAMES_SHOWN = 3

@@ -1,7 +1,7 @@
 /* `preset`: the built-in starting points, which are pieces of opensm.conf. */
-#include "qos/assets.h"
+#include "qos/base/assets.h"
 #include "qos/config/subnet.h"
-#include "qos/draft.h"
+#include "qos/workspace/draft.h"
 #include "ui/predict.h"
 
 /* A preset's first line is "# " and what it is for. */

@@ -1,6 +1,6 @@
 /* For scripts around a benchmark: `sleep` and `run`. Sampling goes on during both. */
 #include "sm/monitor/events.h"
-#include "sm/subshell.h"
+#include "sm/session/subshell.h"
 #include "ui/command.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* `show`: the topology, or some ports' tables. */
-#include "ui/show.h"
+#include "show.h"
 
+#include "sm/mad/read.h"
 #include "sm/master.h"
-#include "sm/read.h"
 
 #include <inttypes.h>
 

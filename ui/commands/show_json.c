@@ -1,6 +1,6 @@
 /* The model as JSON. What is not known is null. */
+#include "show.h"
 #include "sm/master.h"
-#include "ui/show.h"
 
 static json_t *number_if(bool known, json_int_t number)
 {

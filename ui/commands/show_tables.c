@@ -1,5 +1,5 @@
 /* Ports' tables as text. */
-#include "ui/show.h"
+#include "show.h"
 
 const char *show_node_type(const struct node *node)
 {

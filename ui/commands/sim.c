@@ -1,6 +1,6 @@
 /* `flow` and `cable`: the traffic and the cables of a simulated fabric. */
 #include "sm/sim.h"
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "ui/command.h"
 
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 /* `solve`: tables for wanted shares, printed or staged on ports. */
-#include "qos/solve.h"
+#include "qos/arbiter/solve.h"
 
 #include "ui/predict.h"
 

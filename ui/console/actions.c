@@ -1,8 +1,8 @@
 /* The keys and commands that work in every view. */
-#include "qos/target.h"
+#include "frame.h"
+#include "qos/model/target.h"
 #include "sm/master.h"
 #include "sm/push.h"
-#include "ui/console/frame.h"
 
 static void push(struct console *console, void *state)
 {

@@ -1,9 +1,9 @@
 /* The status bar, the tabs and the key bar. */
+#include "frame.h"
 #include "sm/master.h"
 #include "sm/monitor/replay.h"
 #include "sm/push.h"
-#include "sm/review.h"
-#include "ui/console/frame.h"
+#include "sm/session/review.h"
 
 enum {
     GAP = 2,

@@ -1,4 +1,4 @@
-#include "ui/console/canvas.h"
+#include "canvas.h"
 
 static struct canvas canvas;
 static bool ascii_only = true;

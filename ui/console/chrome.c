@@ -1,5 +1,5 @@
 /* Lays out the screen: the bars, the view, and what rises over its foot. */
-#include "ui/console/frame.h"
+#include "frame.h"
 
 enum {
     MESSAGE_ROWS = 5,

@@ -1,7 +1,7 @@
 /* Tab at the prompt. What may stand where comes from each command's own list of arguments. */
-#include "qos/assets.h"
-#include "ui/console/frame.h"
-#include "ui/outline.h"
+#include "frame.h"
+#include "qos/base/assets.h"
+#include "qos/config/outline.h"
 #include "ui/predict.h"
 
 struct completion {

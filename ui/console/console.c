@@ -1,10 +1,10 @@
 /* The loop, and what the console does for views. */
+#include "frame.h"
+#include "guard.h"
 #include "sm/master.h"
 #include "sm/monitor.h"
-#include "sm/review.h"
+#include "sm/session/review.h"
 #include "sm/sim.h"
-#include "ui/console/frame.h"
-#include "ui/console/guard.h"
 
 #include <locale.h>
 

@@ -1,5 +1,5 @@
-#include "qos/tables.h"
-#include "ui/console/canvas.h"
+#include "canvas.h"
+#include "qos/model/tables.h"
 
 #include <math.h>
 

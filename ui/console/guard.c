@@ -1,6 +1,6 @@
-#include "ui/console/guard.h"
+#include "guard.h"
 
-#include "qos/file.h"
+#include "qos/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

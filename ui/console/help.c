@@ -1,5 +1,5 @@
 /* The help, made from the tables of actions and commands. */
-#include "ui/console/frame.h"
+#include "frame.h"
 
 enum {
     TERM_WIDTH = 15,

@@ -1,6 +1,6 @@
 /* Commands run one after another; those that wait do so on a thread of their own. */
+#include "frame.h"
 #include "sm/master.h"
-#include "ui/console/frame.h"
 
 static bool ask(struct front_end *front, const char *question)
 {

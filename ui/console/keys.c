@@ -1,5 +1,5 @@
 /* From a key to whatever has the operator's attention. */
-#include "ui/console/frame.h"
+#include "frame.h"
 
 enum {
     WHEEL_LINES = 3

@@ -1,4 +1,4 @@
-#include "ui/console/frame.h"
+#include "frame.h"
 
 #include <limits.h>
 #include <time.h>

@@ -1,5 +1,5 @@
 /* A line of input. Readline edits it but never sees the terminal: we feed it keys and draw it. */
-#include "ui/console/frame.h"
+#include "frame.h"
 
 #include <readline/history.h>
 #include <readline/readline.h>

@@ -1,10 +1,10 @@
 #define NCURSES_WIDECHAR 1
 
-#include "ui/console/terminal.h"
+#include "terminal.h"
 
-#include "qos/file.h"
-#include "sm/lock.h"
-#include "ui/console/guard.h"
+#include "guard.h"
+#include "qos/base/file.h"
+#include "sm/session/lock.h"
 
 #include <curses.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "ui/console/theme.h"
+#include "theme.h"
 
-#include "qos/assets.h"
-#include "qos/file.h"
+#include "qos/base/assets.h"
+#include "qos/base/file.h"
 
 #include <glob.h>
 #include <ini.h>

@@ -1,5 +1,5 @@
 /* The report as CSV: a row for each port, with an empty `vl`, then one for each of its VLs. */
-#include "ui/counters.h"
+#include "counters.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
 /* The `counters` command: read, wait, read again and print, as often as asked. */
-#include "qos/file.h"
-#include "qos/target.h"
+#include "counters.h"
+#include "qos/base/file.h"
+#include "qos/model/target.h"
+#include "sm/mad/read.h"
 #include "sm/monitor/tuning.h"
-#include "sm/read.h"
 #include "sm/session/files.h"
 #include "ui/commands/monitoring.h"
-#include "ui/counters.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "ui/counters.h"
+#include "counters.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The report as JSON Lines: one object a port, with its lanes inside. */
+#include "counters.h"
 #include "ui/command.h"
-#include "ui/counters.h"
 
 #include <math.h>
 

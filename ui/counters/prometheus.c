@@ -1,6 +1,6 @@
 /* The report in Prometheus's text format. A stuck counter would graph as a rate of zero, so it is
  * left out, and named in a metric of its own. */
-#include "ui/counters.h"
+#include "counters.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The report for people: the main figures in columns, and every other counter that is not zero. */
+#include "counters.h"
 #include "sm/monitor/tuning.h"
 #include "ui/comparison.h"
-#include "ui/counters.h"
 
 #include <math.h>
 

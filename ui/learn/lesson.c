@@ -1,8 +1,8 @@
 /* Checking a lesson's task, and finding lessons. */
 #include "ui/learn/lesson.h"
 
-#include "qos/assets.h"
-#include "qos/file.h"
+#include "qos/base/assets.h"
+#include "qos/base/file.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 #include "ui/learn/measure.h"
 
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "ui/predict.h"
 
 #define EPSILON 1e-6

@@ -1,4 +1,4 @@
-#include "ui/views/changes.h"
+#include "changes.h"
 
 #include "sm/master.h"
 #include "sm/monitor/events.h"

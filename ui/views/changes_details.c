@@ -1,5 +1,5 @@
 /* The selected row of the Changes view, in full. */
-#include "ui/views/changes.h"
+#include "changes.h"
 
 #include "sm/push/link.h"
 #include "ui/pushing.h"

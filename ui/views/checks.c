@@ -1,5 +1,5 @@
 /* The Checks view: every finding, with its place and its fix. */
-#include "ui/policy_view.h"
+#include "policy_view.h"
 
 enum {
     WIDE_COLUMNS = 130,

@@ -1,8 +1,8 @@
 /* The Fabric view: the topology, the tree, and the traffic of the selected link. */
-#include "ui/views/fabric.h"
+#include "fabric.h"
 
-#include "ui/views/lanes.h"
-#include "ui/views/traffic.h"
+#include "traffic.h"
+#include "vls.h"
 
 #include <inttypes.h>
 

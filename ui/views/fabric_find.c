@@ -1,7 +1,7 @@
 /* Ways to get to a port without scrolling to it. */
-#include "qos/target.h"
+#include "fabric.h"
+#include "qos/model/target.h"
 #include "sm/monitor.h"
-#include "ui/views/fabric.h"
 
 #include <inttypes.h>
 

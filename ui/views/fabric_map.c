@@ -1,7 +1,7 @@
 /* The topology as a picture: one level's nodes in a row, and every link of one of them going up
  * and down to the levels beside it. Rows too long for the screen slide to keep the selection. */
-#include "ui/views/fabric.h"
-#include "ui/views/lanes.h"
+#include "fabric.h"
+#include "vls.h"
 
 #include <math.h>
 

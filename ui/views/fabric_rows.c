@@ -1,6 +1,6 @@
 /* How the tree's rows look. */
-#include "ui/views/fabric.h"
-#include "ui/views/lanes.h"
+#include "fabric.h"
+#include "vls.h"
 
 #include <math.h>
 

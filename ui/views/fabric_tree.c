@@ -1,5 +1,5 @@
 /* The tree of levels, nodes and ports, and its selection. */
-#include "ui/views/fabric.h"
+#include "fabric.h"
 
 struct port *node_main_port(const struct node *node)
 {

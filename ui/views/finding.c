@@ -1,5 +1,5 @@
 /* What the Checks and the Policy view have in common. */
-#include "ui/policy_view.h"
+#include "policy_view.h"
 
 #define STEP_SECONDS 0.02
 

@@ -1,5 +1,5 @@
 /* What keys do in the Learn view. They change only its own copy of a port. */
-#include "qos/target.h"
+#include "qos/model/target.h"
 #include "ui/views/learn.h"
 
 static const unsigned speeds[] = {1, 2, 4, 10, 30, 200, 2000};

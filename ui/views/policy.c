@@ -1,7 +1,7 @@
 /* The Policy view's list: the items of the three files, with their findings and match counts. */
+#include "policy_view.h"
 #include "sm/master.h"
 #include "sm/push.h"
-#include "ui/policy_view.h"
 
 enum {
     WIDE_COLUMNS = 130,

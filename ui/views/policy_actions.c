@@ -1,6 +1,6 @@
 /* The Policy view's keys. */
+#include "policy_view.h"
 #include "qos/check/rewrite.h"
-#include "ui/policy_view.h"
 
 enum {
     TYPED_BYTES = 2000,       /* a longer item is for the editor */
@@ -39,7 +39,7 @@ static bool commit(struct console *console, struct policy_state *state, bool pla
                    struct outline_edit *edit, struct error *result)
 {
     struct policy_snapshot snapshot = take_snapshot(console);
-    bool made = planned && outline_commit(console_session(console), edit, result);
+    bool made = planned && outline_commit(console_session(console)->workspace, edit, result);
     keep_snapshot(config_of(console), state, &snapshot);
     edits_free(&edit->edits);
     if (made)

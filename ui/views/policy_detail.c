@@ -1,6 +1,6 @@
 /* The Policy view's side panes: the selected item, what is being typed, and the SA's queries. */
+#include "policy_view.h"
 #include "sm/master.h"
-#include "ui/policy_view.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* A file in $EDITOR. The editor gets a private copy, so the real file changes only by `save`. */
-#include "qos/file.h"
-#include "ui/policy_view.h"
+#include "policy_view.h"
+#include "qos/base/file.h"
 
 #include <errno.h>
 #include <ftw.h>

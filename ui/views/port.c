@@ -1,10 +1,10 @@
 /* The Port view: its layout and its cursor. */
-#include "ui/views/port.h"
+#include "port.h"
 
-#include "sm/review.h"
-#include "ui/views/fabric.h"
-#include "ui/views/lanes.h"
-#include "ui/views/traffic.h"
+#include "fabric.h"
+#include "sm/session/review.h"
+#include "traffic.h"
+#include "vls.h"
 
 enum {
     EDITOR_WIDTH = 80,

@@ -1,7 +1,7 @@
 /* The Port view's keys. */
-#include "sm/review.h"
-#include "ui/views/fabric.h"
-#include "ui/views/port.h"
+#include "fabric.h"
+#include "port.h"
+#include "sm/session/review.h"
 
 enum {
     USUAL_MTU = 4096

@@ -1,6 +1,6 @@
 /* Which ports an edit goes to. Widening the scope takes this port's edits along, and narrowing it
  * gives the other ports back the edits that they had. */
-#include "ui/views/port.h"
+#include "port.h"
 
 void scope_reset(struct edit_scope *scope)
 {

@@ -1,6 +1,6 @@
 /* The Port view's shares: predicted live, predicted for the draft, and measured. */
-#include "ui/views/lanes.h"
-#include "ui/views/port.h"
+#include "port.h"
+#include "vls.h"
 
 enum {
     HEAD_ROWS = 2,

@@ -1,5 +1,5 @@
 /* The Port view's SL2VL rows, VLArb tables and limit. */
-#include "ui/views/port.h"
+#include "port.h"
 
 enum {
     MAP_LABEL_WIDTH = 4,

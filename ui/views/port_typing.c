@@ -1,7 +1,7 @@
 /* Typing into the Port view. Each key is tried on this port, so that the draft shares follow;
  * Enter stages the result on the whole scope, and Esc leaves things as they were. */
-#include "qos/solve.h"
-#include "ui/views/port.h"
+#include "port.h"
+#include "qos/arbiter/solve.h"
 
 #include <ctype.h>
 

@@ -1,5 +1,5 @@
 /* The Traffic view: one port's chart, the fabric's ports, before and after each push, and why. */
-#include "ui/views/traffic.h"
+#include "traffic.h"
 #include "sm/monitor/explain.h"
 #include "sm/monitor/replay.h"
 #include "ui/comparison.h"

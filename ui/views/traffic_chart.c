@@ -2,8 +2,8 @@
  * each other and no colour is needed to tell them apart. */
 #include "sm/monitor/events.h"
 #include "sm/monitor/explain.h"
+#include "traffic.h"
 #include "ui/comparison.h"
-#include "ui/views/traffic.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The fabric-wide list of ports. */
 #include "sm/monitor/explain.h"
-#include "ui/views/traffic.h"
+#include "traffic.h"
 
 #include <fnmatch.h>
 #include <limits.h>

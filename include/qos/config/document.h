@@ -1,7 +1,7 @@
 /* One of OpenSM's files as bytes, seen as lines. Lines count from 1; 0 is "no line". */
 #pragma once
 
-#include "qos/error.h"
+#include "qos/base/error.h"
 
 #include <stdint.h>
 

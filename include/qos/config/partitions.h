@@ -1,8 +1,8 @@
 /* partitions.conf. Pkeys here are without the membership bit. */
 #pragma once
 
+#include "qos/base/map.h"
 #include "qos/config/document.h"
-#include "qos/map.h"
 
 enum {
     PKEY_DEFAULT = 0x7fff,

@@ -1,10 +1,10 @@
 /* qos-policy.conf. It holds all that could be read, even where OpenSM drops the file. */
 #pragma once
 
+#include "qos/base/map.h"
 #include "qos/config/document.h"
 #include "qos/config/ranges.h"
-#include "qos/map.h"
-#include "qos/tables.h"
+#include "qos/model/tables.h"
 
 enum {
     NOT_GIVEN = -1

@@ -1,7 +1,7 @@
 /* Sets of numbers, written "a,b-c". They are never expanded. */
 #pragma once
 
-#include "qos/text.h"
+#include "qos/base/text.h"
 
 /* Sorted, with no two that overlap, once ranges_merge() has run. */
 struct ranges {

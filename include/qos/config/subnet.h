@@ -2,7 +2,7 @@
 #pragma once
 
 #include "qos/config.h"
-#include "qos/slots.h"
+#include "qos/model/slots.h"
 
 struct subnet;
 

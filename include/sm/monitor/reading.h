@@ -1,7 +1,7 @@
 /* One port's raw counters, and the PerfMgt attributes that they are read from. */
 #pragma once
 
-#include "sm/engine.h"
+#include "sm/mad/engine.h"
 
 enum {
     COUNTER_WORD_BYTES = 4

@@ -1,5 +1,5 @@
 /* The journal: one file of the state folder, only ever appended to or replaced whole.
- * docs/pushing.md has its format. What a body means is left to sm/push/record.h. */
+ * docs/pushing.md has its format. What a body means is left to record.h. */
 #pragma once
 
 #include "sm/push.h"

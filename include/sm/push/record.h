@@ -3,8 +3,8 @@
 #pragma once
 
 #include "qos/config.h"
-#include "qos/plan.h"
-#include "sm/lock.h"
+#include "qos/workspace/plan.h"
+#include "sm/session/lock.h"
 
 /* Its texts are its own. Of opensm.conf, which may hold secrets, they are config_changed_keys(). */
 struct file_change {

@@ -1,9 +1,9 @@
 /* An imaginary output port and its traffic: a lesson's set-up, or the sandbox's. A plain value. */
 #pragma once
 
-#include "qos/arbiter.h"
+#include "qos/arbiter/arbiter.h"
 #include "qos/config/document.h"
-#include "qos/fabric.h"
+#include "qos/model/fabric.h"
 
 #include <math.h>
 

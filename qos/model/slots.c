@@ -1,0 +1,189 @@
+#include "qos/model/slots.h"
+
+#include <stdio.h>
+
+/* A limit's value is its address in here. */
+static const char limits[LIMIT_UNBOUNDED + 1];
+
+unsigned slot_count(const struct port *port, const struct port_tables *tables)
+{
+    return TABLE_SL2VL + (tables->every_row || tables->rows ? port_input_count(port) : 0);
+}
+
+enum table_kind slot_kind(unsigned slot)
+{
+    return slot < TABLE_SL2VL ? (enum table_kind)slot : TABLE_SL2VL;
+}
+
+unsigned slot_of_row(unsigned input)
+{
+    return TABLE_SL2VL + input;
+}
+
+slot_value slot_of_limit(int limit)
+{
+    return limit == LIMIT_UNKNOWN ? NULL : &limits[limit];
+}
+
+static int limit_of(slot_value value)
+{
+    return value ? (int)((const char *)value - limits) : LIMIT_UNKNOWN;
+}
+
+slot_value slot_get(const struct port_tables *tables, unsigned slot)
+{
+    switch (slot) {
+    case TABLE_LOW:
+        return tables->low;
+    case TABLE_HIGH:
+        return tables->high;
+    case TABLE_LIMIT:
+        return slot_of_limit(tables->limit);
+    default:
+        return tables_row(tables, slot - TABLE_SL2VL);
+    }
+}
+
+void slot_set(const struct port *port, struct port_tables *tables, unsigned slot, slot_value value)
+{
+    if (slot == TABLE_LOW)
+        tables->low = value;
+    else if (slot == TABLE_HIGH)
+        tables->high = value;
+    else if (slot == TABLE_LIMIT)
+        tables->limit = limit_of(value);
+    else
+        tables_set_row(port, tables, slot - TABLE_SL2VL, value);
+}
+
+struct table_text slot_format(enum table_kind kind, slot_value value)
+{
+    struct table_text text = {"not read"};
+    if (value && kind == TABLE_LIMIT)
+        snprintf(text.text, sizeof text.text, "%d", limit_of(value));
+    else if (value)
+        text = kind == TABLE_SL2VL ? sl2vl_format(value) : vlarb_format(value);
+    return text;
+}
+
+void slots_clear(struct port_tables *tables, unsigned kinds)
+{
+    for (enum table_kind kind = 0; kinds >> kind & ALL_KINDS >> kind; kind++)
+        if (kinds >> kind & 1)
+            slot_set_whole(tables, kind, NULL);
+}
+
+void slot_set_whole(struct port_tables *tables, enum table_kind kind, slot_value value)
+{
+    if (kind != TABLE_SL2VL) {
+        slot_set(NULL, tables, kind, value);
+        return;
+    }
+    free(tables->rows);
+    tables->rows = NULL;
+    tables->every_row = value;
+}
+
+slot_value slot_fit(struct fabric *fabric, const struct port *port, enum table_kind kind,
+                    slot_value value)
+{
+    if (!value || !port_has_table(port, kind))
+        return NULL;
+    if (kind == TABLE_LIMIT)
+        return value;
+    if (kind == TABLE_SL2VL) {
+        struct sl2vl row = sl2vl_fit(value, port->vls);
+        return fabric_sl2vl(fabric, &row);
+    }
+    struct vlarb table = vlarb_fit(value, port->vls, port_table_cap(port, kind));
+    return fabric_vlarb(fabric, &table);
+}
+
+void slots_fit(struct fabric *fabric, const struct port *port, struct port_tables *tables)
+{
+    for (enum table_kind kind = 0; kind < (tables->rows ? TABLE_SL2VL : TABLE_KINDS); kind++)
+        slot_set_whole(tables, kind, slot_fit(fabric, port, kind, slot_get(tables, kind)));
+    for (unsigned input = 0; tables->rows && input < port_input_count(port); input++)
+        tables_set_row(port, tables, input,
+                       slot_fit(fabric, port, TABLE_SL2VL, tables_row(tables, input)));
+}
+
+unsigned slots_kinds(const struct port_tables *tables)
+{
+    return (tables->low != NULL) << TABLE_LOW | (tables->high != NULL) << TABLE_HIGH |
+           (tables->limit != LIMIT_UNKNOWN) << TABLE_LIMIT |
+           (tables->every_row || tables->rows) << TABLE_SL2VL;
+}
+
+/* The row that every input has, if there is one. */
+static const struct sl2vl *only_row(const struct port *port, const struct port_tables *tables)
+{
+    const struct sl2vl *first = tables_row(tables, 0);
+    for (unsigned input = 1; tables->rows && first && input < port_input_count(port); input++)
+        if (tables_row(tables, input) != first)
+            return NULL;
+    return first;
+}
+
+void slots_copy(const struct port *port, struct port_tables *to, const struct port_tables *from,
+                const struct port_tables *chosen)
+{
+    unsigned slots = slot_count(port, chosen);
+    const struct sl2vl *row = chosen->every_row ? only_row(port, from) : NULL;
+    if (row) {
+        slot_set_whole(to, TABLE_SL2VL, row);
+        slots = TABLE_SL2VL;
+    }
+    for (unsigned slot = 0; slot < slots; slot++)
+        if (slot_get(chosen, slot))
+            slot_set(port, to, slot, slot_get(from, slot));
+}
+
+unsigned slots_differ(const struct port *port, const struct port_tables *a,
+                      const struct port_tables *b)
+{
+    unsigned kinds = 0;
+    unsigned slots = a->rows || b->rows ? slot_count(port, a) : slot_of_row(1);
+    for (unsigned slot = 0; slot < slots; slot++) {
+        slot_value one = slot_get(a, slot), other = slot_get(b, slot);
+        if (one && other && one != other)
+            kinds |= 1U << slot_kind(slot);
+    }
+    return kinds;
+}
+
+unsigned slots_held(const struct port *port, const struct port_tables *a,
+                    const struct port_tables *b)
+{
+    unsigned kinds = slots_kinds(a);
+    unsigned slots = a->rows || b->rows ? slot_count(port, a) : slot_of_row(1);
+    for (unsigned slot = 0; slot < slots && kinds >> slot_kind(slot); slot++)
+        if (slot_get(a, slot) && slot_get(a, slot) != slot_get(b, slot))
+            kinds &= ~(1U << slot_kind(slot));
+    return kinds;
+}
+
+void slots_overlay(const struct port *port, struct port_tables *to, const struct port_tables *from)
+{
+    slots_copy(port, to, from, from);
+}
+
+void slots_remove(const struct port *port, struct port_tables *tables,
+                  const struct port_tables *chosen)
+{
+    if (chosen->every_row)
+        slots_clear(tables, slots_kinds(chosen));
+    else
+        slots_copy(port, tables, &NO_TABLES, chosen);
+}
+
+void slots_remove_same(const struct port *port, struct port_tables *tables,
+                       const struct port_tables *other)
+{
+    slots_clear(tables, slots_held(port, tables, other));
+    for (unsigned input = 0;
+         (tables->rows || (tables->every_row && other->rows)) && input < port_input_count(port);
+         input++)
+        if (tables_row(tables, input) == tables_row(other, input))
+            tables_set_row(port, tables, input, NULL);
+}

@@ -1,0 +1,223 @@
+#include "sm/session/review.h"
+
+#include "qos/workspace/draft.h"
+
+enum {
+    PORTS_AT_ONCE = 4096 /* a fabric of this size is surveyed whole in one call */
+};
+
+struct revisions {
+    uint64_t live, draft;
+};
+
+struct review {
+    const struct fabric *fabric;
+    uint64_t config_revision;
+    struct checker *checker;
+
+    bool has_files; /* `findings` are of the files as they are now */
+    struct findings findings;
+    size_t errors;
+    uint64_t revision;
+    struct survey *survey; /* the pass under way */
+    bool surveyed;
+    size_t unread;
+    struct revisions survey_began;
+
+    struct port *port;
+    struct revisions port_checked;
+    struct findings port_findings;
+};
+
+static struct revisions revisions_of(const struct fabric *fabric)
+{
+    return fabric ? (struct revisions){fabric->live_revision, fabric->draft_revision}
+                  : (struct revisions){0};
+}
+
+static bool is_now(struct revisions then, const struct fabric *fabric)
+{
+    struct revisions now = revisions_of(fabric);
+    return then.live == now.live && then.draft == now.draft;
+}
+
+static bool has_current_checker(const struct session *session)
+{
+    const struct review *review = session->review;
+    return review && review->fabric == session->fabric && checker_is_current(review->checker);
+}
+
+static void end_checker(struct review *review)
+{
+    if (review->survey)
+        survey_end(review->survey, NULL);
+    checker_free(review->checker);
+    review->survey = NULL;
+    review->port = NULL;
+    review->surveyed = false;
+}
+
+static struct review *current_review(struct session *session)
+{
+    if (has_current_checker(session))
+        return session->review;
+    if (!session->review)
+        session->review = xcalloc(1, sizeof *session->review);
+    struct review *review = session->review;
+    end_checker(review);
+    review->fabric = session->fabric;
+    review->checker = checker_new(session->config, session->fabric, session->options.low_turn);
+    review->has_files &= review->config_revision == session->config->revision;
+    review->config_revision = session->config->revision;
+    return review;
+}
+
+static void publish(struct review *review, struct survey *finished)
+{
+    findings_free(&review->findings);
+    check_files(review->checker, &review->findings);
+    if (finished)
+        survey_end(finished, &review->findings);
+    check_sort(&review->findings);
+    review->errors = findings_count(&review->findings, SEVERITY_ERROR);
+    review->has_files = true;
+    review->revision++;
+}
+
+const struct findings *review_findings(struct session *session)
+{
+    if (review_is_current(session))
+        return &session->review->findings;
+    struct review *review = current_review(session);
+    if (!review->survey) {
+        review->survey = survey_new(review->checker, NULL);
+        review->survey_began = revisions_of(session->fabric);
+    }
+    bool small = !session->fabric || session->fabric->ports.count <= PORTS_AT_ONCE;
+    bool more = survey_step(review->survey);
+    while (more && small)
+        more = survey_step(review->survey);
+    if (!more) {
+        review->unread = survey_unread(review->survey);
+        publish(review, review->survey);
+        review->survey = NULL;
+        review->surveyed = true;
+    } else if (!review->has_files) {
+        /* The old findings' lines and fixes are those of another text. */
+        publish(review, NULL);
+    }
+    return &review->findings;
+}
+
+bool review_is_current(const struct session *session)
+{
+    const struct review *review = session->review;
+    return has_current_checker(session) && review->surveyed && !review->survey &&
+           is_now(review->survey_began, session->fabric);
+}
+
+uint64_t review_revision(const struct session *session)
+{
+    return session->review ? session->review->revision : 0;
+}
+
+size_t review_error_count(const struct session *session)
+{
+    return session->review ? session->review->errors : 0;
+}
+
+struct label review_status(const struct session *session)
+{
+    const struct review *review = session->review;
+    if (!review || !review->surveyed)
+        return label_printf("checking the ports");
+    if (review->unread)
+        return label_printf("%s not read yet", text_count(review->unread, "port").text);
+    return (struct label){""};
+}
+
+const struct findings *review_port(struct session *session, struct port *port)
+{
+    struct review *review = current_review(session);
+    if (review->port != port || !is_now(review->port_checked, session->fabric)) {
+        findings_free(&review->port_findings);
+        check_port(review->checker, port, &review->port_findings);
+        check_sort(&review->port_findings);
+        review->port = port;
+        review->port_checked = revisions_of(session->fabric);
+    }
+    return &review->port_findings;
+}
+
+/* With `before`, only the new errors. False if the files or the fabric changed while it yielded. */
+static bool try_whole_pass(struct session *session, const struct config *before,
+                           struct findings *findings)
+{
+    enum low_turn low_turn = session->options.low_turn;
+    struct checker *now = checker_new(session->config, session->fabric, low_turn);
+    struct checker *then = before ? checker_new(before, session->fabric, low_turn) : NULL;
+    struct survey *survey = survey_new(now, then);
+    while (checker_is_current(now) && survey_step(survey))
+        lock_yield(&session->lock);
+    bool whole = checker_is_current(now);
+    if (whole && then)
+        check_new_file_errors(now, then, findings);
+    else if (whole)
+        check_files(now, findings);
+    survey_end(survey, whole ? findings : NULL);
+    checker_free(now);
+    checker_free(then);
+    check_sort(findings);
+    return whole;
+}
+
+void review_all(struct session *session, struct findings *findings)
+{
+    while (!try_whole_pass(session, NULL, findings))
+        continue;
+}
+
+void review_new_errors(struct session *session, struct findings *errors)
+{
+    struct config *before = config_copy(workspace_saved(session->workspace));
+    config_assign(before, workspace_applied(session->workspace), RULE_FILES);
+    while (!try_whole_pass(session, before, errors))
+        continue;
+    config_free(before);
+}
+
+void review_close(struct review *review)
+{
+    if (!review)
+        return;
+    end_checker(review);
+    findings_free(&review->findings);
+    findings_free(&review->port_findings);
+    free(review);
+}
+
+bool review_apply_fix(struct session *session, const struct finding *finding,
+                      const struct port_list *ports, struct error *result)
+{
+    const struct fix *fix = &finding->fix;
+    if (!fix->description)
+        return fail(result, "this finding has no fix that ibqos can choose for you");
+    const struct finding *misread = check_fix_blocker(session->config, finding);
+    if (misread)
+        return fail(result, "mend %s first, since this fix builds on what OpenSM misreads there",
+                    check_place(session->config, misread).text);
+    if (fix->has_table) {
+        struct edit edit = {fix->kind, fix->table, fix->limit, fix->row};
+        struct staging staging;
+        if (!draft_stage(session->workspace, ports ? ports : &finding->ports, &edit, &staging,
+                         result))
+            return false;
+        error_set(result, "%s: %s", fix->description, staging_text(&staging).text);
+        return true;
+    }
+    enum config_file file = fix->edits.count ? fix->edits.at->file : finding->file;
+    struct restaged counts = workspace_edit(session->workspace, file, &fix->edits);
+    error_set(result, "%s: done in %s%s, not saved yet", fix->description, config_file_name(file),
+              restaged_text(counts).text);
+    return true;
+}

@@ -1,0 +1,437 @@
+#include "sm/session.h"
+
+#include "qos/base/file.h"
+#include "qos/model/name_map.h"
+#include "sm/mad/mkeys.h"
+#include "sm/mad/umad.h"
+#include "sm/master.h"
+#include "sm/monitor.h"
+#include "sm/push.h"
+#include "sm/push/journal.h"
+#include "sm/session/review.h"
+#include "sm/sim.h"
+#include "watch.h"
+
+#include <errno.h>
+#include <math.h>
+#include <time.h>
+
+#define DEFAULT_NAME_MAP "/etc/rdma/ib-node-name-map"
+
+bool session_is_simulated(const struct session *session)
+{
+    return session->sim != NULL;
+}
+
+/* Whether this host's own files and state have nothing to do with the fabric. */
+static bool is_make_believe(const struct session_options *options)
+{
+    return options->demo || options->topology || options->sim || options->replay;
+}
+
+static bool open_sim(struct session *session, struct error *error)
+{
+    const struct session_options *options = &session->options;
+    if (!is_make_believe(options) || options->replay)
+        return true;
+    session->sim = options->sim        ? options->sim
+                   : options->topology ? sim_open_topology(options->topology, error)
+                                       : sim_open_demo(options->demo, error);
+    if (session->sim && options->stepped_clock)
+        sim_stop_clock(session->sim);
+    return session->sim;
+}
+
+static bool open_state(struct session *session, struct error *error)
+{
+    const struct session_options *options = &session->options;
+    bool scratch = is_make_believe(options) && !(options->sim && options->state_dir);
+    session->state = scratch ? state_open_scratch(error) : state_open(options->state_dir);
+    session->journal = xcalloc(1, sizeof *session->journal);
+    *session->journal = (struct journal){session->state, &session->lock};
+    return session->state;
+}
+
+/* A demo's files are real ones in the scratch folder, so saving and $EDITOR work as ever. */
+static bool write_demo_files(const struct session *session, struct config *files,
+                             struct error *error)
+{
+    struct config *none = config_copy(files);
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        const char *text = sim_config_text(session->sim, file);
+        config_set_text(files, file, (struct slice){text, text ? strlen(text) : 0});
+    }
+    bool written = config_write(none, files, BACKUP_NONE, &(unsigned){0}, error);
+    config_free(none);
+    return written;
+}
+
+static bool load_files(struct session *session, struct error *error)
+{
+    struct config_source source = session->options.files;
+    source.no_defaults |= is_make_believe(&session->options);
+    struct config *files = config_load(&source, error);
+    if (files && session->sim)
+        config_place(files, state_path(session->state));
+    if (!files ||
+        (session->sim && !config_has_files(files) && !write_demo_files(session, files, error))) {
+        config_free(files);
+        return false;
+    }
+    session->workspace = workspace_new(files);
+    session->config = workspace_edited(session->workspace);
+    return true;
+}
+
+static bool load_names(struct session *session, struct error *error)
+{
+    const char *given = session->options.name_map, *path = given ? given : DEFAULT_NAME_MAP;
+    if (!given && is_make_believe(&session->options))
+        return true;
+    size_t length;
+    char *text = file_read(path, FILE_SIZE_LIMIT, &length, error);
+    bool absent = !text && errno == ENOENT;
+    bool loaded = text && name_map_parse(text, length, path, &session->names, error);
+    free(text);
+    if (!loaded && !given && !absent)
+        session_log(session, SEVERITY_WARNING, "%s", error->text);
+    return loaded || !given;
+}
+
+struct session *session_open(const struct session_options *options, struct error *error)
+{
+    struct session *session = xcalloc(1, sizeof *session);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    session->clock_offset = (double)now.tv_sec + (double)now.tv_nsec / 1e9 - monotonic_seconds();
+    session->options = *options;
+    lock_init(&session->lock);
+    lock_init_condition(&session->writer_done);
+    lock_take(&session->lock);
+    if (open_sim(session, error) && open_state(session, error) && load_files(session, error))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+static bool check_limits(const struct fabric *fabric, struct error *error)
+{
+    size_t lids = 0;
+    fabric_each_port (port, fabric)
+        lids += port == port_agent(port) && port->known;
+    return lids <= FABRIC_MAX_LID ||
+           fail(error, "the fabric needs %s, but a subnet has only %s",
+                text_count(lids, "LID").text, text_count(FABRIC_MAX_LID, "LID").text);
+}
+
+/* libibnetdisc passes over a node that does not answer, and its link then leads nowhere. */
+static void report_unanswered_links(struct session *session)
+{
+    const struct port *example = NULL;
+    size_t count = 0;
+    fabric_each_port (port, session->fabric) {
+        if (port->number && port->state >= LINK_INIT && !port->peer) {
+            example = port;
+            count++;
+        }
+    }
+    const struct route *route = example ? port_agent(example)->route : NULL;
+    if (example && count != session->unanswered_links)
+        session_log(session, SEVERITY_WARNING,
+                    "the fabric is incomplete: nothing answers behind %s "
+                    "(%s in all): %s",
+                    port_name(example).text, text_count(count, "link").text,
+                    route && route->hops >= FABRIC_MAX_HOPS
+                        ? "it is past the limit of 63 hops"
+                        : "the node has hung, or wants an M_Key (-y)");
+    session->unanswered_links = count;
+}
+
+void session_announce_links(struct session *session)
+{
+    const struct fabric *fabric = session->fabric;
+    vec_each (each, &fabric->ports) {
+        const struct port *port = *each;
+        bool up = port_link_is_up(port);
+        if (port->index == session->announced_up.count)
+            *vec_add(&session->announced_up) = up;
+        /* Both ends change, and an adapter's has nothing to add. */
+        bool speaks =
+            port->node->present && (port->node->type == NODE_SWITCH || port == fabric->local);
+        if (speaks && up != session->announced_up.at[port->index])
+            session_log(session, up ? SEVERITY_NOTE : SEVERITY_WARNING, "the link at %s %s",
+                        port_name(port).text, up ? "came up" : "went down");
+        if (port->node->present)
+            session->announced_up.at[port->index] = up;
+    }
+}
+
+bool session_rediscover(struct session *session, struct error *error)
+{
+    struct transport *transport = session->transport;
+    if (!transport)
+        return fail(error, "a recording has no fabric to discover");
+    if (engine_port_is_gone(session->engine))
+        return fail(error, "%s is gone", transport->name);
+    uint64_t m_key = mkeys_default(session);
+    lock_release(&session->lock);
+    struct fabric *found = transport->ops->discover(transport, m_key, error);
+    bool usable = found && check_limits(found, error);
+    lock_take(&session->lock);
+
+    if (usable && session->fabric)
+        fabric_merge(session->fabric, found);
+    if (usable && !session->fabric)
+        session->fabric = found;
+    else
+        fabric_free(found);
+    if (!usable)
+        return false;
+    workspace_attach(session->workspace, session->fabric);
+    name_map_apply(&session->names, session->fabric);
+    session_announce_links(session);
+    report_unanswered_links(session);
+    return mkeys_assign(session, error);
+}
+
+static bool open_port(struct session *session, struct error *error)
+{
+    const struct session_options *options = &session->options;
+    struct local_port port = {.number = options->ca_port,
+                              .timeout_ms = options->timeout_ms ? options->timeout_ms
+                                                                : ENGINE_DEFAULT_TIMEOUT_MS,
+                              .smps = options->smps ? options->smps : ENGINE_DEFAULT_SMPS};
+    snprintf(port.ca, sizeof port.ca, "%s", options->ca ? options->ca : "");
+    if (session->transport)
+        return true;
+    session->transport =
+        session->sim ? sim_transport(session->sim) : umad_transport_open(port, error);
+    if (session->transport)
+        session->engine =
+            engine_start(session->transport, &session->lock,
+                         (struct engine_settings){options->read_only, port.timeout_ms, port.smps});
+    return session->transport;
+}
+
+static bool become_master(struct session *session, struct error *error)
+{
+    session->master = master_start(session, error);
+    return session->master;
+}
+
+/* Read-only holds for a simulated fabric too, so that gets its SM from a session of its own. */
+static bool start_stand_in(struct session *session, struct error *error)
+{
+    struct session_options options = {.sim = session->sim, .files = session->options.files};
+    lock_release(&session->lock);
+    struct session *stand_in = session_open(&options, error);
+    bool started = stand_in && open_port(stand_in, error) && session_rediscover(stand_in, error) &&
+                   become_master(stand_in, error);
+    lock_take(&session->lock);
+    for (size_t i = 0; started && i < stand_in->log_count && i < LOG_ENTRIES; i++)
+        if (stand_in->log[i].severity >= SEVERITY_WARNING)
+            session_log(session, stand_in->log[i].severity, "%s", stand_in->log[i].text);
+    if (stand_in)
+        lock_release(&stand_in->lock);
+    session->stand_in = stand_in;
+    return started;
+}
+
+static bool attach_fabric(struct session *session, struct error *error)
+{
+    const struct session_options *options = &session->options;
+    if (options->master && options->read_only)
+        return fail(error, "read-only mode cannot be the master SM");
+    bool unmanaged = session->sim && sim_needs_master(session->sim);
+    if (unmanaged && options->read_only && !start_stand_in(session, error))
+        return false;
+    if (!open_port(session, error) || !session_rediscover(session, error))
+        return false;
+    bool is_master = options->master || (unmanaged && !options->read_only);
+    return !is_master || session->master || become_master(session, error);
+}
+
+bool session_attach(struct session *session, struct error *error)
+{
+    if (session->pusher)
+        return true;
+    if (!load_names(session, error) || (!session->options.replay && !attach_fabric(session, error)))
+        return false;
+    session->monitor = monitor_open(session, error);
+    if (!session->monitor)
+        return false;
+    workspace_attach(session->workspace, session->fabric);
+    session->pusher = pusher_open(session);
+    return true;
+}
+
+static void cancel_fabric_work(struct session *session)
+{
+    if (!session->engine)
+        return;
+    engine_cancel(session->engine);
+    if (session->transport->ops->stop_discovery)
+        session->transport->ops->stop_discovery(session->transport);
+}
+
+void session_interrupt_attach(struct session *session)
+{
+    if (!session->pusher)
+        cancel_fabric_work(session);
+}
+
+void session_go_live(struct session *session)
+{
+    if (session->live || !session->monitor)
+        return;
+    session->live = true;
+    if (session->engine)
+        session->watch = watch_start(session);
+    monitor_start(session->monitor);
+}
+
+static void close_services(struct session *session)
+{
+    if (session->pusher)
+        pusher_close(session->pusher);
+    session->pusher = NULL;
+    cancel_fabric_work(session);
+    watch_stop(session->watch);
+    session->watch = NULL;
+    if (session->master)
+        master_stop(session->master);
+    session->master = NULL;
+    if (session->review)
+        review_close(session->review);
+    if (session->monitor)
+        monitor_close(session->monitor);
+    session->monitor = NULL;
+    engine_stop(session->engine);
+    if (session->transport)
+        session->transport->ops->close(session->transport);
+}
+
+static void free_session(struct session *session)
+{
+    if (session->sim && !session->options.sim)
+        sim_close(session->sim);
+    workspace_free(session->workspace);
+    if (session->journal)
+        journal_free(session->journal);
+    free(session->journal);
+    fabric_free(session->fabric);
+    state_close(session->state);
+    map_clear(&session->names, free);
+    vec_free(&session->managers);
+    vec_free(&session->announced_up);
+    for (size_t i = 0; i < LOG_ENTRIES; i++)
+        free(session->log[i].text);
+    pthread_cond_destroy(&session->writer_done);
+    lock_destroy(&session->lock);
+    free(session);
+}
+
+void session_close(struct session *session)
+{
+    close_services(session);
+    lock_release(&session->lock);
+    if (session->stand_in) {
+        lock_take(&session->stand_in->lock);
+        session_close(session->stand_in);
+    }
+    free_session(session);
+}
+
+void session_focus(struct session *session, struct port *port)
+{
+    if (session->watch)
+        watch_focus(session->watch, port);
+}
+
+void session_begin_writing(struct session *session)
+{
+    while (session->writing)
+        lock_wait(&session->lock, &session->writer_done, -1);
+    session->writing = true;
+    session->writes_begun++;
+}
+
+void session_end_writing(struct session *session)
+{
+    session->writing = false;
+    pthread_cond_broadcast(&session->writer_done);
+}
+
+static void yield(void *lock)
+{
+    lock_yield(lock);
+}
+
+struct pause session_pause(struct session *session)
+{
+    return (struct pause){yield, &session->lock};
+}
+
+double session_now(const struct session *session)
+{
+    if (session->sim)
+        return sim_now(session->sim);
+    if (session->options.replay && session->monitor)
+        return monitor_replay_time(session->monitor);
+    /* Rates divide by it, so it must not jump when the host's clock is set. */
+    return session->clock_offset + monotonic_seconds();
+}
+
+static void step_clock(struct session *session, double seconds)
+{
+    const double instant = 1e-6;
+    if (session->watch)
+        watch_round(session->watch);
+    while (true) {
+        double until_sample = session->live ? monitor_tick(session->monitor) : seconds;
+        if (seconds < instant)
+            return;
+        double step = fmin(seconds, fmax(until_sample, instant));
+        sim_advance(session->sim, step);
+        seconds -= step;
+    }
+}
+
+void session_sleep(struct session *session, double seconds)
+{
+    if (session->options.stepped_clock && session->sim) {
+        step_clock(session, seconds);
+    } else if (session->options.stepped_clock && session->options.replay && session->monitor) {
+        monitor_replay_skip(session->monitor, seconds);
+    } else {
+        double until = monotonic_seconds() + seconds;
+        /* Any condition will do to wait on. */
+        while ((seconds = until - monotonic_seconds()) > 0)
+            lock_wait(&session->lock, &session->writer_done, seconds);
+    }
+}
+
+const struct manager *session_other_master(const struct session *session)
+{
+    vec_each (manager, &session->managers)
+        if (manager->state == MANAGER_MASTER)
+            return manager;
+    return NULL;
+}
+
+void session_log(struct session *session, enum severity severity, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvasprintf(format, args);
+    va_end(args);
+    text_to_one_line(text);
+
+    struct log_entry *entry = &session->log[session->log_count++ % LOG_ENTRIES];
+    free(entry->text);
+    *entry = (struct log_entry){session_now(session), severity, text};
+    if (session->log_to_stderr && severity >= SEVERITY_WARNING)
+        fprintf(stderr, "ibqos: %s: %s\n", severity_name(severity), text);
+    else if (session->log_to_stderr && session->log_notes_too)
+        fprintf(stderr, "ibqos: %s\n", text);
+}
