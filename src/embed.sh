@@ -2,7 +2,7 @@
 # Prints the C source that builds the named data files into the program.
 set -eu
 
-echo '#include "qos/assets.h"'
+echo '#include "qos/base/assets.h"'
 n=0
 for file in "$@"; do
     echo "static const unsigned char text${n}[] = {"

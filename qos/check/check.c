@@ -37,7 +37,7 @@ static uint16_t used_sls(const struct config *config)
         return named >> TORUS_LEVEL_BIT ? ALL_SLS : TORUS_LEVEL_0_SLS;
     if (settings->routing == ROUTING_PLAIN)
         return named;
-    unsigned layers = settings_max_lanes(settings);
+    unsigned layers = settings_max_vls(settings);
     if (!strncmp(settings->routing_engine, "nue", 3) && settings->nue_max_vls &&
         settings->nue_max_vls < layers)
         layers = settings->nue_max_vls;

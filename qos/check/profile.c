@@ -116,7 +116,7 @@ unsigned check_assumed_vls(const struct settings *settings, const struct type_ta
         if (written->origin[kind].file != CONFIG_FILES)
             named |= vlarb_weighted_vls(arbitration_table(&written->arbitration, kind));
     unsigned vls = named >> COMMON_VLS ? DATA_VLS : COMMON_VLS;
-    return vls < settings_max_lanes(settings) ? vls : settings_max_lanes(settings);
+    return vls < settings_max_vls(settings) ? vls : settings_max_vls(settings);
 }
 
 void profile_of_type(const struct checker *checker, enum port_type type,

@@ -12,7 +12,7 @@ enum {
 static void check_torus_lanes(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
-    unsigned lanes = settings_max_lanes(settings);
+    unsigned lanes = settings_max_vls(settings);
     bool two_levels = report->checker->used_sls == ALL_SLS;
     if (lanes == 1)
         check_report(report, RULE_TORUS_ONE_VL, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],

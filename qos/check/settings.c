@@ -59,7 +59,7 @@ static void check_max_op_vls(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
     unsigned line = settings->line[SETTING_MAX_OP_VLS], code = settings->max_op_vls;
-    unsigned lanes = settings_max_lanes(settings);
+    unsigned lanes = settings_max_vls(settings);
     if (!line)
         return;
     if (!vls_from_code(code)) {
@@ -83,7 +83,7 @@ static void check_max_vls(struct file_check *report, enum port_type type)
 {
     const struct settings *settings = &report->config->settings;
     const struct qos_keys *keys = &settings->keys[type];
-    unsigned lanes = settings_max_lanes(settings), code = code_within(keys->max_vls);
+    unsigned lanes = settings_max_vls(settings), code = code_within(keys->max_vls);
     if (!keys->max_vls_key.set || settings->routing == ROUTING_TORUS)
         return;
     struct label key = settings_key_name(type, TABLE_KINDS);

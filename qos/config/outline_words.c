@@ -78,7 +78,7 @@ static struct label setting_words(const struct settings *settings, const char *k
         return label_printf("%s", settings->qos ? "TRUE" : "FALSE");
     if (!strcmp(key, "max_op_vls"))
         return label_printf("%u: up to %s", settings->max_op_vls,
-                            text_count(settings_max_lanes(settings), "VL").text);
+                            text_count(settings_max_vls(settings), "VL").text);
     return label_printf("%s", settings->routing_engine ? settings->routing_engine : "minhop");
 }
 

@@ -108,7 +108,7 @@ struct type_tables settings_tables(const struct settings *settings, enum port_ty
     return tables;
 }
 
-unsigned settings_max_lanes(const struct settings *settings)
+unsigned settings_max_vls(const struct settings *settings)
 {
     unsigned lanes = vls_from_code(settings->max_op_vls);
     return lanes ? lanes : settings->max_op_vls ? DATA_VLS : 1;

@@ -84,7 +84,7 @@ void workspace_trace_plan(struct workspace *workspace, struct plan *plan,
 }
 
 /* Drops the edits that the change has carried out or made idle, and bases the others on it. */
-static bool settle_staged(struct workspace *workspace, const struct port_change *change)
+static bool update_staged(struct workspace *workspace, const struct port_change *change)
 {
     struct port *port = change->port;
     const struct override *staged = workspace_staged(workspace, port);
@@ -111,7 +111,7 @@ bool workspace_pushed(struct workspace *workspace, const struct plan *plan,
         slots_overlay(port, &overrides_open(&workspace->applied.by_port, port)->value,
                       &change->after);
         port->verified = by_files ? port->verified & ~kinds : port->verified | kinds;
-        under_edits |= settle_staged(workspace, change);
+        under_edits |= update_staged(workspace, change);
     }
     vec_each (type, types)
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
@@ -149,7 +149,7 @@ bool workspace_undone(struct workspace *workspace, const struct plan *plan, bool
         slots_overlay(port, pushed, &kept);
         port->verified =
             (port->verified & ~slots_kinds(&change->after)) | (slots_kinds(&kept) & change->ours);
-        under_edits |= settle_staged(workspace, change);
+        under_edits |= update_staged(workspace, change);
         tables_clear(&kept);
     }
     workspace_normalise(workspace);

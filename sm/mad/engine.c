@@ -326,7 +326,7 @@ static void serve(void *context)
     }
 }
 
-static void rouse(struct engine *engine)
+static void wake(struct engine *engine)
 {
     worker_wake(&engine->thread);
     if (engine->receiving && engine->transport->ops->wake)
@@ -357,7 +357,7 @@ void engine_stop(struct engine *engine)
 {
     if (!engine)
         return;
-    rouse(engine);
+    wake(engine);
     worker_stop(&engine->thread);
     vec_each (answer, &engine->answers)
         free(answer->bytes);
@@ -378,7 +378,7 @@ void engine_run(struct engine *engine, const struct mad_batch *batch)
     *link = &run;
 
     lock_init_condition(&run.over);
-    rouse(engine);
+    wake(engine);
     while (run.batch)
         lock_wait(engine->lock, &run.over, -1);
     pthread_cond_destroy(&run.over);
@@ -426,7 +426,7 @@ bool engine_listen(struct engine *engine, mad_handler *handler, void *context, s
 
     lock_init_condition(&order.over);
     engine->listen_order = &order;
-    rouse(engine);
+    wake(engine);
     while (!order.done)
         lock_wait(engine->lock, &order.over, -1);
     engine->listen_order = NULL;

@@ -15,12 +15,12 @@ struct join {
 };
 
 struct managed_port {
-    uint16_t lid;       /* the one that it was given; end ports only */
-    uint8_t kept_vls;   /* the operator's choice, or 0 */
-    uint8_t tabled_vls; /* the lanes that it ran when it last came up */
+    uint16_t lid;           /* the one that it was given; end ports only */
+    uint8_t kept_vls;       /* the operator's choice, or 0 */
+    uint8_t programmed_vls; /* the lanes that it ran when it last came up */
 
     /* What it has been given since its link last came up. */
-    bool configured, keyed, tabled;
+    bool configured, pkeys_programmed, qos_programmed;
 
     struct port_tables
         sent_rows; /* the SL2VL rows that it was sent, most of which are not read back */
@@ -55,7 +55,7 @@ struct master {
     bool serving;                 /* the SA has routes to answer by */
 
     VEC(struct managed_node *) nodes; /* by node->index */
-    struct lid_book *lids;
+    struct guid2lid *lids;
     unsigned top_lid;
     struct graph *graph;
     struct groups *groups;

@@ -11,23 +11,24 @@ enum {
     FORMAT_VERSION = 1
 };
 
-static enum book_reading parse_version(const char *name, const char *number, struct error *error)
+static enum guid2lid_reading parse_version(const char *name, const char *number,
+                                           struct error *error)
 {
     uint64_t version;
     if (strcmp(name, FORMAT_NAME) != 0) {
         error_set(error, "it does not start with " FORMAT_NAME);
-        return BOOK_DAMAGED;
+        return GUID2LID_DAMAGED;
     }
     if (!text_to_uint(number, UINT32_MAX, "version", &version, error))
-        return BOOK_DAMAGED;
+        return GUID2LID_DAMAGED;
     if (version <= FORMAT_VERSION)
-        return BOOK_READ;
+        return GUID2LID_READ;
     error_set(error, "it has version %" PRIu64 ", and this ibqos reads up to %d", version,
               FORMAT_VERSION);
-    return BOOK_NEWER;
+    return GUID2LID_NEWER;
 }
 
-static bool parse_entry(struct lid_book *book, const char *guid_text, const char *lid_text,
+static bool parse_entry(struct guid2lid *cache, const char *guid_text, const char *lid_text,
                         struct error *error)
 {
     uint64_t guid, lid;
@@ -36,17 +37,17 @@ static bool parse_entry(struct lid_book *book, const char *guid_text, const char
         return false;
     if (!guid || !lid)
         return fail(error, "0 is neither a GUID nor a LID");
-    book->owner[lid] = guid;
+    cache->owner[lid] = guid;
     return true;
 }
 
-static enum book_reading parse_line(struct lid_book *book, char *line, bool *versioned,
-                                    struct error *error)
+static enum guid2lid_reading parse_line(struct guid2lid *cache, char *line, bool *versioned,
+                                        struct error *error)
 {
     char *rest;
     const char *first = strtok_r(line, BLANKS, &rest);
     if (!first)
-        return BOOK_READ;
+        return GUID2LID_READ;
     const char *second = strtok_r(NULL, BLANKS, &rest);
     if (second && !*versioned) {
         *versioned = true;
@@ -54,37 +55,37 @@ static enum book_reading parse_line(struct lid_book *book, char *line, bool *ver
     }
     if (!second || strtok_r(NULL, BLANKS, &rest)) {
         error_set(error, "a line has two words");
-        return BOOK_DAMAGED;
+        return GUID2LID_DAMAGED;
     }
-    return parse_entry(book, first, second, error) ? BOOK_READ : BOOK_DAMAGED;
+    return parse_entry(cache, first, second, error) ? GUID2LID_READ : GUID2LID_DAMAGED;
 }
 
-enum book_reading lid_book_parse(struct lid_book *book, const char *text, size_t length,
-                                 struct error *error)
+enum guid2lid_reading guid2lid_parse(struct guid2lid *cache, const char *text, size_t length,
+                                     struct error *error)
 {
     if (memchr(text, 0, length)) {
         error_set(error, "it is not text");
-        return BOOK_DAMAGED;
+        return GUID2LID_DAMAGED;
     }
     char *copy = xstrndup(text, length);
     char *rest = copy + text_bom_length(copy);
-    enum book_reading reading = BOOK_READ;
+    enum guid2lid_reading reading = GUID2LID_READ;
     bool versioned = false;
-    for (unsigned number = 1; rest && reading == BOOK_READ; number++) {
-        reading = parse_line(book, strsep(&rest, "\n"), &versioned, error);
-        if (reading == BOOK_DAMAGED)
+    for (unsigned number = 1; rest && reading == GUID2LID_READ; number++) {
+        reading = parse_line(cache, strsep(&rest, "\n"), &versioned, error);
+        if (reading == GUID2LID_DAMAGED)
             error_set(error, "line %u: %s", number, error->text);
     }
     free(copy);
     return reading;
 }
 
-char *lid_book_format(const struct lid_book *book)
+char *guid2lid_format(const struct guid2lid *cache)
 {
     char *text = xcalloc(FABRIC_MAX_LID + 1, sizeof "0x0123456789abcdef 49151\n");
     char *end = text + sprintf(text, FORMAT_NAME " %d\n", FORMAT_VERSION);
     for (unsigned lid = 1; lid <= FABRIC_MAX_LID; lid++)
-        if (book->owner[lid])
-            end += sprintf(end, "0x%016" PRIx64 " %u\n", book->owner[lid], lid);
+        if (cache->owner[lid])
+            end += sprintf(end, "0x%016" PRIx64 " %u\n", cache->owner[lid], lid);
     return text;
 }

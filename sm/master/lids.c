@@ -9,8 +9,8 @@
 
 struct assignment {
     struct master *master;
-    struct lid_book *book;
-    struct map remembered;     /* GUID to its place in book->owner */
+    struct guid2lid *cache;
+    struct map remembered;     /* GUID to its place in cache->owner */
     struct port_list unplaced; /* end ports with no LID yet */
     unsigned limit;            /* the highest LID that every switch can forward */
     unsigned next_unused, next_free;
@@ -18,7 +18,7 @@ struct assignment {
 };
 
 /* One host may manage a subnet on each of its ports. */
-static struct label book_name(const struct master *master)
+static struct label guid2lid_file_name(const struct master *master)
 {
     return label_printf("lids-%016" PRIx64, master_port(master)->guid);
 }
@@ -26,32 +26,33 @@ static struct label book_name(const struct master *master)
 bool lids_load(struct master *master, struct error *error)
 {
     struct state *state = master->session->state;
-    struct label name = book_name(master);
+    struct label name = guid2lid_file_name(master);
     struct error cause;
     size_t length;
     master->lids = xcalloc(1, sizeof *master->lids);
     char *text = state_read(state, name.text, FILE_SIZE_LIMIT, &length, &cause);
     if (!text && errno == ENOENT)
         return true;
-    enum book_reading reading =
-        text ? lid_book_parse(master->lids, text, length, &cause) : BOOK_DAMAGED;
+    enum guid2lid_reading reading =
+        text ? guid2lid_parse(master->lids, text, length, &cause) : GUID2LID_DAMAGED;
     free(text);
-    if (reading == BOOK_NEWER)
+    if (reading == GUID2LID_NEWER)
         return fail(error, "%s/%s: %s; use a newer ibqos, or move that file away",
                     state_path(state), name.text, cause.text);
-    if (reading == BOOK_DAMAGED)
+    if (reading == GUID2LID_DAMAGED)
         session_log(master->session, SEVERITY_WARNING,
                     "%s/%s: %s; ports that have lost their LID may get another", state_path(state),
                     name.text, cause.text);
-    master->lids->unsaved = reading == BOOK_DAMAGED;
+    master->lids->unsaved = reading == GUID2LID_DAMAGED;
     return true;
 }
 
 static void save(struct master *master)
 {
     struct error error;
-    char *text = lid_book_format(master->lids);
-    if (!state_replace(master->session->state, book_name(master).text, text, strlen(text), &error))
+    char *text = guid2lid_format(master->lids);
+    if (!state_replace(master->session->state, guid2lid_file_name(master).text, text, strlen(text),
+                       &error))
         session_log(master->session, SEVERITY_WARNING, "LIDs will not be remembered: %s",
                     error.text);
     master->lids->unsaved = false;
@@ -64,13 +65,13 @@ typedef unsigned lid_source(struct assignment *assignment, const struct port *po
 static unsigned remembered_lid(struct assignment *assignment, const struct port *port)
 {
     const uint64_t *owner = map_get(&assignment->remembered, port->guid);
-    return owner && *owner == port->guid ? owner - assignment->book->owner : 0;
+    return owner && *owner == port->guid ? owner - assignment->cache->owner : 0;
 }
 
 static unsigned given_lid(struct assignment *assignment, const struct port *port)
 {
     unsigned lid = managed_port(assignment->master, port)->lid;
-    return assignment->book->owner[lid] == port->guid ? lid : 0;
+    return assignment->cache->owner[lid] == port->guid ? lid : 0;
 }
 
 /* Of two ports that claim one LID, the one that is on record keeps it. */
@@ -89,7 +90,7 @@ static unsigned unused_lid(struct assignment *assignment, const struct port *por
 {
     (void)port;
     unsigned *lid = &assignment->next_unused;
-    while (*lid <= assignment->limit && (assignment->taken[*lid] || assignment->book->owner[*lid]))
+    while (*lid <= assignment->limit && (assignment->taken[*lid] || assignment->cache->owner[*lid]))
         ++*lid;
     return *lid;
 }
@@ -105,12 +106,12 @@ static unsigned absent_ports_lid(struct assignment *assignment, const struct por
 
 static void give(struct assignment *assignment, const struct port *port, unsigned lid)
 {
-    struct lid_book *book = assignment->book;
+    struct guid2lid *cache = assignment->cache;
     unsigned former = remembered_lid(assignment, port);
-    book->unsaved |= book->owner[lid] != port->guid;
+    cache->unsaved |= cache->owner[lid] != port->guid;
     if (!assignment->taken[former])
-        book->owner[former] = 0;
-    book->owner[lid] = port->guid;
+        cache->owner[former] = 0;
+    cache->owner[lid] = port->guid;
     assignment->taken[lid] = true;
     managed_port(assignment->master, port)->lid = lid;
     if (lid > assignment->master->top_lid)
@@ -145,7 +146,7 @@ void lids_assign(struct master *master)
                                           remembered_lid, unused_lid,    absent_ports_lid};
     struct assignment *assignment = xcalloc(1, sizeof *assignment);
     assignment->master = master;
-    assignment->book = master->lids;
+    assignment->cache = master->lids;
     assignment->limit = forwarding_limit(master->fabric);
     assignment->next_unused = assignment->next_free = 1;
     for (unsigned lid = 1; lid <= FABRIC_MAX_LID; lid++)

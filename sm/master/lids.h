@@ -3,21 +3,21 @@
 
 #include "core.h"
 
-struct lid_book {
+struct guid2lid {
     uint64_t owner[FABRIC_MAX_LID + 1]; /* a port's GUID, or 0 */
     bool unsaved;
 };
 
-enum book_reading {
-    BOOK_READ,
-    BOOK_DAMAGED, /* the lines before the damage count */
-    BOOK_NEWER,
+enum guid2lid_reading {
+    GUID2LID_READ,
+    GUID2LID_DAMAGED, /* the lines before the damage count */
+    GUID2LID_NEWER,
 };
 
-enum book_reading lid_book_parse(struct lid_book *book, const char *text, size_t length,
-                                 struct error *error);
+enum guid2lid_reading guid2lid_parse(struct guid2lid *cache, const char *text, size_t length,
+                                     struct error *error);
 /* To be freed. */
-char *lid_book_format(const struct lid_book *book);
+char *guid2lid_format(const struct guid2lid *cache);
 
 /* Fails only on a file from a newer version, which must not be overwritten. */
 bool lids_load(struct master *master, struct error *error);

@@ -120,12 +120,12 @@ static bool lacks_keys(struct master *master, const struct port *port)
     struct managed_port *managed = managed_port(master, port);
     uint16_t keys[PKEY_SLOTS_USED];
     size_t count = keys_by_files(master, port, keys);
-    managed->keyed &= managed->pkeys.count == count &&
-                      (!count || !memcmp(managed->pkeys.at, keys, count * sizeof *keys));
+    managed->pkeys_programmed &= managed->pkeys.count == count &&
+                                 (!count || !memcmp(managed->pkeys.at, keys, count * sizeof *keys));
     managed->pkeys.count = 0;
     for (size_t i = 0; i < count; i++)
         *vec_add(&managed->pkeys) = keys[i];
-    return !managed->keyed;
+    return !managed->pkeys_programmed;
 }
 
 static void plan(const struct visit *visit, struct key_visit *keys)
@@ -163,7 +163,7 @@ static bool keys_next(struct visit *visit, struct mad_request *request)
     while (keys->block < keys->blocks && !block_differs(keys, keys->block))
         keys->block++;
     if (keys->block == keys->blocks) {
-        visit->managed->keyed = true;
+        visit->managed->pkeys_programmed = true;
         return false;
     }
     uint16_t wire[KEYS_PER_BLOCK];

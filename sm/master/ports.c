@@ -32,7 +32,7 @@ static unsigned link_vls(struct master *master, const struct port *port)
     if (!wanted)
         wanted = managed_port(master, far)->kept_vls;
     if (!wanted)
-        wanted = settings_max_lanes(&master->config->settings);
+        wanted = settings_max_vls(&master->config->settings);
     unsigned both_have = MIN(port->vl_cap, far->vl_cap);
     return MIN(wanted, both_have);
 }
@@ -65,7 +65,7 @@ static void set_address(struct master *master, const struct port *port, uint8_t 
 static void set_switch_port(struct master *master, const struct port *port, uint8_t *info)
 {
     bool to_host = port->peer->node->type != NODE_SWITCH;
-    bool enforces = to_host && managed_port(master, port)->keyed;
+    bool enforces = to_host && managed_port(master, port)->pkeys_programmed;
     mad_set_field(info, 0, IB_PORT_HOQ_LIFE_F, to_host ? QUEUE_LIFE_TO_HOST : QUEUE_LIFE);
     mad_set_field(info, 0, IB_PORT_VL_STALL_COUNT_F, STALL_COUNT);
     mad_set_field(info, 0, IB_PORT_PART_EN_INB_F, enforces);

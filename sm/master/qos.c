@@ -101,8 +101,8 @@ static void drop_outgrown(struct master *master, struct port *port)
 {
     const unsigned weights = 1U << TABLE_LOW | 1U << TABLE_HIGH;
     struct workspace *workspace = master->session->workspace;
-    unsigned before = managed_port(master, port)->tabled_vls;
-    managed_port(master, port)->tabled_vls = port->vls;
+    unsigned before = managed_port(master, port)->programmed_vls;
+    managed_port(master, port)->programmed_vls = port->vls;
     if (!before || port->vls <= before || !(workspace_standing(workspace, port).pushed & weights))
         return;
     struct port_tables wanted = NO_TABLES;
@@ -148,7 +148,7 @@ static void plan(struct visit *visit)
     const struct qos_run *run = visit->context;
     struct workspace *workspace = visit->master->session->workspace;
     struct port_tables wanted = NO_TABLES;
-    bool running = visit->managed->tabled;
+    bool running = visit->managed->qos_programmed;
     if (!running) {
         tables_clear(&visit->managed->sent_rows);
         drop_outgrown(visit->master, visit->port);
@@ -218,8 +218,8 @@ static bool qos_next(struct visit *visit, struct mad_request *request)
     const struct qos_visit *qos = visit->scratch;
     if (visit->step == 0)
         plan(visit);
-    visit->managed->tabled = visit->step == qos->count;
-    return !visit->managed->tabled && fill_request(visit, qos->steps[visit->step], request);
+    visit->managed->qos_programmed = visit->step == qos->count;
+    return !visit->managed->qos_programmed && fill_request(visit, qos->steps[visit->step], request);
 }
 
 static bool take_block(struct visit *visit, struct step step, const uint8_t *payload)
@@ -278,7 +278,7 @@ static bool is_running(struct master *master, const struct port *port)
 
 static bool qos_is_owed(struct master *master, const struct port *port)
 {
-    return is_running(master, port) && !managed_port(master, port)->tabled;
+    return is_running(master, port) && !managed_port(master, port)->qos_programmed;
 }
 
 static bool is_beside_newcomer(struct master *master, const struct port *port)

@@ -8,7 +8,7 @@ enum {
     FAR = UINT16_MAX
 };
 
-struct station {
+struct switch_route_state {
     /* For the whole run. */
     uint8_t *table;
     uint64_t *load; /* paths, by output port */
@@ -26,36 +26,36 @@ struct router {
     const struct graph *graph;
     size_t count, table_bytes, most_ends;
     bool keep; /* leave alone each entry that is still a good one */
-    struct station *stations;
+    struct switch_route_state *switches;
     uint32_t *order, *bucket;
 };
 
 static void find_descents(struct router *router, size_t target)
 {
     for (size_t i = 0; i < router->count; i++) {
-        router->stations[i].descent = FAR;
-        router->stations[i].must_descend = false;
+        router->switches[i].descent = FAR;
+        router->switches[i].must_descend = false;
     }
-    router->stations[target].descent = 0;
+    router->switches[target].descent = 0;
     for (size_t i = target + 1; i-- > 0;) {
-        unsigned descent = router->stations[i].descent;
+        unsigned descent = router->switches[i].descent;
         if (descent == FAR)
             continue;
         vec_each (link, &router->graph->vertices.at[i].up)
-            if (descent + 1 < router->stations[link->to].descent)
-                router->stations[link->to].descent = descent + 1;
+            if (descent + 1 < router->switches[link->to].descent)
+                router->switches[link->to].descent = descent + 1;
     }
 }
 
-static void offer(struct station *station, const struct graph_link *link, unsigned beyond)
+static void offer(struct switch_route_state *state, const struct graph_link *link, unsigned beyond)
 {
-    if (beyond == FAR || beyond + 1 > station->distance)
+    if (beyond == FAR || beyond + 1 > state->distance)
         return;
-    if (beyond + 1 < station->distance) {
-        station->distance = beyond + 1;
-        station->choice_count = 0;
+    if (beyond + 1 < state->distance) {
+        state->distance = beyond + 1;
+        state->choice_count = 0;
     }
-    station->choices[station->choice_count++] = link;
+    state->choices[state->choice_count++] = link;
 }
 
 /* A table cannot tell where a packet came from, so a switch that any route enters from above may
@@ -63,19 +63,19 @@ static void offer(struct station *station, const struct graph_link *link, unsign
 static void find_choices(struct router *router, size_t index)
 {
     const struct vertex *vertex = &router->graph->vertices.at[index];
-    struct station *station = &router->stations[index];
-    station->distance = station->descent;
-    station->choice_count = 0;
-    if (!station->must_descend)
+    struct switch_route_state *state = &router->switches[index];
+    state->distance = state->descent;
+    state->choice_count = 0;
+    if (!state->must_descend)
         vec_each (link, &vertex->up)
-            offer(station, link, router->stations[link->to].distance);
-    if (station->descent == FAR || station->distance < station->descent)
+            offer(state, link, router->switches[link->to].distance);
+    if (state->descent == FAR || state->distance < state->descent)
         return;
-    unsigned first_down = station->choice_count;
+    unsigned first_down = state->choice_count;
     vec_each (link, &vertex->down)
-        offer(station, link, router->stations[link->to].descent);
-    for (unsigned i = first_down; i < station->choice_count; i++)
-        router->stations[station->choices[i]->to].must_descend = true;
+        offer(state, link, router->switches[link->to].descent);
+    for (unsigned i = first_down; i < state->choice_count; i++)
+        router->switches[state->choices[i]->to].must_descend = true;
 }
 
 /* Fills router->order with the switches that have a route, the farthest first. */
@@ -84,40 +84,40 @@ static size_t sort_by_distance(struct router *router)
     size_t placed = 0;
     memset(router->bucket, 0, router->count * sizeof *router->bucket);
     for (size_t i = 0; i < router->count; i++)
-        if (router->stations[i].choice_count)
-            router->bucket[router->stations[i].distance]++;
+        if (router->switches[i].choice_count)
+            router->bucket[router->switches[i].distance]++;
     for (size_t distance = router->count; distance-- > 0;) {
         size_t size = router->bucket[distance];
         router->bucket[distance] = placed;
         placed += size;
     }
     for (size_t i = 0; i < router->count; i++)
-        if (router->stations[i].choice_count)
-            router->order[router->bucket[router->stations[i].distance]++] = i;
+        if (router->switches[i].choice_count)
+            router->order[router->bucket[router->switches[i].distance]++] = i;
     return placed;
 }
 
 /* NULL unless the switch has an entry for that LID which may stay. */
 static const struct graph_link *kept_link(const struct router *router, size_t index, unsigned lid)
 {
-    const struct station *station = &router->stations[index];
+    const struct switch_route_state *state = &router->switches[index];
     if (!router->keep)
         return NULL;
     unsigned port = forwarding_route(&router->graph->vertices.at[index].managed->unicast, lid);
-    for (unsigned i = 0; i < station->choice_count; i++)
-        if (station->choices[i]->port == port)
-            return station->choices[i];
+    for (unsigned i = 0; i < state->choice_count; i++)
+        if (state->choices[i]->port == port)
+            return state->choices[i];
     return NULL;
 }
 
-static const struct graph_link *choose(struct station *station, bool used)
+static const struct graph_link *choose(struct switch_route_state *state, bool used)
 {
     if (!used)
-        return station->choices[station->turn++ % station->choice_count];
-    const struct graph_link *best = station->choices[0];
-    for (unsigned i = 1; i < station->choice_count; i++)
-        if (station->load[station->choices[i]->port] < station->load[best->port])
-            best = station->choices[i];
+        return state->choices[state->turn++ % state->choice_count];
+    const struct graph_link *best = state->choices[0];
+    for (unsigned i = 1; i < state->choice_count; i++)
+        if (state->load[state->choices[i]->port] < state->load[best->port])
+            best = state->choices[i];
     return best;
 }
 
@@ -125,18 +125,18 @@ static const struct graph_link *choose(struct station *station, bool used)
 static void forward(struct router *router, size_t index, const struct vertex *target, bool kept)
 {
     const struct vertex *vertex = &router->graph->vertices.at[index];
-    struct station *station = &router->stations[index];
+    struct switch_route_state *state = &router->switches[index];
     for (size_t i = 0; i < target->ends.count; i++) {
         const struct graph_end *end = &target->ends.at[i];
         const struct graph_link *link = kept_link(router, index, end->lid);
         if (kept != (link != NULL))
             continue;
-        uint32_t paths = end->port ? station->passing[i] + vertex->hosts : 0;
-        link = link ? link : choose(station, paths);
-        station->table[end->lid] = link->port;
-        station->load[link->port] += paths;
-        station->passing[i] = 0;
-        router->stations[link->to].passing[i] += paths;
+        uint32_t paths = end->port ? state->passing[i] + vertex->hosts : 0;
+        link = link ? link : choose(state, paths);
+        state->table[end->lid] = link->port;
+        state->load[link->port] += paths;
+        state->passing[i] = 0;
+        router->switches[link->to].passing[i] += paths;
     }
 }
 
@@ -154,10 +154,10 @@ static void route_to(struct router *router, size_t index)
         forward(router, router->order[i], target, false);
     }
 
-    struct station *station = &router->stations[index];
+    struct switch_route_state *state = &router->switches[index];
     vec_each (end, &target->ends)
-        station->table[end->lid] = end->port;
-    memset(station->passing, 0, router->most_ends * sizeof *station->passing);
+        state->table[end->lid] = end->port;
+    memset(state->passing, 0, router->most_ends * sizeof *state->passing);
 }
 
 static void router_open(struct router *router)
@@ -165,31 +165,31 @@ static void router_open(struct router *router)
     vec_each (vertex, &router->graph->vertices)
         if (vertex->ends.count > router->most_ends)
             router->most_ends = vertex->ends.count;
-    router->stations = xcalloc(router->count, sizeof *router->stations);
+    router->switches = xcalloc(router->count, sizeof *router->switches);
     router->order = xcalloc(router->count, sizeof *router->order);
     router->bucket = xcalloc(router->count, sizeof *router->bucket);
     for (size_t i = 0; i < router->count; i++) {
-        struct station *station = &router->stations[i];
+        struct switch_route_state *state = &router->switches[i];
         size_t ports = router->graph->vertices.at[i].node->port_count + 1;
-        station->table = memset(xcalloc(router->table_bytes, 1), NO_ROUTE, router->table_bytes);
-        station->load = xcalloc(ports, sizeof *station->load);
-        station->choices = xcalloc(ports, sizeof *station->choices);
-        station->passing = xcalloc(router->most_ends, sizeof *station->passing);
+        state->table = memset(xcalloc(router->table_bytes, 1), NO_ROUTE, router->table_bytes);
+        state->load = xcalloc(ports, sizeof *state->load);
+        state->choices = xcalloc(ports, sizeof *state->choices);
+        state->passing = xcalloc(router->most_ends, sizeof *state->passing);
     }
 }
 
 static void router_close(struct router *router, struct lock *lock)
 {
     for (size_t i = 0; i < router->count; i++) {
-        struct station *station = &router->stations[i];
-        forwarding_replace(&router->graph->vertices.at[i].managed->unicast, station->table,
+        struct switch_route_state *state = &router->switches[i];
+        forwarding_replace(&router->graph->vertices.at[i].managed->unicast, state->table,
                            router->table_bytes / BLOCK_BYTES);
-        free(station->load);
-        free(station->choices);
-        free(station->passing);
+        free(state->load);
+        free(state->choices);
+        free(state->passing);
         lock_yield(lock);
     }
-    free(router->stations);
+    free(router->switches);
     free(router->order);
     free(router->bucket);
 }

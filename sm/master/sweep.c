@@ -43,7 +43,7 @@ static void forget_if_changed(struct master *master, const struct port *port)
     managed->reregister |= !managed->in_service;
     if (is_up && !(is_end && has_strayed(master, port))) {
         /* Enforcement is switched on only once the keys are in. */
-        managed->configured &= managed->keyed || !port_has_pkeys(port);
+        managed->configured &= managed->pkeys_programmed || !port_has_pkeys(port);
         managed->configured &=
             !is_end || port->gid_prefix == master->config->settings.subnet_prefix;
         return;
@@ -52,7 +52,8 @@ static void forget_if_changed(struct master *master, const struct port *port)
         switch_forget(master, port->node);
     if (!is_up && port == port_agent(port))
         take_out_of_service(master, port);
-    managed->configured = managed->keyed = managed->tabled = managed->routed = false;
+    managed->configured = managed->pkeys_programmed = managed->qos_programmed = managed->routed =
+        false;
     managed->reregister = true;
 }
 

@@ -21,7 +21,7 @@ void switch_forget(struct master *master, const struct node *node)
     forwarding_resend(&managed->multicast);
     node_each_port (port, node) {
         struct managed_port *state = &managed->ports[port->number];
-        state->configured = state->keyed = state->tabled = false;
+        state->configured = state->pkeys_programmed = state->qos_programmed = false;
     }
 }
 

@@ -141,14 +141,15 @@ static bool stage_files(struct attempt *attempt, const struct port_list *ports, 
     plan_files(session, session->config, ports, attempt->request->progress, plan, &unread);
     bool cancelled = attempt->request->progress->cancelled;
     vec_each (port, &unread)
-        push_report_add(attempt->report, *port, cancelled ? FATE_UNTOUCHED : FATE_UNREACHED, NULL);
+        push_report_add(attempt->report, *port, cancelled ? RESULT_UNTOUCHED : RESULT_UNREACHED,
+                        NULL);
     vec_free(&unread);
     if (cancelled)
         return fail(attempt->error, "cancelled; nothing was written");
     if (attempt->report->ports.count)
         return fail(attempt->error,
                     "nothing was written: cannot read %s; a TARGET can leave it out",
-                    push_report_ports_text(attempt->report, FATE_UNREACHED).text);
+                    push_report_ports_text(attempt->report, RESULT_UNREACHED).text);
     if (plan->count && !check_files_mean_it(attempt))
         return false;
     workspace_stage(attempt->workspace, ports ? ports : &session->fabric->ports, give_planned,

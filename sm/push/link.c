@@ -142,7 +142,7 @@ static void restore_links(struct attempt *attempt, size_t count)
         bool restored = write_link(attempt, &links->at[first], ends, true, &error);
         for (size_t i = first; i < first + ends; i++)
             push_report_add(attempt->report, links->at[i].port,
-                            restored ? FATE_RESTORED : FATE_OWED,
+                            restored ? RESULT_RESTORED : RESULT_OWED,
                             restored ? NULL : xstrdup(error.text));
     }
 }
@@ -179,11 +179,11 @@ static bool fail_links(struct attempt *attempt, size_t touched, const struct err
     struct push_report *report = attempt->report;
     restore_links(attempt, touched);
     for (size_t i = touched; i < attempt->record.links.count; i++)
-        push_report_add(report, attempt->record.links.at[i].port, FATE_UNTOUCHED, NULL);
+        push_report_add(report, attempt->record.links.at[i].port, RESULT_UNTOUCHED, NULL);
     let_manager_catch_up(attempt);
     attempt_explain_failure(attempt, cause);
     attempt_record(attempt, attempt->report->id,
-                   report->counts[FATE_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
+                   report->counts[RESULT_OWED] ? PUSH_OWED : PUSH_ROLLED_BACK);
     return false;
 }
 
@@ -204,7 +204,7 @@ static bool write_links(struct attempt *attempt)
             return fail_links(attempt, first + ends, &cause);
     }
     vec_each (link, links)
-        push_report_add(attempt->report, link->port, FATE_NEW, NULL);
+        push_report_add(attempt->report, link->port, RESULT_NEW, NULL);
     let_manager_catch_up(attempt);
 
     const struct port *last = links->at[links->count - 1].port;
@@ -304,12 +304,12 @@ bool links_undo(struct attempt *attempt, bool checks_conflicts)
         struct error error;
         if (checks_conflicts && read_end(attempt->session, link->port, &unused, &error) &&
             !link_holds(link->port, link->before) && !link_holds(link->port, link->after))
-            push_report_add(attempt->report, link->port, FATE_CONFLICT,
+            push_report_add(attempt->report, link->port, RESULT_CONFLICT,
                             xstrdup("its link setting has changed"));
     }
     if (attempt->report->ports.count)
         return attempt_refuse_undo(attempt,
-                                   push_report_ports_text(attempt->report, FATE_CONFLICT).text);
+                                   push_report_ports_text(attempt->report, RESULT_CONFLICT).text);
     if (!approve_bounce(attempt))
         return false;
     attempt_mark_undoing(attempt, attempt->report->id);

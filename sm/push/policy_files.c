@@ -17,7 +17,7 @@ static void take_qos_key(struct config *config, const struct config *from)
 }
 
 /* The embedded master writes no file, and has no other way to learn that QoS is on. */
-unsigned rules_unpushed(const struct session *session)
+unsigned policy_files_unpushed(const struct session *session)
 {
     bool switches_qos =
         master_is_active(session->master) &&
@@ -25,10 +25,10 @@ unsigned rules_unpushed(const struct session *session)
     return workspace_unpushed_files(session->workspace) | switches_qos << CONFIG_OPENSM;
 }
 
-void rules_capture(struct attempt *attempt)
+void policy_files_capture(struct attempt *attempt)
 {
     const struct config *applied = workspace_applied(attempt->workspace);
-    unsigned files = rules_unpushed(attempt->session);
+    unsigned files = policy_files_unpushed(attempt->session);
     if (!is_master(attempt))
         files |= workspace_touched_files(attempt->workspace) &
                  workspace_unsaved_files(attempt->workspace);
@@ -139,7 +139,7 @@ static bool check_qos_is_saved(const struct attempt *attempt)
                                 "push never writes opensm.conf; save first");
 }
 
-bool rules_plan_push(struct attempt *attempt)
+bool policy_files_plan_push(struct attempt *attempt)
 {
     struct record *record = &attempt->record;
     if (!record_files(record) && !attempt->files.edited_follow &&
@@ -192,7 +192,7 @@ static bool reverse_file(const struct record *record, enum config_file file, str
     return clean;
 }
 
-bool rules_reverse(struct attempt *attempt, const struct record *record, bool on_disk)
+bool policy_files_reverse(struct attempt *attempt, const struct record *record, bool on_disk)
 {
     if (!record_files(record))
         return true;
@@ -236,7 +236,7 @@ static void follow_reversed_saves(struct attempt *attempt)
         config_assign(in_force, plan->wanted, 1U << CONFIG_POLICY);
 }
 
-bool rules_plan_undo(struct attempt *attempt)
+bool policy_files_plan_undo(struct attempt *attempt)
 {
     struct file_plan *plan = &attempt->files;
     if (is_master(attempt)) {
@@ -339,7 +339,7 @@ static bool put_in_master(struct attempt *attempt, struct error *error)
     return put;
 }
 
-bool rules_put(struct attempt *attempt, struct error *error)
+bool policy_files_put(struct attempt *attempt, struct error *error)
 {
     const struct file_plan *plan = &attempt->files;
     bool new_in_force = plan->in_force &&
@@ -360,7 +360,7 @@ bool rules_put(struct attempt *attempt, struct error *error)
     return put && fail(error, "%s", cause.text);
 }
 
-void rules_roll_back(struct attempt *attempt)
+void policy_files_roll_back(struct attempt *attempt)
 {
     struct file_plan *plan = &attempt->files;
     if (!plan->touched)
@@ -373,8 +373,8 @@ void rules_roll_back(struct attempt *attempt)
     attempt->undoing = true;
     plan_reverse(&attempt->record.reloaded);
     plan_chain(&plan->kept, &attempt->record.reloaded);
-    if (rules_reverse(attempt, &attempt->record, !is_master(attempt)))
-        rules_put(attempt, &attempt->debt);
+    if (policy_files_reverse(attempt, &attempt->record, !is_master(attempt)))
+        policy_files_put(attempt, &attempt->debt);
     else
         owe(attempt, &attempt->files_owed);
 }

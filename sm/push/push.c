@@ -12,13 +12,14 @@ static bool fail_unreached(struct attempt *attempt)
     const char *problem = NULL;
     vec_each (job, &attempt->transaction.jobs) {
         problem = problem ? problem : job->problem;
-        push_report_add_job(attempt->report, job, job->problem ? FATE_UNREACHED : FATE_UNTOUCHED);
+        push_report_add_job(attempt->report, job,
+                            job->problem ? RESULT_UNREACHED : RESULT_UNTOUCHED);
     }
     if (attempt->request->progress->cancelled || !problem)
         return fail(attempt->error, "cancelled; nothing was written");
     return fail(attempt->error,
                 "nothing was written: cannot read %s (%s); revert --unreachable leaves it out",
-                push_report_ports_text(attempt->report, FATE_UNREACHED).text, problem);
+                push_report_ports_text(attempt->report, RESULT_UNREACHED).text, problem);
 }
 
 static bool check_ports(struct attempt *attempt)
@@ -33,7 +34,7 @@ static bool check_ports(struct attempt *attempt)
         return fail(attempt->error,
                     "conflict: someone else changed %s; nothing was written (--overwrite replaces "
                     "their values)",
-                    push_report_ports_text(attempt->report, FATE_CONFLICT).text);
+                    push_report_ports_text(attempt->report, RESULT_CONFLICT).text);
 
     workspace_trace_plan(attempt->workspace, &attempt->record.plan, &attempt->record.types);
     transaction_narrow(transaction, &attempt->record.plan, &attempt->unchanged);
@@ -67,10 +68,10 @@ static void explain_write_failure(const struct attempt *attempt, struct error *c
 void attempt_explain_failure(struct attempt *attempt, const struct error *cause)
 {
     const struct push_report *report = attempt->report;
-    if (report->counts[FATE_OWED])
+    if (report->counts[RESULT_OWED])
         error_set(attempt->error,
                   "push %u failed, and owes old values to %s (undo tries again): %s", report->id,
-                  push_report_ports_text(report, FATE_OWED).text, cause->text);
+                  push_report_ports_text(report, RESULT_OWED).text, cause->text);
     else
         error_set(attempt->error, "push %u failed%s: %s", report->id,
                   attempt->files_owed || attempt->reload_owed ? "" : " and was rolled back",
@@ -81,18 +82,18 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
 {
     struct push_report *report = attempt->report;
     *attempt->news.text = '\0';
-    rules_roll_back(attempt);
+    policy_files_roll_back(attempt);
     vec_each (job, &attempt->transaction.jobs) {
         job->goal = job->touched ? &job->change->before : NULL;
         job->surveyed = false;
     }
     attempt->transaction.lets_limit_pass = false;
-    bool whole = transaction_insist(&attempt->transaction, "rolling back");
+    bool whole = write_with_retries(&attempt->transaction, "rolling back");
     vec_each (job, &attempt->transaction.jobs)
         push_report_add_job(report, job,
-                            job->goal      ? FATE_OWED
-                            : job->touched ? FATE_RESTORED
-                                           : FATE_UNTOUCHED);
+                            job->goal      ? RESULT_OWED
+                            : job->touched ? RESULT_RESTORED
+                                           : RESULT_UNTOUCHED);
 
     attempt_explain_failure(attempt, cause);
     bool owed = attempt->files_owed || attempt->reload_owed;
@@ -121,7 +122,7 @@ static size_t accept_ports(struct attempt *attempt)
             job->change->after.limit = LIMIT_UNKNOWN;
         }
         push_report_add_job(attempt->report, job,
-                            tables_are_empty(&job->change->after) ? FATE_RESTORED : FATE_NEW);
+                            tables_are_empty(&job->change->after) ? RESULT_RESTORED : RESULT_NEW);
     }
     size_t count = limitless.count;
     vec_each (type, &attempt->record.types)
@@ -136,7 +137,7 @@ void attempt_tell_monitor(const struct attempt *attempt, const char *verb)
 {
     struct port_list ports = {0};
     vec_each (outcome, &attempt->report->ports)
-        if (outcome->fate == FATE_NEW || outcome->fate == FATE_RESTORED)
+        if (outcome->result == RESULT_NEW || outcome->result == RESULT_RESTORED)
             *vec_add(&ports) = outcome->port;
     struct label text = label_printf("%s %u: %s", verb, attempt->report->id, attempt->text.text);
     if (attempt->session->monitor)
@@ -153,7 +154,7 @@ static bool succeed(struct attempt *attempt)
 
     unsigned id = attempt->report->id;
     double seconds = attempt->request->confirm_seconds;
-    if (limits_lost && !attempt->report->counts[FATE_NEW] && !record_files(&attempt->record))
+    if (limits_lost && !attempt->report->counts[RESULT_NEW] && !record_files(&attempt->record))
         error_set(result, "push %u forced, and changed nothing: %s did not keep VLHighLimit", id,
                   text_count(limits_lost, "port").text);
     else if (limits_lost)
@@ -188,7 +189,7 @@ static bool write_again(struct attempt *attempt, struct error *cause)
         job->goal = &job->change->after;
         job->surveyed = false;
     }
-    if (transaction_insist(&attempt->transaction, "verifying"))
+    if (write_with_retries(&attempt->transaction, "verifying"))
         return true;
     explain_write_failure(attempt, cause);
     return false;
@@ -207,7 +208,7 @@ bool push_record(struct attempt *attempt)
 {
     struct record *record = &attempt->record;
     bool drafted = draft_count_ports(attempt->session->fabric);
-    if (!attempt_may_push(attempt) || !check_ports(attempt) || !rules_plan_push(attempt))
+    if (!attempt_may_push(attempt) || !check_ports(attempt) || !policy_files_plan_push(attempt))
         return false;
     if (!record->plan.count && !record_files(record)) {
         tell_workspace(attempt);
@@ -224,7 +225,8 @@ bool push_record(struct attempt *attempt)
         explain_write_failure(attempt, &cause);
         return roll_back(attempt, &cause);
     }
-    if (!rules_put(attempt, &cause) || (attempt->files.reloads && !write_again(attempt, &cause)))
+    if (!policy_files_put(attempt, &cause) ||
+        (attempt->files.reloads && !write_again(attempt, &cause)))
         return roll_back(attempt, &cause);
     return succeed(attempt);
 }
@@ -283,7 +285,7 @@ bool push_staged(struct attempt *attempt)
     if (!judge_draft(attempt))
         return false;
     workspace_plan(attempt->workspace, &attempt->record.plan);
-    rules_capture(attempt);
+    policy_files_capture(attempt);
     if (attempt->record.plan.count || record_files(&attempt->record) ||
         workspace_touched_files(attempt->workspace))
         return push_in_turn(attempt);

@@ -254,7 +254,7 @@ void attempt_record(struct attempt *attempt, unsigned id, enum push_state state)
 {
     struct port_keys owed = {0};
     vec_each (outcome, &attempt->report->ports)
-        if (outcome->fate == FATE_OWED)
+        if (outcome->result == RESULT_OWED)
             *vec_add(&owed) = outcome->key;
     char *owed_text = state == PUSH_OWED
                           ? record_encode_owed(&owed, attempt->files_owed, attempt->reload_owed)

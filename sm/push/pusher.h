@@ -100,15 +100,15 @@ void pusher_start_worker(struct pusher *pusher);
 /* ---- report.c ---- */
 
 /* Takes `problem`. */
-void push_report_add(struct push_report *report, struct port *port, enum port_fate fate,
+void push_report_add(struct push_report *report, struct port *port, enum port_result result,
                      char *problem);
-void push_report_add_job(struct push_report *report, struct job *job, enum port_fate fate);
+void push_report_add_job(struct push_report *report, struct job *job, enum port_result result);
 void push_report_add_missing(struct push_report *report, const struct record *record,
-                             enum port_fate fate);
+                             enum port_result result);
 /* If a surveyed port holds neither what was expected nor what is wanted, reports every job. */
 bool push_report_conflicts(struct attempt *attempt);
-/* The ports with this fate: "leaf1/P1-4 and 9 more". */
-struct label push_report_ports_text(const struct push_report *report, enum port_fate fate);
+/* The ports with this result: "leaf1/P1-4 and 9 more". */
+struct label push_report_ports_text(const struct push_report *report, enum port_result result);
 
 /* ---- push.c and undo.c ---- */
 
@@ -142,22 +142,22 @@ bool push_is_live(enum push_state state);
 void drift_update(struct pusher *pusher, bool yields);
 void drift_free(struct drift *drift);
 
-/* ---- rules.c: the policy and the partitions ---- */
+/* ---- policy_files.c: the policy and the partitions ---- */
 
 /* The files that a push would put in force. */
-unsigned rules_unpushed(const struct session *session);
+unsigned policy_files_unpushed(const struct session *session);
 /* Puts those edits in the record. */
-void rules_capture(struct attempt *attempt);
+void policy_files_capture(struct attempt *attempt);
 /* Before the journal: works out the files of a push, and who will take them, asking if need be. */
-bool rules_plan_push(struct attempt *attempt);
+bool policy_files_plan_push(struct attempt *attempt);
 /* An undo calls the first for each change, the newest first, and then the second. `on_disk` says
  * whether the change is reversed there or in the embedded master. */
-bool rules_reverse(struct attempt *attempt, const struct record *record, bool on_disk);
-bool rules_plan_undo(struct attempt *attempt);
+bool policy_files_reverse(struct attempt *attempt, const struct record *record, bool on_disk);
+bool policy_files_plan_undo(struct attempt *attempt);
 /* Carries out attempt->files. For an undo, a failure sets what is owed. */
-bool rules_put(struct attempt *attempt, struct error *error);
+bool policy_files_put(struct attempt *attempt, struct error *error);
 /* After a failed push. */
-void rules_roll_back(struct attempt *attempt);
+void policy_files_roll_back(struct attempt *attempt);
 void file_plan_free(struct file_plan *plan);
 
 /* ---- reload.c: all that a reload of OpenSM does ---- */

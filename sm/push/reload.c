@@ -55,7 +55,7 @@ static bool check_opensm_takes_files(const struct attempt *attempt, const struct
 static bool check_links_stay_up(const struct attempt *attempt)
 {
     const struct config *files = attempt->files.wanted;
-    unsigned most = settings_max_lanes(&files->settings);
+    unsigned most = settings_max_vls(&files->settings);
     size_t ends = 0;
     fabric_each_port (port, attempt->session->fabric) {
         unsigned both =
@@ -329,7 +329,7 @@ bool reload_mend(struct attempt *attempt, struct error *error)
     size_t mended = 0;
     transaction_open(&transaction, attempt->session, &attempt->files.kept,
                      attempt->request->progress);
-    bool whole = transaction_insist(&transaction, "putting back what the reload replaced");
+    bool whole = write_with_retries(&transaction, "putting back what the reload replaced");
     vec_each (job, &transaction.jobs) {
         mended += job->touched && !job->goal;
         if (job->goal)
@@ -362,7 +362,7 @@ void reload_record(struct attempt *attempt)
         if (tables_are_empty(&change->after))
             plan_drop_last(&real);
         else
-            push_report_add(attempt->report, port, FATE_RELOADED, NULL);
+            push_report_add(attempt->report, port, RESULT_RELOADED, NULL);
     }
     transaction_close(&transaction);
     plan_free(reloaded);

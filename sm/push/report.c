@@ -7,11 +7,11 @@ enum {
     PORTS_TEXT_COLUMNS = 48
 };
 
-const char *port_fate_name(enum port_fate fate)
+const char *port_result_name(enum port_result result)
 {
-    static const char *const names[FATES] = {"new",      "untouched", "restored", "owed",
-                                             "conflict", "unreached", "reloaded"};
-    return names[fate];
+    static const char *const names[PORT_RESULTS] = {"new",      "untouched", "restored", "owed",
+                                                    "conflict", "unreached", "reloaded"};
+    return names[result];
 }
 
 struct label port_outcome_name(const struct port_outcome *outcome)
@@ -29,26 +29,26 @@ void push_report_free(struct push_report *report)
     findings_free(&report->errors);
 }
 
-void push_report_add(struct push_report *report, struct port *port, enum port_fate fate,
+void push_report_add(struct push_report *report, struct port *port, enum port_result result,
                      char *problem)
 {
-    *vec_add(&report->ports) = (struct port_outcome){port_key_of(port), port, fate, problem};
-    report->counts[fate]++;
+    *vec_add(&report->ports) = (struct port_outcome){port_key_of(port), port, result, problem};
+    report->counts[result]++;
 }
 
-void push_report_add_job(struct push_report *report, struct job *job, enum port_fate fate)
+void push_report_add_job(struct push_report *report, struct job *job, enum port_result result)
 {
-    push_report_add(report, job->change->port, fate, job->problem);
+    push_report_add(report, job->change->port, result, job->problem);
     job->problem = NULL;
 }
 
 void push_report_add_missing(struct push_report *report, const struct record *record,
-                             enum port_fate fate)
+                             enum port_result result)
 {
     vec_each (key, &record->missing) {
         *vec_add(&report->ports) =
-            (struct port_outcome){*key, NULL, fate, xstrdup("it is not in the fabric")};
-        report->counts[fate]++;
+            (struct port_outcome){*key, NULL, result, xstrdup("it is not in the fabric")};
+        report->counts[result]++;
     }
 }
 
@@ -85,23 +85,23 @@ bool push_report_conflicts(struct attempt *attempt)
     vec_each (job, &attempt->transaction.jobs) {
         int slot = job->surveyed ? conflicting_slot(job) : -1;
         if (slot >= 0)
-            push_report_add(attempt->report, job->change->port, FATE_CONFLICT,
+            push_report_add(attempt->report, job->change->port, RESULT_CONFLICT,
                             describe_conflict(job, slot));
         else
-            push_report_add_job(attempt->report, job, FATE_UNTOUCHED);
+            push_report_add_job(attempt->report, job, RESULT_UNTOUCHED);
     }
     return true;
 }
 
-struct label push_report_ports_text(const struct push_report *report, enum port_fate fate)
+struct label push_report_ports_text(const struct push_report *report, enum port_result result)
 {
     struct port_list ports = {0};
     vec_each (outcome, &report->ports)
-        if (outcome->fate == fate && outcome->port)
+        if (outcome->result == result && outcome->port)
             *vec_add(&ports) = outcome->port;
-    struct label text = ports.count == report->counts[fate]
+    struct label text = ports.count == report->counts[result]
                             ? ports_text(&ports, PORTS_TEXT_COLUMNS)
-                            : text_count(report->counts[fate], "port");
+                            : text_count(report->counts[result], "port");
     vec_free(&ports);
     return text;
 }

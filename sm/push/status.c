@@ -109,7 +109,7 @@ struct push_summary pusher_summary(struct pusher *pusher)
     if (pusher->edited_revision != workspace_revision(session->workspace)) {
         pusher->edited_revision = workspace_revision(session->workspace);
         pusher->edited_ports = draft_count_ports(session->fabric);
-        pusher->rules_edited = rules_unpushed(session);
+        pusher->rules_edited = policy_files_unpushed(session);
     }
     return (struct push_summary){
         .edited = pusher->edited_ports,
@@ -178,12 +178,12 @@ struct label pusher_status(struct pusher *pusher, enum severity *severity)
     add_unfinished(&status, pusher);
 
     const struct session_options *options = &pusher->session->options;
-    const char *fate = options->read_only || options->replay ? "what-if" : "not pushed";
+    const char *result = options->read_only || options->replay ? "what-if" : "not pushed";
     if (summary.edited)
         add_news(&status, SEVERITY_HINT,
-                 label_printf("%s %s", text_count(summary.edited, "edit").text, fate));
+                 label_printf("%s %s", text_count(summary.edited, "edit").text, result));
     if (summary.rules_edited)
-        add_news(&status, SEVERITY_HINT, label_printf("policy edit %s", fate));
+        add_news(&status, SEVERITY_HINT, label_printf("policy edit %s", result));
     if (summary.drifted)
         add_news(&status, SEVERITY_WARNING,
                  label_printf("%s drifted (:repush)", text_count(summary.drifted, "port").text));

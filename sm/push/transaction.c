@@ -422,7 +422,7 @@ bool transaction_write(struct transaction *transaction)
     return all_arrived(transaction);
 }
 
-bool transaction_insist(struct transaction *transaction, const char *phase)
+bool write_with_retries(struct transaction *transaction, const char *phase)
 {
     for (unsigned round = 0; round < INSIST_ROUNDS && !all_arrived(transaction); round++) {
         survey(transaction, false, round == 1, phase);

@@ -36,4 +36,4 @@ void transaction_narrow(struct transaction *transaction, struct plan *plan, stru
 /* After a survey. Stops at the first failure, or when cancelled. True if every goal is reached. */
 bool transaction_write(struct transaction *transaction);
 /* Brings every port that it can to its goal, trying several times. It cannot be cancelled. */
-bool transaction_insist(struct transaction *transaction, const char *phase);
+bool write_with_retries(struct transaction *transaction, const char *phase);

@@ -44,7 +44,7 @@ static bool check_conflicts(struct attempt *attempt)
         return fail(attempt->error, "cancelled; nothing was written");
     return !push_report_conflicts(attempt) ||
            attempt_refuse_undo(attempt,
-                               push_report_ports_text(attempt->report, FATE_CONFLICT).text);
+                               push_report_ports_text(attempt->report, RESULT_CONFLICT).text);
 }
 
 /* An undo goes on without this mark: the old values are in the journal as it is. */
@@ -64,12 +64,12 @@ void attempt_mark_undoing(struct attempt *attempt, unsigned id)
 static enum push_state conclude(struct attempt *attempt)
 {
     struct push_report *report = attempt->report;
-    push_report_add_missing(report, &attempt->record, FATE_OWED);
+    push_report_add_missing(report, &attempt->record, RESULT_OWED);
     bool files_owed = attempt->files_owed || attempt->reload_owed;
-    if (report->counts[FATE_OWED])
+    if (report->counts[RESULT_OWED])
         error_set(attempt->error,
                   "push %u still owes old values to %s; undo tries again, undo --forget gives up",
-                  report->id, push_report_ports_text(report, FATE_OWED).text);
+                  report->id, push_report_ports_text(report, RESULT_OWED).text);
     else if (files_owed)
         error_set(attempt->error,
                   "push %u is not wholly undone (undo tries again, undo --forget gives up)",
@@ -85,8 +85,8 @@ static enum push_state conclude(struct attempt *attempt)
                                       : "its files are back, but not in force",
                   attempt->debt.text);
     attempt_tell_news(attempt);
-    bool whole = !report->counts[FATE_OWED] && !files_owed;
-    if (whole || report->counts[FATE_RESTORED])
+    bool whole = !report->counts[RESULT_OWED] && !files_owed;
+    if (whole || report->counts[RESULT_RESTORED])
         attempt_tell_monitor(attempt, attempt->rolls_back ? "rollback of push" : "undo of push");
     return whole ? PUSH_UNDONE : PUSH_OWED;
 }
@@ -153,7 +153,7 @@ static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
     bool as_master = master_is_active(attempt->session->master);
     bool added =
         decode_entry(attempt, entry, &record) &&
-        ((attempt->rolls_back && !as_master) || rules_reverse(attempt, &record, !as_master));
+        ((attempt->rolls_back && !as_master) || policy_files_reverse(attempt, &record, !as_master));
     plan_chain(&record.plan, &record.reloaded);
     plan_reverse(&record.plan);
     add_heirs(attempt, &record);
@@ -198,11 +198,11 @@ static void restore_ports(struct attempt *attempt, const struct undone_pushes *p
     struct plan restored = {0};
     vec_each (job, &attempt->transaction.jobs)
         job->surveyed &= !attempt->files.reloads;
-    transaction_insist(&attempt->transaction, "restoring");
+    write_with_retries(&attempt->transaction, "restoring");
     vec_each (job, &attempt->transaction.jobs) {
         if (!job->goal)
             *vec_add(&restored) = *job->change;
-        push_report_add_job(attempt->report, job, job->goal ? FATE_OWED : FATE_RESTORED);
+        push_report_add_job(attempt->report, job, job->goal ? RESULT_OWED : RESULT_RESTORED);
     }
     bool saved_since = !attempt->rolls_back &&
                        journal_has_save_after(attempt->pusher->journal, attempt->report->id);
@@ -218,11 +218,12 @@ static bool take_back(struct attempt *attempt, const struct undone_pushes *pushe
 {
     transaction_open(&attempt->transaction, attempt->session, &attempt->record.plan,
                      attempt->request->progress);
-    if (!rules_plan_undo(attempt) || (!attempt->request->overwrite && !check_conflicts(attempt)))
+    if (!policy_files_plan_undo(attempt) ||
+        (!attempt->request->overwrite && !check_conflicts(attempt)))
         return false;
     vec_each (push, pushes)
         attempt_mark_undoing(attempt, push->id);
-    rules_put(attempt, &attempt->debt);
+    policy_files_put(attempt, &attempt->debt);
     restore_ports(attempt, pushes);
     enum push_state state = conclude(attempt);
     vec_each (push, pushes)
@@ -281,7 +282,7 @@ static bool reverse_write(struct attempt *attempt, const char *body, size_t *sav
         attempt_tell(attempt, "a save is left as it is: %s", attempt->error->text);
     else if (reversed && saves)
         ++*saves;
-    reversed = reversed && (elsewhere || rules_reverse(attempt, &record, true));
+    reversed = reversed && (elsewhere || policy_files_reverse(attempt, &record, true));
     record_free(&record);
     return reversed;
 }
@@ -447,7 +448,7 @@ static bool flip(struct attempt *attempt)
     if (attempt->record.missing.count)
         return fail(attempt->error, "%s of push %u cannot be found",
                     text_count(attempt->record.missing.count, "port").text, id);
-    if (record_files(&attempt->record) && rules_unpushed(attempt->session))
+    if (record_files(&attempt->record) && policy_files_unpushed(attempt->session))
         return fail(attempt->error, "the policy or the partitions have changed since push %u", id);
     plan_free(&attempt->record.reloaded);
     attempt->files.edited_follow = true;

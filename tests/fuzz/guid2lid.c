@@ -4,14 +4,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct lid_book *books = xcalloc(2, sizeof *books);
+    struct guid2lid *caches = xcalloc(2, sizeof *caches);
     struct error error;
-    lid_book_parse(&books[0], (const char *)data, size, &error);
-    char *text = lid_book_format(&books[0]);
-    if (lid_book_parse(&books[1], text, strlen(text), &error) != BOOK_READ ||
-        memcmp(books[0].owner, books[1].owner, sizeof books->owner) != 0)
+    guid2lid_parse(&caches[0], (const char *)data, size, &error);
+    char *text = guid2lid_format(&caches[0]);
+    if (guid2lid_parse(&caches[1], text, strlen(text), &error) != GUID2LID_READ ||
+        memcmp(caches[0].owner, caches[1].owner, sizeof caches->owner) != 0)
         abort();
     free(text);
-    free(books);
+    free(caches);
     return 0;
 }

@@ -319,8 +319,8 @@ static void expect_table(const struct config *config, const char *heading, const
     struct port port = *rig_port(
         session,
         label_printf("%s/P%c", node.text, heading[strlen(node.text) + strlen(" port ")]).text);
-    port.vls = settings_max_lanes(&config->settings) < port.vl_cap
-                   ? settings_max_lanes(&config->settings)
+    port.vls = settings_max_vls(&config->settings) < port.vl_cap
+                   ? settings_max_vls(&config->settings)
                    : port.vl_cap;
     assert_contains(heading, label_printf("OperVLs VL0-%d", port.vls - 1).text);
 

@@ -80,7 +80,7 @@ static void retyping_an_item_changes_nothing(void **state)
                              item.lines.last != 0);
             assert_true(!item.lines.last || (found.kind == kind && found.index == index));
             assert_true(outline_change(session->config, &item, text, false, &edit, &error));
-            assert_true(outline_commit(session, &edit, &error));
+            assert_true(outline_commit(session->workspace, &edit, &error));
             edits_free(&edit.edits);
             free(text);
         }

@@ -147,12 +147,12 @@ static enum ending judge(struct trial *trial, bool succeeded, const struct plan 
     }
     vec_each (outcome, &report->ports) {
         /* A port that was asked for nothing but a limit, and did not keep it, is as it was. */
-        if (succeeded && outcome->problem && outcome->fate == FATE_RESTORED)
+        if (succeeded && outcome->problem && outcome->result == RESULT_RESTORED)
             may_differ[outcome->port->index] = false;
         else
-            assert_int_equal(outcome->fate == FATE_NEW, succeeded);
-        may_differ[outcome->port->index] |= outcome->fate == FATE_OWED;
-        assume(outcome->fate != FATE_OWED || outcome->problem);
+            assert_int_equal(outcome->result == RESULT_NEW, succeeded);
+        may_differ[outcome->port->index] |= outcome->result == RESULT_OWED;
+        assume(outcome->result != RESULT_OWED || outcome->problem);
     }
     note_tables(trial, trial->new);
     for (size_t i = 0; i < MOST_PORTS; i++)
@@ -161,7 +161,7 @@ static enum ending judge(struct trial *trial, bool succeeded, const struct plan 
     if (!report->id)
         return NOT_BEGUN;
     const struct push_entry *entry = pusher_history(trial->rig->session->pusher, 0);
-    assert_int_equal(entry->owed, report->counts[FATE_OWED]);
+    assert_int_equal(entry->owed, report->counts[RESULT_OWED]);
     assert_int_equal(entry->state, succeeded     ? PUSH_LIVE
                                    : entry->owed ? PUSH_OWED
                                                  : PUSH_ROLLED_BACK);

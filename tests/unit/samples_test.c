@@ -95,13 +95,13 @@ static void a_journal_of_version_1_opens(void **state)
 static void a_lid_cache_of_version_1_opens(void **state)
 {
     (void)state;
-    static struct lid_book book;
+    static struct guid2lid cache;
     static const uint64_t owners[] = {0, 0x100, 0x11, 0x21, 0x31, 0};
     struct error error;
     size_t length;
     char *text = read_sample(VERSION_1 "lids-0000000000000100", &length);
-    assert_int_equal(lid_book_parse(&book, text, length, &error), BOOK_READ);
-    assert_memory_equal(book.owner, owners, sizeof owners);
+    assert_int_equal(guid2lid_parse(&cache, text, length, &error), GUID2LID_READ);
+    assert_memory_equal(cache.owner, owners, sizeof owners);
     free(text);
 }
 

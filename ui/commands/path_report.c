@@ -1,28 +1,28 @@
 /* `path`'s answer as text and as JSON. */
 #include "path.h"
 
-enum fate {
-    FATE_UNKNOWN,
-    FATE_CARRIED,
-    FATE_DROPPED,
-    FATE_BLOCKED,
-    FATE_CAN_STARVE,
-    FATE_LINK_DOWN,
+enum hop_state {
+    HOP_UNKNOWN,
+    HOP_CARRIED,
+    HOP_DROPPED,
+    HOP_BLOCKED,
+    HOP_CAN_STARVE,
+    HOP_LINK_DOWN,
 };
 
 static const struct {
     const char *name, *words;
-} fates[] = {
-    [FATE_UNKNOWN] = {"unknown", "not known"},
-    [FATE_CARRIED] = {"ok", ""},
-    [FATE_DROPPED] = {"dropped", "dropped here: the SL maps to VL15"},
-    [FATE_BLOCKED] = {"blocked", "blocked here: the VL has no weight"},
-    [FATE_CAN_STARVE] = {"starved", "starves here while the high table is busy"},
-    [FATE_LINK_DOWN] = {"down", "stopped here: the link is not active"},
+} hop_states[] = {
+    [HOP_UNKNOWN] = {"unknown", "not known"},
+    [HOP_CARRIED] = {"ok", ""},
+    [HOP_DROPPED] = {"dropped", "dropped here: the SL maps to VL15"},
+    [HOP_BLOCKED] = {"blocked", "blocked here: the VL has no weight"},
+    [HOP_CAN_STARVE] = {"starved", "starves here while the high table is busy"},
+    [HOP_LINK_DOWN] = {"down", "stopped here: the link is not active"},
 };
 
 struct hop_forecast {
-    enum fate fate;
+    enum hop_state state;
     int vl;       /* -1 if it is not known */
     double share; /* negative if there is none */
 };
@@ -42,17 +42,17 @@ static struct hop_forecast forecast(const struct path_report *report, const stru
     int vl = vl_at(hop, report->carried_sl);
     struct arbitration arbitration;
     if (port->state != LINK_ACTIVE)
-        return (struct hop_forecast){FATE_LINK_DOWN, vl, -1};
+        return (struct hop_forecast){HOP_LINK_DOWN, vl, -1};
     if (vl == VL_DROP || vl >= port->vls)
-        return (struct hop_forecast){FATE_DROPPED, vl, 0};
+        return (struct hop_forecast){HOP_DROPPED, vl, 0};
     if (vl < 0 || !port_arbitration(port, STAGE_LIVE, &arbitration))
-        return (struct hop_forecast){FATE_UNKNOWN, vl, -1};
+        return (struct hop_forecast){HOP_UNKNOWN, vl, -1};
     if (!(arbitration_weighted_vls(&arbitration) >> vl & 1))
-        return (struct hop_forecast){FATE_BLOCKED, vl, 0};
+        return (struct hop_forecast){HOP_BLOCKED, vl, 0};
 
     uint16_t busy = (port_mapped_vls(port, STAGE_LIVE) & ((1U << port->vls) - 1)) | 1U << vl;
     double share = arbiter_predict(&arbitration, busy, port->mtu, report->low_turn).share[vl];
-    return (struct hop_forecast){share > 0 ? FATE_CARRIED : FATE_CAN_STARVE, vl, share};
+    return (struct hop_forecast){share > 0 ? HOP_CARRIED : HOP_CAN_STARVE, vl, share};
 }
 
 /* Empty if no policy is in force. */
@@ -204,12 +204,12 @@ static void print_hops(FILE *out, const struct path_report *report)
         fprintf(out, "\nhop  %-*s  VL  share (predicted, all lanes busy)\n", width, "link");
     for (unsigned i = 0; i < walk->hop_count; i++) {
         struct hop_forecast hop = forecast(report, &walk->hops[i]);
-        bool foreign_vl = hop.fate == FATE_DROPPED && hop.vl != VL_DROP;
+        bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;
         fprintf(out, "%3u  %-*s  %2s  %s\n", i + 1, width, link_text(&walk->hops[i]).text,
                 hop.vl < 0 ? "?" : label_printf("%d", hop.vl).text,
-                hop.fate == FATE_CARRIED ? label_printf("%5.1f%%", 100 * hop.share).text
+                hop.state == HOP_CARRIED ? label_printf("%5.1f%%", 100 * hop.share).text
                 : foreign_vl             ? "dropped here: the link does not run that VL"
-                                         : fates[hop.fate].words);
+                                         : hop_states[hop.state].words);
     }
     if (walk->end)
         fprintf(out, "     %s\n", walk_end_text(walk).text);
@@ -263,7 +263,7 @@ static json_t *hops_json(const struct path_report *report)
                                json_pack("{si so so ss}", "input", hop->input, "vl",
                                          integer_if(seen.vl >= 0, seen.vl), "share",
                                          seen.share < 0 ? json_null() : json_real(seen.share),
-                                         "state", fates[seen.fate].name));
+                                         "state", hop_states[seen.state].name));
         json_array_append_new(hops, object);
     }
     return hops;

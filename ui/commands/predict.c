@@ -129,7 +129,7 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
         return call_end(call, STATUS_USAGE,
                         "nothing to predict: give tables (--low 0:64,1:192), a file "
                         "(-F opensm.conf) or a TARGET");
-    unsigned lanes = settings_max_lanes(&config->settings);
+    unsigned lanes = settings_max_vls(&config->settings);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         struct type_tables written = settings_tables(&config->settings, types[i]);
         struct sl2vl row = sl2vl_fit(&written.row, lanes);

@@ -47,7 +47,7 @@ static json_t *json_outcome(const struct port_outcome *outcome)
                        ? json_port(outcome->port)
                        : json_pack("{sn so si}", "node", "guid", json_guid(outcome->key.guid),
                                    "port", outcome->key.number);
-    json_object_set_new(json, "state", json_string(port_fate_name(outcome->fate)));
+    json_object_set_new(json, "state", json_string(port_result_name(outcome->result)));
     if (outcome->problem)
         json_object_set_new(json, "problem", json_string(outcome->problem));
     return json;
@@ -73,27 +73,27 @@ static void print_json_report(struct call *call, bool succeeded, const struct pu
 /* The ports that have a problem of their own are named, and the rest counted. */
 static void print_failure(struct call *call, const struct push_report *report)
 {
-    size_t others[FATES] = {0}, named = 0;
+    size_t others[PORT_RESULTS] = {0}, named = 0;
     if (report->errors.count > 1 && !report->ports.count)
         vec_each (error, &report->errors)
             fprintf(call->out, "%s: %s [%s]\n", check_place(call->session->config, error).text,
                     error->message, rule_table[error->rule].id);
-    if (report->counts[FATE_UNTOUCHED] == report->ports.count)
+    if (report->counts[RESULT_UNTOUCHED] == report->ports.count)
         return;
     vec_each (outcome, &report->ports) {
-        bool matters =
-            outcome->problem || outcome->fate == FATE_OWED || outcome->fate == FATE_UNREACHED;
-        if (matters && named++ < (outcome->fate == FATE_RESTORED ? 1 : PORTS_NAMED))
-            fprintf(call->out, "%-9s  %s%s%s\n", port_fate_name(outcome->fate),
+        bool matters = outcome->problem || outcome->result == RESULT_OWED ||
+                       outcome->result == RESULT_UNREACHED;
+        if (matters && named++ < (outcome->result == RESULT_RESTORED ? 1 : PORTS_NAMED))
+            fprintf(call->out, "%-9s  %s%s%s\n", port_result_name(outcome->result),
                     port_outcome_name(outcome).text, outcome->problem ? ": " : "",
                     outcome->problem ? outcome->problem : "");
         else
-            others[outcome->fate]++;
+            others[outcome->result]++;
     }
-    for (enum port_fate fate = 0; fate < FATES; fate++)
-        if (others[fate])
-            fprintf(call->out, "%-9s  %s\n", port_fate_name(fate),
-                    text_count(others[fate], named ? "other port" : "port").text);
+    for (enum port_result result = 0; result < PORT_RESULTS; result++)
+        if (others[result])
+            fprintf(call->out, "%-9s  %s\n", port_result_name(result),
+                    text_count(others[result], named ? "other port" : "port").text);
 }
 
 enum status pushing_end(struct call *call, bool succeeded, struct push_report *report)

@@ -153,7 +153,7 @@ static void draw_queue(const struct sandbox *sandbox, struct pen *pen, unsigned 
 }
 
 /* Why a flow gets nothing, or NULL. */
-static const char *fate_of(const struct scene *scene, const struct scene_flow *flow)
+static const char *result_of(const struct scene *scene, const struct scene_flow *flow)
 {
     if (flow->vl == FLOW_NONE)
         return flow->route == ROUTE_BY_PATH ? "no path" : "no group";
@@ -169,11 +169,11 @@ static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigne
 {
     const struct scene *scene = &sandbox->scene;
     const struct scene_flow *flow = &scene->flow[index];
-    const char *fate = fate_of(scene, flow);
+    const char *result = result_of(scene, flow);
     draw_queue(sandbox, pen, index);
-    if (fate) {
-        pen_print(pen, ROLE_ERROR, " %.*s", bar ? (int)strlen(fate) : (int)strcspn(fate, ":"),
-                  fate);
+    if (result) {
+        pen_print(pen, ROLE_ERROR, " %.*s", bar ? (int)strlen(result) : (int)strcspn(result, ":"),
+                  result);
         return;
     }
     pen->x += bar > 0;

@@ -77,7 +77,7 @@ struct settings {
 /* Each table from the type's key, else the plain key, else the built-in. `type` may be PORT_ANY. */
 struct type_tables settings_tables(const struct settings *settings, enum port_type type);
 /* The most lanes that max_op_vls lets a link run. */
-unsigned settings_max_lanes(const struct settings *settings);
+unsigned settings_max_vls(const struct settings *settings);
 /* "qos_swe_vlarb_low"; TABLE_KINDS stands for max_vls. */
 struct label settings_key_name(enum port_type type, enum table_kind kind);
 /* "qos_vlarb_low, line 4", "built-in", "qos-setup, line 12". */

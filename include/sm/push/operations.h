@@ -20,28 +20,28 @@ struct push_request {
 /* False where nobody can be asked. */
 bool request_ask(const struct push_request *request, const char *format, ...) PRINTF_LIKE(2);
 
-enum port_fate {
-    FATE_NEW,       /* it holds the new values, verified */
-    FATE_UNTOUCHED, /* nothing was sent to it */
-    FATE_RESTORED,  /* it holds the old values, verified */
-    FATE_OWED,      /* it may hold anything, and the journal keeps its old values */
-    FATE_CONFLICT,  /* untouched: someone else has changed it */
-    FATE_UNREACHED, /* untouched: it could not be read */
-    FATE_RELOADED,  /* OpenSM gave it the files' tables when it read them again */
-    FATES,
+enum port_result {
+    RESULT_NEW,       /* it holds the new values, verified */
+    RESULT_UNTOUCHED, /* nothing was sent to it */
+    RESULT_RESTORED,  /* it holds the old values, verified */
+    RESULT_OWED,      /* it may hold anything, and the journal keeps its old values */
+    RESULT_CONFLICT,  /* untouched: someone else has changed it */
+    RESULT_UNREACHED, /* untouched: it could not be read */
+    RESULT_RELOADED,  /* OpenSM gave it the files' tables when it read them again */
+    PORT_RESULTS,
 };
 
 struct port_outcome {
     struct port_key key;
     struct port *port; /* NULL if the fabric does not have it */
-    enum port_fate fate;
+    enum port_result result;
     char *problem; /* may be NULL */
 };
 
 struct push_report {
     unsigned id; /* in the journal; 0 if it did not get that far */
     VEC(struct port_outcome) ports;
-    size_t counts[FATES];
+    size_t counts[PORT_RESULTS];
     struct findings errors; /* those that the edit brings in */
     struct error result;    /* one line, on success too */
 };
@@ -49,7 +49,7 @@ struct push_report {
 void push_report_free(struct push_report *report);
 struct label port_outcome_name(const struct port_outcome *outcome);
 /* "new", "owed". */
-const char *port_fate_name(enum port_fate fate);
+const char *port_result_name(enum port_result result);
 
 /* The draft, and the edits to the policy and the partitions. */
 bool push_draft(struct pusher *pusher, const struct push_request *request,
