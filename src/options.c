@@ -63,7 +63,7 @@ static const struct global_option options[] = {
     {0, 0, "watch-interval", "S", SECONDS, AT(session.watch_interval),
      "between samples of watched ports", 0.1, 3600},
     {0, 0, "clear-lane-counters", NULL, SWITCH, AT(session.clear_lane_counters),
-     "read and clear narrow per-lane counters of watched ports"},
+     "read and clear narrow per-VL counters of watched ports"},
     {0, 0, "record", "FILE", TEXT, AT(session.record), "write samples, marks and pushes"},
     {0, 0, "replay", "FILE", TEXT, AT(session.replay), "open a recording, with no fabric"},
 

@@ -170,7 +170,7 @@ static void check_default_high(const struct table_check *check)
         return;
     struct finding *finding = table_report(
         check, RULE_DEFAULT_HIGH, TABLE_LOW,
-        "The default high table (0:4) is still in force, so busy lanes get %s, not the low "
+        "The default high table (0:4) is still in force, so busy VLs get %s, not the low "
         "table's %s.",
         shares_text(with.share, busy).text, shares_text(without.share, busy).text);
     if (vlarb_weight_of(&profile->arbitration.low, 0))

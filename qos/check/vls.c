@@ -127,7 +127,7 @@ static void check_folding(const struct table_check *check)
         return;
     struct label merged = {""};
     if (sls)
-        merged = label_printf(", so %s %s a lane with other SLs", sls_text(sls).text,
+        merged = label_printf(", so %s %s a VL with other SLs", sls_text(sls).text,
                               by_number(sls, "shares", "share"));
     struct arbitration fitted = profile->arbitration;
     vlarb_trim(&fitted.high);

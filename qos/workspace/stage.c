@@ -246,7 +246,7 @@ struct label staging_text(const struct staging *staging)
     add_clause(&text, "already live on", staging->same);
     add_clause(&text, "VLs folded on", staging->folded);
     add_clause(&text, "cut short on", staging->cut);
-    add_clause(&text, "in torus host lanes on", staging->translated);
+    add_clause(&text, "in torus host VLs on", staging->translated);
     add_clause(&text, "no such table on", staging->lacking);
     return text;
 }

@@ -113,7 +113,7 @@ static void drop_outgrown(struct master *master, struct port *port)
         return;
     workspace_forget(workspace, port, weights);
     session_log(master->session, SEVERITY_WARNING,
-                "%s has more lanes now, and what was pushed to it gives VL%s no weight, so it gets "
+                "%s has more VLs now, and what was pushed to it gives VL%s no weight, so it gets "
                 "the weights of a new port",
                 port_name(port).text, text_bit_ranges(stalled).text);
 }

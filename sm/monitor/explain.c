@@ -139,7 +139,7 @@ static void look_at_load(struct inquiry *inquiry)
         return;
     say(inquiry, "link-not-full", SEVERITY_HINT,
         "The link is not full (%.0f%%). Arbitration acts only on a full link: below that, every "
-        "lane gets all that it asks for, whatever its weight.",
+        "VL gets all that it asks for, whatever its weight.",
         100 * load);
     if (load > IDLE_LOAD && !starved)
         look_for_bottleneck(inquiry);
@@ -160,13 +160,13 @@ static void look_at_lanes(struct inquiry *inquiry)
     if (inquiry->traffic.load.value <= IDLE_LOAD || !uses_one_lane(inquiry))
         return;
     say(inquiry, "one-lane", SEVERITY_HINT,
-        "All traffic is on one lane, VL%s. Weights divide a link between lanes, never within one.",
+        "All traffic is on VL%s. Weights divide a link between VLs, never within one.",
         text_bit_ranges(lanes_of(inquiry)).text);
     if (__builtin_popcount(port_lanes_in_use(inquiry->port)) > 1)
         say_how_to_choose_an_sl(inquiry);
     else
         say(inquiry, "one-lane-mapped", SEVERITY_NOTE, "%s",
-            inquiry->port->vls == 1 ? "The link runs only that lane: see max_op_vls in opensm.conf."
+            inquiry->port->vls == 1 ? "The link runs only that VL: see max_op_vls in opensm.conf."
                                     : "SL2VL maps every SL to it: give some SL another VL.");
 }
 
@@ -223,8 +223,8 @@ static bool look_at_last_push(struct inquiry *inquiry)
     } else if (largest_difference(comparison.before.predicted, comparison.after.predicted) <
                SAME_SHARE) {
         say(inquiry, "same-shares", SEVERITY_HINT,
-            "The new tables give the lanes in use the same shares as the old ones: only the ratio "
-            "between busy lanes counts.");
+            "The new tables give the VLs in use the same shares as the old ones: only the ratio "
+            "between busy VLs counts.");
     }
     return false;
 }
@@ -271,13 +271,13 @@ static void look_at_shares(struct inquiry *inquiry)
     double difference = inquiry->busy ? largest_difference(predicted, measured) : NAN;
     if (isnan(difference)) {
         say(inquiry, "not-measured", SEVERITY_NOTE,
-            "The link is full, so the weights decide, but its lanes are not measured (%s). Judge "
+            "The link is full, so the weights decide, but its VLs are not measured (%s). Judge "
             "by what the programs report.",
             monitor_source_text(inquiry->monitor, inquiry->port));
         say_how_to_choose_an_sl(inquiry);
     } else if (difference <= NEAR_SHARE) {
         say(inquiry, "arbitrating", SEVERITY_NOTE,
-            "The link is full and the weights decide: each lane is within %s of its predicted "
+            "The link is full and the weights decide: each VL is within %s of its predicted "
             "share.",
             text_count((size_t)fmax(1, ceil(100 * difference)), "point").text);
     } else {

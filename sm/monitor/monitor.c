@@ -47,7 +47,7 @@ bool monitor_clear_lanes(struct monitor *monitor, bool on, struct error *error)
 {
     const struct session_options *options = &monitor->session->options;
     if (on && (options->read_only || options->replay))
-        return fail(error, "clearing lane counters writes to ports, and this session is read-only");
+        return fail(error, "clearing VL counters writes to ports, and this session is read-only");
     monitor->clears_lanes = on;
     rounds_hurry(monitor);
     return true;
@@ -123,7 +123,7 @@ const char *monitor_source_text(const struct monitor *monitor, const struct port
         [SOURCE_UNKNOWN] = "waiting for the first samples",
         [SOURCE_SL64] = "folded from 64-bit SL counters",
         [SOURCE_SL32] = "folded from 32-bit SL counters",
-        [SOURCE_ONE_LANE] = "measured: the port has one lane",
+        [SOURCE_ONE_LANE] = "measured: the port has one VL",
         [SOURCE_TOTALS] = "predicted: the device has only port totals",
         [SOURCE_DISTRUSTED] = "predicted: its SL counters do not add up",
         [SOURCE_MAPS_DIFFER] = "predicted: inputs map SLs differently",

@@ -104,7 +104,7 @@ static enum status run_clear_lanes(struct call *call)
     if (!read_switch(call, &on) || !monitor_clear_lanes(call->session->monitor, on, &call->result))
         return STATUS_USAGE;
     return call_end(call, STATUS_OK, "%s",
-                    on ? "watched ports' lane counters are now cleared after each reading"
+                    on ? "watched ports' VL counters are now cleared after each reading"
                        : "no counter is cleared any more");
 }
 
@@ -201,7 +201,7 @@ const struct command counter_commands[] = {
     {"pin", "TARGET", "sample these ports often, and follow every push and run on them", 1, 1,
      IN_SESSION, NULL, run_pin},
     {"unpin", "TARGET", "let go of pinned ports", 1, 1, IN_SESSION, NULL, run_unpin},
-    {"clear-lanes", "on|off", "read and clear watched ports' narrow per-lane counters", 1, 1,
+    {"clear-lanes", "on|off", "read and clear watched ports' narrow per-VL counters", 1, 1,
      IN_SESSION | COMMAND_WRITES, NULL, run_clear_lanes},
     {"pause", "[on|off]", "stop a replay, or play on", 0, 1, IN_SESSION, NULL, run_pause},
     {"seek", "TIME", "move a replay to 90, 1:30, +10, -10, start or end", 1, 1,

@@ -201,7 +201,7 @@ static void print_hops(FILE *out, const struct path_report *report)
         width = length > width ? length : width;
     }
     if (walk->hop_count)
-        fprintf(out, "\nhop  %-*s  VL  share (predicted, all lanes busy)\n", width, "link");
+        fprintf(out, "\nhop  %-*s  VL  share (predicted, all VLs busy)\n", width, "link");
     for (unsigned i = 0; i < walk->hop_count; i++) {
         struct hop_forecast hop = forecast(report, &walk->hops[i]);
         bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;

@@ -288,7 +288,7 @@ static enum status run_predict(struct call *call)
         status = from_files(call, &what_if, &subjects, warnings);
     if (subjects.fitted)
         json_array_append_new(warnings,
-                              json_string("the table given was folded onto the lanes that run, or "
+                              json_string("the table given was folded onto the VLs that run, or "
                                           "cut to the port's room, as a push would do"));
     if (status == STATUS_OK && subjects.count)
         (call->json ? print_json : print_text)(call, &subjects, warnings);

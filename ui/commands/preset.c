@@ -91,7 +91,7 @@ static enum status stage_ports(struct call *call, const struct config *preset,
         call_print_json(call, json_pack("{ss sI sI}", "name", call->argv[0], "staged_ports",
                                         (json_int_t)staged, "folded_ports", (json_int_t)folded));
     struct label lanes = label_printf("VLs are folded on %s", text_count(folded, "port").text);
-    return call_end_staged(call, staged, folded ? lanes.text : "every port has the lanes for it");
+    return call_end_staged(call, staged, folded ? lanes.text : "every port has the VLs for it");
 }
 
 static enum status stage_preset(struct call *call, const struct asset *asset)

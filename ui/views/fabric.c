@@ -172,7 +172,7 @@ const struct view fabric_view = {
              "links up and down: the rate, and the load with its direction, or the state if the "
              "link is not Active. Inside each switch is a mark for each port's load. The tree "
              "lists every node and port, with a node's highest load; * marks an edit that is not "
-             "pushed. Press Enter on a port to change how its lanes share the link.",
+             "pushed. Press Enter on a port to change how its VLs share the link.",
     .state_size = sizeof(struct fabric_state),
     .actions = actions,
     .draw = draw,

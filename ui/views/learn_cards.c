@@ -260,7 +260,7 @@ static void draw_preview(const struct learn *learn, struct pen *pen)
     } else {
         pen_wrap(pen, ROLE_TEXT,
                  "The port that is selected in the other views, with its edits, and a busy flow on "
-                 "each lane in use. It is only a copy: nothing here reaches the fabric. The o key "
+                 "each VL in use. It is only a copy: nothing here reaches the fabric. The o key "
                  "opens it at any time, and / asks for another port.");
     }
 }

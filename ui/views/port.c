@@ -294,10 +294,10 @@ static void release(void *state)
 
 const struct view port_view = {
     .name = "Port",
-    .about = "How one port sends. At the top, the lane (VL) that each service level (SL) takes; "
-             "- is a dropped SL. Below it, the two tables by which lanes share a full link. Move "
+    .about = "How one port sends. At the top, the VL that each service level (SL) takes; "
+             "- is a dropped SL. Below it, the two tables by which VLs share a full link. Move "
              "to any value with the arrows and change it: the draft shares follow at once, and "
-             "nothing reaches the fabric until p. Shares are predicted for the lanes that carry "
+             "nothing reaches the fabric until p. Shares are predicted for the VLs that carry "
              "traffic, as if each always had a packet waiting.",
     .state_size = sizeof(struct port_state),
     .actions = port_actions,

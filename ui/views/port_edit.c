@@ -295,8 +295,8 @@ static void toggle_busy(struct console *console, void *state)
     struct port_state *view = state;
     view->all_busy = !view->all_busy;
     console_say(console, SEVERITY_NOTE, "Shares are predicted for %s.",
-                view->all_busy ? "every lane that has an SL"
-                               : "the lanes that carry traffic, while the link is full");
+                view->all_busy ? "every VL that has an SL"
+                               : "the VLs that carry traffic, while the link is full");
 }
 
 const struct action port_actions[] = {
@@ -317,7 +317,7 @@ const struct action port_actions[] = {
     {"input", "i", NULL, "give one input port an SL2VL row of its own", 0, port_type_input},
     {"fix", "f", NULL, "stage the fix that the checks offer", 0, fix},
     {"drop-edits", "r", "revert", "drop the edits to the ports in scope", 0, drop_edits},
-    {"busy", "b", NULL, "predict for every lane, or for those with traffic", 0, toggle_busy},
+    {"busy", "b", NULL, "predict for every VL, or for those with traffic", 0, toggle_busy},
     {"previous-port", "[", "port", "the node's port before this one", 0, previous_port},
     {"next-port", "]", "port", "the node's next port", 0, next_port},
     {"other-end", "o", "other end", "go to the other end of the link", 0, follow_cable},

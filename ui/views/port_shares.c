@@ -101,7 +101,7 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
         pen_print(&pen, ROLE_DIM, " The link is down, so nothing is sent.");
         return;
     }
-    pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " lane    live   draft");
+    pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " VL      live   draft");
     pen_print(&pen, ROLE_HEADING, "%s", lanes_caption(session, &traffic).text);
     if (figure_has_value(traffic.load) && traffic.load.value < FULL_LOAD)
         pen_print(&pen, ROLE_HINT, ", so weights do not act");

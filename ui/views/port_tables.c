@@ -26,8 +26,7 @@ static void draw_value(struct port_state *view, struct pen *pen, struct cursor p
 static const char *absence(const struct port *port, enum table_kind kind)
 {
     if (!port_has_table(port, kind))
-        return port->known && port->vl_cap == 1 ? "none: the port has one lane"
-                                                : "none on this port";
+        return port->known && port->vl_cap == 1 ? "none: the port has one VL" : "none on this port";
     return port->node->stale ? "not read: no answer" : "not read yet";
 }
 

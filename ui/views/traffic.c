@@ -439,7 +439,7 @@ static void toggle_clearing(struct console *console, void *state)
         console_run(console, "clear-lanes off");
     else
         console_confirm(console,
-                        "Clear watched ports' lane counters at each reading? Other monitors will "
+                        "Clear watched ports' VL counters at each reading? Other monitors will "
                         "see them restart.",
                         start_clearing);
 }
@@ -469,7 +469,7 @@ static const struct action actions[] = {
     {"zoom-out", "z", "zoom", "chart a longer time, up to an hour", 0, zoom_out},
     {"zoom-in", "Z", "zoom", "chart a shorter time", 0, zoom_in},
     {"open", "Enter", NULL, "from the list to the chart, and on to the Port view", 0, drill_down},
-    {"read-and-clear", "C", NULL, "read and clear narrow lane counters, so that they do not stick",
+    {"read-and-clear", "C", NULL, "read and clear narrow VL counters, so that they do not stick",
      ACTION_WRITES, toggle_clearing},
     {"play-pause", "Space", NULL, "in a replay: pause or play; Left and Right seek", 0,
      console_pause_replay},
