@@ -98,15 +98,3 @@ void rewrite_move(const struct config *config, enum config_file file, struct spa
     edits_delete(edits, file, lines);
     free(text);
 }
-
-struct table_text rewrite_table_text(const struct type_tables *tables, enum table_kind kind)
-{
-    if (kind == TABLE_SL2VL)
-        return sl2vl_format(&tables->row);
-    if (kind != TABLE_LIMIT)
-        return vlarb_format(kind == TABLE_LOW ? &tables->arbitration.low
-                                              : &tables->arbitration.high);
-    struct table_text limit;
-    snprintf(limit.text, sizeof limit.text, "%u", tables->arbitration.limit);
-    return limit;
-}

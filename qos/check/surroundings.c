@@ -16,21 +16,6 @@ static bool has_known_arbiter_issues(const struct node *node)
             node->device_id == DEVICE_QUANTUM_2);
 }
 
-static const struct vlarb *vlarb_in(const struct port_tables *tables, enum table_kind kind)
-{
-    return kind == TABLE_HIGH ? tables->high : tables->low;
-}
-
-static const struct vlarb *drafted_vlarb(const struct port *port, enum table_kind kind)
-{
-    return vlarb_in(vlarb_in(&port->draft, kind) ? &port->draft : &port->live, kind);
-}
-
-static int drafted_limit(const struct port *port)
-{
-    return port->draft.limit != LIMIT_UNKNOWN ? port->draft.limit : port->live.limit;
-}
-
 /* Tables of different lengths may still say the same about the VLs that run. */
 static bool weights_differ(const struct vlarb *a, const struct vlarb *b, unsigned vls)
 {
@@ -45,22 +30,17 @@ static unsigned unlike_peer(const struct port *port)
     const struct port *peer = port->peer;
     unsigned kinds = 0;
     for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++)
-        kinds |= weights_differ(drafted_vlarb(port, kind), drafted_vlarb(peer, kind), port->vls)
+        kinds |= weights_differ(port_slot(port, STAGE_DRAFT, kind),
+                                port_slot(peer, STAGE_DRAFT, kind), port->vls)
                  << kind;
-    const struct vlarb *high = drafted_vlarb(port, TABLE_HIGH);
-    int limit = drafted_limit(port), peer_limit = drafted_limit(peer);
-    if (limit != peer_limit && limit != LIMIT_UNKNOWN && peer_limit != LIMIT_UNKNOWN && high &&
-        vlarb_weighted_vls(high))
+    const struct vlarb *high = port_slot(port, STAGE_DRAFT, TABLE_HIGH);
+    slot_value limit = port_slot(port, STAGE_DRAFT, TABLE_LIMIT),
+               peer_limit = port_slot(peer, STAGE_DRAFT, TABLE_LIMIT);
+    if (limit != peer_limit && limit && peer_limit && high && vlarb_weighted_vls(high))
         kinds |= 1U << TABLE_LIMIT;
     const struct sl2vl *row = port_common_row(port, STAGE_DRAFT);
     const struct sl2vl *peer_row = row ? port_common_row(peer, STAGE_DRAFT) : NULL;
     return kinds | (peer_row && row != peer_row) << TABLE_SL2VL;
-}
-
-static bool vlarb_differs(const struct vlarb *held, const struct vlarb *given)
-{
-    return held && (held->count != given->count ||
-                    memcmp(held->entry, given->entry, held->count * sizeof *held->entry) != 0);
 }
 
 /* With QoS off nothing folds a port's power-on row, which is no difference worth telling. */
@@ -91,12 +71,9 @@ static bool differs_from_files(const struct checker *checker, const struct port 
     if (kind == TABLE_SL2VL)
         return rows_differ(checker, port, STAGE_LIVE, tables) &&
                rows_differ(checker, port, STAGE_DRAFT, tables);
-    if (kind == TABLE_LIMIT)
-        return port->live.limit != LIMIT_UNKNOWN && port->live.limit != tables->arbitration.limit &&
-               drafted_limit(port) != tables->arbitration.limit;
-    const struct vlarb *given = arbitration_table(&tables->arbitration, kind);
-    return vlarb_differs(vlarb_in(&port->live, kind), given) &&
-           vlarb_differs(drafted_vlarb(port, kind), given);
+    slot_value live = port_slot(port, STAGE_LIVE, kind), given = table_get(tables, kind);
+    return live && memcmp(live, given, port_attributes[kind].size) != 0 &&
+           memcmp(port_slot(port, STAGE_DRAFT, kind), given, port_attributes[kind].size) != 0;
 }
 
 void surroundings_of(const struct checker *checker, const struct port *port,
@@ -173,9 +150,9 @@ static void report_difference(const struct table_check *check, const struct prof
     }
     struct finding *finding = table_report(
         check, RULE_PORTS_DIFFER, kind, "The %s has %s %s, but the files give %s (%s). %s",
-        edited ? "draft" : "port", name, rewrite_table_text(&held->written, kind).text,
-        rewrite_table_text(&given, kind).text, origin_text(files->written.origin[kind], kind).text,
-        remedy);
+        edited ? "draft" : "port", name, slot_format(kind, table_get(&held->written, kind)).text,
+        slot_format(kind, table_get(&given, kind)).text,
+        origin_text(files->written.origin[kind], kind).text, remedy);
     if (!edited)
         table_offer(check, finding, kind, &given, label_printf("stage the files' %s", name).text);
 }

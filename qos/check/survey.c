@@ -39,9 +39,7 @@ static uint64_t identity(const struct finding *finding)
 {
     const struct fix *fix = &finding->fix;
     uint64_t parts[] = {hash_bytes(finding->message, strlen(finding->message)), finding->file,
-                        finding->line,
-                        hash_bytes(&fix->table, sizeof fix->table) * (fix->kind <= TABLE_HIGH),
-                        hash_bytes(&fix->row, sizeof fix->row) * (fix->kind == TABLE_SL2VL)};
+                        finding->line, hash_bytes(&fix->value, sizeof fix->value)};
     return hash_bytes(parts, sizeof parts);
 }
 

@@ -38,42 +38,34 @@ static int compare_line_with_scope(const void *line, const void *scope)
 void table_offer(const struct table_check *check, struct finding *finding, enum table_kind kind,
                  const struct type_tables *tables, const char *description)
 {
-    static const char *const scope_keys[TABLE_KINDS] = {"vlarb-low", "vlarb-high", "vl-high-limit",
-                                                        "sl2vl-table"};
+
     const struct config *config = check->checker->config;
     struct edits *edits = finding_fix(finding, "%s", description);
     if (!check->profile->from_files) {
         finding->fix.has_table = true;
         finding->fix.kind = kind;
-        finding->fix.table =
-            kind == TABLE_HIGH ? tables->arbitration.high : tables->arbitration.low;
-        finding->fix.limit = tables->arbitration.limit;
-        finding->fix.row = tables->row;
+        finding->fix.value = table_value_of(kind, table_get(tables, kind));
         return;
     }
     struct origin origin = check->profile->written.origin[kind];
-    struct table_text value = rewrite_table_text(tables, kind);
+    struct table_text value = slot_format(kind, table_get(tables, kind));
     if (origin.file == CONFIG_POLICY) {
         const struct scope *scope =
             bsearch(&origin.line, config->policy.scopes.at, config->policy.scopes.count,
                     sizeof *scope, compare_line_with_scope);
         if (scope)
-            rewrite_field(config, &scope->block, scope_keys[kind], value.text, edits);
+            rewrite_field(config, &scope->block, port_attributes[kind].scope_field, value.text,
+                          edits);
         return;
     }
     enum port_type type = origin.file == CONFIG_OPENSM ? origin.type : PORT_ANY;
     config_edit_key(config, settings_key_name(type, kind).text, value.text, edits);
 }
 
-static struct vlarb *table_in(struct type_tables *tables, enum table_kind kind)
-{
-    return kind == TABLE_HIGH ? &tables->arbitration.high : &tables->arbitration.low;
-}
-
 static void check_length(const struct table_check *check, enum table_kind kind)
 {
     struct type_tables tables = check->profile->written;
-    struct vlarb *table = table_in(&tables, kind), packed = {0}, lost = {0};
+    struct vlarb *table = table_get(&tables, kind), packed = {0}, lost = {0};
     unsigned room = check->profile->room[kind], count = table->count;
     for (unsigned i = 0; i < count; i++) {
         if (table->entry[i].weight)

@@ -205,15 +205,9 @@ static void begin(const struct config *config, enum item_kind kind, int growth,
 static bool tidy_table(enum table_kind kind, const char *value, struct table_text *text,
                        struct error *error)
 {
-    struct type_tables tables = {0};
-    uint64_t limit = 0;
-    bool read = kind == TABLE_SL2VL ? sl2vl_parse(value, &tables.row, error)
-                : kind == TABLE_LIMIT
-                    ? text_to_uint(value, LIMIT_UNBOUNDED, "the limit", &limit, error)
-                    : vlarb_parse(value, &tables.arbitration.low, error);
-    tables.arbitration.high = tables.arbitration.low;
-    tables.arbitration.limit = limit;
-    *text = rewrite_table_text(&tables, kind);
+    union table_value table = {0};
+    bool read = port_attributes[kind].parse(value, &table, error);
+    *text = slot_format(kind, &table);
     return read;
 }
 

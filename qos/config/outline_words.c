@@ -94,7 +94,8 @@ static struct item_words key_words(const struct settings *settings, const struct
     const char *source = !words.inherited              ? ""
                          : origin.file == CONFIG_FILES ? "built-in "
                                                        : "inherits ";
-    words.meaning = label_printf("%s%s", source, rewrite_table_text(&tables, item->table).text);
+    words.meaning = label_printf("%s%s", source,
+                                 slot_format(item->table, table_get(&tables, item->table)).text);
     unsigned limit = tables.arbitration.limit;
     if (item->table == TABLE_LIMIT)
         words.meaning =
@@ -116,8 +117,9 @@ static struct item_words scope_words(const struct scope *scope)
     struct type_tables tables = {scope->arbitration, scope->row};
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (scope->line[kind])
-            add_phrase(&words.meaning, label_printf("%s %s", table_kind_name(kind),
-                                                    rewrite_table_text(&tables, kind).text));
+            add_phrase(&words.meaning,
+                       label_printf("%s %s", table_kind_name(kind),
+                                    slot_format(kind, table_get(&tables, kind)).text));
     return words;
 }
 

@@ -155,14 +155,7 @@ static void apply_scopes(const struct port_scopes *scopes, struct type_tables *w
         if (!scope)
             continue;
         written->origin[kind] = (struct origin){CONFIG_POLICY, scope->line[kind], PORT_ANY};
-        if (kind == TABLE_LOW)
-            written->arbitration.low = scope->arbitration.low;
-        else if (kind == TABLE_HIGH)
-            written->arbitration.high = scope->arbitration.high;
-        else if (kind == TABLE_LIMIT)
-            written->arbitration.limit = scope->arbitration.limit;
-        else
-            written->row = scope->row;
+        table_set(written, kind, table_get(scope, kind));
     }
 }
 
@@ -234,16 +227,6 @@ void subnet_port_tables(struct subnet *subnet, const struct port *port, struct f
         work_out(subnet, port, tables);
 }
 
-static slot_value stored(struct fabric *fabric, const struct arbitration *arbitration,
-                         const struct sl2vl *row, enum table_kind kind)
-{
-    if (kind == TABLE_SL2VL)
-        return fabric_sl2vl(fabric, row);
-    if (kind == TABLE_LIMIT)
-        return slot_of_limit(arbitration->limit);
-    return fabric_vlarb(fabric, arbitration_table(arbitration, kind));
-}
-
 void subnet_port_slots(struct subnet *subnet, struct fabric *fabric, const struct port *port,
                        struct port_tables *tables)
 {
@@ -257,7 +240,8 @@ void subnet_port_slots(struct subnet *subnet, struct fabric *fabric, const struc
     subnet_port_tables(subnet, port, &files);
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
         if (files.programs[kind])
-            slot_set_whole(tables, kind, stored(fabric, &files.arbitration, &files.row, kind));
+            slot_set_whole(tables, kind,
+                           port_attributes[kind].store(fabric, table_get(&files, kind)));
     for (unsigned input = 0;
          tables->every_row && files.rows_differ && input < port_input_count(port); input++) {
         struct sl2vl row = subnet_port_row(subnet, port, input);
@@ -271,7 +255,7 @@ slot_value subnet_key(const struct subnet *subnet, struct fabric *fabric, enum p
                       enum table_kind kind)
 {
     const struct type_tables *keys = &subnet->type_tables[type];
-    return stored(fabric, &keys->arbitration, &keys->row, kind);
+    return port_attributes[kind].store(fabric, table_get(keys, kind));
 }
 
 slot_value subnet_fit_key(const struct subnet *subnet, struct fabric *fabric,

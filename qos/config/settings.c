@@ -3,10 +3,10 @@
 
 #include <ctype.h>
 
-static const char *const table_names[TABLE_KINDS + 1] = {
-    [TABLE_LOW] = "vlarb_low", [TABLE_HIGH] = "vlarb_high", [TABLE_LIMIT] = "high_limit",
-    [TABLE_SL2VL] = "sl2vl",   [TABLE_KINDS] = "max_vls",
-};
+static const char *key_suffix(enum table_kind kind)
+{
+    return kind == TABLE_KINDS ? "max_vls" : port_attributes[kind].key;
+}
 
 const char *settings_name(enum setting setting)
 {
@@ -33,8 +33,8 @@ const char *settings_name(enum setting setting)
 struct label settings_key_name(enum port_type type, enum table_kind kind)
 {
     if (type == PORT_ANY)
-        return label_printf("qos_%s", table_names[kind]);
-    return label_printf("qos_%s_%s", port_type_name(type), table_names[kind]);
+        return label_printf("qos_%s", key_suffix(kind));
+    return label_printf("qos_%s_%s", port_type_name(type), key_suffix(kind));
 }
 
 bool settings_table_key(const char *key, enum port_type *type, enum table_kind *kind)
@@ -50,7 +50,7 @@ bool settings_table_key(const char *key, enum port_type *type, enum table_kind *
         }
     }
     for (*kind = 0; *kind <= TABLE_KINDS; (*kind)++)
-        if (!strcmp(key, table_names[*kind]))
+        if (!strcmp(key, key_suffix(*kind)))
             return true;
     return false;
 }
@@ -87,17 +87,12 @@ static struct type_tables built_in_tables(void)
 
 static void overlay(struct type_tables *tables, const struct qos_keys *keys, enum port_type type)
 {
-    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-        if (keys->key[kind].set)
-            tables->origin[kind] = (struct origin){CONFIG_OPENSM, keys->key[kind].line, type};
-    if (keys->key[TABLE_LOW].set)
-        tables->arbitration.low = keys->arbitration.low;
-    if (keys->key[TABLE_HIGH].set)
-        tables->arbitration.high = keys->arbitration.high;
-    if (keys->key[TABLE_LIMIT].set)
-        tables->arbitration.limit = keys->arbitration.limit;
-    if (keys->key[TABLE_SL2VL].set)
-        tables->row = keys->row;
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+        if (!keys->key[kind].set)
+            continue;
+        tables->origin[kind] = (struct origin){CONFIG_OPENSM, keys->key[kind].line, type};
+        table_set(tables, kind, table_get(keys, kind));
+    }
 }
 
 struct type_tables settings_tables(const struct settings *settings, enum port_type type)

@@ -1,5 +1,5 @@
 /* What one port is and has, and its tables as they are or would be. */
-#include "qos/model/fabric.h"
+#include "qos/model/slots.h"
 
 struct port *port_agent(const struct port *port)
 {
@@ -111,11 +111,7 @@ static const struct vlarb *staged_vlarb(const struct port *port, enum stage stag
                                         enum table_kind kind)
 {
     static const struct vlarb none;
-    if (!port_has_table(port, kind))
-        return &none;
-    const struct vlarb *draft = kind == TABLE_HIGH ? port->draft.high : port->draft.low;
-    const struct vlarb *live = kind == TABLE_HIGH ? port->live.high : port->live.low;
-    return stage == STAGE_DRAFT && draft ? draft : live;
+    return port_has_table(port, kind) ? port_slot(port, stage, kind) : &none;
 }
 
 bool port_arbitration(const struct port *port, enum stage stage, struct arbitration *arbitration)
@@ -128,11 +124,10 @@ bool port_arbitration(const struct port *port, enum stage stage, struct arbitrat
     }
     const struct vlarb *high = staged_vlarb(port, stage, TABLE_HIGH);
     const struct vlarb *low = staged_vlarb(port, stage, TABLE_LOW);
-    bool limit_edited = stage == STAGE_DRAFT && port->draft.limit != LIMIT_UNKNOWN;
-    int limit = limit_edited ? port->draft.limit : port->live.limit;
-    if (!high || !low || limit == LIMIT_UNKNOWN)
+    const uint8_t *limit = port_slot(port, stage, TABLE_LIMIT);
+    if (!high || !low || !limit)
         return false;
-    *arbitration = (struct arbitration){*high, *low, limit};
+    *arbitration = (struct arbitration){*high, *low, *limit};
     return true;
 }
 

@@ -1,10 +1,5 @@
 #include "qos/model/slots.h"
 
-#include <stdio.h>
-
-/* A limit's value is its address in here. */
-static const char limits[LIMIT_UNBOUNDED + 1];
-
 unsigned slot_count(const struct port *port, const struct port_tables *tables)
 {
     return TABLE_SL2VL + (tables->every_row || tables->rows ? port_input_count(port) : 0);
@@ -22,12 +17,13 @@ unsigned slot_of_row(unsigned input)
 
 slot_value slot_of_limit(int limit)
 {
-    return limit == LIMIT_UNKNOWN ? NULL : &limits[limit];
+    return limit == LIMIT_UNKNOWN ? NULL
+                                  : port_attributes[TABLE_LIMIT].store(NULL, &(uint8_t){limit});
 }
 
 static int limit_of(slot_value value)
 {
-    return value ? (int)((const char *)value - limits) : LIMIT_UNKNOWN;
+    return value ? *(const uint8_t *)value : LIMIT_UNKNOWN;
 }
 
 slot_value slot_get(const struct port_tables *tables, unsigned slot)
@@ -56,14 +52,15 @@ void slot_set(const struct port *port, struct port_tables *tables, unsigned slot
         tables_set_row(port, tables, slot - TABLE_SL2VL, value);
 }
 
+slot_value port_slot(const struct port *port, enum stage stage, unsigned slot)
+{
+    slot_value drafted = stage == STAGE_DRAFT ? slot_get(&port->draft, slot) : NULL;
+    return drafted ? drafted : slot_get(&port->live, slot);
+}
+
 struct table_text slot_format(enum table_kind kind, slot_value value)
 {
-    struct table_text text = {"not read"};
-    if (value && kind == TABLE_LIMIT)
-        snprintf(text.text, sizeof text.text, "%d", limit_of(value));
-    else if (value)
-        text = kind == TABLE_SL2VL ? sl2vl_format(value) : vlarb_format(value);
-    return text;
+    return value ? port_attributes[kind].format(value) : (struct table_text){"not read"};
 }
 
 void slots_clear(struct port_tables *tables, unsigned kinds)
@@ -89,14 +86,10 @@ slot_value slot_fit(struct fabric *fabric, const struct port *port, enum table_k
 {
     if (!value || !port_has_table(port, kind))
         return NULL;
-    if (kind == TABLE_LIMIT)
-        return value;
-    if (kind == TABLE_SL2VL) {
-        struct sl2vl row = sl2vl_fit(value, port->vls);
-        return fabric_sl2vl(fabric, &row);
-    }
-    struct vlarb table = vlarb_fit(value, port->vls, port_table_cap(port, kind));
-    return fabric_vlarb(fabric, &table);
+    union table_value fitted = table_value_of(kind, value);
+    if (port_attributes[kind].fit)
+        port_attributes[kind].fit(&fitted, port, kind);
+    return port_attributes[kind].store(fabric, &fitted);
 }
 
 void slots_fit(struct fabric *fabric, const struct port *port, struct port_tables *tables)

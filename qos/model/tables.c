@@ -5,21 +5,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-static const char *const kind_names[TABLE_KINDS] = {"low", "high", "limit", "sl2vl"};
-
-const char *table_kind_name(enum table_kind kind)
-{
-    return kind_names[kind];
-}
-
-bool table_kind_parse(const char *text, enum table_kind *kind, struct error *error)
-{
-    for (*kind = 0; *kind < TABLE_KINDS; ++*kind)
-        if (!strcmp(text, kind_names[*kind]))
-            return true;
-    return fail(error, "\"%s\" is no table: use low, high, limit or sl2vl", text);
-}
-
 /* Takes the text up to the next separator, without the blanks around it, and steps past that. */
 static struct label take_field(const char **text, const char *separators)
 {

@@ -37,8 +37,7 @@ static void print_group(FILE *out, const struct new_scope *scope, unsigned numbe
 
 static void print_scope(FILE *out, const struct scope_content *content, unsigned number)
 {
-    static const char *const keys[TABLE_KINDS] = {"vlarb-low", "vlarb-high", "vl-high-limit",
-                                                  "sl2vl-table"};
+
     const char *block = content->kind == TABLE_SL2VL ? "sl2vl-scope" : "vlarb-scope";
     fprintf(out, "\n%s\n    group: " OWN_PREFIX "%u", block, number);
     const char *separator = "\n    from: ";
@@ -48,7 +47,7 @@ static void print_scope(FILE *out, const struct scope_content *content, unsigned
             separator = ",";
         }
     }
-    fprintf(out, "\n    %s: %s\nend-%s", keys[content->kind],
+    fprintf(out, "\n    %s: %s\nend-%s", port_attributes[content->kind].scope_field,
             slot_format(content->kind, content->value).text, block);
 }
 

@@ -119,7 +119,7 @@ static unsigned stage_vlarb(struct stager *stager, const struct port *port,
     if (!last->table || last->vls != needed.vls || last->room != needed.room ||
         last->translated != needed.translated) {
         *last = needed;
-        fit_vlarb(stager->fabric, &edit->vlarb, last);
+        fit_vlarb(stager->fabric, &edit->value.vlarb, last);
     }
     slot_set_whole(tables, edit->kind, last->table);
     return last->staged;
@@ -129,13 +129,13 @@ static unsigned stage_row(struct stager *stager, const struct port *port,
                           struct port_tables *tables)
 {
     const struct edit *edit = stager->edit;
-    const struct sl2vl *fitted = slot_fit(stager->fabric, port, TABLE_SL2VL, &edit->row);
+    const struct sl2vl *fitted = slot_fit(stager->fabric, port, TABLE_SL2VL, &edit->value.row);
     if (edit->one_input)
         tables_set_row(port, tables, edit->input, fitted);
     else
         tables->every_row = fitted;
     bool overridden = edit->override_routing && (stager->routing || draft_routing_owns_rows(port));
-    return (memcmp(fitted, &edit->row, sizeof *fitted) ? STAGED_FOLDED : 0) |
+    return (memcmp(fitted, &edit->value.row, sizeof *fitted) ? STAGED_FOLDED : 0) |
            (overridden ? STAGED_OVERRIDDEN : 0);
 }
 
@@ -157,7 +157,7 @@ static void stage_port(void *context, const struct port *port, struct port_table
         return;
     }
     if (kind == TABLE_LIMIT)
-        tables->limit = (int)stager->edit->limit;
+        tables->limit = stager->edit->value.limit;
     else
         staged = (kind == TABLE_SL2VL ? stage_row : stage_vlarb)(stager, port, tables);
     bool same = slots_held(port, tables, &port->live);

@@ -95,23 +95,16 @@ static bool decode_table(struct decoder *decoder, const char *key, const json_t 
         return false;
 
     const char *text = json_is_string(json) ? json_string_value(json) : "";
-    struct vlarb table;
-    struct sl2vl row;
-    if (kind == TABLE_LIMIT) {
-        if (!text_to_uint(text, LIMIT_UNBOUNDED, "limit", &number, error))
-            return false;
-        tables->whole.limit = (int)number;
-    } else if (kind != TABLE_SL2VL) {
-        if (!decode_vlarb(json, &table))
-            return fail(error, "a VLArb table is damaged");
-        slot_set(NULL, &tables->whole, kind, fabric_vlarb(decoder->fabric, &table));
-    } else if (!sl2vl_parse(text, &row, error)) {
-        return false;
-    } else if (one_input) {
-        tables->rows[number] = fabric_sl2vl(decoder->fabric, &row);
+    union table_value value;
+    if (kind <= TABLE_HIGH ? !decode_vlarb(json, &value.vlarb)
+                           : !port_attributes[kind].parse(text, &value, error))
+        return fail(error, "a %s table is damaged", table_kind_name(kind));
+    slot_value stored = port_attributes[kind].store(decoder->fabric, &value);
+    if (one_input) {
+        tables->rows[number] = stored;
         tables->inputs = number < tables->inputs ? tables->inputs : number + 1;
     } else {
-        tables->whole.every_row = fabric_sl2vl(decoder->fabric, &row);
+        slot_set_whole(&tables->whole, kind, stored);
     }
     return true;
 }

@@ -207,7 +207,7 @@ bool review_apply_fix(struct session *session, const struct finding *finding,
         return fail(result, "mend %s first, since this fix builds on what OpenSM misreads there",
                     check_place(session->config, misread).text);
     if (fix->has_table) {
-        struct edit edit = {fix->kind, fix->table, fix->limit, fix->row};
+        struct edit edit = {fix->kind, fix->value};
         struct staging staging;
         if (!draft_stage(session->workspace, ports ? ports : &finding->ports, &edit, &staging,
                          result))

@@ -81,7 +81,7 @@ static void stage_low(const char *target, const char *text)
     struct edit edit = {TABLE_LOW};
     struct staging staging;
     struct error error;
-    assume(vlarb_parse(text, &edit.vlarb, &error) &&
+    assume(vlarb_parse(text, &edit.value.vlarb, &error) &&
            draft_stage(workspace, &ports, &edit, &staging, &error));
     vec_free(&ports);
 }
@@ -239,10 +239,12 @@ static void edit_at_random(struct rng *rng)
 {
     static const char *const targets[] = {"all",       "ca",        "swe",   "sw0",  "leaf-a",
                                           "leaf-b/P0", "leaf-b/P3", "gpu0*", "mds01"};
-    struct edit edit = {rng_below(rng, TABLE_KINDS),
-                        {2, {{rng_below(rng, 8), 4}, {1, rng_below(rng, 3)}}},
-                        rng_below(rng, 3),
-                        {{rng_below(rng, 8), 1}}};
+    struct type_tables tables = {
+        {.low = {2, {{rng_below(rng, 8), 4}, {1, rng_below(rng, 3)}}}, .limit = rng_below(rng, 3)},
+        {{rng_below(rng, 8), 1}}};
+    tables.arbitration.high = tables.arbitration.low;
+    struct edit edit = {rng_below(rng, TABLE_KINDS)};
+    edit.value = table_value_of(edit.kind, table_get(&tables, edit.kind));
     edit.one_input = edit.kind == TABLE_SL2VL && random_chance(rng, 50);
     edit.input = rng_below(rng, 4);
     struct port_list ports = ports_named(RANDOM_OF(rng, targets));
@@ -355,7 +357,7 @@ static void test_a_fabric_may_grow_in_any_pause_of_a_save(void **state)
         begin("qos TRUE\n", NULL, NULL);
         struct port *port = port_named("gpu01");
         assume(draft_stage(workspace, &(struct port_list){&port, 1},
-                           &(struct edit){TABLE_LIMIT, .limit = 4}, &(struct staging){0},
+                           &(struct edit){TABLE_LIMIT, .value.limit = 4}, &(struct staging){0},
                            &(struct error){""}));
         pauses_left = pause;
         struct table_export export = {.pause = {add_a_switch, &pauses_left}};

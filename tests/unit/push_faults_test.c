@@ -91,12 +91,15 @@ static void mend_fabric(struct trial *trial)
 static void stage_random_table(struct trial *trial, enum table_kind kind)
 {
     struct rng *rng = &trial->rng;
-    struct edit edit = {kind, .limit = rng_below(rng, 256),
-                        .vlarb.count = 1 + rng_below(rng, VLARB_ENTRIES)};
-    for (unsigned i = 0; i < edit.vlarb.count; i++)
-        edit.vlarb.entry[i] = (struct vlarb_entry){rng_below(rng, DATA_VLS), rng_below(rng, 256)};
+    struct type_tables tables = {
+        {.limit = rng_below(rng, 256), .low.count = 1 + rng_below(rng, VLARB_ENTRIES)}};
+    for (unsigned i = 0; i < tables.arbitration.low.count; i++)
+        tables.arbitration.low.entry[i] =
+            (struct vlarb_entry){rng_below(rng, DATA_VLS), rng_below(rng, 256)};
+    tables.arbitration.high = tables.arbitration.low;
     for (unsigned sl = 0; sl < SL_COUNT; sl++)
-        edit.row.vl[sl] = rng_below(rng, 16);
+        tables.row.vl[sl] = rng_below(rng, 16);
+    struct edit edit = {kind, table_value_of(kind, table_get(&tables, kind))};
     edit.one_input = !rng_below(rng, 4);
     edit.override_routing = true;
 

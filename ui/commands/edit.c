@@ -7,17 +7,10 @@
 
 static bool parse_value(const char *text, struct edit *edit, struct error *error)
 {
-    uint64_t limit = 0;
-    if (edit->kind == TABLE_SL2VL)
-        return sl2vl_parse(text, &edit->row, error);
     /* An unset variable of a script must not take every weight away. */
-    if (edit->kind != TABLE_LIMIT && !text[strspn(text, " \t")])
+    if (edit->kind <= TABLE_HIGH && !text[strspn(text, " \t")])
         return fail(error, "expected a table, such as 0:64,1:192; an empty one is 0:0");
-    if (edit->kind != TABLE_LIMIT)
-        return vlarb_parse(text, &edit->vlarb, error);
-    bool parsed = text_to_uint(text, LIMIT_UNBOUNDED, "the limit", &limit, error);
-    edit->limit = limit;
-    return parsed;
+    return port_attributes[edit->kind].parse(text, &edit->value, error);
 }
 
 static bool parse_edit(struct call *call, struct edit *edit)

@@ -216,7 +216,7 @@ static char *initial_text(const struct config *config, const struct item *item)
     if (item->table == TABLE_KINDS || config->settings.keys[item->type].key[item->table].set)
         return item_text(config, item);
     struct type_tables tables = settings_tables(&config->settings, item->type);
-    return xstrdup(rewrite_table_text(&tables, item->table).text);
+    return xstrdup(slot_format(item->table, table_get(&tables, item->table)).text);
 }
 
 void policy_change_item(struct console *console, void *opaque)

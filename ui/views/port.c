@@ -17,14 +17,6 @@ enum {
     FEWEST_ENTRY_ROWS = 3,
 };
 
-const struct vlarb *port_vlarb(const struct port *port, enum stage stage, enum table_kind kind)
-{
-    const struct vlarb *draft = kind == TABLE_LOW ? port->draft.low : port->draft.high;
-    if (stage == STAGE_DRAFT && draft)
-        return draft;
-    return kind == TABLE_LOW ? port->live.low : port->live.high;
-}
-
 int port_limit(const struct port *port, enum stage stage)
 {
     return stage == STAGE_DRAFT && port->draft.limit != LIMIT_UNKNOWN ? port->draft.limit
@@ -33,7 +25,7 @@ int port_limit(const struct port *port, enum stage stage)
 
 int port_table_lines(const struct port *port, enum table_kind kind)
 {
-    const struct vlarb *table = port_vlarb(port, STAGE_DRAFT, kind);
+    const struct vlarb *table = port_slot(port, STAGE_DRAFT, kind);
     return table ? table->count + (table->count < port_table_cap(port, kind)) : 1;
 }
 
@@ -72,7 +64,7 @@ struct port_state *port_state_of(struct console *console)
         cursor->input = 0;
         scope_reset(&view->scope);
     }
-    if (in_vlarb(cursor) && port_vlarb(view->port, STAGE_DRAFT, cursor->table))
+    if (in_vlarb(cursor) && port_slot(view->port, STAGE_DRAFT, cursor->table))
         cursor->entry = clamp(cursor->entry, 0, port_table_lines(view->port, cursor->table) - 1);
     return view;
 }
@@ -220,7 +212,7 @@ static void move_sideways(struct port_state *view, bool right)
 {
     struct cursor *cursor = &view->cursor;
     const struct vlarb *table =
-        in_vlarb(cursor) ? port_vlarb(view->port, STAGE_DRAFT, cursor->table) : NULL;
+        in_vlarb(cursor) ? port_slot(view->port, STAGE_DRAFT, cursor->table) : NULL;
     if (table && cursor->entry < table->count && cursor->on_vl == right) {
         cursor->on_vl = !right;
     } else if (right && cursor->table != TABLE_LOW) {

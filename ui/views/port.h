@@ -73,8 +73,6 @@ struct port_state {
 
 /* port.c: the view's state, following the console's port. */
 struct port_state *port_state_of(struct console *console);
-/* NULL while unread. */
-const struct vlarb *port_vlarb(const struct port *port, enum stage stage, enum table_kind kind);
 int port_limit(const struct port *port, enum stage stage);
 /* The entries, and a line for adding one if there is room. */
 int port_table_lines(const struct port *port, enum table_kind kind);

@@ -11,21 +11,15 @@ bool port_edit_at_cursor(const struct port_state *view, struct edit *edit, struc
 {
     const struct port *port = view->port;
     enum table_kind kind = view->cursor.table;
-    *edit = (struct edit){kind, .limit = port_limit(port, STAGE_DRAFT)};
+
     if (!port_has_table(port, kind))
         return fail(error, "%s has no %s table", port_name(port).text, table_kind_name(kind));
-    const struct sl2vl *row = port_row(port, STAGE_DRAFT, view->cursor.input);
-    const struct vlarb *table = port_vlarb(port, STAGE_DRAFT, kind);
-    bool read = kind == TABLE_SL2VL   ? row != NULL
-                : kind == TABLE_LIMIT ? port_limit(port, STAGE_DRAFT) != LIMIT_UNKNOWN
-                                      : table != NULL;
-    if (!read)
+    slot_value value =
+        port_slot(port, STAGE_DRAFT, kind == TABLE_SL2VL ? slot_of_row(view->cursor.input) : kind);
+    if (!value)
         return fail(error, "the %s table of %s has not been read", table_kind_name(kind),
                     port_name(port).text);
-    if (row)
-        edit->row = *row;
-    if (table)
-        edit->vlarb = *table;
+    *edit = (struct edit){kind, table_value_of(kind, value)};
     return true;
 }
 
@@ -88,23 +82,23 @@ static bool on_weight(const struct port_state *view)
 unsigned port_edit_value(const struct port_state *view, const struct edit *edit)
 {
     if (edit->kind == TABLE_SL2VL)
-        return edit->row.vl[view->cursor.sl];
+        return edit->value.row.vl[view->cursor.sl];
     if (edit->kind == TABLE_LIMIT)
-        return edit->limit;
-    const struct vlarb_entry *entry = &edit->vlarb.entry[view->cursor.entry];
+        return edit->value.limit;
+    const struct vlarb_entry *entry = &edit->value.vlarb.entry[view->cursor.entry];
     return on_weight(view) ? entry->weight : entry->vl;
 }
 
 void port_edit_set(const struct port_state *view, struct edit *edit, unsigned value)
 {
     if (edit->kind == TABLE_SL2VL)
-        edit->row.vl[view->cursor.sl] = value;
+        edit->value.row.vl[view->cursor.sl] = value;
     else if (edit->kind == TABLE_LIMIT)
-        edit->limit = value;
+        edit->value.limit = value;
     else if (on_weight(view))
-        edit->vlarb.entry[view->cursor.entry].weight = value;
+        edit->value.vlarb.entry[view->cursor.entry].weight = value;
     else
-        edit->vlarb.entry[view->cursor.entry].vl = value;
+        edit->value.vlarb.entry[view->cursor.entry].vl = value;
 }
 
 unsigned port_edit_maximum(const struct port_state *view)
@@ -151,15 +145,16 @@ void port_add_entry(struct console *console, void *state)
     struct edit edit;
     if (!vlarb_or_say(console, &edit))
         return;
-    if (edit.vlarb.count >= port_table_cap(view->port, edit.kind)) {
+    if (edit.value.vlarb.count >= port_table_cap(view->port, edit.kind)) {
         console_say(console, SEVERITY_WARNING, "The table is full: this port has room for %s.",
-                    text_count(edit.vlarb.count, "entry").text);
+                    text_count(edit.value.vlarb.count, "entry").text);
         return;
     }
-    uint16_t unserved = port_mapped_vls(view->port, STAGE_DRAFT) & ~vlarb_weighted_vls(&edit.vlarb);
-    view->cursor.entry = edit.vlarb.count;
+    uint16_t unserved =
+        port_mapped_vls(view->port, STAGE_DRAFT) & ~vlarb_weighted_vls(&edit.value.vlarb);
+    view->cursor.entry = edit.value.vlarb.count;
     view->cursor.on_vl = false;
-    edit.vlarb.entry[edit.vlarb.count++] = (struct vlarb_entry){
+    edit.value.vlarb.entry[edit.value.vlarb.count++] = (struct vlarb_entry){
         unserved ? __builtin_ctz(unserved) : 0, weight_for_packets(1, mtu_of(view->port))};
     stage_or_say(console, &edit);
 }
@@ -169,11 +164,11 @@ static void delete_entry(struct console *console, void *state)
     (void)state;
     int at = port_state_of(console)->cursor.entry;
     struct edit edit;
-    if (!vlarb_or_say(console, &edit) || at >= edit.vlarb.count)
+    if (!vlarb_or_say(console, &edit) || at >= edit.value.vlarb.count)
         return;
-    struct vlarb_entry *entries = edit.vlarb.entry;
-    memmove(entries + at, entries + at + 1, (--edit.vlarb.count - at) * sizeof *entries);
-    entries[edit.vlarb.count] = (struct vlarb_entry){0};
+    struct vlarb_entry *entries = edit.value.vlarb.entry;
+    memmove(entries + at, entries + at + 1, (--edit.value.vlarb.count - at) * sizeof *entries);
+    entries[edit.value.vlarb.count] = (struct vlarb_entry){0};
     stage_or_say(console, &edit);
 }
 
@@ -197,7 +192,7 @@ static void step_value(struct console *console, int step, bool by_packet)
     struct edit edit;
     if (!port_edit_or_say(console, &edit))
         return;
-    if (edit.kind <= TABLE_HIGH && view->cursor.entry >= edit.vlarb.count) {
+    if (edit.kind <= TABLE_HIGH && view->cursor.entry >= edit.value.vlarb.count) {
         if (step > 0)
             port_add_entry(console, view);
         return;

@@ -75,18 +75,12 @@ static void withdraw(struct port_state *view, struct workspace *workspace)
 /* This port's edited table of that kind; false if there is none that other ports could take. */
 static bool own_edit(const struct port *port, enum table_kind kind, struct edit *edit)
 {
-    const struct vlarb *table = kind == TABLE_LOW ? port->draft.low : port->draft.high;
-    const struct sl2vl *row = port_common_row(port, STAGE_DRAFT);
-    *edit = (struct edit){kind, .limit = port->draft.limit};
-    if (kind == TABLE_LIMIT)
-        return port->draft.limit != LIMIT_UNKNOWN;
-    if (kind == TABLE_SL2VL && row)
-        edit->row = *row;
-    if (kind == TABLE_SL2VL)
-        return row && row != port_common_row(port, STAGE_LIVE);
-    if (table)
-        edit->vlarb = *table;
-    return table;
+    slot_value value =
+        kind == TABLE_SL2VL ? port_common_row(port, STAGE_DRAFT) : slot_get(&port->draft, kind);
+    if (!value || value == port_common_row(port, STAGE_LIVE))
+        return false;
+    *edit = (struct edit){kind, table_value_of(kind, value)};
+    return true;
 }
 
 static void change_reach(struct console *console, enum reach reach)

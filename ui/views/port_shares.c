@@ -71,8 +71,8 @@ static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, ui
     struct error error;
     unsigned wanted = 0;
     if (port_edit_at_cursor(view, &edit, &error) && edit.kind != TABLE_LIMIT)
-        wanted = edit.kind == TABLE_SL2VL ? edit.row.vl[view->cursor.sl]
-                                          : edit.vlarb.entry[view->cursor.entry].vl;
+        wanted = edit.kind == TABLE_SL2VL ? edit.value.row.vl[view->cursor.sl]
+                                          : edit.value.vlarb.entry[view->cursor.entry].vl;
     while (lanes && __builtin_popcount(lanes) > rows) {
         unsigned others = lanes & ~(1U << wanted);
         unsigned spare = others & ~busy ? others & ~busy : others ? others : lanes;

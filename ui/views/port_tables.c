@@ -128,8 +128,8 @@ static void draw_limit(struct port_state *view, struct pen *pen)
 static void draw_entry(struct port_state *view, struct pen *pen, enum table_kind kind, int index)
 {
     const struct port *port = view->port;
-    const struct vlarb *table = port_vlarb(port, STAGE_DRAFT, kind);
-    const struct vlarb *live = port_vlarb(port, STAGE_LIVE, kind);
+    const struct vlarb *table = port_slot(port, STAGE_DRAFT, kind);
+    const struct vlarb *live = port_slot(port, STAGE_LIVE, kind);
     struct cursor place = {kind, .entry = index};
     bool marked = view->cursor.table == kind && view->cursor.entry == index;
     pen_print(pen, ROLE_KEY, "%s", marked ? ">" : " ");
@@ -159,7 +159,7 @@ static void draw_entry(struct port_state *view, struct pen *pen, enum table_kind
 static void draw_table(struct port_state *view, enum table_kind kind, struct rect area)
 {
     const struct port *port = view->port;
-    const struct vlarb *table = port_vlarb(port, STAGE_DRAFT, kind);
+    const struct vlarb *table = port_slot(port, STAGE_DRAFT, kind);
     bool is_high = kind == TABLE_HIGH, active = view->cursor.table == kind;
     int lines = port_table_lines(port, kind), rows = area.height - 2 - is_high;
     struct list list = {active ? view->cursor.entry : view->first_entry[kind],

@@ -44,9 +44,8 @@ static bool stage_table(struct console *console, const char *text, bool preview,
     struct edit edit;
     if (!port_edit_at_cursor(port_state_of(console), &edit, error))
         return false;
-    bool parsed = edit.kind == TABLE_SL2VL ? sl2vl_parse(text, &edit.row, error)
-                                           : vlarb_parse(text, &edit.vlarb, error);
-    return parsed && port_stage(console, &edit, preview, error);
+    return port_attributes[edit.kind].parse(text, &edit.value, error) &&
+           port_stage(console, &edit, preview, error);
 }
 
 static bool stage_shares(struct console *console, const char *text, bool preview,
@@ -115,16 +114,16 @@ void port_type_value(struct console *console, void *state)
     struct edit edit;
     if (!port_edit_or_say(console, &edit))
         return;
-    if (edit.kind <= TABLE_HIGH && cursor->entry >= edit.vlarb.count) {
+    if (edit.kind <= TABLE_HIGH && cursor->entry >= edit.value.vlarb.count) {
         port_add_entry(console, state);
         return;
     }
     unsigned most = port_edit_maximum(view);
-    struct label what = edit.kind == TABLE_LIMIT   ? label_printf("Limit")
-                        : edit.kind == TABLE_SL2VL ? label_printf("VL for SL%u", cursor->sl)
-                        : cursor->on_vl
-                            ? label_printf("VL")
-                            : label_printf("Weight for VL%u", edit.vlarb.entry[cursor->entry].vl);
+    struct label what =
+        edit.kind == TABLE_LIMIT   ? label_printf("Limit")
+        : edit.kind == TABLE_SL2VL ? label_printf("VL for SL%u", cursor->sl)
+        : cursor->on_vl            ? label_printf("VL")
+                        : label_printf("Weight for VL%u", edit.value.vlarb.entry[cursor->entry].vl);
     begin(console,
           label_printf("%s, 0-%u%s (now %u)", what.text, most,
                        edit.kind == TABLE_SL2VL ? " or 15 to drop" : "",
@@ -141,8 +140,7 @@ void port_type_table(struct console *console, void *state)
     if (edit.kind == TABLE_LIMIT)
         port_type_value(console, state);
     else
-        begin(console, table_kind_name(edit.kind),
-              (edit.kind == TABLE_SL2VL ? sl2vl_format(&edit.row) : vlarb_format(&edit.vlarb)).text,
+        begin(console, table_kind_name(edit.kind), slot_format(edit.kind, &edit.value).text,
               stage_table);
 }
 

@@ -22,6 +22,3 @@ void rewrite_rule_sl(const struct config *config, const struct match_rule *rule,
                      struct edits *edits);
 void rewrite_move(const struct config *config, enum config_file file, struct span lines,
                   unsigned before, struct edits *edits);
-
-/* "0:64,1:192", "8" or "0,1,2,...", as opensm.conf has that table. */
-struct table_text rewrite_table_text(const struct type_tables *tables, enum table_kind kind);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "qos/config/document.h"
-#include "qos/model/fabric.h"
+#include "qos/model/slots.h"
 
 enum rule {
 #define RULE(name, id, severity, sentence) name,
@@ -34,10 +34,8 @@ struct fix {
     char *description; /* "add 3:64"; NULL if there is no fix */
     struct edits edits;
     bool has_table;
-    enum table_kind kind; /* says which of the next three is meant */
-    struct vlarb table;
-    unsigned limit;
-    struct sl2vl row;
+    enum table_kind kind;
+    union table_value value;
 };
 
 struct finding {

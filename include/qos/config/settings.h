@@ -2,7 +2,7 @@
 #pragma once
 
 #include "qos/config/document.h"
-#include "qos/model/fabric.h"
+#include "qos/model/slots.h"
 
 /* Stands for the keys with no port type, such as qos_sl2vl. */
 #define PORT_ANY PORT_TYPES

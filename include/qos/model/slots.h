@@ -2,7 +2,7 @@
  * the low table, the high table, the limit, then an SL2VL row for each input port. */
 #pragma once
 
-#include "qos/model/fabric.h"
+#include "qos/model/attributes.h"
 
 /* Equal values are equal pointers, and NULL is "nothing here". */
 typedef const void *slot_value;
@@ -22,6 +22,8 @@ slot_value slot_of_limit(int limit);
 
 slot_value slot_get(const struct port_tables *tables, unsigned slot);
 void slot_set(const struct port *port, struct port_tables *tables, unsigned slot, slot_value value);
+/* Its draft where it has one and that is asked for, else what is live. */
+slot_value port_slot(const struct port *port, enum stage stage, unsigned slot);
 /* As in opensm.conf, or "not read". */
 struct table_text slot_format(enum table_kind kind, slot_value value);
 

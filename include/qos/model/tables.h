@@ -49,10 +49,6 @@ struct table_text {
     char text[VLARB_ENTRIES * sizeof "15:255"];
 };
 
-/* "low", "high", "limit", "sl2vl". */
-const char *table_kind_name(enum table_kind kind);
-bool table_kind_parse(const char *text, enum table_kind *kind, struct error *error);
-
 /* Strict readers for what an operator types: "0:64,1:192" and "0,1,2,3". Blanks around the
  * separators are fine, nothing wraps round, and a short SL2VL list is padded with VL0. */
 bool vlarb_parse(const char *text, struct vlarb *table, struct error *error);

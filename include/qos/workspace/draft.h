@@ -3,12 +3,10 @@
 
 #include "qos/workspace.h"
 
-/* One table, as the operator gave it. `kind` says which of the three values counts. */
+/* One table, as the operator gave it.  */
 struct edit {
     enum table_kind kind;
-    struct vlarb vlarb;
-    unsigned limit;
-    struct sl2vl row;
+    union table_value value;
     bool one_input; /* the row is for `input` alone, and not for every input port */
     uint8_t input;
     bool override_routing; /* change SL2VL although the routing relies on it against deadlock */
