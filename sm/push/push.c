@@ -37,7 +37,7 @@ static bool check_ports(struct attempt *attempt)
                     push_report_ports_text(attempt->report, RESULT_CONFLICT).text);
 
     workspace_trace_plan(attempt->workspace, &attempt->record.plan, &attempt->record.types);
-    transaction_narrow(transaction, &attempt->record.plan, &attempt->unchanged);
+    transaction_narrow(transaction, &attempt->record.plan, &attempt->record.unchanged);
     return true;
 }
 
@@ -107,7 +107,8 @@ static bool roll_back(struct attempt *attempt, const struct error *cause)
 static void tell_workspace(struct attempt *attempt)
 {
     struct record *record = &attempt->record;
-    workspace_pushed(attempt->workspace, &attempt->unchanged, &record->types, record->by_files);
+    workspace_pushed(attempt->workspace, &attempt->record.unchanged, &record->types,
+                     record->by_files);
     attempt->under_edits |=
         workspace_pushed(attempt->workspace, &record->plan, &record->types, record->by_files);
 }

@@ -157,7 +157,7 @@ void attempt_free(struct attempt *attempt)
 {
     transaction_close(&attempt->transaction);
     record_free(&attempt->record);
-    plan_free(&attempt->unchanged);
+
     file_plan_free(&attempt->files);
 }
 

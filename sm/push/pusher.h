@@ -65,7 +65,7 @@ struct attempt {
     struct error *error; /* the report's result */
     bool undoing, rolls_back;
     struct record record;
-    struct plan unchanged; /* its ports that held the new tables already */
+
     struct transaction transaction;
     struct file_plan files;
     struct label text; /* what it changes, for the history */

@@ -50,6 +50,7 @@ void record_free(struct record *record)
 {
     plan_free(&record->plan);
     plan_free(&record->reloaded);
+    plan_free(&record->unchanged);
     vec_free(&record->types);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         free((char *)record->files[file].before.at);
@@ -232,6 +233,8 @@ char *record_encode(const struct record *record, struct lock *lock)
                              "types", encode_types(&record->types), "by_files", record->by_files,
                              "reloaded", encode_plan(&record->reloaded, lock), "files",
                              encode_files(record), "links", encode_links(&record->links));
+    if (record->types.count && record->unchanged.count)
+        json_object_set_new(json, "unchanged", encode_plan(&record->unchanged, lock));
     lock_release(lock);
     char *text = dump(json);
     lock_take(lock);

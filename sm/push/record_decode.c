@@ -247,6 +247,7 @@ static bool decode_body(struct decoder *decoder, json_t *body, json_t *owed)
     record->by_files = json_is_true(json_object_get(body, "by_files"));
     record->owes_reload = json_is_true(json_object_get(owed, "reload"));
     if (!decode_plan(decoder, json_object_get(body, "reloaded"), &record->reloaded) ||
+        !decode_plan(decoder, json_object_get(body, "unchanged"), &record->unchanged) ||
         !decode_plan(decoder, json_object_get(body, "tables"), &record->plan) ||
         !decode_types(decoder, json_object_get(body, "types")))
         return false;

@@ -165,7 +165,7 @@ static void plan_side_effects(struct attempt *attempt, struct subnet *keys, stru
         subnet_port_slots(scoped, fabric, kept->port, &given);
         slots_remove_same(kept->port, &change->before, &given);
     }
-    spare_pushed(reloaded, &attempt->unchanged);
+    spare_pushed(reloaded, &attempt->record.unchanged);
     if (reloaded->count)
         spare_earlier_pushes(attempt);
     vec_each (change, reloaded) {

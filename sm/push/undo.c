@@ -135,8 +135,14 @@ struct undone_pushes {
 static void add_heirs(struct attempt *attempt, struct record *record)
 {
     struct plan heirs = {0};
-    if (master_is_active(attempt->session->master))
-        workspace_plan_heirs(attempt->workspace, &record->types, &heirs);
+    if (!master_is_active(attempt->session->master))
+        return;
+    /* Those that it found as wanted are none, though only the run that pushed it knows that. */
+    vec_each (change, &record->unchanged)
+        slots_clear(&change->after,
+                    slots_differ(change->port, &change->after, &change->port->live));
+    workspace_pushed(attempt->workspace, &record->unchanged, &(struct type_changes){0}, false);
+    workspace_plan_heirs(attempt->workspace, &record->types, &heirs);
     vec_each (heir, &heirs) {
         const struct port_change *named = plan_find(&record->plan, heir->port);
         if (named)
@@ -451,6 +457,7 @@ static bool flip(struct attempt *attempt)
     if (record_files(&attempt->record) && policy_files_unpushed(attempt->session))
         return fail(attempt->error, "the policy or the partitions have changed since push %u", id);
     plan_free(&attempt->record.reloaded);
+    plan_free(&attempt->record.unchanged);
     attempt->files.edited_follow = true;
     return push_record(attempt);
 }

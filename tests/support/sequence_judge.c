@@ -180,6 +180,11 @@ static void note_push(struct judge *judge, unsigned number, bool is_apply)
         push->own[cell] =
             has_moved(judge, cell) && (cell < PORT_CELLS || written || *judge->draft.at[cell].text);
         judge->touched[cell] |= has_moved(judge, cell) || written;
+        /* A table that was off the files is off them again after the undo, and not saved. */
+        if (push->own[cell] && !*judge->unsaved.at[cell].text &&
+            cell_differs(&judge->old.filed, &judge->old.live, cell) &&
+            cell_differs(&judge->old.filed, &judge->now.live, cell))
+            push->is_saved_back = false;
         if (push->own[cell] && meant && !is_apply)
             judge->held.at[cell] = judge->unsaved.at[cell] = judge->now.live.at[cell];
     }

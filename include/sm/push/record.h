@@ -40,6 +40,7 @@ struct port_keys {
 
 struct record {
     struct plan plan;
+    struct plan unchanged; /* its ports that held the new tables already */
     struct type_changes types;
     bool by_files;        /* its tables were taken from the files */
     struct plan reloaded; /* what OpenSM changes on other ports when it reads its files again */
