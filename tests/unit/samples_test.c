@@ -5,11 +5,15 @@
 #include "sm/monitor/events.h"
 #include "sm/push/journal.h"
 #include "sm/push/record.h"
-#include "support/rig.h"
+#include "support/push_rig.h"
 #include "ui/console/theme.h"
 #include "ui/learn/lesson.h"
 
 #define VERSION_1 "tests/samples/version-1/"
+#define VERSION_2 "tests/samples/version-2/"
+
+#define POLICY_BEFORE "qos-ulps\ndefault : 0\nend-qos-ulps\n"
+#define POLICY_AFTER "qos-ulps\ndefault : 0\n    ipoib : 1\nend-qos-ulps\n"
 
 static char *read_sample(const char *path, size_t *length)
 {
@@ -52,14 +56,18 @@ static void expect_tables(struct session *session, struct record record)
     record_free(&record);
 }
 
+static void expect_text(struct slice text, const char *expected)
+{
+    assert_int_equal(text.length, strlen(expected));
+    assert_memory_equal(text.at, expected, text.length);
+}
+
 static void expect_policy(struct record record)
 {
-    static const char before[] = "qos-ulps\ndefault : 0\nend-qos-ulps\n";
     const struct file_change *policy = &record.files[CONFIG_POLICY];
     assert_true(policy->changed);
-    assert_int_equal(policy->before.length, strlen(before));
-    assert_memory_equal(policy->before.at, before, strlen(before));
-    assert_int_equal(policy->after.length, strlen(before) + strlen("    ipoib : 1\n"));
+    expect_text(policy->before, POLICY_BEFORE);
+    expect_text(policy->after, POLICY_AFTER);
     record_free(&record);
 }
 
@@ -89,6 +97,122 @@ static void a_journal_of_version_1_opens(void **state)
     expect_link(session, decoded(session, &journal, 4, PUSH_UNDONE));
     journal_free(&journal);
     free(text);
+    session_close(session);
+}
+
+/* A master with a copy of the journal, on the fabric as the journal's pushes left it. */
+static struct push_rig *open_after_version_1(void)
+{
+    size_t length;
+    char *net = read_sample(VERSION_1 "fabric.net", &length);
+    char *journal = read_sample(VERSION_1 "journal", &length);
+    struct push_rig *rig = push_rig_open(net, NULL);
+    rig_ok(rig->session, "set sw/P3 low 0:64,1:64");
+    rig_ok(rig->session, "set sw/P3 high 1:64");
+    rig_ok(rig->session, "set sw/P3 limit 4");
+    rig_ok(rig->session, "set sw/P3 sl2vl 1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0 --input 2");
+    rig_ok(rig->session, "push --force");
+
+    const char *folder = rig->options.state_dir = rig_folder();
+    rig_file(folder, "journal", journal);
+    rig->options.files.path[CONFIG_POLICY] = rig_file(folder, "qos-policy.conf", POLICY_AFTER);
+    rig->options.master = true;
+    push_rig_restart(rig);
+    free(journal);
+    free(net);
+    return rig;
+}
+
+static struct journal read_journal(const char *folder)
+{
+    struct journal journal = {0};
+    struct error error;
+    size_t length;
+    char *path = xasprintf("%s/journal", folder), *text = read_sample(path, &length);
+    assume(journal_parse(&journal, text, length, &error));
+    assert_int_equal(journal.damaged, 0);
+    free(text);
+    free(path);
+    return journal;
+}
+
+static void a_journal_of_version_1_undoes_its_pushes_and_takes_a_new_one(void **state)
+{
+    (void)state;
+    struct push_rig *rig = open_after_version_1();
+    struct session *session = rig->session;
+    assert_contains(rig_ok(session, "undo").result.text, "push 3 undone");
+    expect_text(config_text(workspace_applied(session->workspace), CONFIG_POLICY), POLICY_BEFORE);
+    assert_contains(rig_ok(session, "undo").result.text, "push 2 undone");
+    assert_low(rig, "sw/P3", "0:128,1:64");
+    const struct port_tables *live = &rig_port(session, "sw/P3")->live;
+    assert_int_equal(vlarb_weighted_vls(live->high), 0);
+    assert_int_equal(live->limit, 0);
+    assert_int_equal(tables_row(live, 2)->vl[1], 1);
+    assert_contains(rig_ok(session, "undo").result.text, "push 1 undone");
+    assert_low(rig, "sw/P3", "0:64,1:192");
+
+    push_rig_push_low(rig, "sw/P3", "0:192,1:64");
+    struct journal old = read_journal(VERSION_1), new = read_journal(rig->options.state_dir);
+    assert_int_equal(new.version, 2);
+    assume(new.entries.count == old.entries.count + 1);
+    vec_each (entry, &old.entries) {
+        const struct journal_entry *kept = journal_find(&new, entry->head.id);
+        assume(kept);
+        assert_int_equal(kept->head.state, PUSH_UNDONE);
+        assert_string_equal(kept->head.text.text, entry->head.text.text);
+        assert_string_equal(kept->body, entry->body);
+    }
+    journal_free(&old);
+    journal_free(&new);
+
+    push_rig_restart(rig);
+    assert_contains(rig_ok(rig->session, "undo").result.text, "push 5 undone");
+    assert_low(rig, "sw/P3", "0:64,1:192");
+    push_rig_close(rig);
+}
+
+static void expect_type(struct record record)
+{
+    assert_int_equal(record.plan.count, 3);
+    assume(record.types.count == 1);
+    assert_int_equal(record.types.at->type, PORT_SWE);
+    assert_string_equal(vlarb_format(record.types.at->before.low).text, "0:64,1:192");
+    assert_string_equal(vlarb_format(record.types.at->after.low).text, "0:128,1:64");
+    record_free(&record);
+}
+
+static void expect_saved_key(struct session *session, const struct journal_write *write)
+{
+    struct record record = {0};
+    struct error error;
+    assert_int_equal(write->after, 1);
+    assert_int_equal(write->push, 0);
+    assume(record_decode(&record, session->fabric, write->body, NULL, NULL, &error));
+    const struct file_change *settings = &record.files[CONFIG_OPENSM];
+    expect_text(settings->before, "");
+    expect_text(settings->after, "\n\n\n\n\nqos_swe_vlarb_low 0:128,1:64\n");
+    expect_text(settings->path, "/srv/opensm/opensm.conf");
+    record_free(&record);
+}
+
+/* Two pushes, each with a save after it, and a rollback of the second. */
+static void a_journal_of_version_2_opens(void **state)
+{
+    (void)state;
+    struct session *session = rig_open(
+        (struct session_options){.topology = VERSION_1 "fabric.net", .stepped_clock = true});
+    struct journal journal = read_journal(VERSION_2);
+    assert_int_equal(journal.version, 2);
+    assert_int_equal(journal.entries.count, 2);
+    expect_type(decoded(session, &journal, 1, PUSH_LIVE));
+    expect_policy(decoded(session, &journal, 2, PUSH_UNDONE));
+    assume(journal.writes.count == 3);
+    expect_saved_key(session, &journal.writes.at[0]);
+    assert_true(journal_has_save_after(&journal, 2));
+    assert_int_equal(journal.writes.at[2].push, 2);
+    assert_true(journal.writes.at[2].rollback);
+    journal_free(&journal);
     session_close(session);
 }
 
@@ -163,6 +287,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_journal_of_version_1_opens),
+        cmocka_unit_test(a_journal_of_version_1_undoes_its_pushes_and_takes_a_new_one),
+        cmocka_unit_test(a_journal_of_version_2_opens),
         cmocka_unit_test(a_lid_cache_of_version_1_opens),
         cmocka_unit_test(a_recording_of_version_1_opens),
         cmocka_unit_test(a_theme_of_version_1_opens),
