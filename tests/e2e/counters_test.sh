@@ -167,7 +167,7 @@ test_the_example_script_tabulates_three_settings() {
     expect_equal "$(grep -c '^low .*%)  [a-z]' <<<"$OUTPUT")" 3 'the rows'
     expect_equal "$(grep '^{' <<<"$OUTPUT" | jq -c '[.results[:3][] |
         [.mark, (.vls[2] | (.predicted_share * 100 | round), (.share - .predicted_share | fabs < 0.01))]]')" \
-        '[["as found",20,true],["equal lanes",33,true],["storage first",60,true]]'
+        '[["as found",20,true],["equal VLs",33,true],["storage first",60,true]]'
 }
 
 test_an_interrupt_ends_what_run_started() {

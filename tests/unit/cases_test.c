@@ -163,7 +163,7 @@ static const struct test_case cases[] = {
     {"four-lane-plan-on-two-lanes",
      9,
      {{"vl-folded", WARNING, 8,
-       "folds VL2-3 onto VL0-1, so SL2-3,6-7,10-11,14-15 share a lane with other SLs. The port "
+       "folds VL2-3 onto VL0-1, so SL2-3,6-7,10-11,14-15 share a VL with other SLs. The port "
        "gets "
        "sl2vl 0,1,0,1,0,1,0,1,0,1,0,1,0,1,0,1, high 0:128,1:128,1:128 and low 0:64."}}},
     {"ipoib-rule-vs-partition-sl",
@@ -208,7 +208,7 @@ static const struct test_case cases[] = {
     {"low-only-keeps-default-high",
      3,
      {{"default-high-table", WARNING, 3,
-       "(0:4) is still in force, so busy lanes get VL0 62.5%, VL1 37.5%, not the low table's VL0 "
+       "(0:4) is still in force, so busy VLs get VL0 62.5%, VL1 37.5%, not the low table's VL0 "
        "25%, VL1 75%",
        "0:0"},
       {"low-turn-differs", WARNING, 3, "VL0 50%, VL1 50% if it is a whole entry"}},

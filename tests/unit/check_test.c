@@ -88,7 +88,7 @@ static void the_default_row_folds_quietly_until_the_sl_is_used(void **state)
     check("qos TRUE\n", ULPS("rds : 7\n"), NULL);
     assert_int_equal(findings.count, 0);
     check("qos TRUE\n", ULPS("rds : 9\n"), NULL);
-    expect("vl-folded", "folds VL9 onto VL1, so SL9 shares a lane");
+    expect("vl-folded", "folds VL9 onto VL1, so SL9 shares a VL");
 }
 
 static void sound_tables_have_no_finding(void **state)

@@ -166,7 +166,7 @@ static void weights_that_were_folded_do_not_block_lanes_that_come_back(void **st
     rig_ok(session, "push");
     rig_ok(session, "link gpu0[23] vls all --disruptive");
     assert_string_equal(low_of(session, "gpu02").text, original.text);
-    assert_true(rig_logged(session, "gpu02/P1 has more lanes now"));
+    assert_true(rig_logged(session, "gpu02/P1 has more VLs now"));
     assert_string_equal(low_of(session, "gpu03").text, "0:64,1:64,2:64,3:128");
     session_close(session);
 }
