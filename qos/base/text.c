@@ -151,7 +151,9 @@ struct label text_count(size_t count, const char *noun)
 {
     int length = (int)strlen(noun);
     const char *last_two = noun + (length > 2 ? length - 2 : 0);
-    const char *ending = count == 1 ? "" : !strcmp(last_two, "ch") ? "es" : "s";
+    const char *ending = count == 1                                           ? ""
+                         : !strcmp(last_two, "ch") || !strcmp(last_two, "sh") ? "es"
+                                                                              : "s";
     if (count != 1 && !strcmp(last_two, "ry")) {
         length--;
         ending = "ies";

@@ -111,7 +111,7 @@ static void put(struct merger *merger, const struct lines *lines, struct run run
 static bool stands_at(const struct merger *merger, int at, const struct lines *lines,
                       struct run run)
 {
-    if (at < merger->copied || at + run.end - run.first > (int)merger->text.count)
+    if (at < 0 || at + run.end - run.first > (int)merger->text.count)
         return false;
     for (int line = run.first; line < run.end; line++)
         if (!slice_equal(merger->text.at[at++], lines->at[line]))
@@ -141,6 +141,14 @@ static bool is_made_already(const struct merger *merger, struct run old, struct 
     return false;
 }
 
+static bool is_matched(const struct merger *merger, int text_line)
+{
+    for (size_t line = 0; line < merger->from.count; line++)
+        if (merger->in_text[line] == text_line)
+            return true;
+    return false;
+}
+
 /* Where the old lines stand together in the text, or where new ones belong; else UNMATCHED. */
 static int find_place(const struct merger *merger, struct run old)
 {
@@ -153,6 +161,10 @@ static int find_place(const struct merger *merger, struct run old)
         if (merger->in_text[line] != UNMATCHED && stands_at(merger, at, &merger->from, old))
             return at;
     }
+    /* They may have been moved. */
+    for (int at = 0; at < (int)merger->text.count; at++)
+        if (stands_at(merger, at, &merger->from, old) && !is_matched(merger, at))
+            return at;
     return UNMATCHED;
 }
 
@@ -211,5 +223,5 @@ bool slice_merge(struct slice text, struct slice from, struct slice to, struct s
         return true;
     }
     /* Each of two has made the file, or one has removed what the other has edited. */
-    return text.at && from.at && merge_lines(text, from, to, merged);
+    return text.at && from.at && to.at && merge_lines(text, from, to, merged);
 }

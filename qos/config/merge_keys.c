@@ -80,10 +80,17 @@ static bool merge_key(struct config *config, struct slice key, const struct keye
     struct keyed_text now = keyed_text(config_text(config, CONFIG_OPENSM));
     struct slice value = value_of(&now, key), wanted = value_of(to, key);
     bool made = slice_equal(value, wanted), clean = made || slice_equal(value, value_of(from, key));
+    unsigned number = line_of(&now, key);
+    struct slice comment = document_line(&now.document, number);
+    slice_cut(&comment, '#');
     struct edits edits = {0};
     if (clean && !made && !value.at) {
         struct slice line = document_line(&to->document, line_of(to, key));
         edits_insert(&edits, CONFIG_OPENSM, line_of(to, key), "%.*s", (int)line.length, line.at);
+    } else if (clean && !made && !wanted.at && comment.at) {
+        /* No line that ibqos adds has one. */
+        edits_replace(&edits, CONFIG_OPENSM, (struct span){number, number}, "#%.*s",
+                      (int)comment.length, comment.at);
     } else if (clean && !made) {
         char *name = xstrndup(key.at, key.length);
         char *text = wanted.at ? xstrndup(wanted.at, wanted.length) : NULL;

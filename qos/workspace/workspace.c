@@ -68,9 +68,13 @@ unsigned workspace_unpushed_files(const struct workspace *workspace)
     return config_differences(workspace->edited.files, workspace->applied.files) & RULE_FILES;
 }
 
+/* Switching QoS on or off is an edit to what the policy does. */
 unsigned workspace_touched_files(const struct workspace *workspace)
 {
-    return workspace->edited.touched & RULE_FILES;
+    const struct config *saved = workspace->saved;
+    bool switched = workspace->edited.touched >> CONFIG_OPENSM & 1 && saved->policy.present &&
+                    saved->settings.qos != workspace->applied.files->settings.qos;
+    return (workspace->edited.touched & RULE_FILES) | switched << CONFIG_POLICY;
 }
 
 static const struct override no_override = {{.limit = LIMIT_UNKNOWN}, {.limit = LIMIT_UNKNOWN}};

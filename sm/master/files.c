@@ -153,12 +153,11 @@ static bool reload(struct master *master, struct error *error)
     if (!master_is_active(master))
         return master_is_healthy(master, error);
     struct config *disk = session_read_files(master->session, error);
-    bool usable =
-        disk && master_check_none_gone(master, disk, error) &&
-        check_files_pass(disk, master->fabric, error) &&
-        (workspace_rebase(workspace, disk) ||
-         fail(error,
-              "lines with unsaved edits have changed on disk; \"reload\" drops those edits"));
+    bool usable = disk && master_check_none_gone(master, disk, error) &&
+                  check_files_pass(disk, master->fabric, error) &&
+                  (workspace_rebase(workspace, disk) ||
+                   fail(error, "lines with unsaved edits have changed on disk; \"reload --force\" "
+                               "drops those edits"));
     if (usable)
         warn_of_misreading(master, disk);
     config_free(disk);

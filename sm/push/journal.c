@@ -153,6 +153,9 @@ static bool rewrite(struct journal *journal, struct error *error)
             continue;
         put_line(journal_push_line(entry), stream);
         put_line(journal_state_line(&entry->head, entry->owed), stream);
+        char *write = journal->version == 1 ? journal_version_1_write_line(entry) : NULL;
+        if (write)
+            put_line(write, stream);
         lock_yield(journal->lock);
     }
     put_writes(journal, is_too_long(journal), stream);
@@ -263,4 +266,15 @@ bool journal_add_write(struct journal *journal, struct journal_write write, stru
     bool added = make_ready(journal, error) && append(journal, journal_write_line(&write), error);
     close(lock);
     return added;
+}
+
+bool journal_migrate(struct journal *journal, struct error *error)
+{
+    if (!journal->version || journal->version == JOURNAL_VERSION)
+        return true;
+    int lock = lock_file(journal, error);
+    bool ready = lock >= 0 && make_ready(journal, error);
+    if (lock >= 0)
+        close(lock);
+    return ready;
 }

@@ -81,6 +81,23 @@ char *journal_write_line(const struct journal_write *write)
                      write->body);
 }
 
+char *journal_version_1_write_line(const struct journal_entry *entry)
+{
+    json_t *body = json_loads(entry->body, 0, NULL), *files = json_object_get(body, "files"), *file;
+    const char *name;
+    bool written = false;
+    json_object_foreach (files, name, file)
+        written |= json_is_string(json_object_get(file, "path"));
+    json_object_del(body, "tables");
+    struct journal_write write = {entry->head.id, entry->head.id,
+                                  .body = json_dumps(body, JSON_COMPACT)};
+    bool stands = entry->head.state != PUSH_UNDONE && entry->head.state != PUSH_ROLLED_BACK;
+    char *line = written && stands ? journal_write_line(&write) : NULL;
+    free(write.body);
+    json_decref(body);
+    return line;
+}
+
 bool journal_has_save_after(const struct journal *journal, unsigned id)
 {
     vec_each (write, &journal->writes)

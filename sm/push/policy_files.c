@@ -5,6 +5,17 @@
 #include "sm/master.h"
 #include "sm/session/files.h"
 
+/* Files that mean what no file means, but that a policy's default overrules the partitions' SLs. */
+static const char *const neutral_texts[CONFIG_FILES] = {
+    [CONFIG_POLICY] = "qos-ulps\n    default : 0\nend-qos-ulps\n",
+    [CONFIG_PARTITIONS] = "Default=0x7fff, ipoib : ALL=full;\n",
+};
+
+static struct slice neutral_text(enum config_file file)
+{
+    return (struct slice){neutral_texts[file], strlen(neutral_texts[file])};
+}
+
 static bool is_master(const struct attempt *attempt)
 {
     return master_is_active(attempt->session->master);
@@ -106,11 +117,11 @@ static bool change_files(struct attempt *attempt, struct config *files)
         if (!record->files[file].changed)
             continue;
         if (on_disk && !again && !slice_equal(config_text(files, file), config_text(saved, file)))
-            return fail(attempt->error,
-                        "conflict: %s has changed on disk since it was read; nothing was written "
-                        "(\"reload\" drops your edits to the files, and \"save DIR\" writes them "
-                        "elsewhere)",
-                        config_path(files, file));
+            return fail(
+                attempt->error,
+                "conflict: %s has changed on disk since it was read; nothing was written (\"reload "
+                "--force\" drops your edits to the files, and \"save DIR\" writes them elsewhere)",
+                config_path(files, file));
         if (on_disk && !again)
             config_set_text(files, file, record->files[file].after);
         else if (!record_change_file(record, file, false, files))
@@ -126,14 +137,20 @@ static void add_unread_files(struct attempt *attempt)
 {
     const struct config *applied = workspace_applied(attempt->workspace);
     unsigned touched = workspace_touched_files(attempt->workspace);
-    if (!is_master(attempt) && probe_disagrees(attempt->session, applied, &(struct label){""}))
+    if (!is_master(attempt) &&
+        probe_disagrees(attempt->session, workspace_saved(attempt->workspace), &(struct label){""}))
         record_add_files(&attempt->record, applied, applied, touched);
     else
         workspace_mark_applied(attempt->workspace, applied, false);
 }
 
-static bool check_qos_is_saved(const struct attempt *attempt)
+static bool check_qos_is_saved(struct attempt *attempt)
 {
+    const struct config *files = attempt->files.wanted;
+    if (!files->settings.qos && files->documents[CONFIG_OPENSM].text &&
+        attempt->record.files[CONFIG_POLICY].changed)
+        attempt_tell(attempt,
+                     "QoS is off in opensm.conf, so OpenSM reads no policy unless it has -Q");
     return attempt->files.wanted->settings.qos || !attempt->session->config->settings.qos ||
            fail(attempt->error, "not pushed: OpenSM reads no policy until qos TRUE is saved, and a "
                                 "push never writes opensm.conf; save first");
@@ -176,6 +193,17 @@ static bool owe(struct attempt *attempt, bool *owed)
     return *owed = true;
 }
 
+/* A file that the push made cannot go once others have written in it. */
+static bool neutralise(const struct file_change *change, enum config_file file,
+                       struct config *files)
+{
+    bool overrules = false;
+    vec_each (partition, &files->partitions.in_force)
+        overrules |= file == CONFIG_POLICY && partition->sl;
+    return file != CONFIG_OPENSM && !change->before.at && !overrules &&
+           config_merge(files, file, change->after, neutral_text(file));
+}
+
 static bool reverse_file(const struct record *record, enum config_file file, struct config *files,
                          unsigned *exact)
 {
@@ -183,7 +211,8 @@ static bool reverse_file(const struct record *record, enum config_file file, str
     bool usable = !config_fatal_error(files, file),
          same = slice_equal(untouched, record->files[file].after);
     /* Their lines may stand in a section that ours made, or name a level of ours. */
-    bool clean = record_change_file(record, file, true, files) &&
+    bool clean = (record_change_file(record, file, true, files) ||
+                  neutralise(&record->files[file], file, files)) &&
                  (same || !usable || !config_fatal_error(files, file));
     if (!clean)
         config_set_text(files, file, untouched);
@@ -202,20 +231,24 @@ bool policy_files_reverse(struct attempt *attempt, const struct record *record, 
     if (!files)
         return attempt->request->ends_trial && owe(attempt, &attempt->files_owed);
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        if (!record->files[file].changed ||
-            reverse_file(record, file, files, &attempt->files.exact))
+        if (!record->files[file].changed)
             continue;
+        if (reverse_file(record, file, files, &attempt->files.exact)) {
+            attempt->files.recorded |= on_disk << file;
+            continue;
+        }
         error_set(attempt->error,
                   "conflict: the lines that it wrote in %s have been changed since, or built on",
                   config_path(files, file));
         if (!attempt->request->overwrite)
-            return fail(attempt->error,
-                        "%s; nothing was written (undo --overwrite restores the rest, undo "
-                        "--forget passes over push %u)",
-                        attempt->error->text, attempt->report->id);
+            return fail(
+                attempt->error, "%s; nothing was written (%s)", attempt->error->text,
+                attempt->rolls_back
+                    ? "rollback --overwrite restores the rest"
+                    : "undo --overwrite restores the rest, undo --forget passes over the push");
         owe(attempt, &attempt->files_owed);
     }
-    attempt->files.recorded |= on_disk ? record_files(record) : 0;
+
     return true;
 }
 
@@ -239,6 +272,10 @@ static void follow_reversed_saves(struct attempt *attempt)
 bool policy_files_plan_undo(struct attempt *attempt)
 {
     struct file_plan *plan = &attempt->files;
+    if (attempt->rolls_back && plan->wanted &&
+        !session_may_replace(attempt->session, plan->disk, plan->wanted, attempt->request,
+                             attempt->error))
+        return false;
     if (is_master(attempt)) {
         if (plan->wanted)
             follow_reversed_saves(attempt);
@@ -251,6 +288,9 @@ bool policy_files_plan_undo(struct attempt *attempt)
         plan->wanted &&
         (attempt->record.owes_reload ||
          (attempt->rolls_back ? !give_same_paths(plan->disk, plan->wanted) : plan->recorded));
+    if (plan->wanted && plan->disk->settings.qos && !plan->wanted->settings.qos)
+        attempt_tell(attempt, "QoS is off again, so tables that OpenSM programmed outside these "
+                              "pushes stay until their ports are reset");
     if (!needed)
         return true;
     enum opensm_place place = opensm_find(attempt);
@@ -268,14 +308,14 @@ bool policy_files_plan_undo(struct attempt *attempt)
  */
 static struct config *explicit_defaults(const struct config *old, const struct config *new)
 {
-    static const char open[] = "Default=0x7fff, ipoib : ALL=full;\n";
+
     struct config *files = config_copy(new);
     if (old->settings.line[SETTING_QOS] && !new->settings.line[SETTING_QOS] && !new->qos_forced)
         config_set_key(files, "qos", "FALSE");
     if (old->settings.line[SETTING_MAX_OP_VLS] && !new->settings.line[SETTING_MAX_OP_VLS])
         config_set_key(files, "max_op_vls", label_printf("%u", new->settings.max_op_vls).text);
     if (old->partitions.present && !new->partitions.present)
-        config_set_text(files, CONFIG_PARTITIONS, (struct slice){open, strlen(open)});
+        config_set_text(files, CONFIG_PARTITIONS, neutral_text(CONFIG_PARTITIONS));
     if (config_differences(files, new))
         return files;
     config_free(files);

@@ -73,6 +73,7 @@ struct attempt {
     struct error debt; /* why the next two are set */
     bool files_owed;   /* the old files could not be put back */
     bool reload_owed;  /* the master could not be made to read them */
+    bool saves_left;   /* a rollback could not reverse every save */
     bool under_edits;  /* a table or file that it changed has later edits, made on the old one */
     bool unproven;     /* no path tells the new rules from the old */
     bool found_unread; /* the SA did not answer by the files that were taken to be in force */

@@ -75,8 +75,8 @@ static enum push_state conclude(struct attempt *attempt)
                   "push %u is not wholly undone (undo tries again, undo --forget gives up)",
                   report->id);
     else if (attempt->rolls_back)
-        error_set(attempt->error, "rolled back to before push %u: %s", report->id,
-                  attempt->text.text);
+        error_set(attempt->error, "%srolled back to before push %u: %s",
+                  attempt->saves_left ? "partly " : "", report->id, attempt->text.text);
     else
         error_set(attempt->error, "push %u undone: %s", report->id, attempt->text.text);
     if (files_owed)
@@ -176,9 +176,12 @@ static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
     return added;
 }
 
-static void warn_of_saved_tables(struct attempt *attempt)
+static void warn_of_saved_files(struct attempt *attempt)
 {
-    bool unsaved = false, given = false;
+    bool unsaved = attempt->files.in_force && !attempt->rolls_back &&
+                   journal_has_save_after(attempt->pusher->journal, attempt->report->id) &&
+                   workspace_unsaved_files(attempt->workspace) & RULE_FILES;
+    bool given = false;
     struct port_tables files = NO_TABLES;
     vec_each (change, &attempt->record.plan) {
         if (!workspace_saved(attempt->workspace)->settings.qos)
@@ -217,7 +220,7 @@ static void restore_ports(struct attempt *attempt, const struct undone_pushes *p
                              saved_since && master_is_active(attempt->session->master));
     attempt->under_edits |= workspace_undone(attempt->workspace, &restored, saved_since);
     vec_free(&restored);
-    warn_of_saved_tables(attempt);
+    warn_of_saved_files(attempt);
 }
 
 static bool take_back(struct attempt *attempt, const struct undone_pushes *pushes)
@@ -288,7 +291,14 @@ static bool reverse_write(struct attempt *attempt, const char *body, size_t *sav
         attempt_tell(attempt, "a save is left as it is: %s", attempt->error->text);
     else if (reversed && saves)
         ++*saves;
+    bool owed = attempt->files_owed;
     reversed = reversed && (elsewhere || policy_files_reverse(attempt, &record, true));
+    /* No undo would reverse a save, so the pushes are not left owing it. */
+    if (saves && attempt->files_owed && !owed) {
+        attempt_tell(attempt, "a save is not reversed: %s", attempt->debt.text);
+        attempt->files_owed = false;
+        attempt->saves_left = true;
+    }
     record_free(&record);
     return reversed;
 }
@@ -306,20 +316,6 @@ static bool reverse_writes(struct attempt *attempt, unsigned previous, size_t *s
         const struct journal_entry *entry = journal_find(journal, write->push);
         bool ours = !entry || identity_matches(&entry->fabric, attempt->session);
         if (!earlier && ours && !reverse_write(attempt, write->body, write->push ? NULL : saves))
-            return false;
-    }
-    return true;
-}
-
-/* Version 1 journalled a push's files with the push alone. */
-static bool reverse_unlisted_writes(struct attempt *attempt, const struct undone_pushes *pushes)
-{
-    const struct journal *journal = attempt->pusher->journal;
-    vec_each (push, pushes) {
-        bool listed = master_is_active(attempt->session->master);
-        vec_each (write, &journal->writes)
-            listed |= write->push == push->id;
-        if (!listed && !reverse_write(attempt, journal_find(journal, push->id)->body, NULL))
             return false;
     }
     return true;
@@ -350,20 +346,26 @@ static bool roll_back_to(struct attempt *attempt, unsigned id)
                    add_push(attempt, journal_find(attempt->pusher->journal, head->id), &pushes);
     }
     size_t saves = 0;
-    done = done && reverse_writes(attempt, head ? head->id : 0, &saves) &&
-           reverse_unlisted_writes(attempt, &pushes);
+    done = done && reverse_writes(attempt, head ? head->id : 0, &saves);
     if (done && links.count && !attempt->request->disruptive && !attempt->request->ask)
         done = fail(attempt->error,
                     "nothing was written: undoing push %u bounces links, which --disruptive allows",
                     links.at[0]);
-    attempt->text = label_printf("%s undone, %s reversed", text_count(pushes.count, "push").text,
-                                 text_count(saves, "save").text);
+    if (done &&
+        !(attempt->files.wanted && config_differences(attempt->files.disk, attempt->files.wanted)))
+        saves = 0;
+    if (saves && head && push_is_live(head->state))
+        attempt_tell(attempt, "push %u stays live, but no longer saved if those saves held it",
+                     head->id);
+    attempt->text =
+        label_printf("%s undone, %s reversed", text_count(pushes.count + links.count, "push").text,
+                     text_count(saves, "save").text);
     done = done && take_back(attempt, &pushes);
     vec_each (link, &links)
         done = done && undo_links(attempt, *link);
     vec_free(&links);
     undone_pushes_free(&pushes);
-    return done;
+    return done && !attempt->saves_left;
 }
 
 bool push_rollback(struct pusher *pusher, unsigned id, const struct push_request *request,
@@ -372,11 +374,12 @@ bool push_rollback(struct pusher *pusher, unsigned id, const struct push_request
     struct attempt attempt = attempt_new(pusher, request, report);
     if (!attempt_begin(&attempt))
         return false;
+    bool ready = journal_migrate(pusher->journal, attempt.error);
     const struct journal_entry *entry = journal_find(pusher->journal, id);
     bool known = entry && identity_matches(&entry->fabric, attempt.session);
     attempt.undoing = attempt.rolls_back = attempt.files.edited_follow = true;
     report->id = known ? id : 0;
-    bool done = known ? roll_back_to(&attempt, id)
+    bool done = known ? ready && roll_back_to(&attempt, id)
                       : fail(attempt.error, "the journal has no push %u to this fabric", id);
     attempt_end(&attempt);
     attempt_free(&attempt);

@@ -35,8 +35,8 @@ bool session_files_are_current(struct session *session, struct error *error)
     return file == CONFIG_FILES || fail(error, "%s has changed on disk since it was read: %s",
                                         config_path(session->config, file),
                                         workspace_unsaved_files(session->workspace)
-                                            ? "\"reload\" drops your edits to the files, and "
-                                              "\"save DIR\" writes them elsewhere"
+                                            ? "\"reload --force\" drops your edits to the files, "
+                                              "and \"save DIR\" writes them elsewhere"
                                             : "\"reload\" reads it again");
 }
 

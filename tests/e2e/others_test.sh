@@ -231,4 +231,33 @@ test_a_trial_is_taken_back_on_a_full_disk() {
     expect_sl 0 --service_id 0x200
 }
 
+test_an_undo_takes_out_its_rule_where_someone_has_moved_it() {
+    bring_up
+    run_lines "$RULE" push
+    sed -i -e '/0x200/d' -e '/^qos-ulps/a \    any, service-id 0x200 : 2' "$POLICY"
+    run_lines undo
+    expect_lacks "$(<"$POLICY")" 0x200
+    expect_sl 0 --service_id 0x200
+}
+
+test_an_undo_keeps_the_default_partition_in_a_file_that_others_now_use() {
+    write_files
+    rm "$PARTITIONS"
+    bring_up
+    run_lines 'policy add partition Default=0x7fff, ipoib, sl=1 : ALL=full;' push
+    add_their_partition
+    run_lines undo
+    expect_sl 0 --pkey 0xffff
+    expect_sl 0 --pkey 0x8042
+    expect_lacks "$(<"$PARTITIONS")" sl=1
+}
+
+test_a_policy_that_was_pushed_with_qos_off_is_put_in_force_once_that_is_saved() {
+    write_files
+    echo 'qos FALSE' >"$CONF"
+    bring_up
+    run_lines "$RULE" push 'option qos TRUE' save push
+    expect_sl 2 --service_id 0x200
+}
+
 run_tests

@@ -135,4 +135,15 @@ test_the_journal_holds_no_secret_and_no_comment_of_opensm_conf() {
     done
 }
 
+test_a_comment_on_a_saved_key_outlasts_the_rollback() {
+    bring_up
+    run_lines "set ca low $A" push save
+    sed -i '/^qos_ca_vlarb_low/s/$/ # theirs/' "$CONF"
+    chmod 444 "$CONF"
+    expect_status 1 beside rollback 1
+    expect_contains "$OUTPUT" 'is read-only'
+    beside rollback 1 --force
+    expect_equal "$(<"$CONF")" $'# ours\nqos TRUE\n# theirs'
+}
+
 run_tests

@@ -249,6 +249,7 @@ static void test_a_change_is_merged_only_where_its_place_is_certain(void **state
         {"aa\nsl: 2\nb\n", "a\nsl: 2\nb\n", "a\nsl: 1\nb\n", "aa\nsl: 1\nb\n"},
         {"a\nours\ntheirs\nend\n", "a\nours\nend\n", "a\nend\n", "a\ntheirs\nend\n"},
         {"a\ntheirs\nours\nend\n", "a\nours\nend\n", "a\nend\n", "a\ntheirs\nend\n"},
+        {"ours\na\nb\nc\n", "a\nb\nours\nc\n", "a\nb\nc\n", "a\nb\nc\n"},
         {"a\nours, changed\nend\n", "a\nours\nend\n", "a\nend\n", NULL},
         {"z\na\nend\n", "a\nours\nend\n", "a\nend\n", "z\na\nend\n"},
         {"z\na\nours\nend\n", "a\nend\n", "a\nours\nend\n", "z\na\nours\nend\n"},

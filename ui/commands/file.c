@@ -84,8 +84,10 @@ static enum status save(struct call *call)
 static enum status reload(struct call *call)
 {
     const struct config *config = call->session->config;
-    if (workspace_unsaved_files(call->session->workspace) && !call_flag(call, "force") &&
-        !call_ask(call, "Drop the unsaved edits to the files?"))
+    const struct workspace *workspace = call->session->workspace;
+    if (workspace_unsaved_files(workspace) &
+            (workspace_unpushed_files(workspace) | 1U << CONFIG_OPENSM) &&
+        !call_flag(call, "force") && !call_ask(call, "Drop the unsaved edits to the files?"))
         return call_end(call, STATUS_FAILED,
                         "the files have unsaved edits; \"reload --force\" drops them");
     if (!session_reload(call->session, &call->result))

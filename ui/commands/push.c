@@ -370,7 +370,7 @@ static struct label remains_text(struct push_remains remains)
 {
     return label_printf("%s%s%s", remains.lost ? "; lost on " : "",
                         remains.lost ? text_count(remains.lost, "port").text : "",
-                        remains.lines_lost ? "; its lines are gone from the files" : "");
+                        remains.lines_lost ? "; its lines have been changed or removed" : "");
 }
 
 static enum status run_history(struct call *call)
@@ -416,6 +416,7 @@ static const struct flag undo_flags[] = {
 };
 
 static const struct flag rollback_flags[] = {
+    {"force", NULL, "replace a file that is read-only"},
     {"overwrite", NULL, "replace tables that have changed since"},
     {"disruptive", NULL, "bounce links without asking"},
     {NULL},

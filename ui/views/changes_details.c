@@ -215,8 +215,8 @@ void changes_draw_details(struct session *session, const struct changes_row *row
         pen_heading(&pen, "OpenSM's sweep on %s", text_count(row->group->ports.count, "port").text);
         draw_change(&pen, row->group, "live", "files");
         advise(&pen, ROLE_WARNING,
-               "The push reloads OpenSM, which may then program this from opensm.conf. That is "
-               "journalled, and u takes it back.");
+               "The push reloads OpenSM, which may then program this from opensm.conf; that is "
+               "journalled, and u takes it back. A table of a push that is still live is kept.");
     } else if (row->kind == ROW_EDIT) {
         pen_heading(&pen, "Edit on %s", text_count(row->group->ports.count, "port").text);
         draw_change(&pen, row->group, row->group->found ? "was" : "live", "draft");

@@ -60,6 +60,8 @@ bool journal_set_state(struct journal *journal, const struct push_entry *head, c
 
 /* Replaces the body of an entry, once it is known what a reload has really changed. */
 bool journal_amend(struct journal *journal, unsigned id, const char *body, struct error *error);
+/* Rewrites one of an earlier version, as any addition does. */
+bool journal_migrate(struct journal *journal, struct error *error);
 /* Fills in `after`, and copies the body. */
 bool journal_add_write(struct journal *journal, struct journal_write write, struct error *error);
 
@@ -68,5 +70,7 @@ char *journal_first_line(void);
 char *journal_push_line(const struct journal_entry *entry);
 char *journal_state_line(const struct push_entry *head, const char *owed);
 
+/* Version 1 had a push's writing of the files with the push alone. NULL if it wrote none. */
+char *journal_version_1_write_line(const struct journal_entry *entry);
 char *journal_amend_line(unsigned id, const char *body);
 char *journal_write_line(const struct journal_write *write);
