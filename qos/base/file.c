@@ -9,8 +9,8 @@
 
 static char *refuse_size(const char *name, size_t limit, struct error *error)
 {
-    errno = EFBIG;
-    error_set(error, "%s: larger than the limit of %g MiB", name, (double)limit / (1 << 20));
+    error_set_code(error, EFBIG, "%s: larger than the limit of %g MiB", name,
+                   (double)limit / (1 << 20));
     return NULL;
 }
 
@@ -26,7 +26,7 @@ char *file_read_fd(int fd, const char *name, size_t limit, size_t *length, struc
     char *bytes = xcalloc(capacity + 1, 1);
     for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, bytes + used, capacity - used)));) {
         if (got < 0) {
-            error_set(error, "%s: %m", name);
+            error_set_code(error, errno, "%s: %m", name);
             free(bytes);
             return NULL;
         }
@@ -49,7 +49,7 @@ char *file_read(const char *path, size_t limit, size_t *length, struct error *er
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        error_set(error, "%s: %m", path);
+        error_set_code(error, errno, "%s: %m", path);
         return NULL;
     }
     char *bytes = file_read_fd(fd, path, limit, length, error);
@@ -106,15 +106,13 @@ bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, v
     if (replaced)
         sync_folder_of(neighbour);
     else
-        error_set(error, "cannot write %s: %m", path);
-    int cause = errno;
+        error_set_code(error, errno, "cannot write %s: %m", path);
     if (out)
         fclose(out);
     if (fd >= 0 && !replaced)
         unlink(neighbour);
     free(neighbour);
     free(resolved);
-    errno = cause;
     return replaced;
 }
 
@@ -138,7 +136,7 @@ bool file_overwrite(const char *path, const void *bytes, size_t length, struct e
     bool written = fd >= 0 && !(length && (errno = posix_fallocate(fd, 0, (off_t)length))) &&
                    file_write_fd(fd, bytes, length) && !ftruncate(fd, (off_t)length) && !fsync(fd);
     if (!written)
-        error_set(error, "cannot write %s: %m", path);
+        error_set_code(error, errno, "cannot write %s: %m", path);
     if (fd >= 0)
         close(fd);
     return written;

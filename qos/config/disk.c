@@ -11,7 +11,7 @@ bool document_load(struct document *document, struct error *error)
 {
     size_t length = 0;
     char *text = file_read(document->path, FILE_SIZE_LIMIT, &length, error);
-    if (!text && errno != ENOENT)
+    if (!text && error->code != ENOENT)
         return false;
     document_set_text(document, (struct slice){text, length});
     free(text);
@@ -42,14 +42,14 @@ bool document_is_read_only(const struct document *document)
            !(status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH));
 }
 
-static bool is_forbidden(void)
+static bool is_forbidden(const struct error *error)
 {
-    return errno == EACCES || errno == EPERM;
+    return error->code == EACCES || error->code == EPERM;
 }
 
-static bool is_full(void)
+static bool is_full(const struct error *error)
 {
-    return errno == ENOSPC || errno == EDQUOT;
+    return error->code == ENOSPC || error->code == EDQUOT;
 }
 
 /* The file may hold keys, so the backup starts private and ends no more open than the file. */
@@ -79,8 +79,8 @@ static bool write_file(const struct document *old, struct slice text, enum backu
                        struct error *error)
 {
     bool needs_room = backup == BACKUP_NEEDED;
-    if (backup != BACKUP_NONE && !back_up(old, error) && !is_forbidden() &&
-        (needs_room || !is_full()))
+    if (backup != BACKUP_NONE && !back_up(old, error) && !is_forbidden(error) &&
+        (needs_room || !is_full(error)))
         return false;
     if (!text.at)
         return !unlink(old->path) || errno == ENOENT ||
@@ -92,7 +92,7 @@ static bool write_file(const struct document *old, struct slice text, enum backu
     if (file_replace(old->path, text.at, text.length, mode, error))
         return true;
     /* A member of its group may write the file, but not give a new one its owner. */
-    return old->text && (is_forbidden() || (is_full() && !needs_room)) &&
+    return old->text && (is_forbidden(error) || (is_full(error) && !needs_room)) &&
            file_overwrite(old->path, text.at, text.length, error);
 }
 

@@ -55,7 +55,7 @@ static bool read_keys(struct session *session, const char *path, bool named, str
     size_t length;
     char *text = file_read(path, FILE_SIZE_LIMIT, &length, error);
     if (!text)
-        return !named && (errno == ENOENT || errno == EACCES);
+        return !named && (error->code == ENOENT || error->code == EACCES);
     bool parsed = mkeys_parse(text, length, session->fabric, path, error);
     explicit_bzero(text, length);
     free(text);

@@ -31,7 +31,7 @@ bool lids_load(struct master *master, struct error *error)
     size_t length;
     master->lids = xcalloc(1, sizeof *master->lids);
     char *text = state_read(state, name.text, FILE_SIZE_LIMIT, &length, &cause);
-    if (!text && errno == ENOENT)
+    if (!text && cause.code == ENOENT)
         return true;
     enum guid2lid_reading reading =
         text ? guid2lid_parse(master->lids, text, length, &cause) : GUID2LID_DAMAGED;

@@ -8,9 +8,19 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+static bool preloads_ibsim(const char *preload)
+{
+    return preload && strstr(preload, "umad2sim");
+}
+
+bool identity_is_hardware(const struct session *session)
+{
+    return !session->sim && !preloads_ibsim(getenv("LD_PRELOAD"));
+}
+
 struct label identity_realm(const char *preload, const char *socket_name)
 {
-    if (!preload || !strstr(preload, "umad2sim"))
+    if (!preloads_ibsim(preload))
         return (struct label){"hardware"};
     struct label realm = label_printf("ibsim:%s", socket_name ? socket_name : "sim");
     text_sanitize(realm.text);

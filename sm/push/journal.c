@@ -19,7 +19,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-/* -1 with errno ENOENT if there is none, and `status` is then zeros. */
+/* -1 with the code ENOENT if there is none, and `status` is then zeros. */
 static int open_journal(const struct journal *journal, struct stat *status, struct error *error)
 {
     *status = (struct stat){0};
@@ -53,7 +53,7 @@ bool journal_refresh(struct journal *journal, struct error *error)
 {
     struct journal fresh = {journal->state, journal->lock};
     int fd = open_journal(journal, &fresh.seen, error);
-    if (fd < 0 && errno != ENOENT)
+    if (fd < 0 && error->code != ENOENT)
         return false;
 
     bool usable = true, same = is_same_file(&fresh.seen, &journal->seen);
@@ -79,7 +79,7 @@ bool journal_refresh(struct journal *journal, struct error *error)
 static int lock_file(struct journal *journal, struct error *error)
 {
     int fd = state_open_file(journal->state, LOCK_FILE, O_RDWR, error);
-    if (fd < 0 && errno == ENOENT) /* only then, since creating syncs the folder */
+    if (fd < 0 && error->code == ENOENT) /* only then, since creating syncs the folder */
         fd = state_open_file(journal->state, LOCK_FILE, O_RDWR | O_CREAT, error);
     if (fd < 0)
         return -1;

@@ -109,17 +109,15 @@ static bool is_master_process(const struct session *session, const struct port *
 {
     if (session->sim || !is_opensm(pid))
         return false;
-    struct label realm = identity_of(session).realm;
-    return strcmp(realm.text, "hardware") ? is_in_realm(pid, realm.text)
-                                          : manages_port(pid, master);
+    return identity_is_hardware(session) ? manages_port(pid, master)
+                                         : is_in_realm(pid, identity_of(session).realm.text);
 }
 
 /* How many there are; `found` gets the last. */
 static unsigned search(const struct session *session, const struct port *master, pid_t *found)
 {
     /* Under ibsim every client is a process of this host, and only its port tells hosts apart. */
-    bool simulated = strcmp(identity_of(session).realm.text, "hardware");
-    if (simulated && master->node != session->fabric->local->node)
+    if (!identity_is_hardware(session) && master->node != session->fabric->local->node)
         return 0;
     unsigned count = 0;
     DIR *processes = opendir("/proc");

@@ -267,8 +267,7 @@ static void await_sweep_start(struct attempt *attempt, uint32_t last)
 static bool await_sweep_end(struct attempt *attempt, struct error *error)
 {
     struct session *session = attempt->session;
-    double quiet =
-        strcmp(identity_of(session).realm.text, "hardware") ? IBSIM_QUIET_SECONDS : QUIET_SECONDS;
+    double quiet = identity_is_hardware(session) ? QUIET_SECONDS : IBSIM_QUIET_SECONDS;
     double patience = SWEEP_SECONDS + SWEEP_SECONDS_PER_PORT * (double)session->fabric->ports.count;
     double deadline = monotonic_seconds() + patience;
     uint32_t last = 0, now = 0;

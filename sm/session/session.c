@@ -90,7 +90,7 @@ static bool load_names(struct session *session, struct error *error)
         return true;
     size_t length;
     char *text = file_read(path, FILE_SIZE_LIMIT, &length, error);
-    bool absent = !text && errno == ENOENT;
+    bool absent = !text && error->code == ENOENT;
     bool loaded = text && name_map_parse(text, length, path, &session->names, error);
     free(text);
     if (!loaded && !given && !absent)

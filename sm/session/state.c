@@ -92,7 +92,6 @@ static bool open_folder(struct state *state, bool create, struct error *error)
         make_folders(state->path);
     struct stat status;
     if (!lstat(state->path, &status) && S_ISLNK(status.st_mode)) {
-        errno = ELOOP;
         return fail(error,
                     "the state folder %s is a symbolic link; name the folder itself with "
                     "--state-dir",
@@ -100,10 +99,9 @@ static bool open_folder(struct state *state, bool create, struct error *error)
     }
     int folder = open(state->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0)
-        return fail(error, "the state folder %s: %m", state->path);
+        return fail_code(error, errno, "the state folder %s: %m", state->path);
     if (fstat(folder, &status) || status.st_uid != geteuid() || status.st_mode & S_IWOTH) {
         close(folder);
-        errno = EPERM;
         return fail(error,
                     "the state folder %s is another user's, or anyone may write in it; choose a "
                     "private one with --state-dir",
@@ -138,15 +136,13 @@ int state_open_file(struct state *state, const char *name, int flags, struct err
             fsync(state->folder);
         return fd;
     }
-    int cause = errno;
-    if (cause == ELOOP)
+    if (errno == ELOOP)
         error_set(error, "%s/%s is a link, or not a plain file of this user's; remove it",
                   state->path, name);
     else
-        error_set(error, "%s/%s: %m", state->path, name);
+        error_set_code(error, errno, "%s/%s: %m", state->path, name);
     if (fd >= 0)
         close(fd);
-    errno = cause;
     return -1;
 }
 

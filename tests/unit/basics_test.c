@@ -98,7 +98,7 @@ static void a_file_past_the_limit_is_refused(void **state)
     assert_null(file_read("/dev/zero", 1 << 20, &length, &error));
     assert_string_equal(error.text, "/dev/zero: larger than the limit of 1 MiB");
     assert_null(file_read("/no/such/file", 1, &length, &error));
-    assert_int_equal(errno, ENOENT);
+    assert_int_equal(error.code, ENOENT);
 }
 
 static void typed_tables_never_wrap_round(void **state)

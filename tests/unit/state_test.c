@@ -22,7 +22,7 @@ static void files_are_private_and_made_only_when_written(void **unused)
     struct label path = label_printf("%s/deep/state", rig_folder());
     struct state *state = state_open(path.text);
     assert_null(state_read(state, "lids", 10, &length, &error));
-    assert_int_equal(errno, ENOENT);
+    assert_int_equal(error.code, ENOENT);
     assert_int_equal(access(path.text, F_OK), -1);
 
     mode_t mask = umask(0);

@@ -79,10 +79,10 @@ static char *edit_copy(struct console *console, const char *name, unsigned line,
     char *path = xasprintf("%s/%s", folder, name), *edited = NULL;
     bool ran = file_replace(path, text.at, text.length, S_IRUSR | S_IWUSR, error) &&
                console_edit_file(console, path, line ? (int)line : 1, error);
-    struct error unreadable;
-    edited = file_read(path, FILE_SIZE_LIMIT, length, ran ? error : &unreadable);
-    bool untouched =
-        edited ? *length == text.length && !memcmp(edited, text.at, *length) : errno == ENOENT;
+    struct error unreadable, *reading = ran ? error : &unreadable;
+    edited = file_read(path, FILE_SIZE_LIMIT, length, reading);
+    bool untouched = edited ? *length == text.length && !memcmp(edited, text.at, *length)
+                            : reading->code == ENOENT;
     if ((ran && edited) || untouched)
         nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
     else

@@ -1,4 +1,4 @@
-/* Whole files, read within a limit and replaced atomically. */
+/* Whole files, read within a limit and replaced atomically. Errors carry a code. */
 #pragma once
 
 #include "qos/base/error.h"
@@ -8,7 +8,7 @@
 
 #define FILE_SIZE_LIMIT ((size_t)16 << 20)
 
-/* The bytes with a NUL after them, to be freed. On failure errno is kept (ENOENT: no such file). */
+/* The bytes with a NUL after them, to be freed. The code ENOENT means no such file. */
 char *file_read(const char *path, size_t limit, size_t *length, struct error *error);
 char *file_read_fd(int fd, const char *name, size_t limit, size_t *length, struct error *error);
 

@@ -17,6 +17,7 @@ struct identity {
 
 struct identity identity_of(const struct session *session);
 bool identity_matches(const struct identity *identity, const struct session *session);
+bool identity_is_hardware(const struct session *session);
 /* The realm of a process with this LD_PRELOAD and IBSIM_SOCKNAME; either may be NULL. */
 struct label identity_realm(const char *preload, const char *socket_name);
 

@@ -12,9 +12,9 @@ struct state *state_open_scratch(struct error *error);
 void state_close(struct state *state);
 
 const char *state_path(const struct state *state);
-/* A descriptor of a regular file of ours, by open()'s flags; -1 with errno kept on failure. */
+/* A descriptor of a regular file of ours, by open()'s flags; -1 and a code on failure. */
 int state_open_file(struct state *state, const char *name, int flags, struct error *error);
-/* NULL with errno ENOENT if there is no such file. */
+/* NULL with the code ENOENT if there is no such file. */
 char *state_read(struct state *state, const char *name, size_t limit, size_t *length,
                  struct error *error);
 /* Atomic, and synced. */
