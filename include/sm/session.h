@@ -104,7 +104,8 @@ struct session {
     bool log_to_stderr; /* for front ends without a screen: warnings and errors */
     bool log_notes_too;
 
-    bool live, writing;
+    bool live;
+    const void *writing;   /* the thread that has the turn to write, or NULL */
     uint64_t writes_begun; /* a read that began before the latest may be out of date */
     pthread_cond_t writer_done;
     struct map names;         /* the node name map, by GUID */
@@ -136,6 +137,8 @@ void session_focus(struct session *session, struct port *port);
 /* Pushes and the master's sweeps take turns. The first waits for its turn. */
 void session_begin_writing(struct session *session);
 void session_end_writing(struct session *session);
+/* Whether this thread has the turn. */
+bool session_has_turn(const struct session *session);
 
 /* For long work in qos/: lets other threads have the lock. */
 struct pause session_pause(struct session *session);

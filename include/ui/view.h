@@ -105,7 +105,7 @@ void console_input(struct console *console, const struct question *question);
 /* Calls `yes` if the operator answers y. */
 void console_confirm(struct console *console, const char *question,
                      void (*yes)(struct console *console, void *state));
-/* Lends the terminal to $EDITOR on a file, and takes it back. */
+/* Lends the terminal to $EDITOR on a file, and takes it back. Call it without the lock. */
 bool console_edit_file(struct console *console, const char *path, int line, struct error *error);
 
 /* A selection in a scrolling list; all zeros to begin. */

@@ -1,11 +1,14 @@
 #include "qos/base/file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+_Thread_local bool file_is_barred;
 
 static char *refuse_size(const char *name, size_t limit, struct error *error)
 {
@@ -47,6 +50,7 @@ char *file_read_fd(int fd, const char *name, size_t limit, size_t *length, struc
 
 char *file_read(const char *path, size_t limit, size_t *length, struct error *error)
 {
+    assert(!file_is_barred);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         error_set_code(error, errno, "%s: %m", path);
@@ -89,6 +93,7 @@ static void sync_folder_of(char *path)
 bool file_replace_with(const char *path, mode_t mode, void (*print)(FILE *out, void *context),
                        void *context, struct error *error)
 {
+    assert(!file_is_barred);
     struct stat status;
     if (!stat(path, &status) && !S_ISREG(status.st_mode))
         return fail(error, "cannot replace %s: not a regular file", path);
@@ -131,6 +136,7 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 
 bool file_overwrite(const char *path, const void *bytes, size_t length, struct error *error)
 {
+    assert(!file_is_barred);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     /* The room is claimed first, so that a full disk leaves the old text whole. */
     bool written = fd >= 0 && !(length && (errno = posix_fallocate(fd, 0, (off_t)length))) &&

@@ -293,6 +293,7 @@ static void exchange(struct engine *engine)
     lock_take(engine->lock);
     engine->receiving = false;
 
+    unsigned rules = thread_forbid_waiting();
     engine->gone |= !count || arrivals[count - 1].receipt == RECEIPT_GONE;
     for (size_t i = 0; i < count; i++)
         if (arrivals[i].receipt == RECEIPT_PACKET || arrivals[i].receipt == RECEIPT_EXPIRED)
@@ -300,6 +301,7 @@ static void exchange(struct engine *engine)
     /* Not while answers are queueing up: one of them may be what an overdue request awaits. */
     if (count < BURST || monotonic_seconds() > engine->next_deadline_check + 1)
         expire_overdue(engine);
+    thread_set_rules(rules);
 }
 
 static void obey_listen_order(struct engine *engine)
@@ -318,7 +320,9 @@ static void serve(void *context)
     struct engine *engine = context;
     while (!engine->thread.stopping) {
         obey_listen_order(engine);
+        unsigned rules = thread_forbid_waiting();
         advance_runs(engine);
+        thread_set_rules(rules);
         if (engine->runs || engine->answers.count || (engine->handler && !engine->gone))
             exchange(engine);
         else
@@ -350,6 +354,7 @@ struct engine *engine_start(struct transport *transport, struct lock *lock,
 
 void engine_cancel(struct engine *engine)
 {
+    assert(lock_is_held(engine->lock));
     engine->cancelled = true;
 }
 
@@ -368,6 +373,7 @@ void engine_stop(struct engine *engine)
 
 void engine_run(struct engine *engine, const struct mad_batch *batch)
 {
+    assert(lock_is_held(engine->lock) && thread_may_wait());
     if (!batch->items)
         return;
     struct run run = {.batch = batch};
@@ -415,6 +421,7 @@ struct mad_reply engine_call(struct engine *engine, const struct mad_request *re
 
 bool engine_listen(struct engine *engine, mad_handler *handler, void *context, struct error *error)
 {
+    assert(lock_is_held(engine->lock) && thread_may_wait());
     if (handler && engine->read_only)
         return fail(error, "read-only mode cannot be a subnet manager");
     struct listen_order order = {.on = handler != NULL, .error = error};
@@ -443,6 +450,7 @@ bool engine_is_listening(const struct engine *engine)
 
 void engine_answer(struct engine *engine, const struct mad_packet *packet)
 {
+    assert(lock_is_held(engine->lock));
     struct mad_packet *copy = vec_add(&engine->answers);
     *copy = *packet;
     copy->bytes = memcpy(xcalloc(1, packet->length), packet->bytes, packet->length);

@@ -50,32 +50,33 @@ static char *opensm_key_file(void)
     return xasprintf("%s/guid2mkey", folder && *folder ? folder : "/var/cache/opensm");
 }
 
-static bool read_keys(struct session *session, const char *path, bool named, struct error *error)
-{
-    size_t length;
-    char *text = file_read(path, FILE_SIZE_LIMIT, &length, error);
-    if (!text)
-        return !named && (error->code == ENOENT || error->code == EACCES);
-    bool parsed = mkeys_parse(text, length, session->fabric, path, error);
-    explicit_bzero(text, length);
-    free(text);
-    return parsed;
-}
-
-bool mkeys_assign(struct session *session, struct error *error)
+struct key_file mkeys_read(const struct session *session)
 {
     const struct session_options *options = &session->options;
+    struct key_file keys = {0};
+    if (!options->guid2mkey && (options->m_key || session->sim))
+        return keys;
+    keys.path = options->guid2mkey ? xstrdup(options->guid2mkey) : opensm_key_file();
+    keys.text = file_read(keys.path, FILE_SIZE_LIMIT, &keys.length, &keys.error);
+    return keys;
+}
+
+bool mkeys_assign(struct session *session, struct key_file *keys, struct error *error)
+{
     fabric_each_port (port, session->fabric)
         port->m_key = port == port_agent(port) ? mkeys_default(session) : 0;
-    if (options->guid2mkey)
-        return read_keys(session, options->guid2mkey, true, error);
-    if (options->m_key || session->sim)
+    bool good = !keys->path || (keys->text && mkeys_parse(keys->text, keys->length, session->fabric,
+                                                          keys->path, &keys->error));
+    if (keys->text)
+        explicit_bzero(keys->text, keys->length);
+    free(keys->text);
+    free(keys->path);
+    if (good)
         return true;
-
+    if (session->options.guid2mkey)
+        return fail(error, "%s", keys->error.text);
     /* A file that nobody named does not stand in the way of reading the fabric. */
-    char *path = opensm_key_file();
-    if (!read_keys(session, path, false, error))
-        session_log(session, SEVERITY_WARNING, "%s", error->text);
-    free(path);
+    if (keys->error.code != ENOENT && keys->error.code != EACCES)
+        session_log(session, SEVERITY_WARNING, "%s", keys->error.text);
     return true;
 }

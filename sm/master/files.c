@@ -107,6 +107,7 @@ void files_start(struct master *master)
 /* Faults that an earlier sweep left are no reason to call this change a failure. */
 bool master_follow_files(struct master *master, bool tables_too, struct error *error)
 {
+    assert(session_has_turn(master->session));
     size_t earlier = master->faults;
     struct error earlier_fault = master->fault;
     master->faults = 0;

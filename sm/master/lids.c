@@ -30,7 +30,9 @@ bool lids_load(struct master *master, struct error *error)
     struct error cause;
     size_t length;
     master->lids = xcalloc(1, sizeof *master->lids);
-    char *text = state_read(state, name.text, FILE_SIZE_LIMIT, &length, &cause);
+    char *text;
+    without_lock (&master->session->lock)
+        text = state_read(state, name.text, FILE_SIZE_LIMIT, &length, &cause);
     if (!text && cause.code == ENOENT)
         return true;
     enum guid2lid_reading reading =
@@ -51,11 +53,14 @@ static void save(struct master *master)
 {
     struct error error;
     char *text = guid2lid_format(master->lids);
-    if (!state_replace(master->session->state, guid2lid_file_name(master).text, text, strlen(text),
-                       &error))
+    struct label name = guid2lid_file_name(master);
+    bool saved;
+    master->lids->unsaved = false;
+    without_lock (&master->session->lock)
+        saved = state_replace(master->session->state, name.text, text, strlen(text), &error);
+    if (!saved)
         session_log(master->session, SEVERITY_WARNING, "LIDs will not be remembered: %s",
                     error.text);
-    master->lids->unsaved = false;
     free(text);
 }
 

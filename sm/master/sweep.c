@@ -113,6 +113,7 @@ static bool look_again(struct master *master)
 
 void sweep_run(struct master *master, bool rediscover)
 {
+    assert(session_has_turn(master->session));
     size_t faults_before = SIZE_MAX;
     master->sweeping = true;
     for (unsigned round = 0; round < MOST_ROUNDS && master_is_active(master); round++) {

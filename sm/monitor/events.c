@@ -105,6 +105,7 @@ void events_add(struct monitor *monitor, enum event_kind kind, double time, cons
         monitor->open_run = event;
     recorder_event(monitor->recorder, event);
     monitor->revision++;
+    recorder_flush(monitor->recorder);
 }
 
 static void add_to_effect(struct event *event, const struct port *port, const struct sample *sample)

@@ -24,12 +24,19 @@ struct written {
     uint64_t live_revision; /* at which the tables were last looked at, plus one */
 };
 
+struct lines {
+    char **at;
+    size_t count, capacity;
+};
+
 struct recorder {
     struct session *session;
     char *path;
     FILE *file;                  /* NULL after a failure */
     VEC(struct written) written; /* by port index */
     uint64_t topology_revision;  /* the one that was written, plus one */
+    struct lines pending;        /* until the next flush */
+    bool flushing;
 };
 
 static json_t *guid_value(uint64_t guid)
@@ -51,23 +58,16 @@ static json_t *port_reference(const struct port *port)
     return json_pack("{so si}", "guid", guid_value(port->node->guid), "port", port->number);
 }
 
-static void give_up(struct recorder *recorder)
-{
-    session_log(recorder->session, SEVERITY_ERROR, "recording stopped: cannot write %s: %s",
-                recorder->path, strerror(errno));
-    fclose(recorder->file);
-    recorder->file = NULL;
-}
-
 /* Releases `fields`. */
 static void write_record(struct recorder *recorder, const char *type, double time, json_t *fields)
 {
     json_t *record = json_pack("{ss so}", "type", type, "time", rounded(time, 1e6));
     json_object_update_new(record, fields);
     char *line = json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(16));
-    if (recorder->file && fprintf(recorder->file, "%s\n", line) < 0)
-        give_up(recorder);
-    free(line);
+    if (recorder->file)
+        *vec_add(&recorder->pending) = line;
+    else
+        free(line);
     json_decref(record);
 }
 
@@ -223,7 +223,6 @@ void recorder_event(struct recorder *recorder, const struct event *event)
     }
     write_record(recorder, recording_event_types[event->kind], event->time,
                  json_pack("{ss so}", "text", event->text, "ports", ports));
-    recorder_flush(recorder);
 }
 
 void recorder_end_run(struct recorder *recorder)
@@ -232,10 +231,48 @@ void recorder_end_run(struct recorder *recorder)
         write_record(recorder, "run-end", session_now(recorder->session), json_object());
 }
 
+/* Gives 0, or the cause of a failure. */
+static int write_pending(struct recorder *recorder)
+{
+    struct lines lines = recorder->pending;
+    FILE *file = recorder->file;
+    recorder->pending = (struct lines){0};
+    lock_release(&recorder->session->lock);
+    int cause = 0;
+    vec_each (line, &lines) {
+        if (!cause && fprintf(file, "%s\n", *line) < 0)
+            cause = errno;
+        free(*line);
+    }
+    if (!cause && fflush(file))
+        cause = errno;
+    lock_take(&recorder->session->lock);
+    vec_free(&lines);
+    return cause;
+}
+
+/* One thread writes at a time, which keeps the order; it takes along what others add meanwhile. */
+static int write_all_pending(struct recorder *recorder)
+{
+    int cause = 0;
+    recorder->flushing = true;
+    while (!cause && recorder->pending.count)
+        cause = write_pending(recorder);
+    recorder->flushing = false;
+    return cause;
+}
+
 void recorder_flush(struct recorder *recorder)
 {
-    if (recorder && recorder->file && fflush(recorder->file))
-        give_up(recorder);
+    int cause = recorder && recorder->file && !recorder->flushing ? write_all_pending(recorder) : 0;
+    if (!cause)
+        return;
+    session_log(recorder->session, SEVERITY_ERROR, "recording stopped: cannot write %s: %s",
+                recorder->path, strerror(cause));
+    FILE *file = recorder->file;
+    recorder->file = NULL;
+    without_lock (&recorder->session->lock)
+        fclose(file);
 }
 
 static FILE *open_unless_used(const char *path, struct error *error)
@@ -254,7 +291,9 @@ static FILE *open_unless_used(const char *path, struct error *error)
 
 struct recorder *recorder_open(struct session *session, const char *path, struct error *error)
 {
-    FILE *file = open_unless_used(path, error);
+    FILE *file;
+    without_lock (&session->lock)
+        file = open_unless_used(path, error);
     if (!file)
         return NULL;
     struct recorder *recorder = xcalloc(1, sizeof *recorder);
@@ -262,8 +301,9 @@ struct recorder *recorder_open(struct session *session, const char *path, struct
     write_record(recorder, "header", session_now(session),
                  json_pack("{ss si sb}", "format", RECORDING_FORMAT, "version", RECORDING_VERSION,
                            "simulated", session_is_simulated(session)));
-    if (fflush(file)) {
-        error_set(error, "cannot record to %s: %s", path, strerror(errno));
+    int cause = write_pending(recorder);
+    if (cause) {
+        error_set(error, "cannot record to %s: %s", path, strerror(cause));
         recorder_close(recorder);
         return NULL;
     }
@@ -275,8 +315,12 @@ void recorder_close(struct recorder *recorder)
 {
     if (!recorder)
         return;
+    recorder_flush(recorder);
     if (recorder->file)
         fclose(recorder->file);
+    vec_each (line, &recorder->pending)
+        free(*line);
+    vec_free(&recorder->pending);
     vec_free(&recorder->written);
     free(recorder->path);
     free(recorder);

@@ -25,6 +25,7 @@ void recorder_sample(struct recorder *recorder, const struct port *port,
                      const struct sample *sample);
 void recorder_event(struct recorder *recorder, const struct event *event);
 void recorder_end_run(struct recorder *recorder);
+/* Records are kept in memory until this, which waits for the disk. */
 void recorder_flush(struct recorder *recorder);
 
 /* Reading: carries out one record after the header. Unknown types are passed over. */

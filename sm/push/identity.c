@@ -27,7 +27,7 @@ struct label identity_realm(const char *preload, const char *socket_name)
     return realm;
 }
 
-static struct label realm_of(const struct session *session)
+struct label identity_realm_of(const struct session *session)
 {
     if (session->sim)
         return (struct label){"simulated"};
@@ -49,7 +49,7 @@ static void offer_anchor(struct identity *identity, uint64_t guid)
 
 struct identity identity_of(const struct session *session)
 {
-    struct identity identity = {realm_of(session)};
+    struct identity identity = {identity_realm_of(session)};
     fabric_each_node (node, session->fabric)
         if (node->type == NODE_SWITCH)
             offer_anchor(&identity, node->ports[0].guid);
@@ -64,7 +64,7 @@ struct identity identity_of(const struct session *session)
 
 bool identity_matches(const struct identity *identity, const struct session *session)
 {
-    if (strcmp(identity->realm.text, realm_of(session).text) != 0)
+    if (strcmp(identity->realm.text, identity_realm_of(session).text) != 0)
         return false;
     for (unsigned i = 0; i < identity->anchor_count; i++)
         if (fabric_port_by_guid(session->fabric, identity->anchors[i]))
@@ -72,11 +72,12 @@ bool identity_matches(const struct identity *identity, const struct session *ses
     return false;
 }
 
-struct label user_name(uid_t uid)
+struct label user_name(struct session *session, uid_t uid)
 {
     char strings[4096];
     struct passwd entry, *found = NULL;
-    getpwuid_r(uid, &entry, strings, sizeof strings, &found);
+    without_lock (&session->lock)
+        getpwuid_r(uid, &entry, strings, sizeof strings, &found);
     struct label name = found ? label_printf("%s", found->pw_name) : label_printf("uid %u", uid);
     text_sanitize(name.text);
     return name;
@@ -116,21 +117,22 @@ static bool find_holder(const struct sockaddr_un *address, struct ucred *holder)
     return held;
 }
 
-static bool refuse_lock(const struct sockaddr_un *address, struct error *error)
+static bool refuse_lock(struct session *session, const struct sockaddr_un *address,
+                        struct error *error)
 {
     if (errno != EADDRINUSE)
         return fail(error, "cannot take the fabric's writer lock: %m");
     struct ucred holder = {0};
     struct label who = {""};
     if (find_holder(address, &holder) && holder.pid)
-        who = label_printf(" (process %d, %s)", holder.pid, user_name(holder.uid).text);
+        who = label_printf(" (process %d, %s)", holder.pid, user_name(session, holder.uid).text);
     return fail(error,
                 "another ibqos%s holds this fabric's writer lock: it is writing, or its push "
                 "waits to be confirmed",
                 who.text);
 }
 
-bool writer_lock_take(struct writer_lock *lock, const struct session *session, struct error *error)
+bool writer_lock_take(struct writer_lock *lock, struct session *session, struct error *error)
 {
     if (lock->count)
         return true;
@@ -142,7 +144,7 @@ bool writer_lock_take(struct writer_lock *lock, const struct session *session, s
             lock->sockets[lock->count++] = fd;
         if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) ||
             listen(fd, SOMAXCONN)) {
-            refuse_lock(&address, error);
+            refuse_lock(session, &address, error);
             writer_lock_release(lock);
             return false;
         }

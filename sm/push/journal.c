@@ -23,9 +23,11 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 static int open_journal(const struct journal *journal, struct stat *status, struct error *error)
 {
     *status = (struct stat){0};
+    lock_release(journal->lock);
     int fd = state_open_file(journal->state, JOURNAL_FILE, O_RDONLY, error);
     if (fd >= 0)
         fstat(fd, status);
+    lock_take(journal->lock);
     return fd;
 }
 
@@ -51,7 +53,8 @@ static bool load(struct journal *fresh, int fd, const char *path, struct error *
 
 bool journal_refresh(struct journal *journal, struct error *error)
 {
-    struct journal fresh = {journal->state, journal->lock};
+    assert(session_has_turn(journal->session));
+    struct journal fresh = {journal->state, journal->lock, journal->session};
     int fd = open_journal(journal, &fresh.seen, error);
     if (fd < 0 && error->code != ENOENT)
         return false;
@@ -78,18 +81,19 @@ bool journal_refresh(struct journal *journal, struct error *error)
 /* The lock lasts until the descriptor is closed. */
 static int lock_file(struct journal *journal, struct error *error)
 {
+    assert(session_has_turn(journal->session));
+    lock_release(journal->lock);
     int fd = state_open_file(journal->state, LOCK_FILE, O_RDWR, error);
     if (fd < 0 && error->code == ENOENT) /* only then, since creating syncs the folder */
         fd = state_open_file(journal->state, LOCK_FILE, O_RDWR | O_CREAT, error);
-    if (fd < 0)
-        return -1;
-    lock_release(journal->lock);
-    bool locked = !TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) ||
-                  fail(error, "cannot lock %s/" LOCK_FILE ": %m", state_path(journal->state));
+    bool locked =
+        fd >= 0 && (!TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) ||
+                    fail(error, "cannot lock %s/" LOCK_FILE ": %m", state_path(journal->state)));
     lock_take(journal->lock);
     if (locked && journal_refresh(journal, error))
         return fd;
-    close(fd);
+    if (fd >= 0)
+        close(fd);
     return -1;
 }
 
@@ -157,7 +161,9 @@ static bool rewrite(struct journal *journal, struct error *error)
     }
     put_writes(journal, is_too_long(journal), stream);
     fclose(stream);
-    bool replaced = state_replace(journal->state, JOURNAL_FILE, bytes, length, error);
+    bool replaced;
+    without_lock (journal->lock)
+        replaced = state_replace(journal->state, JOURNAL_FILE, bytes, length, error);
     free(bytes);
     return replaced && journal_refresh(journal, error);
 }
@@ -195,7 +201,8 @@ static bool append(struct journal *journal, char *line, struct error *error)
         error_set(error, "%s/" JOURNAL_FILE " would grow past its limit of %d MiB", folder,
                   JOURNAL_SIZE_LIMIT >> 20);
     else
-        fd = state_open_file(journal->state, JOURNAL_FILE, O_WRONLY, error);
+        without_lock (journal->lock)
+            fd = state_open_file(journal->state, JOURNAL_FILE, O_WRONLY, error);
 
     bool written = fd >= 0;
     if (written) {

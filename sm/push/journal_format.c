@@ -274,5 +274,5 @@ void journal_free(struct journal *journal)
         free(write->body);
     vec_free(&journal->entries);
     vec_free(&journal->writes);
-    *journal = (struct journal){journal->state, journal->lock};
+    *journal = (struct journal){journal->state, journal->lock, journal->session};
 }

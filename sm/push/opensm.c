@@ -73,7 +73,7 @@ static uint64_t issm_guid(const char *device)
 }
 
 /* A subnet manager holds the issm device of its port. */
-static bool manages_port(pid_t pid, const struct port *port)
+static bool manages_port(pid_t pid, uint64_t guid)
 {
     glob_t links;
     bool holds = false;
@@ -82,7 +82,7 @@ static bool manages_port(pid_t pid, const struct port *port)
         char target[PATH_MAX] = "";
         if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 &&
             !strncmp(target, "/dev/infiniband/issm", strlen("/dev/infiniband/issm")))
-            holds = issm_guid(strrchr(target, '/') + 1) == port->guid;
+            holds = issm_guid(strrchr(target, '/') + 1) == guid;
     }
     globfree(&links);
     return holds;
@@ -96,25 +96,36 @@ static bool is_opensm(pid_t pid)
 void opensm_note_named(struct pusher *pusher)
 {
     pid_t pid = pusher->session->options.opensm_pid;
-    pusher->opensm = pid && is_opensm(pid) ? pid : 0;
+    without_lock (&pusher->session->lock)
+        pid = pid && is_opensm(pid) ? pid : 0;
+    pusher->opensm = pid;
 }
 
 /* One that has ended and was not waited for keeps its name, but not its program. */
-static bool has_ended(pid_t pid)
+static bool has_ended(struct session *session, pid_t pid)
 {
-    return readlink(label_printf("/proc/%d/exe", pid).text, &(char){0}, 1) < 0 && errno == ENOENT;
+    bool ended;
+    without_lock (&session->lock)
+        ended =
+            readlink(label_printf("/proc/%d/exe", pid).text, &(char){0}, 1) < 0 && errno == ENOENT;
+    return ended;
 }
 
-static bool is_master_process(const struct session *session, const struct port *master, pid_t pid)
+static bool is_master_process(struct session *session, const struct port *master, pid_t pid)
 {
-    if (session->sim || !is_opensm(pid))
+    if (session->sim)
         return false;
-    return identity_is_hardware(session) ? manages_port(pid, master)
-                                         : is_in_realm(pid, identity_of(session).realm.text);
+    struct label realm = identity_realm_of(session);
+    bool hardware = identity_is_hardware(session), is_master;
+    uint64_t guid = master->guid;
+    without_lock (&session->lock)
+        is_master =
+            is_opensm(pid) && (hardware ? manages_port(pid, guid) : is_in_realm(pid, realm.text));
+    return is_master;
 }
 
 /* How many there are; `found` gets the last. */
-static unsigned search(const struct session *session, const struct port *master, pid_t *found)
+static unsigned search(struct session *session, const struct port *master, pid_t *found)
 {
     /* Under ibsim every client is a process of this host, and only its port tells hosts apart. */
     if (!identity_is_hardware(session) && master->node != session->fabric->local->node)
@@ -133,7 +144,7 @@ static unsigned search(const struct session *session, const struct port *master,
     return count;
 }
 
-static bool check_process(const struct session *session, pid_t pid, struct error *error)
+static bool check_process(struct session *session, pid_t pid, struct error *error)
 {
     const struct manager *master = session_other_master(session);
     return (master && pid > 0 && is_master_process(session, master->port, pid)) ||
@@ -148,7 +159,7 @@ static bool approve(struct attempt *attempt, pid_t pid, unsigned count)
         return fail(attempt->error,
                     "%u OpenSMs run on this fabric here: name the master with --opensm-pid", count);
     pid_t allowed = attempt->pusher->opensm;
-    if (pid != allowed && !(allowed && has_ended(allowed)) &&
+    if (pid != allowed && !(allowed && has_ended(attempt->session, allowed)) &&
         !request_ask(attempt->request, "Save the files and send SIGHUP to OpenSM (process %d)?",
                      pid))
         return fail(attempt->error,
@@ -184,7 +195,7 @@ static const struct manager *find_master(struct attempt *attempt)
 
 enum opensm_place opensm_find(struct attempt *attempt)
 {
-    const struct session *session = attempt->session;
+    struct session *session = attempt->session;
     const struct manager *master = find_master(attempt);
     if (!master) {
         error_set(attempt->error, "no master SM answers, so none here can take the policy");
@@ -192,19 +203,20 @@ enum opensm_place opensm_find(struct attempt *attempt)
     }
     if (session->options.reload_command)
         return OPENSM_HERE;
+    const struct port *port = master->port; /* the managers may be read again meanwhile */
     pid_t pid = session->options.opensm_pid;
-    if (pid && !(attempt->pusher->opensm && has_ended(pid))) {
+    if (pid && !(attempt->pusher->opensm && has_ended(session, pid))) {
         if (!check_process(session, pid, attempt->error))
             return OPENSM_REFUSED;
         attempt->pusher->opensm = pid;
         return OPENSM_HERE;
     }
 
-    unsigned count = search(session, master->port, &pid);
+    unsigned count = search(session, port, &pid);
     if (count)
         return approve(attempt, pid, count) ? OPENSM_HERE : OPENSM_REFUSED;
-    bool local = master->port->node == session->fabric->local->node;
-    error_set(attempt->error, "the master SM is on %s, %s", port_name(master->port).text,
+    bool local = port->node == session->fabric->local->node;
+    error_set(attempt->error, "the master SM is on %s, %s", port_name(port).text,
               local ? "and is no OpenSM that we may signal (`ibqos sm` takes SIGHUP too)"
                     : "another host");
     return OPENSM_ELSEWHERE;
@@ -224,7 +236,9 @@ static bool await_command(const struct attempt *attempt, pid_t pid, int output, 
     }
     if (ended == pid && !status)
         return true;
-    struct label said = first_line(label_printf("/proc/self/fd/%d", output));
+    struct label said;
+    without_lock (&attempt->session->lock)
+        said = first_line(label_printf("/proc/self/fd/%d", output));
     text_sanitize(said.text);
     return fail(error, "the reload command ended with status %d%s%s",
                 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),

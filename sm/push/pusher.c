@@ -233,7 +233,8 @@ bool attempt_journal(struct attempt *attempt)
     attempt->request->progress->phase = "journalling";
     struct journal_entry entry = {
         .head = {.time = session_now(session),
-                 .user = invoker ? label_printf("%s (sudo)", invoker) : user_name(getuid()),
+                 .user =
+                     invoker ? label_printf("%s (sudo)", invoker) : user_name(session, getuid()),
                  .text = attempt->text,
                  .ports = record->plan.count + record->links.count,
                  .bounces_links = record->links.count},

@@ -325,6 +325,7 @@ static void done_write(void *context, size_t item, unsigned step, const struct m
 
 static void run_pass(struct transaction *transaction, struct pass pass, const char *phase)
 {
+    assert(!pass.writing || session_has_turn(transaction->session));
     struct progress *progress = transaction->progress;
     pass.transaction = transaction;
     pass.fabric = transaction->session->fabric;

@@ -48,7 +48,7 @@ static bool open_state(struct session *session, struct error *error)
     bool scratch = is_make_believe(options) && !(options->sim && options->state_dir);
     session->state = scratch ? state_open_scratch(error) : state_open(options->state_dir);
     session->journal = xcalloc(1, sizeof *session->journal);
-    *session->journal = (struct journal){session->state, &session->lock};
+    *session->journal = (struct journal){session->state, &session->lock, session};
     return session->state;
 }
 
@@ -89,7 +89,9 @@ static bool load_names(struct session *session, struct error *error)
     if (!given && is_make_believe(&session->options))
         return true;
     size_t length;
-    char *text = file_read(path, FILE_SIZE_LIMIT, &length, error);
+    char *text;
+    without_lock (&session->lock)
+        text = file_read(path, FILE_SIZE_LIMIT, &length, error);
     bool absent = !text && error->code == ENOENT;
     bool loaded = text && name_map_parse(text, length, path, &session->names, error);
     free(text);
@@ -177,6 +179,8 @@ bool session_rediscover(struct session *session, struct error *error)
     lock_release(&session->lock);
     struct fabric *found = transport->ops->discover(transport, m_key, error);
     bool usable = found && check_limits(found, error);
+    /* Now, so that no thread sees the new ports without their keys. */
+    struct key_file keys = usable ? mkeys_read(session) : (struct key_file){0};
     lock_take(&session->lock);
 
     if (usable && session->fabric)
@@ -191,7 +195,7 @@ bool session_rediscover(struct session *session, struct error *error)
     name_map_apply(&session->names, session->fabric);
     session_announce_links(session);
     report_unanswered_links(session);
-    return mkeys_assign(session, error);
+    return mkeys_assign(session, &keys, error);
 }
 
 static bool open_port(struct session *session, struct error *error)
@@ -348,17 +352,24 @@ void session_focus(struct session *session, struct port *port)
         watch_focus(session->watch, port);
 }
 
+bool session_has_turn(const struct session *session)
+{
+    return session->writing == thread_self();
+}
+
 void session_begin_writing(struct session *session)
 {
+    assert(lock_is_held(&session->lock) && thread_may_wait() && !session_has_turn(session));
     while (session->writing)
         lock_wait(&session->lock, &session->writer_done, -1);
-    session->writing = true;
+    session->writing = thread_self();
     session->writes_begun++;
 }
 
 void session_end_writing(struct session *session)
 {
-    session->writing = false;
+    assert(session_has_turn(session));
+    session->writing = NULL;
     pthread_cond_broadcast(&session->writer_done);
 }
 
@@ -421,6 +432,7 @@ const struct manager *session_other_master(const struct session *session)
 
 void session_log(struct session *session, enum severity severity, const char *format, ...)
 {
+    assert(lock_is_held(&session->lock));
     va_list args;
     va_start(args, format);
     char *text = xvasprintf(format, args);

@@ -2,16 +2,18 @@
 
 #include "qos/base/file.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <pwd.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct state {
     char *path;
-    int folder; /* -1 until it is first needed */
+    atomic_int folder; /* -1 until it is first needed, perhaps by two threads at once */
     bool scratch;
 };
 
@@ -86,6 +88,7 @@ static void make_folders(char *path)
 
 static bool open_folder(struct state *state, bool create, struct error *error)
 {
+    assert(!file_is_barred);
     if (state->folder >= 0)
         return true;
     if (create)
@@ -107,7 +110,8 @@ static bool open_folder(struct state *state, bool create, struct error *error)
                     "private one with --state-dir",
                     state->path);
     }
-    state->folder = folder;
+    if (!atomic_compare_exchange_strong(&state->folder, &(int){-1}, folder))
+        close(folder);
     return true;
 }
 

@@ -7,6 +7,7 @@
 static void *work(void *argument)
 {
     struct worker *worker = argument;
+    thread_set_rules(THREAD_NO_DISK);
     lock_take(worker->lock);
     worker->run(worker->context);
     lock_release(worker->lock);

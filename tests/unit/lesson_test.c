@@ -56,7 +56,7 @@ static int free_course(void **state)
 static const struct lesson *built_in(const char *name)
 {
     struct error error;
-    int index = course_find(&course, name, &error);
+    int index = course_find(&course, name, NULL, &error);
     assert_true(index >= 0);
     return course.at[index];
 }

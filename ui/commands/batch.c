@@ -129,7 +129,10 @@ static enum status run_batch(struct call *call)
 {
     struct front_end *front = call->front, outer = *front;
     const char *path = call->argc && strcmp(call->argv[0], "-") != 0 ? call->argv[0] : NULL;
-    struct script script = {call, path ? fopen(path, "re") : stdin, path, .guard = {call->out}};
+    struct script script = {call, stdin, path, .guard = {call->out}};
+    if (path)
+        without_lock (&call->session->lock)
+            script.in = fopen(path, "re");
     if (!script.in)
         return call_end(call, STATUS_USAGE, "%s: %m", path);
 

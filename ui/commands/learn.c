@@ -25,8 +25,11 @@ static enum status list_lessons(struct call *call)
 {
     struct course course = {0};
     struct error fault = {""};
-    bool all_good = course_load(&course, &fault);
-    bool found = !call->argc || course_find(&course, call->argv[0], &call->result) >= 0;
+    bool all_good;
+    without_lock (&call->session->lock)
+        all_good = course_load(&course, &fault);
+    bool found = !call->argc ||
+                 course_find(&course, call->argv[0], &call->session->lock, &call->result) >= 0;
     if (found)
         print_lessons(call, &course);
     course_free(&course);
@@ -42,7 +45,7 @@ static bool find_demo(struct call *call, struct label *demo)
     struct course course = {0};
     struct error ignored; /* the view reports the bad files of the folder */
     course_load(&course, &ignored);
-    int index = course_find(&course, call->argv[0], &call->result);
+    int index = course_find(&course, call->argv[0], &call->session->lock, &call->result);
     if (index >= 0 && *course.at[index]->demo.text)
         *demo = course.at[index]->demo;
     course_free(&course);

@@ -194,7 +194,9 @@ const struct action console_actions[] = {
 static bool use_theme(struct console *console, const char *name, struct error *error)
 {
     if (!*name) {
-        struct theme_names names = theme_names();
+        struct theme_names names;
+        without_lock (&console->session->lock)
+            names = theme_names();
         struct error list = {"Themes:"};
         vec_each (known, &names)
             error_set(&list, "%s  %s", list.text, known->text);
@@ -202,10 +204,12 @@ static bool use_theme(struct console *console, const char *name, struct error *e
         console_say(console, SEVERITY_NOTE, "%s", list.text);
         return true;
     }
-    if (!theme_load(name, &console->theme, error))
-        return false;
-    terminal_forget();
-    return true;
+    bool loaded;
+    without_lock (&console->session->lock)
+        loaded = theme_load(name, &console->theme, error);
+    if (loaded)
+        terminal_forget();
+    return loaded;
 }
 
 static bool use_view(struct console *console, const char *name, struct error *error)

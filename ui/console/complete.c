@@ -72,7 +72,9 @@ static void offer_targets(struct completion *completion)
 
 static void offer_themes(struct completion *completion)
 {
-    struct theme_names names = theme_names();
+    struct theme_names names;
+    without_lock (&completion->console->session->lock)
+        names = theme_names();
     vec_each (name, &names)
         offer(completion, name->text);
     vec_free(&names);

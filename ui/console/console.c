@@ -101,6 +101,7 @@ void console_confirm(struct console *console, const char *question,
 
 bool console_edit_file(struct console *console, const char *path, int line, struct error *error)
 {
+    assert(!lock_is_held(&console->session->lock));
     const char *editor = getenv("EDITOR");
     if (!editor || !*editor)
         editor = getenv("VISUAL");
@@ -112,9 +113,7 @@ bool console_edit_file(struct console *console, const char *path, int line, stru
     struct label place = label_printf("+%d", line);
     char *argv[] = {"sh", "-c", script, "sh", line > 0 ? place.text : file, line > 0 ? file : NULL,
                     NULL};
-    lock_release(&console->session->lock);
     bool edited = terminal_run(argv, error);
-    lock_take(&console->session->lock);
     free(script);
     free(file);
     return edited || fail(error, "the editor (%s) failed: %s", editor, error->text);
@@ -234,7 +233,10 @@ enum status console_main(struct session *session, const struct console_options *
         error_set(error, "the fabric has no ports to show");
         return STATUS_USAGE;
     }
-    if (!theme_load(options->theme, &console.theme, error))
+    bool has_theme;
+    without_lock (&session->lock)
+        has_theme = theme_load(options->theme, &console.theme, error);
+    if (!has_theme)
         return STATUS_USAGE;
     prompt_start(&console);
     if (!terminal_open(options->ascii, error)) {
@@ -245,7 +247,9 @@ enum status console_main(struct session *session, const struct console_options *
     session->log_to_stderr = false;
     jobs_start(&console);
     open_views(&console);
+    unsigned rules = thread_set_rules(THREAD_NO_DISK | THREAD_NO_WAIT);
     run_loop(&console);
+    thread_set_rules(rules);
     jobs_stop(&console);
     prompt_stop(&console);
     close_views(&console);

@@ -93,8 +93,10 @@ static void load_history(struct console *console)
 {
     size_t length;
     struct error error;
-    char *text = state_read(console->session->state, HISTORY_FILE, HISTORY_LINES * LINE_BYTES * 2,
-                            &length, &error);
+    char *text;
+    without_lock (&console->session->lock)
+        text = state_read(console->session->state, HISTORY_FILE, HISTORY_LINES * LINE_BYTES * 2,
+                          &length, &error);
     feed.keeps_history = !text || !strncmp(text, HISTORY_HEADER, strlen(HISTORY_HEADER));
     if (!feed.keeps_history)
         session_log(console->session, SEVERITY_NOTE, "%s/%s is not a version 1 history: not used",
@@ -114,7 +116,10 @@ static void save_history(struct console *console)
         text = longer;
     }
     struct error error;
-    if (!state_replace(console->session->state, HISTORY_FILE, text, strlen(text), &error))
+    bool saved;
+    without_lock (&console->session->lock)
+        saved = state_replace(console->session->state, HISTORY_FILE, text, strlen(text), &error);
+    if (!saved)
         session_log(console->session, SEVERITY_NOTE, "the history is not kept: %s", error.text);
     free(text);
 }

@@ -130,10 +130,22 @@ static void fill_report(struct export *export)
     }
 }
 
-static void print_report(FILE *out, void *context)
+/* The report may be too large to hold, so it is printed straight into the file's buffers. */
+static void print_with_lock(FILE *out, void *context)
 {
     const struct export *export = context;
+    lock_take(&export->call->session->lock);
     export->format->print(out, &export->report);
+    lock_release(&export->call->session->lock);
+}
+
+static bool replace_output(struct export *export)
+{
+    bool replaced;
+    without_lock (&export->call->session->lock)
+        replaced =
+            file_replace_with(export->output, 0644, print_with_lock, export, &export->call->result);
+    return replaced;
 }
 
 static bool deliver(struct export *export)
@@ -141,8 +153,8 @@ static bool deliver(struct export *export)
     struct call *call = export->call;
     fill_report(export);
     if (export->output)
-        return file_replace_with(export->output, 0644, print_report, export, &call->result);
-    print_report(call->out, export);
+        return replace_output(export);
+    export->format->print(call->out, &export->report);
     export->report.number++;
     if (!fflush(call->out) && !ferror(call->out))
         return true;

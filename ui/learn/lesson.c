@@ -111,14 +111,18 @@ bool course_load(struct course *course, struct error *error)
     return load_own_lessons(course, error) && ok;
 }
 
-int course_find(struct course *course, const char *wanted, struct error *error)
+int course_find(struct course *course, const char *wanted, struct lock *lock, struct error *error)
 {
     int index = index_of(course, wanted);
     uint64_t number;
     if (index >= 0)
         return index;
-    if (strpbrk(wanted, "/."))
-        return course_add(course, lesson_load(wanted, error));
+    if (strpbrk(wanted, "/.")) {
+        struct lesson *lesson;
+        without_lock (lock)
+            lesson = lesson_load(wanted, error);
+        return course_add(course, lesson);
+    }
     if (text_to_uint(wanted, course->count, "the lesson", &number, error) && number)
         return (int)number - 1;
 

@@ -10,9 +10,18 @@ void learn_prepare(struct console *console, struct learn *learn)
     struct error error;
     if (learn->loaded)
         return;
+    struct course course = {0};
+    bool all_good;
+    without_lock (&console_session(console)->lock)
+        all_good = course_load(&course, &error);
+    if (learn->loaded) { /* by the other thread, meanwhile */
+        course_free(&course);
+        return;
+    }
     learn->loaded = true;
+    learn->course = course;
     learn->speed = FIRST_SPEED;
-    if (!course_load(&learn->course, &error))
+    if (!all_good)
         console_say(console, SEVERITY_WARNING, "%s", error.text);
 }
 
@@ -95,7 +104,8 @@ bool learn_open(struct console *console, const char *wanted, struct error *error
 {
     struct learn *learn = console_view_state(console, VIEW_LEARN);
     learn_prepare(console, learn);
-    int index = wanted ? course_find(&learn->course, wanted, error) : 0;
+    int index =
+        wanted ? course_find(&learn->course, wanted, &console_session(console)->lock, error) : 0;
     if (index < 0)
         return false;
     if (wanted)

@@ -105,8 +105,10 @@ char *policy_run_editor(struct console *console, enum config_file file, unsigned
     size_t shown_length, edited_length;
     char *shown = hide_secrets((struct slice){document->text, document->length},
                                file == CONFIG_OPENSM, &secrets, &shown_length);
-    char *edited = edit_copy(console, config_file_name(file), line,
-                             (struct slice){shown, shown_length}, &edited_length, error);
+    char *edited;
+    without_lock (&console_session(console)->lock)
+        edited = edit_copy(console, config_file_name(file), line,
+                           (struct slice){shown, shown_length}, &edited_length, error);
     char *whole =
         edited ? restore_secrets((struct slice){edited, edited_length}, &secrets, length) : NULL;
     free(shown);

@@ -8,6 +8,9 @@
 
 #define FILE_SIZE_LIMIT ((size_t)16 << 20)
 
+/* Set while this thread holds a lock that others need. Reading and replacing assert it is not. */
+extern _Thread_local bool file_is_barred;
+
 /* The bytes with a NUL after them, to be freed. The code ENOENT means no such file. */
 char *file_read(const char *path, size_t limit, size_t *length, struct error *error);
 char *file_read_fd(int fd, const char *name, size_t limit, size_t *length, struct error *error);

@@ -17,6 +17,7 @@ struct identity {
 
 struct identity identity_of(const struct session *session);
 bool identity_matches(const struct identity *identity, const struct session *session);
+struct label identity_realm_of(const struct session *session);
 bool identity_is_hardware(const struct session *session);
 /* The realm of a process with this LD_PRELOAD and IBSIM_SOCKNAME; either may be NULL. */
 struct label identity_realm(const char *preload, const char *socket_name);
@@ -28,9 +29,9 @@ struct writer_lock {
 };
 
 /* Does nothing if it is held already. */
-bool writer_lock_take(struct writer_lock *lock, const struct session *session, struct error *error);
+bool writer_lock_take(struct writer_lock *lock, struct session *session, struct error *error);
 void writer_lock_release(struct writer_lock *lock);
 /* Whether any program holds it, this one included. */
 bool writer_lock_is_taken(const struct session *session);
-/* A user's name, or else the number. */
-struct label user_name(uid_t uid);
+/* A user's name, or else the number. It waits, perhaps for a directory server. */
+struct label user_name(struct session *session, uid_t uid);

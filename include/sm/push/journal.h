@@ -33,6 +33,7 @@ struct journal_write {
 struct journal {
     struct state *state;
     struct lock *lock;                 /* let go around the disk's work */
+    const struct session *session;     /* whose turn to write is needed */
     VEC(struct journal_entry) entries; /* of every fabric, by rising id */
     VEC(struct journal_write) writes;  /* the oldest first */
     unsigned version;

@@ -5,6 +5,7 @@
  * model may have changed after any call that waits. */
 #pragma once
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -12,12 +13,32 @@
 struct lock {
     pthread_mutex_t mutex;
     atomic_uint waiting, taken;
+    _Atomic(const void *) holder;
 };
+
+/* What a thread has promised, and is held to by assertions. */
+enum thread_rule {
+    THREAD_NO_DISK = 1, /* not while it holds a lock */
+    THREAD_NO_WAIT = 2, /* not for another thread, and so not for the fabric */
+};
+
+/* Returns this thread's former rules, to be put back. */
+unsigned thread_set_rules(unsigned rules);
+/* The same, to add THREAD_NO_WAIT. */
+unsigned thread_forbid_waiting(void);
+bool thread_may_wait(void);
+/* Tells this thread from all others, and is never NULL. */
+const void *thread_self(void);
 
 void lock_init(struct lock *lock);
 void lock_destroy(struct lock *lock);
 void lock_take(struct lock *lock);
 void lock_release(struct lock *lock);
+/* By this thread. */
+bool lock_is_held(const struct lock *lock);
+/* Runs the next statement with the lock let go. It must not jump out, nor touch the model. */
+#define without_lock(lock)                                                                         \
+    for (bool let_go = (lock_release(lock), true); let_go; lock_take(lock), let_go = false)
 /* Lets a waiting thread in. It is cheap: long loops call it, so that keys are answered. */
 void lock_yield(struct lock *lock);
 

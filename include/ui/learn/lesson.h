@@ -1,6 +1,7 @@
 /* Lessons, as docs/teaching.md describes their files, and the course that they make. */
 #pragma once
 
+#include "sm/session/lock.h"
 #include "ui/learn/measure.h"
 
 enum {
@@ -63,6 +64,6 @@ struct course {
  * gives false; the error is that of the first. */
 bool course_load(struct course *course, struct error *error);
 /* By number or name. A path is read afresh and joins the course, in place of a lesson of the same
- * name, which is freed. Returns its index, or -1. */
-int course_find(struct course *course, const char *wanted, struct error *error);
+ * name, which is freed. Returns its index, or -1. `lock` is let go for the reading. */
+int course_find(struct course *course, const char *wanted, struct lock *lock, struct error *error);
 void course_free(struct course *course);
