@@ -138,17 +138,6 @@ static size_t count_flags(const struct command *command)
     return count;
 }
 
-/* The console runs a command that does not say it waits on the UI thread. */
-static enum status run(struct call *call)
-{
-    if (call->command->traits & COMMAND_WAITS || call->front->caller == CALLER_SHELL)
-        return call->command->run(call);
-    unsigned rules = thread_forbid_waiting();
-    enum status status = call->command->run(call);
-    thread_set_rules(rules);
-    return status;
-}
-
 enum status command_run(struct front_end *front, int argc, char **argv, struct error *result)
 {
     const struct command *command = command_find(argv[0]);
@@ -166,7 +155,7 @@ enum status command_run(struct front_end *front, int argc, char **argv, struct e
                         .argv = xcalloc(argc, sizeof *call.argv),
                         .flag_values = xcalloc(count_flags(command), sizeof *call.flag_values)};
     enum status status =
-        read_words(&call, argc, argv) && is_allowed(&call) ? run(&call) : STATUS_USAGE;
+        read_words(&call, argc, argv) && is_allowed(&call) ? command->run(&call) : STATUS_USAGE;
     front->progress.phase = NULL;
     fflush(call.out);
     *result = call.result;

@@ -284,6 +284,8 @@ static size_t receive_burst(struct transport *transport, struct arrival arrivals
     return count;
 }
 
+#define CALLBACK_RULES (THREAD_NO_DISK | THREAD_NO_WAIT)
+
 static void exchange(struct engine *engine)
 {
     struct arrival arrivals[BURST];
@@ -293,7 +295,7 @@ static void exchange(struct engine *engine)
     lock_take(engine->lock);
     engine->receiving = false;
 
-    unsigned rules = thread_forbid_waiting();
+    unsigned rules = thread_set_rules(CALLBACK_RULES);
     engine->gone |= !count || arrivals[count - 1].receipt == RECEIPT_GONE;
     for (size_t i = 0; i < count; i++)
         if (arrivals[i].receipt == RECEIPT_PACKET || arrivals[i].receipt == RECEIPT_EXPIRED)
@@ -320,7 +322,7 @@ static void serve(void *context)
     struct engine *engine = context;
     while (!engine->thread.stopping) {
         obey_listen_order(engine);
-        unsigned rules = thread_forbid_waiting();
+        unsigned rules = thread_set_rules(CALLBACK_RULES);
         advance_runs(engine);
         thread_set_rules(rules);
         if (engine->runs || engine->answers.count || (engine->handler && !engine->gone))

@@ -16,11 +16,6 @@ unsigned thread_set_rules(unsigned rules)
     return former;
 }
 
-unsigned thread_forbid_waiting(void)
-{
-    return thread_set_rules(own_rules | THREAD_NO_WAIT);
-}
-
 bool thread_may_wait(void)
 {
     return !(own_rules & THREAD_NO_WAIT);

@@ -24,8 +24,6 @@ enum thread_rule {
 
 /* Returns this thread's former rules, to be put back. */
 unsigned thread_set_rules(unsigned rules);
-/* The same, to add THREAD_NO_WAIT. */
-unsigned thread_forbid_waiting(void);
 bool thread_may_wait(void);
 /* Tells this thread from all others, and is never NULL. */
 const void *thread_self(void);
