@@ -79,10 +79,10 @@ static char *edit_copy(struct console *console, const char *name, unsigned line,
     char *path = xasprintf("%s/%s", folder, name), *edited = NULL;
     bool ran = file_replace(path, text.at, text.length, S_IRUSR | S_IWUSR, error) &&
                console_edit_file(console, path, line ? (int)line : 1, error);
-    struct error unreadable;
-    edited = file_read(path, FILE_SIZE_LIMIT, length, ran ? error : &unreadable);
-    bool untouched =
-        edited ? *length == text.length && !memcmp(edited, text.at, *length) : errno == ENOENT;
+    struct error unreadable, *reading = ran ? error : &unreadable;
+    edited = file_read(path, FILE_SIZE_LIMIT, length, reading);
+    bool untouched = edited ? *length == text.length && !memcmp(edited, text.at, *length)
+                            : reading->code == ENOENT;
     if ((ran && edited) || untouched)
         nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
     else
@@ -105,8 +105,10 @@ char *policy_run_editor(struct console *console, enum config_file file, unsigned
     size_t shown_length, edited_length;
     char *shown = hide_secrets((struct slice){document->text, document->length},
                                file == CONFIG_OPENSM, &secrets, &shown_length);
-    char *edited = edit_copy(console, config_file_name(file), line,
-                             (struct slice){shown, shown_length}, &edited_length, error);
+    char *edited;
+    without_lock (&console_session(console)->lock)
+        edited = edit_copy(console, config_file_name(file), line,
+                           (struct slice){shown, shown_length}, &edited_length, error);
     char *whole =
         edited ? restore_secrets((struct slice){edited, edited_length}, &secrets, length) : NULL;
     free(shown);
