@@ -13,6 +13,30 @@ struct group *group_find(struct master *master, const uint8_t *mgid)
     return NULL;
 }
 
+bool mgid_is_ip(const uint8_t *mgid)
+{
+    return (mgid[2] == 0x40 || mgid[2] == 0x60) && mgid[3] == 0x1b;
+}
+
+struct umad_sa_mcmember_record group_like_broadcast(struct master *master,
+                                                    struct umad_sa_mcmember_record record)
+{
+    const uint8_t *own = record.mgid;
+    uint8_t mgid[GID_BYTES] = {0xff, own[1], 0x40, 0x1b, own[4] | PKEY_FULL >> 8, own[5]};
+    memset(mgid + 12, 0xff, 4);
+    const struct group *broadcast = mgid_is_ip(own) ? group_find(master, mgid) : NULL;
+    if (!broadcast)
+        return record;
+    record.mtu = broadcast->record.mtu;
+    record.rate = broadcast->record.rate;
+    record.tclass = broadcast->record.tclass;
+    record.sl_flow_hop = broadcast->record.sl_flow_hop;
+    /* rdma_cm marks its UDP groups in this byte, and gives them a Q_Key of their own. */
+    if (!own[7])
+        record.qkey = broadcast->record.qkey;
+    return record;
+}
+
 static struct group *group_of(struct master *master, const struct join *join)
 {
     return &master->groups->at[join->mlid - FIRST_MLID];
@@ -192,6 +216,13 @@ static void measure_fabric(struct groups *groups, const struct fabric *fabric)
     groups->rate = rate_code_for(gbps);
 }
 
+/* Told to join again, Linux forgets its groups without leaving them, and asks for each with the
+ * broadcast group's new values. One that kept the old values would refuse every host for good. */
+static void follow_broadcast(struct master *master, struct group *group)
+{
+    change_group(master, group, group_like_broadcast(master, group->record));
+}
+
 void groups_follow_files(struct master *master)
 {
     struct groups *groups = master->groups;
@@ -203,9 +234,14 @@ void groups_follow_files(struct master *master)
     vec_each (partition, &master->config->partitions.in_force)
         vec_each (wanted, &partition->groups)
             provide(master, partition, wanted);
-    for (size_t i = 0; i < groups->count; i++)
-        if (groups->at[i].exists && !groups->at[i].from_files && !groups->at[i].full_members)
-            end_group(master, &groups->at[i]);
+    for (struct group *group = groups->at; group < groups->at + groups->count; group++) {
+        if (!group->exists || group->from_files)
+            continue;
+        if (group->full_members)
+            follow_broadcast(master, group);
+        else
+            end_group(master, group);
+    }
 }
 
 void groups_update_trees(struct master *master, bool all)

@@ -32,6 +32,12 @@ struct groups {
 };
 
 struct group *group_find(struct master *master, const uint8_t *mgid);
+/* It has the signature of IPv4 or IPv6, and so names its partition. */
+bool mgid_is_ip(const uint8_t *mgid);
+/* An IP group's record with the values of its partition's broadcast group, which are those that
+ * hosts join it with. Any other record, as it is. */
+struct umad_sa_mcmember_record group_like_broadcast(struct master *master,
+                                                    struct umad_sa_mcmember_record record);
 /* NULL when no MLID is left. An all-zero MGID is replaced by a new one. */
 struct group *group_create(struct master *master, const struct umad_sa_mcmember_record *record);
 /* The port's JoinState bits, or 0. */

@@ -36,11 +36,10 @@ static bool selects(const struct sa_call *call, uint64_t selector, enum quantity
     return !has(call, selector | selector << 1) || sa_satisfies(quantity, code_of(have), selection);
 }
 
-static bool group_matches(const struct sa_call *call, const struct group *group)
+static bool record_matches(const struct sa_call *call, const member_record *have)
 {
     const uint64_t plain = HAS(MGID) | HAS(QKEY) | HAS(MLID) | HAS(TCLASS) | HAS(SL) |
                            HAS(FLOW_LABEL) | HAS(HOP_LIMIT) | HAS(SCOPE);
-    const member_record *have = &group->record;
     member_record wanted = wanted_record(call);
     return sa_matches(call, call->mask & plain, widths, have) &&
            !(has(call, HAS(PKEY)) && be16toh(wanted.pkey ^ have->pkey) & PKEY_MASK) &&
@@ -63,7 +62,7 @@ static bool may_see(const struct sa_call *call, const struct group *group)
 {
     return group->exists &&
            pkeys_include(call->master, call->requester, be16toh(group->record.pkey)) &&
-           group_matches(call, group);
+           record_matches(call, &group->record);
 }
 
 static bool offer_joins(struct sa_call *call, const struct port *port)
@@ -168,10 +167,19 @@ static bool mgid_is_valid(const member_record *record)
 {
     static const uint8_t none[GID_BYTES];
     const uint8_t *mgid = record->mgid;
-    bool is_ip = (mgid[2] == 0x40 || mgid[2] == 0x60) && mgid[3] == 0x1b;
-    if (is_ip && ((mgid[4] << 8 | mgid[5]) ^ be16toh(record->pkey)) & PKEY_MASK)
+    if (mgid_is_ip(mgid) && ((mgid[4] << 8 | mgid[5]) ^ be16toh(record->pkey)) & PKEY_MASK)
         return false;
     return mgid[0] == 0xff || !memcmp(mgid, none, sizeof none);
+}
+
+/* A host that has not yet heard of a change to the broadcast group must not make an IP group with
+ * the old values, which would shut out those that have. */
+static bool follow_broadcast(const struct sa_call *call, member_record *record)
+{
+    if (!mgid_is_ip(record->mgid))
+        return true;
+    *record = group_like_broadcast(call->master, *record);
+    return record_matches(call, record);
 }
 
 static struct group *create(struct sa_call *call, member_record record)
@@ -180,7 +188,8 @@ static struct group *create(struct sa_call *call, member_record record)
     if (!has(call, HAS(QKEY) | HAS(PKEY) | HAS(SL) | HAS(FLOW_LABEL) | HAS(TCLASS)))
         call->status = UMAD_SA_STATUS_INSUF_COMPS;
     else if (!(join_state(&record) & JOIN_FULL) || !mgid_is_valid(&record) ||
-             !settle_parameters(call, &record) || !port_can_carry(call, &record))
+             !settle_parameters(call, &record) || !follow_broadcast(call, &record) ||
+             !port_can_carry(call, &record))
         call->status = UMAD_SA_STATUS_REQ_INVALID;
     else if (!(group = group_create(call->master, &record)))
         call->status = UMAD_SA_STATUS_NO_RESOURCES;
@@ -202,7 +211,7 @@ void sa_join(struct sa_call *call)
         call->status = UMAD_SA_STATUS_NO_RESOURCES;
     else if (!group)
         group = create(call, wanted);
-    else if (!group_matches(call, group) || !port_can_carry(call, &group->record))
+    else if (!record_matches(call, &group->record) || !port_can_carry(call, &group->record))
         call->status = UMAD_SA_STATUS_REQ_INVALID;
     if (!group || call->status)
         return;

@@ -379,6 +379,40 @@ static void a_changed_broadcast_group_has_its_members_join_again(void **state)
     assert_int_equal(be32toh(join_broadcast(rig, "h2").sl_flow_hop) >> 28, 4);
 }
 
+static struct umad_sa_mcmember_record ipv6_group(struct umad_sa_mcmember_record broadcast,
+                                                 uint8_t number)
+{
+    broadcast.mgid[2] = 0x60;
+    broadcast.mgid[15] = number;
+    return broadcast;
+}
+
+/* Linux leaves nothing when it is told to join again. */
+static void ip_groups_follow_their_broadcast_group(void **state)
+{
+    static const char *const flags[] = {"sl=4", "sl=4,mtu=5", "rate=6", "Q_Key=7,TClass=8", "sl=1"};
+    struct subnet_rig *rig = *state;
+    struct error error;
+    struct umad_sa_mcmember_record old = join_broadcast(rig, "h2"), udp = ipv6_group(old, 1);
+    __be16 mlid = join(rig, "h2", CREATING_JOIN, ipv6_group(old, 1), FULL).mlid;
+    udp.mgid[7] = 1;
+    udp.qkey = htobe32(0x01234567);
+    join(rig, "h3", CREATING_JOIN, udp, FULL);
+    for (unsigned i = 0; i < COUNT_OF(flags); i++) {
+        struct label text = label_printf("all=0x7fff,ipoib,%s : ALL=full;\n", flags[i]);
+        assert_true(subnet_rig_apply(rig, CONFIG_PARTITIONS, text.text, &error));
+        assert_int_equal(
+            send_member(rig, "h2", UMAD_METHOD_SET, CREATING_JOIN, ipv6_group(old, 2)).status,
+            SA_STATUS(REQ_INVALID));
+        old = join_broadcast(rig, "h2");
+        assert_int_equal(join(rig, "h2", CREATING_JOIN, ipv6_group(old, 1), FULL).mlid, mlid);
+        struct umad_sa_mcmember_record now = join(rig, "h3", BROADCAST_JOIN, udp, FULL);
+        assert_int_equal(now.sl_flow_hop, old.sl_flow_hop);
+        assert_int_equal(now.qkey, udp.qkey);
+        assert_int_equal(subnet_rig_peek(rig, "h3").reregisters, i + 2);
+    }
+}
+
 static struct sa_reply subscribe(struct subnet_rig *rig, const char *host, unsigned trap, bool on)
 {
     uint8_t info[36] = {[16] = 0xff, [17] = 0xff, [22] = 1,    [23] = on,  [24] = 0xff,
@@ -474,6 +508,7 @@ int main(void)
         SA_TEST(a_broadcast_reaches_each_member_once),
         SA_TEST(a_join_makes_a_group_and_the_last_leave_ends_it),
         SA_TEST(a_changed_broadcast_group_has_its_members_join_again),
+        SA_TEST(ip_groups_follow_their_broadcast_group),
         SA_TEST(subscribers_hear_of_ports_that_go_and_come),
         SA_TEST(one_host_cannot_use_up_the_sa),
         SA_TEST(a_host_sees_and_joins_only_what_its_partitions_allow),
