@@ -8,7 +8,7 @@
 #define EPSILON 1e-9
 
 struct problem {
-    double want[DATA_VLS];
+    double want[DATA_VLS], floor[DATA_VLS];
     int priority;          /* a VL that sends `burst` high packets for each low one */
     unsigned burst, limit; /* 0 without a priority VL */
     unsigned entries, entry_packets;
@@ -30,11 +30,11 @@ static bool within_tolerance(double miss)
     return miss <= SOLVE_TOLERANCE + EPSILON;
 }
 
-/* The low packets that would give a VL exactly its share, in a round of `total`. */
-static double ideal_packets(const struct problem *problem, int vl, unsigned total)
+/* The low packets that would give a VL exactly that share, in a round of `total`. */
+static double packets_for(const struct problem *problem, int vl, double share, unsigned total)
 {
     double high = (double)problem->burst * total;
-    return problem->want[vl] * (total + high) - (vl == problem->priority ? high : 0);
+    return share * (total + high) - (vl == problem->priority ? high : 0);
 }
 
 /* Gives out `left` more packets, up to `most`: first what fits the entries already in use, then
@@ -69,8 +69,9 @@ static bool allot(const struct problem *problem, unsigned total, double miss,
     for (int vl = 0; vl < DATA_VLS; vl++) {
         if (problem->want[vl] == 0)
             continue;
-        double ideal = ideal_packets(problem, vl, total);
+        double ideal = packets_for(problem, vl, problem->want[vl], total);
         double least = fmax(ceil(ideal - slack), vl != problem->priority);
+        least = fmax(least, ceil(packets_for(problem, vl, problem->floor[vl], total) - EPSILON));
         if (least > ideal + slack)
             return false;
         packets[vl] = least;
@@ -85,7 +86,7 @@ static bool allot(const struct problem *problem, unsigned total, double miss,
     *allotment = (struct allotment){.limit = problem->limit};
     for (int vl = 0; vl < DATA_VLS; vl++) {
         allotment->packets[vl] = packets[vl];
-        double off = fabs(packets[vl] - ideal_packets(problem, vl, total));
+        double off = fabs(packets[vl] - packets_for(problem, vl, problem->want[vl], total));
         allotment->miss = fmax(allotment->miss, off / on_wire);
     }
     return true;
@@ -201,7 +202,7 @@ static struct vlarb lay_out(const struct problem *problem, const unsigned packet
 
 uint16_t solve_wanted_vls(const struct wanted_shares *wanted)
 {
-    uint16_t vls = 0;
+    uint16_t vls = wanted->rest;
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         vls |= (wanted->share[vl] > 0) << vl;
     return vls;
@@ -237,6 +238,41 @@ static bool raise_priority_to_half(struct problem *problem)
     return true;
 }
 
+/* The shares to come near, above the floors. */
+static void aim_above_floors(const struct wanted_shares *wanted, struct problem *problem)
+{
+    double sum = 0;
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        sum += wanted->share[vl];
+    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
+        problem->floor[vl] = wanted->share[vl];
+        if (!wanted->rest)
+            problem->want[vl] /= sum;
+        else if (wanted->rest >> vl & 1)
+            problem->want[vl] += fmax(1 - sum, EPSILON) / __builtin_popcount(wanted->rest);
+    }
+}
+
+static struct allotment search(struct problem *problem, unsigned mtu)
+{
+    struct allotment best = {.miss = INFINITY};
+    if (problem->priority == NO_PRIORITY)
+        search_rounds(problem, &best);
+    else
+        search_limits(problem, mtu, &best);
+    return best;
+}
+
+static void judge(const struct wanted_shares *wanted, struct solution *solution)
+{
+    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
+        double below = wanted->share[vl] - solution->prediction.share[vl];
+        solution->miss = fmax(solution->miss, wanted->floors ? below : fabs(below));
+    }
+    solution->close_enough =
+        wanted->floors ? solution->miss < EPSILON : within_tolerance(solution->miss);
+}
+
 bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *room,
                   enum low_turn low_turn, struct solution *solution, struct error *error)
 {
@@ -246,17 +282,22 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
                               .entries = MIN(room->low_entries, VLARB_ENTRIES),
                               .entry_packets = weight_packets(WEIGHT_MAX, room->mtu)};
     memcpy(problem.want, wanted->share, sizeof problem.want);
-    *solution = (struct solution){.mtu = room->mtu};
+    if (wanted->floors)
+        aim_above_floors(wanted, &problem);
+    *solution = (struct solution){
+        .mtu = room->mtu, .floors = wanted->floors, .idle_priority = wanted->priority};
 
-    struct allotment best = {.miss = INFINITY};
-    if (wanted->priority != NO_PRIORITY && wanted->share[wanted->priority] > 0) {
+    if (wanted->priority != NO_PRIORITY && problem.want[wanted->priority] > 0) {
+        solution->idle_priority = NO_PRIORITY;
         problem.priority = wanted->priority;
         if (low_turn == LOW_TURN_ENTRY)
             problem.entry_packets = 1; /* so that a low turn is one packet by either reading */
         solution->priority_takes_half = raise_priority_to_half(&problem);
-        search_limits(&problem, room->mtu, &best);
-    } else {
-        search_rounds(&problem, &best);
+    }
+    struct allotment best = search(&problem, room->mtu);
+    if (isinf(best.miss)) { /* no table meets the floors, so the nearest it is */
+        memset(problem.floor, 0, sizeof problem.floor);
+        best = search(&problem, room->mtu);
     }
 
     struct arbitration *tables = &solution->arbitration;
@@ -265,10 +306,7 @@ bool solve_shares(const struct wanted_shares *wanted, const struct solve_room *r
     if (wanted->priority != NO_PRIORITY)
         tables->high = (struct vlarb){1, {{wanted->priority, weight_for_packets(1, room->mtu)}}};
     solution->prediction = arbiter_predict(tables, solve_wanted_vls(wanted), room->mtu, low_turn);
-    for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        solution->miss =
-            fmax(solution->miss, fabs(solution->prediction.share[vl] - wanted->share[vl]));
-    solution->close_enough = within_tolerance(solution->miss);
+    judge(wanted, solution);
     return true;
 }
 
@@ -276,10 +314,11 @@ struct label solve_verdict(const struct solution *solution)
 {
     double points = 100 * solution->miss;
     if (solution->miss < EPSILON)
-        return label_printf("exactly the wanted shares");
+        return label_printf("%s the wanted shares", solution->floors ? "at least" : "exactly");
     if (solution->close_enough)
         return label_printf("within %.1f points of the wanted shares", fmax(points, 0.1));
-    return label_printf("only the nearest tables, %.1f points off: %s", points,
+    return label_printf("only the nearest tables, %.1f points %s: %s", fmax(points, 0.1),
+                        solution->floors ? "short" : "off",
                         solution->priority_takes_half
                             ? "a busy priority VL takes at least half of the link"
                             : "the table has too few entries for these shares");

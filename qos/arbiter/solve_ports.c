@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #define SHARE_MAX 1e9
+#define SUM_SLACK 1e-9
 
 static bool parse_vl(const char *text, uint64_t *vl, struct error *error)
 {
@@ -31,6 +32,10 @@ static bool parse_share(char *word, struct wanted_shares *wanted, unsigned *seen
     if (*seen >> vl & 1)
         return fail(error, "VL%u is given a share twice", (unsigned)vl);
     *seen |= 1U << vl;
+    if (wanted->floors && !strcmp(value, "rest")) {
+        wanted->rest |= 1U << vl;
+        return true;
+    }
     size_t length = strlen(value);
     if (length && value[length - 1] == '%')
         value[length - 1] = '\0';
@@ -53,9 +58,10 @@ static char *without_inner_blanks(const char *text)
     return copy;
 }
 
-bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *error)
+static bool parse_shares(const char *text, bool floors, struct wanted_shares *wanted,
+                         struct error *error)
 {
-    *wanted = (struct wanted_shares){.priority = NO_PRIORITY};
+    *wanted = (struct wanted_shares){.priority = NO_PRIORITY, .floors = floors};
     char *words = without_inner_blanks(text), *rest = words, *word;
     unsigned seen = 0;
     bool ok = true;
@@ -70,9 +76,24 @@ bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *e
         sum += wanted->share[vl];
     if (sum == 0)
         return fail(error, "no VL has a share: write them as 0=50 1=30 2=20");
+    if (floors && sum > 100 + SUM_SLACK)
+        return fail(error, "these least shares add up to %g%%, which is more than the link", sum);
+    if (wanted->rest && sum > 100 - SUM_SLACK)
+        return fail(error, "these least shares add up to 100%%, and leave no rest for VL%s",
+                    text_bit_ranges(wanted->rest).text);
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        wanted->share[vl] /= sum;
+        wanted->share[vl] /= floors ? 100 : sum;
     return true;
+}
+
+bool solve_parse(const char *text, struct wanted_shares *wanted, struct error *error)
+{
+    return parse_shares(text, false, wanted, error);
+}
+
+bool solve_parse_floors(const char *text, struct wanted_shares *wanted, struct error *error)
+{
+    return parse_shares(text, true, wanted, error);
 }
 
 static struct solve_room solve_room_of(const struct port *port)
@@ -112,6 +133,9 @@ static bool solve_kinds(const struct port_list *ports, const struct wanted_share
         kind->room = solve_room_of(port);
         if (!solve_shares(wanted, &kind->room, low_turn, &kind->solution, error))
             return fail(error, "%s: %s", port_name(port).text, error->text);
+        if (wanted->floors && !kind->solution.close_enough)
+            return fail(error, "%s: nothing was staged, since there are %s", port_name(port).text,
+                        solve_verdict(&kind->solution).text);
     }
     if (!kinds->count)
         return fail(error, "none of these ports has arbitration tables");
@@ -164,8 +188,12 @@ uint16_t solve_blocked_vls(const struct port_list *ports, const struct solution 
 
 struct label solve_staged_text(const struct solution *solution, uint16_t blocked)
 {
+    struct label text = solve_verdict(solution);
+    if (solution->idle_priority != NO_PRIORITY)
+        text = label_printf("%s while VL%d is idle (busy, it takes up to half)", text.text,
+                            solution->idle_priority);
     if (!blocked)
-        return solve_verdict(solution);
-    return label_printf("%s; SLs that map to VL%s would have no weight",
-                        solve_verdict(solution).text, text_bit_ranges(blocked).text);
+        return text;
+    return label_printf("%s; SLs that map to VL%s would have no weight", text.text,
+                        text_bit_ranges(blocked).text);
 }

@@ -202,6 +202,68 @@ static void test_no_limit_does_better(void **state)
     }
 }
 
+static struct solution solved_floors(const char *shares, unsigned mtu, unsigned entries)
+{
+    struct wanted_shares wanted;
+    struct solution solution;
+    struct error error;
+    assert_true(solve_parse_floors(shares, &wanted, &error));
+    assert_true(solve_shares(&wanted, &(struct solve_room){mtu, 8, entries, entries},
+                             LOW_TURN_PACKET, &solution, &error));
+    return solution;
+}
+
+/* Whether any round of up to `entries` full entries gives two VLs their floors and a third a turn.
+ */
+static bool floors_fit(unsigned first, unsigned second, unsigned size, unsigned entries)
+{
+    for (unsigned a = 1; a <= size * entries; a++)
+        for (unsigned b = 1; (a + size - 1) / size + (b + size - 1) / size < entries; b++)
+            if (100 * a >= first * (a + b + 1) && 100 * b >= second * (a + b + 1))
+                return true;
+    return false;
+}
+
+static void test_floors_are_met_wherever_a_table_can(void **state)
+{
+    (void)state;
+    struct rng rng = {7};
+    unsigned met = 0;
+    for (int i = 0; i < 300; i++) {
+        unsigned first = 1 + rng_below(&rng, 97), second = 1 + rng_below(&rng, 99 - first);
+        unsigned mtu = 1024 << rng_below(&rng, 3), entries = 3 + rng_below(&rng, 6);
+        struct solution solution =
+            solved_floors(label_printf("0=rest 1=%u 2=%u", first, second).text, mtu, entries);
+        const double *share = solution.prediction.share;
+        assert_true(share[0] > 0);
+        assert_int_equal(solution.close_enough,
+                         100 * share[1] > first - 1e-6 && 100 * share[2] > second - 1e-6);
+        assert_int_equal(solution.close_enough,
+                         floors_fit(first, second, weight_packets(WEIGHT_MAX, mtu), entries));
+        met += solution.close_enough;
+    }
+    assert_in_range(met, 200, 299);
+}
+
+static void test_floors_in_words(void **state)
+{
+    (void)state;
+    struct solution solution = solved_floors("1=30 2=55 3=10 0=rest priority=4", 4096, 8);
+    assert_string_equal(solve_staged_text(&solution, 0).text,
+                        "at least the wanted shares while VL4 is idle (busy, it takes up to half)");
+    assert_float_equal(solved_floors("1=10 2=30", 4096, 8).prediction.share[2], 0.75, 1e-6);
+    assert_true(solved_floors("0=rest 1=60 2=15 priority=1", 4096, 8).close_enough);
+    solution = solved_floors("0=rest 1=98", 4096, 2);
+    assert_non_null(strstr(solve_verdict(&solution).text, "18.0 points short"));
+
+    struct wanted_shares wanted;
+    struct error error;
+    assert_false(solve_parse_floors("1=60 2=50", &wanted, &error));
+    assert_non_null(strstr(error.text, "add up to 110%"));
+    assert_false(solve_parse_floors("1=60 2=40 0=rest", &wanted, &error));
+    assert_non_null(strstr(error.text, "no rest for VL0"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +275,8 @@ int main(void)
         cmocka_unit_test(test_solutions_fit_and_predict_agrees),
         cmocka_unit_test(test_no_low_table_does_better),
         cmocka_unit_test(test_no_limit_does_better),
+        cmocka_unit_test(test_floors_are_met_wherever_a_table_can),
+        cmocka_unit_test(test_floors_in_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -311,6 +311,7 @@ static const struct flag predict_flags[] = {
 };
 
 static const struct flag solve_flags[] = {
+    {"at-least", NULL, "each SHARE is a least percentage, or rest"},
     {"mtu", "BYTES", "the packets' payload; 4096"},
     {"entries", "N", "room in the low table; 8"},
     {"priority-vl", "VL", "put this VL in the high table"},

@@ -17,7 +17,8 @@ static bool read_wanted(struct call *call, struct wanted_shares *wanted)
     if (call_flag(call, "priority-vl"))
         fprintf(words, "priority=%s", call_flag(call, "priority-vl"));
     fclose(words);
-    bool ok = solve_parse(text, wanted, &call->result);
+    bool ok = call_flag(call, "at-least") ? solve_parse_floors(text, wanted, &call->result)
+                                          : solve_parse(text, wanted, &call->result);
     free(text);
     return ok;
 }
@@ -54,7 +55,7 @@ static void print_solution(struct call *call, const struct wanted_shares *wanted
             vlarb_format(&tables->high).text, vlarb_format(&tables->low).text);
     forecast_print(call->out, &forecast, call->session->options.low_turn);
     fprintf(call->out, "\nPredicted for a full link: %s.\n", solve_verdict(solution).text);
-    if (wanted->priority != NO_PRIORITY && wanted->share[wanted->priority] == 0)
+    if (solution->idle_priority != NO_PRIORITY)
         fprintf(
             call->out,
             "That is while VL%d is idle. It goes first, and takes what it asks for, up to half.\n",
@@ -100,5 +101,7 @@ enum status run_solve(struct call *call)
     if (!solve_shares(&wanted, &room, call->session->options.low_turn, &solution, &call->result))
         return STATUS_USAGE;
     print_solution(call, &wanted, &solution, 0);
+    if (wanted.floors && !solution.close_enough)
+        return call_end(call, STATUS_FAILED, "no table of that size gives each VL its least share");
     return STATUS_OK;
 }
