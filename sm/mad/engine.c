@@ -8,7 +8,8 @@
 enum {
     GMPS = 48,
     BURST = 32,
-    /* A TID is a serial number over the slot's index, so a late answer matches nothing. */
+    /* A TID is a serial number over the slot's index, so an answer to an earlier request
+     * matches nothing. */
     SLOT_BITS = 8,
     SLOTS = 1 << SLOT_BITS,
     /* The kernel reports most losses itself. Our own deadline is for those it does not, and is
@@ -17,6 +18,7 @@ enum {
     /* How long new work may lie unseen when the transport cannot be woken. */
     DEAF_WAIT_MS = 4,
     WAKEABLE_WAIT_MS = 250,
+    BUSY_PAUSE_MS = 50,
 };
 
 enum window {
@@ -34,12 +36,15 @@ struct chain {
         CHAIN_FREE,
         CHAIN_READY,
         CHAIN_BUILT,
-        CHAIN_IN_FLIGHT
+        CHAIN_IN_FLIGHT,
+        CHAIN_EXPIRED, /* to be sent again; it keeps its slot, so a late answer counts */
+        CHAIN_PAUSED,  /* the agent is busy; it keeps its slot until `deadline` */
     } state;
     struct mad_request request;
     enum window window;
     uint32_t tid;
-    double sent_at;
+    double sent_at; /* when this TID first went out */
+    double deadline;
     struct mad_packet packet;
     uint8_t bytes[MAD_BYTES];
 };
@@ -69,7 +74,7 @@ struct engine {
 
     struct run *runs;
     struct chain *slots[SLOTS];
-    unsigned next_slot, serial;
+    unsigned next_slot, serial, paused;
     unsigned in_flight[WINDOWS], window_size[WINDOWS];
     double next_deadline_check;
 
@@ -107,23 +112,32 @@ static uint32_t free_tid(struct engine *engine)
     return engine->serial << SLOT_BITS | engine->next_slot;
 }
 
+static void take_slot(struct engine *engine, struct chain *chain)
+{
+    chain->tid = free_tid(engine);
+    chain->sent_at = monotonic_seconds();
+    engine->slots[chain->tid % SLOTS] = chain;
+    engine->in_flight[chain->window]++;
+}
+
 /* The one place where a request is let out, so the one place that read-only needs. */
 static void launch(struct engine *engine, struct chain *chain)
 {
     bool writes = wire_is_write(&chain->request);
-    chain->tid = free_tid(engine);
+    if (chain->state == CHAIN_BUILT)
+        take_slot(engine, chain);
     chain->packet.bytes = chain->bytes;
     if (writes && engine->read_only) {
+        leave_slot(engine, chain);
         fail_step(chain, MAD_READ_ONLY);
     } else if (engine->cancelled || engine->gone ||
                !wire_encode(&chain->request, chain->tid, &chain->packet)) {
+        leave_slot(engine, chain);
         fail_step(chain, chain->tries ? MAD_TIMEOUT : MAD_UNREACHABLE);
     } else {
         chain->state = CHAIN_IN_FLIGHT;
         chain->tries++;
-        chain->sent_at = monotonic_seconds();
-        engine->slots[chain->tid % SLOTS] = chain;
-        engine->in_flight[chain->window]++;
+        chain->deadline = monotonic_seconds() + (engine->timeout_ms + DEADLINE_SLACK_MS) / 1e3;
         engine->counts.sent++;
         engine->counts.sets += writes;
         *vec_add(&engine->outbox) = chain;
@@ -148,7 +162,7 @@ static void build_step(struct chain *chain)
 static bool advance(struct engine *engine, struct chain *chain)
 {
     struct run *run = chain->run;
-    while (chain->state != CHAIN_IN_FLIGHT) {
+    while (chain->state != CHAIN_IN_FLIGHT && chain->state != CHAIN_PAUSED) {
         if (chain->state == CHAIN_FREE) {
             if (run->started == run->batch->items)
                 break;
@@ -157,7 +171,8 @@ static bool advance(struct engine *engine, struct chain *chain)
             chain->state = CHAIN_READY;
         } else if (chain->state == CHAIN_READY) {
             build_step(chain);
-        } else if (engine->in_flight[chain->window] < engine->window_size[chain->window]) {
+        } else if (chain->state == CHAIN_EXPIRED ||
+                   engine->in_flight[chain->window] < engine->window_size[chain->window]) {
             launch(engine, chain);
         } else {
             return false;
@@ -201,16 +216,26 @@ static void advance_runs(struct engine *engine)
     }
 }
 
-static void expire(struct engine *engine, struct chain *chain)
+static void start_afresh(struct engine *engine, struct chain *chain)
 {
     leave_slot(engine, chain);
-    if (chain->tries <= ENGINE_RETRIES) {
-        engine->counts.retries++;
-        chain->state = CHAIN_BUILT;
-    } else {
+    chain->state = CHAIN_BUILT;
+}
+
+static void expire(struct engine *engine, struct chain *chain)
+{
+    if (chain->tries > ENGINE_RETRIES) {
         engine->counts.timeouts++;
+        leave_slot(engine, chain);
         fail_step(chain, MAD_TIMEOUT);
+        return;
     }
+    engine->counts.retries++;
+    /* A rate needs to know when its counter was read, and one lost packet should not blur that. */
+    if (chain->request.class == IB_PERFORMANCE_CLASS && chain->tries == 1)
+        start_afresh(engine, chain);
+    else
+        chain->state = CHAIN_EXPIRED;
 }
 
 static void expire_overdue(struct engine *engine)
@@ -219,10 +244,56 @@ static void expire_overdue(struct engine *engine)
     if (now < engine->next_deadline_check)
         return;
     engine->next_deadline_check = now + 0.05;
-    double too_old = now - (engine->timeout_ms + DEADLINE_SLACK_MS) / 1e3;
-    for (unsigned slot = 0; slot < SLOTS; slot++)
-        if (engine->slots[slot] && engine->slots[slot]->sent_at < too_old)
-            expire(engine, engine->slots[slot]);
+    for (unsigned slot = 0; slot < SLOTS; slot++) {
+        struct chain *chain = engine->slots[slot];
+        if (!chain || chain->deadline > now)
+            continue;
+        if (chain->state == CHAIN_IN_FLIGHT) {
+            expire(engine, chain);
+        } else if (chain->state == CHAIN_PAUSED) {
+            engine->paused--;
+            start_afresh(engine, chain);
+        }
+    }
+}
+
+/* Whether the answer says to ask later or elsewhere, which is then arranged. */
+static bool asks_again(struct engine *engine, struct chain *chain, const uint8_t *answer,
+                       unsigned status)
+{
+    if (chain->tries > ENGINE_RETRIES)
+        return false;
+    if (wire_redirects(answer, &chain->request.address)) {
+        chain->request.port = NULL;
+        start_afresh(engine, chain);
+        return true;
+    }
+    if (!(status & IB_MAD_STS_BUSY))
+        return false;
+    engine->counts.retries++;
+    engine->paused++;
+    chain->state = CHAIN_PAUSED;
+    chain->deadline = monotonic_seconds() + chain->tries * BUSY_PAUSE_MS / 1e3;
+    return true;
+}
+
+static void take_answer(struct engine *engine, struct chain *chain, const uint8_t *answer)
+{
+    struct mad_reply reply;
+    wire_decode(answer, &reply);
+    if (asks_again(engine, chain, answer, reply.status))
+        return;
+    reply.age = monotonic_seconds() - chain->sent_at;
+    leave_slot(engine, chain);
+    complete_step(chain, &reply);
+}
+
+static void take_refusal(struct engine *engine, struct chain *chain)
+{
+    /* An earlier try may have landed. */
+    enum mad_outcome outcome = chain->tries > 1 ? MAD_TIMEOUT : MAD_UNREACHABLE;
+    leave_slot(engine, chain);
+    complete_step(chain, &(struct mad_reply){outcome, .refused = true});
 }
 
 static void take_in(struct engine *engine, enum receipt receipt, const struct mad_packet *packet)
@@ -234,17 +305,15 @@ static void take_in(struct engine *engine, enum receipt receipt, const struct ma
     }
     uint32_t tid = wire_tid(packet->bytes);
     struct chain *chain = engine->slots[tid % SLOTS];
-    if (!chain || chain->tid != tid || !wire_answers(packet->bytes, chain->bytes))
+    if (!chain || chain->tid != tid || chain->state == CHAIN_PAUSED ||
+        !wire_answers(packet->bytes, chain->bytes))
         return;
-    if (receipt == RECEIPT_EXPIRED) {
+    if (receipt == RECEIPT_PACKET)
+        take_answer(engine, chain, packet->bytes);
+    else if (receipt == RECEIPT_REFUSED)
+        take_refusal(engine, chain);
+    else if (chain->state == CHAIN_IN_FLIGHT)
         expire(engine, chain);
-        return;
-    }
-    struct mad_reply reply;
-    wire_decode(packet->bytes, &reply);
-    reply.age = monotonic_seconds() - chain->sent_at;
-    leave_slot(engine, chain);
-    complete_step(chain, &reply);
 }
 
 /* Only this thread touches the two queues, so this runs unlocked. */
@@ -268,18 +337,24 @@ struct arrival {
     uint8_t bytes[MAD_BYTES];
 };
 
+static bool holds_packet(enum receipt receipt)
+{
+    return receipt != RECEIPT_NOTHING && receipt != RECEIPT_GONE;
+}
+
 /* Waits for one packet and then takes those that are there already, so that the requests which
  * follow go out in a burst. It runs unlocked. The last arrival may be none. */
-static size_t receive_burst(struct transport *transport, struct arrival arrivals[BURST])
+static size_t receive_burst(struct engine *engine, struct arrival arrivals[BURST])
 {
-    int wait_ms = transport->ops->wake ? WAKEABLE_WAIT_MS : DEAF_WAIT_MS;
+    struct transport *transport = engine->transport;
+    int wait_ms = transport->ops->wake && !engine->paused ? WAKEABLE_WAIT_MS : DEAF_WAIT_MS;
     size_t count = 0;
     for (bool more = true; more && count < BURST; count++) {
         struct arrival *arrival = &arrivals[count];
         *arrival = (struct arrival){.packet.bytes = arrival->bytes};
         arrival->receipt =
             transport->ops->receive(transport, &arrival->packet, count ? 0 : wait_ms);
-        more = arrival->receipt == RECEIPT_PACKET || arrival->receipt == RECEIPT_EXPIRED;
+        more = holds_packet(arrival->receipt);
     }
     return count;
 }
@@ -291,14 +366,14 @@ static void exchange(struct engine *engine)
     struct arrival arrivals[BURST];
     engine->receiving = true;
     lock_release(engine->lock);
-    size_t count = send_queued(engine) ? receive_burst(engine->transport, arrivals) : 0;
+    size_t count = send_queued(engine) ? receive_burst(engine, arrivals) : 0;
     lock_take(engine->lock);
     engine->receiving = false;
 
     unsigned rules = thread_set_rules(CALLBACK_RULES);
     engine->gone |= !count || arrivals[count - 1].receipt == RECEIPT_GONE;
     for (size_t i = 0; i < count; i++)
-        if (arrivals[i].receipt == RECEIPT_PACKET || arrivals[i].receipt == RECEIPT_EXPIRED)
+        if (holds_packet(arrivals[i].receipt))
             take_in(engine, arrivals[i].receipt, &arrivals[i].packet);
     /* Not while answers are queueing up: one of them may be what an overdue request awaits. */
     if (count < BURST || monotonic_seconds() > engine->next_deadline_check + 1)

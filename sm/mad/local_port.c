@@ -9,11 +9,13 @@
 
 enum {
     PHYSICAL_LINK_UP = 5,
+    FULL_MEMBER = 0x8000,
     CAP_NO_SMI = 0x400, /* a port of a split device that takes no subnet management */
 };
 
 struct survey {
     const struct local_port *wanted;
+    const umad_port_t *partner_of; /* if set, only the other device of this port will do */
     struct local_port best;
     int best_rank;
     bool has_wanted_ca;
@@ -25,10 +27,20 @@ static void list_name(struct label *list, const char *name)
     *list = label_printf("%s%s%s", list->text, *list->text ? ", " : "", name);
 }
 
+static bool takes_smps(const umad_port_t *port)
+{
+    return !(be32toh(port->capmask) & CAP_NO_SMI);
+}
+
+/* The planes of a multi-plane port are the ports of an SMI device, and have its GUID. */
+static bool are_partners(const umad_port_t *a, const umad_port_t *b)
+{
+    return a->port_guid && a->port_guid == b->port_guid && takes_smps(a) != takes_smps(b);
+}
+
 static int rank_of(const umad_port_t *port)
 {
-    bool takes_smps = !(be32toh(port->capmask) & CAP_NO_SMI);
-    return 1 + 4 * takes_smps + 2 * (port->state == LINK_ACTIVE) +
+    return 1 + 4 * takes_smps(port) + 2 * (port->state == LINK_ACTIVE) +
            (port->phys_state == PHYSICAL_LINK_UP);
 }
 
@@ -42,7 +54,8 @@ static void survey_ca(struct survey *survey, const char *name)
     survey->has_wanted_ca = true;
     for (int number = 0; number < UMAD_CA_MAX_PORTS && number <= ca.numports; number++) {
         const umad_port_t *port = ca.ports[number];
-        if (!port || (wanted->number && number != wanted->number))
+        if (!port || (wanted->number && number != wanted->number) ||
+            (survey->partner_of && !are_partners(port, survey->partner_of)))
             continue;
         if (!strcmp(port->link_layer, "Ethernet")) {
             list_name(&survey->ethernet, label_printf("%s port %d", name, number).text);
@@ -75,18 +88,58 @@ static bool explain_no_port(const struct survey *survey, struct error *error)
                 wanted->number, *wanted->ca ? wanted->ca : survey->devices.text);
 }
 
-bool local_port_choose(struct local_port *port, struct error *error)
+static void survey_host(struct survey *survey)
 {
-    struct survey survey = {.wanted = port, .best = *port};
     struct umad_device_node *devices = umad_get_ca_device_list();
     umad_sort_ca_device_list(&devices, 0);
     for (const struct umad_device_node *device = devices; device; device = device->next)
-        survey_ca(&survey, device->ca_name);
+        survey_ca(survey, device->ca_name);
     umad_free_ca_device_list(devices);
+}
+
+bool local_port_choose(struct local_port *port, struct error *error)
+{
+    struct survey survey = {.wanted = port, .best = *port};
+    survey_host(&survey);
     if (!survey.best_rank)
         return explain_no_port(&survey, error);
     *port = survey.best;
     return true;
+}
+
+struct local_pair local_port_pair(const struct local_port *port)
+{
+    umad_port_t given;
+    if (umad_get_port(port->ca, port->number, &given) < 0)
+        return (struct local_pair){*port, *port};
+    struct survey survey = {.wanted = &(struct local_port){0}, .partner_of = &given, .best = *port};
+    survey_host(&survey);
+    bool is_smi = takes_smps(&given);
+    umad_release_port(&given);
+    return (struct local_pair){is_smi ? *port : survey.best, is_smi ? survey.best : *port};
+}
+
+void local_port_read_pkeys(const struct local_port *port, struct local_pkeys *pkeys)
+{
+    umad_port_t found;
+    if (umad_get_port(port->ca, port->number, &found) < 0)
+        return;
+    pkeys->count = 0;
+    for (unsigned i = 0; i < found.pkeys_size; i++)
+        *vec_add(pkeys) = found.pkeys[i];
+    umad_release_port(&found);
+}
+
+int local_pkeys_find(const struct local_pkeys *pkeys, uint16_t pkey)
+{
+    int limited = -1;
+    for (size_t i = 0; i < pkeys->count; i++) {
+        if (pkeys->at[i] == (pkey | FULL_MEMBER))
+            return (int)i;
+        if (pkeys->at[i] == (pkey & ~FULL_MEMBER))
+            limited = (int)i;
+    }
+    return limited;
 }
 
 int local_port_open(const struct local_port *port, struct error *error)

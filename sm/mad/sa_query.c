@@ -6,8 +6,9 @@
 
 struct mad_reply sa_query_path(struct session *session, const struct path_request *path)
 {
+    const struct port *local = session->fabric->local;
     struct mad_request request = {
-        .address = {.lid = session->fabric->local->sm_lid, .qp = 1},
+        .address = {.lid = local->sm_lid, .qp = 1, .sl = local->sm_sl},
         .class = IB_SA_CLASS,
         .method = IB_MAD_METHOD_GET,
         .attribute = IB_SA_ATTR_PATHRECORD,

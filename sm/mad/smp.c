@@ -146,6 +146,7 @@ static void decode_identity(const uint8_t *payload, struct port *agent)
     agent->gid_prefix = wire_field64(payload, IB_PORT_GID_PREFIX_F);
     agent->lid = wire_field(payload, IB_PORT_LID_F);
     agent->sm_lid = wire_field(payload, IB_PORT_SMLID_F);
+    agent->sm_sl = wire_field(payload, IB_PORT_SMSL_F);
     agent->lmc = wire_field(payload, IB_PORT_LMC_F);
     agent->capabilities = wire_field(payload, IB_PORT_CAPMASK_F);
     if (agent->node->type != NODE_SWITCH)
@@ -155,6 +156,7 @@ static void decode_identity(const uint8_t *payload, struct port *agent)
         port->gid_prefix = agent->gid_prefix;
         port->lid = agent->lid;
         port->sm_lid = agent->sm_lid;
+        port->sm_sl = agent->sm_sl;
         port->lmc = agent->lmc;
         port->capabilities = agent->capabilities;
     }
@@ -207,6 +209,7 @@ void smp_decode_port_info(const uint8_t *payload, struct fabric *fabric, struct 
 void smp_decode_switch_info(const uint8_t *payload, struct node *node)
 {
     node->sw = (struct switch_info){
+        .known = true,
         .enhanced_port0 = wire_field(payload, IB_SW_ENHANCED_PORT0_F),
         .optimized_sl2vl = wire_field(payload, IB_SW_OPT_SLTOVL_MAPPING_F) & 1,
         .linear_cap = wire_field(payload, IB_SW_LINEAR_FDB_CAP_F),

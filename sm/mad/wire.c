@@ -84,10 +84,32 @@ bool wire_is_response(const uint8_t *mad)
     return wire_field(mad, IB_MAD_RESPONSE_F);
 }
 
+/* It holds a ClassPortInfo, whatever was asked for. */
+static bool is_redirect(const uint8_t *mad)
+{
+    return !wire_is_smp(wire_field(mad, IB_MAD_MGMTCLASS_F)) &&
+           wire_field(mad, IB_MAD_STATUS_F) == IB_MAD_STS_REDIRECT;
+}
+
 bool wire_answers(const uint8_t *response, const uint8_t *request)
 {
     return wire_field(response, IB_MAD_MGMTCLASS_F) == wire_field(request, IB_MAD_MGMTCLASS_F) &&
-           wire_field(response, IB_MAD_ATTRID_F) == wire_field(request, IB_MAD_ATTRID_F);
+           (wire_field(response, IB_MAD_ATTRID_F) == wire_field(request, IB_MAD_ATTRID_F) ||
+            is_redirect(response));
+}
+
+bool wire_redirects(const uint8_t *response, struct mad_address *to)
+{
+    const uint8_t *info = response + payload_offset(wire_field(response, IB_MAD_MGMTCLASS_F));
+    /* One that gives only a GID would need a path from the SA. */
+    if (!is_redirect(response) || !wire_field(info, IB_CPI_REDIRECT_LID_F))
+        return false;
+    *to = (struct mad_address){.lid = wire_field(info, IB_CPI_REDIRECT_LID_F),
+                               .qp = wire_field(info, IB_CPI_REDIRECT_QP_F),
+                               .qkey = wire_field(info, IB_CPI_REDIRECT_QKEY_F),
+                               .sl = wire_field(info, IB_CPI_REDIRECT_SL_F),
+                               .pkey = wire_field(info, IB_CPI_REDIRECT_PKEY_F)};
+    return true;
 }
 
 void wire_decode(const uint8_t *mad, struct mad_reply *reply)
@@ -107,6 +129,8 @@ struct label mad_reply_text(const struct mad_reply *reply)
         [MAD_UNREACHABLE] = "no way to reach it",
         [MAD_READ_ONLY] = "not sent: read-only mode",
     };
+    if (reply->refused)
+        return label_printf("this host refused to send it");
     if (reply->outcome == MAD_REJECTED)
         return label_printf("rejected with status 0x%x", reply->status);
     return label_printf("%s", texts[reply->outcome]);

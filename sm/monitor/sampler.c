@@ -250,8 +250,8 @@ static void note_cleared(struct port_notes *notes, const struct visit *visit)
 static bool is_shutting_down(const struct session *session, const struct port *port,
                              const struct mad_reply *reply)
 {
-    return reply->outcome == MAD_UNREACHABLE && port_agent(port)->lid && port->node->present &&
-           !engine_port_is_gone(session->engine);
+    return reply->outcome == MAD_UNREACHABLE && !reply->refused && port_agent(port)->lid &&
+           port->node->present && !engine_port_is_gone(session->engine);
 }
 
 /* It is probed afresh when it comes back: it may have died halfway through the last probe. */

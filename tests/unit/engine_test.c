@@ -5,14 +5,23 @@
 
 enum {
     ITEMS = 40,
-    STEPS = 3
+    STEPS = 3,
+    ELSEWHERE = 9
 };
 
 struct echo {
     struct transport transport;
-    VEC(struct { uint8_t bytes[MAD_BYTES]; }) pending;
+    VEC(struct {
+        uint8_t bytes[MAD_BYTES];
+        struct mad_address to;
+    })
+    pending;
+    uint32_t last_tid[ITEMS * STEPS];
     size_t most_pending, sent;
-    unsigned losses; /* each modifier is lost this many times; its late answer comes afterwards */
+    unsigned losses; /* each modifier is lost this many times */
+    bool slow;       /* each try expires, and is answered once the next has been sent */
+    unsigned busy;   /* each modifier finds the agent busy this many times */
+    bool redirects;  /* to ELSEWHERE */
     unsigned seen[ITEMS * STEPS];
     bool gone;
 };
@@ -22,10 +31,20 @@ static bool echo_send(struct transport *transport, const struct mad_packet *pack
     struct echo *echo = (struct echo *)transport;
     (void)timeout_ms;
     memcpy(vec_add(&echo->pending)->bytes, packet->bytes, MAD_BYTES);
+    echo->pending.at[echo->pending.count - 1].to = packet->address;
     if (echo->pending.count > echo->most_pending)
         echo->most_pending = echo->pending.count;
     echo->sent++;
     return !echo->gone;
+}
+
+static void redirect(uint8_t *mad)
+{
+    mad_set_field(mad, 0, IB_MAD_STATUS_F, IB_MAD_STS_REDIRECT);
+    mad_set_field(mad, 0, IB_MAD_ATTRID_F, CLASS_PORT_INFO);
+    mad_set_field(mad, IB_PC_DATA_OFFS, IB_CPI_REDIRECT_LID_F, ELSEWHERE);
+    mad_set_field(mad, IB_PC_DATA_OFFS, IB_CPI_REDIRECT_QP_F, ELSEWHERE);
+    mad_set_field(mad, IB_PC_DATA_OFFS, IB_CPI_REDIRECT_QKEY_F, ELSEWHERE);
 }
 
 /* The newest first, so answers come out of order. */
@@ -36,17 +55,18 @@ static enum receipt echo_receive(struct transport *transport, struct mad_packet 
     (void)wait_ms;
     if (!echo->pending.count)
         return RECEIPT_NOTHING;
-    uint8_t *mad = echo->pending.at[echo->pending.count - 1].bytes;
-    unsigned modifier = wire_field(mad, IB_MAD_ATTRMOD_F);
-    bool late = wire_is_response(mad), lost = !late && echo->seen[modifier]++ < echo->losses;
-    memcpy(packet->bytes, mad, MAD_BYTES);
-    mad_set_field(mad, 0, IB_MAD_RESPONSE_F, 1);
-    if (lost) {
-        mad[IB_SMP_DATA_OFFS] = 0xee;
+    uint8_t *mad = memcpy(packet->bytes, echo->pending.at[--echo->pending.count].bytes, MAD_BYTES);
+    struct mad_address to = echo->pending.at[echo->pending.count].to;
+    unsigned modifier = wire_field(mad, IB_MAD_ATTRMOD_F), try = echo->seen[modifier]++;
+    /* The kernel drops an answer unless a request with its TID is waiting. */
+    bool awaited = echo->last_tid[modifier] == wire_tid(mad);
+    echo->last_tid[modifier] = wire_tid(mad);
+    if (try < echo->losses || (echo->slow && !awaited))
         return RECEIPT_EXPIRED;
-    }
-    memcpy(packet->bytes, mad, MAD_BYTES);
-    echo->pending.count--;
+    mad_set_field(mad, 0, IB_MAD_RESPONSE_F, 1);
+    mad_set_field(mad, 0, IB_MAD_STATUS_F, try < echo->busy ? IB_MAD_STS_BUSY : 0);
+    if (echo->redirects && (to.lid != ELSEWHERE || to.qp != ELSEWHERE || to.qkey != ELSEWHERE))
+        redirect(mad);
     return RECEIPT_PACKET;
 }
 
@@ -109,7 +129,7 @@ static void four_smps_are_in_flight_and_more_of_perfmgt(void **state)
     assert_int_equal(counters.echo.most_pending, ITEMS);
 }
 
-static void losses_are_retried_and_late_answers_ignored(void **state)
+static void losses_are_retried(void **state)
 {
     (void)state;
     struct bench lucky = {.class = IB_SMI_CLASS, .method = IB_MAD_METHOD_GET, .echo.losses = 3};
@@ -119,6 +139,40 @@ static void losses_are_retried_and_late_answers_ignored(void **state)
     assert_int_equal(lucky.outcomes[MAD_OK], ITEMS * STEPS);
     assert_int_equal(unlucky.outcomes[MAD_TIMEOUT], ITEMS * STEPS);
     assert_int_equal(unlucky.echo.sent, 4 * ITEMS * STEPS);
+}
+
+static void an_answer_slower_than_the_timeout_counts(void **state)
+{
+    (void)state;
+    struct bench smps = {.class = IB_SMI_CLASS, .method = IB_MAD_METHOD_SET, .echo.slow = true};
+    struct bench counters = {
+        .class = IB_PERFORMANCE_CLASS, .method = IB_MAD_METHOD_GET, .echo.slow = true};
+    run(&smps, (struct engine_settings){0});
+    run(&counters, (struct engine_settings){0});
+    assert_int_equal(smps.outcomes[MAD_OK], ITEMS * STEPS);
+    assert_int_equal(counters.outcomes[MAD_OK], ITEMS * STEPS);
+}
+
+static void a_busy_agent_is_asked_again_but_not_for_ever(void **state)
+{
+    (void)state;
+    struct bench once = {.class = IB_SMI_CLASS, .method = IB_MAD_METHOD_SET, .echo.busy = 1};
+    struct bench always = {.class = IB_SMI_CLASS, .method = IB_MAD_METHOD_GET, .echo.busy = 99};
+    run(&once, (struct engine_settings){.smps = ITEMS});
+    run(&always, (struct engine_settings){.smps = ITEMS});
+    assert_int_equal(once.outcomes[MAD_OK], ITEMS * STEPS);
+    assert_int_equal(always.outcomes[MAD_REJECTED], ITEMS * STEPS);
+    assert_int_equal(always.echo.sent, 4 * ITEMS * STEPS);
+}
+
+static void a_redirect_is_followed(void **state)
+{
+    (void)state;
+    struct bench bench = {
+        .class = IB_PERFORMANCE_CLASS, .method = IB_MAD_METHOD_GET, .echo.redirects = true};
+    run(&bench, (struct engine_settings){0});
+    assert_int_equal(bench.outcomes[MAD_OK], ITEMS * STEPS);
+    assert_int_equal(bench.echo.sent, 2 * ITEMS * STEPS);
 }
 
 static void read_only_lets_no_write_of_any_class_out(void **state)
@@ -176,7 +230,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(four_smps_are_in_flight_and_more_of_perfmgt),
-        cmocka_unit_test(losses_are_retried_and_late_answers_ignored),
+        cmocka_unit_test(losses_are_retried),
+        cmocka_unit_test(an_answer_slower_than_the_timeout_counts),
+        cmocka_unit_test(a_busy_agent_is_asked_again_but_not_for_ever),
+        cmocka_unit_test(a_redirect_is_followed),
         cmocka_unit_test(read_only_lets_no_write_of_any_class_out),
         cmocka_unit_test(a_port_that_is_gone_ends_every_request),
         cmocka_unit_test(a_port_info_set_changes_nothing_and_erases_no_key),

@@ -39,6 +39,17 @@ enum {
     CAP_CLIENT_REREGISTER = 1 << 25,
 };
 
+/* Why discovery could not get past a port. */
+enum gap {
+    GAP_NONE,
+    GAP_PORT_SILENT, /* the port itself is unread */
+    GAP_PEER_SILENT,
+    GAP_REJECTED,
+    GAP_NOT_SENT,
+    GAP_TOO_FAR,
+    GAP_CONFLICT,
+};
+
 /* The output port at each hop from the local port. */
 struct route {
     uint8_t hops;
@@ -62,11 +73,12 @@ struct port {
     uint32_t index;    /* its place in fabric->ports, for side arrays */
     uint8_t number;
     bool known; /* its PortInfo has been read; an uncabled adapter port cannot be */
+    enum gap gap;
 
     /* A switch's ports all carry port 0's identity. */
     uint64_t guid, gid_prefix;
     uint16_t lid, sm_lid;
-    uint8_t lmc;
+    uint8_t lmc, sm_sl;
     uint32_t capabilities;
 
     enum link_state state;
@@ -103,7 +115,7 @@ struct node {
     uint8_t level;        /* 0 for hosts, 1 for their switches, and up */
 
     struct switch_info {
-        bool enhanced_port0, optimized_sl2vl;
+        bool known, enhanced_port0, optimized_sl2vl;
         uint16_t linear_cap, linear_top, multicast_cap, enforcement_cap;
     } sw;
 

@@ -28,14 +28,15 @@ enum mad_outcome {
     MAD_OK,
     MAD_REJECTED,    /* answered with `status` */
     MAD_TIMEOUT,     /* after every retry: a Set may have landed all the same */
-    MAD_UNREACHABLE, /* no route, no LID, or the local port is gone */
+    MAD_UNREACHABLE, /* no route, no LID, `refused`, or the local port is gone */
     MAD_READ_ONLY,   /* not sent */
 };
 
 struct mad_reply {
     enum mad_outcome outcome;
     uint16_t status;
-    double age; /* real seconds since the answered request was sent */
+    bool refused; /* this host would not send it */
+    double age;   /* real seconds since the first try that this may be the answer to */
     uint8_t payload[MAD_PAYLOAD_BYTES];
 };
 

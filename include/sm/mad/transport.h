@@ -3,6 +3,8 @@
 
 #include "qos/model/fabric.h"
 
+#include <stdatomic.h>
+
 enum {
     MAD_BYTES = 256
 };
@@ -11,8 +13,17 @@ enum {
 struct mad_address {
     uint16_t lid; /* 0xffff on a directed route */
     uint32_t qp;
+    uint32_t qkey; /* 0 for the usual one */
     uint8_t sl;
+    uint16_t pkey; /* 0 for the default partition */
+    /* These come with a received packet, so that what is sent back goes the same way. */
+    bool has_pkey_index;
     uint16_t pkey_index;
+    struct mad_grh {
+        bool present;
+        uint8_t gid_index, hop_limit, traffic_class, gid[16];
+        uint32_t flow_label;
+    } grh;
 };
 
 struct mad_packet {
@@ -25,6 +36,7 @@ enum receipt {
     RECEIPT_NOTHING,
     RECEIPT_PACKET,
     RECEIPT_EXPIRED, /* a request of ours got no answer; only its 24-byte header is valid */
+    RECEIPT_REFUSED, /* likewise, but this host would not send it */
     RECEIPT_GONE,    /* the local port is no more */
 };
 
@@ -51,5 +63,6 @@ struct transport_ops {
 
 struct transport {
     const struct transport_ops *ops;
-    char name[64]; /* "mlx5_0 port 1", "demo" */
+    char name[64];              /* "mlx5_0 port 1", "demo" */
+    atomic_bool limited_member; /* of the default partition, so only full members answer a GMP */
 };

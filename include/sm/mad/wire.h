@@ -20,4 +20,6 @@ uint32_t wire_tid(const uint8_t *mad);
 bool wire_is_response(const uint8_t *mad);
 /* Whether a response is about what the request asked. */
 bool wire_answers(const uint8_t *response, const uint8_t *request);
+/* Whether a response says to ask elsewhere, and where. */
+bool wire_redirects(const uint8_t *response, struct mad_address *to);
 void wire_decode(const uint8_t *mad, struct mad_reply *reply);
