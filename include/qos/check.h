@@ -33,7 +33,8 @@ void check_fix_files(struct config *config, unsigned writable, const struct fabr
 struct label check_place(const struct config *config, const struct finding *finding);
 /* The VLs that a port is taken to run when there is none to ask: 8, or 15 for tables that give
  * weight to more, within max_op_vls. */
-unsigned check_assumed_vls(const struct settings *settings, const struct type_tables *written);
+unsigned check_assumed_vls(const struct settings *settings, enum port_type type,
+                           const struct type_tables *written);
 /* The worst first, then by file and line. */
 void check_sort(struct findings *findings);
 

@@ -109,21 +109,23 @@ void profile_of_files(const struct checker *checker, const struct port *port,
     }
 }
 
-unsigned check_assumed_vls(const struct settings *settings, const struct type_tables *written)
+unsigned check_assumed_vls(const struct settings *settings, enum port_type type,
+                           const struct type_tables *written)
 {
     uint16_t named = 0;
     for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++)
         if (written->origin[kind].file != CONFIG_FILES)
             named |= vlarb_weighted_vls(arbitration_table(&written->arbitration, kind));
     unsigned vls = named >> COMMON_VLS ? DATA_VLS : COMMON_VLS;
-    return vls < settings_max_vls(settings) ? vls : settings_max_vls(settings);
+    unsigned most = settings_type_vls(settings, type);
+    return vls < most ? vls : most;
 }
 
 void profile_of_type(const struct checker *checker, enum port_type type,
                      const struct type_tables *written, struct profile *profile)
 {
     const struct settings *settings = &checker->config->settings;
-    unsigned vls = check_assumed_vls(settings, written);
+    unsigned vls = check_assumed_vls(settings, type, written);
     memset(profile, 0, sizeof *profile);
     set_written(profile, written);
     profile->vls = vls;
@@ -140,7 +142,8 @@ void profile_of_type(const struct checker *checker, enum port_type type,
                              vlarb_fit(&written->arbitration.low, vls, profile->room[TABLE_LOW]),
                              written->arbitration.limit};
     if (settings->routing == ROUTING_TORUS) {
-        profile->torus = type == PORT_SWE ? TORUS_BETWEEN_SWITCHES : TORUS_END_PORT;
+        profile->torus =
+            type == PORT_SWE || type == PORT_SW2SW ? TORUS_BETWEEN_SWITCHES : TORUS_END_PORT;
         add_torus_rows(profile);
         return;
     }

@@ -14,19 +14,22 @@ static void check_torus_lanes(struct file_check *report)
     const struct settings *settings = &report->config->settings;
     unsigned lanes = settings_max_vls(settings);
     bool two_levels = report->checker->used_sls == ALL_SLS;
+    enum setting cap = settings_vls_key(settings, NODE_SWITCH);
     if (lanes == 1)
-        check_report(report, RULE_TORUS_ONE_VL, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
-                     "max_op_vls allows 1 VL, on which torus-2QoS refuses to route, so links that "
-                     "OpenSM bounces do not come back.");
+        check_report(report, RULE_TORUS_ONE_VL, CONFIG_OPENSM, settings->line[cap],
+                     "%s allows 1 VL, on which torus-2QoS refuses to route, so links that "
+                     "OpenSM bounces do not come back.",
+                     settings_name(cap));
     else if (lanes < (two_levels ? TORUS_SWITCH_VLS : TORUS_LEVEL_VLS))
-        check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[SETTING_MAX_OP_VLS],
-                     "max_op_vls allows %s, but torus-2QoS needs %s.", text_count(lanes, "VL").text,
+        check_report(report, RULE_TORUS_FEW_VLS, CONFIG_OPENSM, settings->line[cap],
+                     "%s allows %s, but torus-2QoS needs %s.", settings_name(cap),
+                     text_count(lanes, "VL").text,
                      two_levels ? "8 between switches to keep its two QoS levels apart"
                                 : "4 between switches to route round a failed switch");
 
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
         const struct qos_keys *keys = &settings->keys[type];
-        bool for_switches = type == PORT_SWE || type == PORT_ANY;
+        bool for_switches = type == PORT_SWE || type == PORT_SW2SW || type == PORT_ANY;
         unsigned needed = for_switches ? TORUS_SWITCH_VLS : TORUS_END_VLS;
         unsigned line = keys->max_vls_key.line;
         if (keys->max_vls_key.set && keys->max_vls < needed)
@@ -162,10 +165,11 @@ static void offer_torus_tables(const struct table_check *check, struct finding *
                                       vlarb_format(&between).text, vlarb_format(&ends).text);
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
         struct table_text table = vlarb_format(type == PORT_SWE ? &between : &ends);
-        config_edit_key(config, settings_key_name(type, TABLE_HIGH).text,
-                        type == PORT_ANY ? NULL : "0:0", edits);
-        config_edit_key(config, settings_key_name(type, TABLE_LOW).text,
-                        type == PORT_ANY ? NULL : table.text, edits);
+        bool unset = type == PORT_ANY || type == PORT_SW2SW;
+        config_edit_key(config, settings_key_name(type, TABLE_HIGH).text, unset ? NULL : "0:0",
+                        edits);
+        config_edit_key(config, settings_key_name(type, TABLE_LOW).text, unset ? NULL : table.text,
+                        edits);
     }
 }
 

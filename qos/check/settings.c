@@ -55,26 +55,25 @@ static unsigned code_within(unsigned vls)
     return code;
 }
 
-static void check_max_op_vls(struct file_check *report)
+static void check_max_op_vls(struct file_check *report, enum setting key)
 {
     const struct settings *settings = &report->config->settings;
-    unsigned line = settings->line[SETTING_MAX_OP_VLS], code = settings->max_op_vls;
-    unsigned lanes = settings_max_vls(settings);
-    if (!line)
+    unsigned line = settings->line[key], code = settings_vls_code(settings, key);
+    const char *name = settings_name(key);
+    if (!line || (!code && key != SETTING_MAX_OP_VLS))
         return;
     if (!vls_from_code(code)) {
         struct finding *finding = check_report(
             report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
-            "max_op_vls is a code, not a count: 1 to 5 stand for 1, 2, 4, 8 and 15 VLs. With %u, "
+            "%s is a code, not a count: 1 to 5 stand for 1, 2, 4, 8 and 15 VLs. With %u, "
             "links run up to %s.",
-            code, text_count(lanes, "VL").text);
+            name, code, text_count(code ? DATA_VLS : 1, "VL").text);
         if (code)
-            check_offer_key(report, finding, "max_op_vls",
-                            label_printf("%u", code_within(code)).text);
+            check_offer_key(report, finding, name, label_printf("%u", code_within(code)).text);
     } else if (code == 4 && !(chosen_weighted_vls(settings) >> code) &&
                settings->routing == ROUTING_PLAIN) {
         check_report(report, RULE_MAX_OP_VLS_CODE, CONFIG_OPENSM, line,
-                     "max_op_vls is a code: 4 lets links run 8 VLs. For 4 VLs write 3.")
+                     "%s is a code: 4 lets links run 8 VLs. For 4 VLs write 3.", name)
             ->severity = SEVERITY_HINT;
     }
 }
@@ -83,7 +82,7 @@ static void check_max_vls(struct file_check *report, enum port_type type)
 {
     const struct settings *settings = &report->config->settings;
     const struct qos_keys *keys = &settings->keys[type];
-    unsigned lanes = settings_max_vls(settings), code = code_within(keys->max_vls);
+    unsigned lanes = settings_type_vls(settings, type), code = code_within(keys->max_vls);
     if (!keys->max_vls_key.set || settings->routing == ROUTING_TORUS)
         return;
     struct label key = settings_key_name(type, TABLE_KINDS);
@@ -95,7 +94,8 @@ static void check_max_vls(struct file_check *report, enum port_type type)
     /* Few ports have more than 8 VLs, so asking for that many misleads nobody. */
     if (keys->max_vls >= lanes || keys->max_vls >= 8) {
         finding->severity = SEVERITY_HINT;
-    } else if (type == PORT_ANY && settings->routing == ROUTING_PLAIN) {
+    } else if (type == PORT_ANY && settings->routing == ROUTING_PLAIN &&
+               settings_vls_key(settings, NODE_SWITCH) == SETTING_MAX_OP_VLS) {
         struct edits *edits = finding_fix(
             finding, "set \"max_op_vls %u\" (%s) instead; OpenSM then bounces the links", code,
             text_count(vls_from_code(code), "VL").text);
@@ -124,7 +124,9 @@ static void check_shadowed(struct file_check *report, enum table_kind kind)
 void check_settings(struct file_check *report)
 {
     check_qos_off(report);
-    check_max_op_vls(report);
+    check_max_op_vls(report, SETTING_MAX_OP_VLS);
+    for (enum setting key = SETTING_MAX_OP_VLS_CA; key <= SETTING_MAX_OP_VLS_RTR; key++)
+        check_max_op_vls(report, key);
     for (enum port_type type = 0; type <= PORT_ANY; type++)
         check_max_vls(report, type);
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)

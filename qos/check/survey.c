@@ -207,7 +207,8 @@ static void survey_types(struct survey *survey)
     }
     /* Port 0 and routers are seldom thought of, so only keys of their own bring them in. */
     for (enum port_type type = 0; type < PORT_TYPES; type++) {
-        bool wanted = type == PORT_CA || type == PORT_SWE;
+        bool wanted = type == PORT_CA || type == PORT_SWE ||
+                      (type == PORT_SW2SW && settings_tell_sw2sw_apart(&checker->config->settings));
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
             wanted |= checker->config->settings.keys[type].key[kind].set;
         if (wanted && files_speak(checker->config, &profiles[type].written))

@@ -222,11 +222,12 @@ bool outline_set_key(const struct config *config, const char *key, const char *v
     if (!check_one_line(value, error))
         return false;
     value = skip_blanks(value);
-    struct item item;
+    enum port_type type;
+    enum table_kind kind;
     struct table_text table;
     bool unsets = !*value || !strcmp(value, "(null)") || !strcmp(value, "-1");
-    if (!unsets && outline_find(config, ITEM_KEY, key, &item, error) && item.table != TABLE_KINDS) {
-        if (!tidy_table(item.table, value, &table, error))
+    if (!unsets && settings_table_key(key, &type, &kind) && kind != TABLE_KINDS) {
+        if (!tidy_table(kind, value, &table, error))
             return false;
         value = table.text;
     }

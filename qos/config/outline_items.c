@@ -5,16 +5,16 @@
 #include <stdio.h>
 #include <strings.h>
 
-static const struct {
-    const char *name;
-    enum setting setting;
-} plain_keys[] = {
-    {"qos", SETTING_QOS},
-    {"max_op_vls", SETTING_MAX_OP_VLS},
-    {"routing_engine", SETTING_ROUTING_ENGINE},
-};
+/* The keys are listed in this order. NVIDIA's come last, and only for a file that has any. */
+static const enum setting plain_keys[] = {SETTING_QOS, SETTING_MAX_OP_VLS, SETTING_ROUTING_ENGINE};
+static const enum port_type key_types[] = {PORT_ANY, PORT_CA,  PORT_SWE,
+                                           PORT_SW0, PORT_RTR, PORT_SW2SW};
+static const enum setting nvidia_keys[] = {SETTING_MAX_OP_VLS_CA, SETTING_MAX_OP_VLS_SW,
+                                           SETTING_MAX_OP_VLS_RTR, SETTING_AR_SL_MASK};
 
-static const enum port_type key_types[] = {PORT_ANY, PORT_CA, PORT_SWE, PORT_SW0, PORT_RTR};
+enum {
+    TABLE_KEYS_END = COUNT_OF(plain_keys) + COUNT_OF(key_types) * TABLE_KINDS
+};
 
 const char *item_kind_name(enum item_kind kind)
 {
@@ -54,7 +54,8 @@ size_t outline_count(const struct config *config, enum item_kind kind)
         [ITEM_LEVEL] = policy->levels.count,
         [ITEM_GROUP] = policy->groups.count,
         [ITEM_PARTITION] = config->partitions.entries.count,
-        [ITEM_KEY] = COUNT_OF(plain_keys) + COUNT_OF(key_types) * TABLE_KINDS,
+        [ITEM_KEY] = config->settings.nvidia ? TABLE_KEYS_END + COUNT_OF(nvidia_keys)
+                                             : TABLE_KEYS_END - TABLE_KINDS,
         [ITEM_SCOPE] = policy->scopes.count,
     };
     return counts[kind];
@@ -63,9 +64,12 @@ size_t outline_count(const struct config *config, enum item_kind kind)
 static void fill_key(const struct settings *settings, struct item *item)
 {
     unsigned line;
-    if (item->index < COUNT_OF(plain_keys)) {
-        item->key = label_printf("%s", plain_keys[item->index].name);
-        line = settings->line[plain_keys[item->index].setting];
+    if (item->index < COUNT_OF(plain_keys) || item->index >= TABLE_KEYS_END) {
+        enum setting setting = item->index < TABLE_KEYS_END
+                                   ? plain_keys[item->index]
+                                   : nvidia_keys[item->index - TABLE_KEYS_END];
+        item->key = label_printf("%s", settings_name(setting));
+        line = settings->line[setting];
     } else {
         item->type = key_types[(item->index - COUNT_OF(plain_keys)) / TABLE_KINDS];
         item->table = (item->index - COUNT_OF(plain_keys)) % TABLE_KINDS;

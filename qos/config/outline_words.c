@@ -72,13 +72,27 @@ static struct label partition_words(const struct partition_entry *entry)
     return text;
 }
 
+static struct label vls_code_words(unsigned code)
+{
+    const struct settings alone = {.max_op_vls = code};
+    return label_printf("%u: up to %s", code, text_count(settings_max_vls(&alone), "VL").text);
+}
+
 static struct label setting_words(const struct settings *settings, const char *key)
 {
     if (!strcmp(key, "qos"))
         return label_printf("%s", settings->qos ? "TRUE" : "FALSE");
     if (!strcmp(key, "max_op_vls"))
-        return label_printf("%u: up to %s", settings->max_op_vls,
-                            text_count(settings_max_vls(settings), "VL").text);
+        return vls_code_words(settings->max_op_vls);
+    for (enum setting cap = SETTING_MAX_OP_VLS_CA; cap <= SETTING_MAX_OP_VLS_RTR; cap++)
+        if (!strcmp(key, settings_name(cap)))
+            return settings_vls_code(settings, cap)
+                       ? vls_code_words(settings_vls_code(settings, cap))
+                       : label_printf("inherits %s", vls_code_words(settings->max_op_vls).text);
+    if (!strcmp(key, "ar_sl_mask"))
+        return label_printf("0x%04x: %s", settings->ar_sl_mask,
+                            settings_adaptive_sls(settings) ? "the SLs that are routed adaptively"
+                                                            : "no SL is routed adaptively");
     return label_printf("%s", settings->routing_engine ? settings->routing_engine : "minhop");
 }
 

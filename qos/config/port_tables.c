@@ -129,7 +129,7 @@ struct sl2vl subnet_port_row(struct subnet *subnet, const struct port *port, uns
         vec_each (scope, &subnet->scopes[port->node->ports[input].index].as_input)
             if (lists(&(*scope)->to, port->number))
                 best = later(best, *scope);
-    enum port_type type = input && !port->number ? PORT_SWE : port_type_of(port);
+    enum port_type type = input && !port->number ? PORT_SWE : port_key_type(port);
     return sl2vl_fit(best ? &best->row : &subnet->type_tables[type].row, port->vls);
 }
 
@@ -161,7 +161,7 @@ static void apply_scopes(const struct port_scopes *scopes, struct type_tables *w
 
 static void work_out(struct subnet *subnet, const struct port *port, struct file_tables *tables)
 {
-    *tables = (struct file_tables){.written = subnet->type_tables[port_type_of(port)]};
+    *tables = (struct file_tables){.written = subnet->type_tables[port_key_type(port)]};
     struct type_tables *written = &tables->written;
     const struct port_scopes *scopes = scopes_of(subnet, port);
     if (scopes)
@@ -201,7 +201,7 @@ static struct shaped_tables *by_shape(struct subnet *subnet, const struct port *
 {
     if (!port->number || !port->known || !port->vls || subnet_scoped_kinds(subnet, port))
         return NULL;
-    struct port_shape shape = {port_type_of(port),
+    struct port_shape shape = {port_key_type(port),
                                subnet->routing,
                                port->vls,
                                port->low_cap,

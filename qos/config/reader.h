@@ -78,14 +78,15 @@ void partitions_free(struct config *config);
 
 enum key_kind {
     KEY_UNKNOWN,
-    KEY_UPSTREAM,
+    KEY_VALUE,  /* upstream's, or one of NVIDIA's that ibqos follows */
     KEY_SWITCH, /* upstream, and TRUE or FALSE */
 };
 
 /* Of opensm.conf's keys other than the qos_* tables. */
 enum key_kind settings_key_kind(const char *key);
 bool settings_key_is_nvidia(const char *key);
-void settings_offer_keys(struct suggestion *suggestion);
+/* With `nvidias_alone`, only those of NVIDIA's that ibqos follows. */
+void settings_offer_keys(struct suggestion *suggestion, bool nvidias_alone);
 
 /* Read a table as OpenSM does, and report where that is not what was meant. With no `reader`
  * they only read. */

@@ -26,6 +26,14 @@ const char *settings_name(enum setting setting)
         [SETTING_POLICY_FILE] = "qos_policy_file",
         [SETTING_PARTITION_FILE] = "partition_config_file",
         [SETTING_ALLOW_BOTH_PKEYS] = "allow_both_pkeys",
+        [SETTING_NAME_MAP] = "node_name_map_name",
+        [SETTING_MAX_OP_VLS_CA] = "max_op_vls_ca",
+        [SETTING_MAX_OP_VLS_SW] = "max_op_vls_sw",
+        [SETTING_MAX_OP_VLS_RTR] = "max_op_vls_rtr",
+        [SETTING_AR_MODE] = "ar_mode",
+        [SETTING_AR_SL_MASK] = "ar_sl_mask",
+        [SETTING_ADV_ROUTING_ENGINE] = "adv_routing_engine",
+        [SETTING_ENHANCED_POLICY_FILE] = "enhanced_qos_policy_file",
     };
     return names[setting];
 }
@@ -99,14 +107,79 @@ struct type_tables settings_tables(const struct settings *settings, enum port_ty
 {
     struct type_tables tables = built_in_tables();
     overlay(&tables, &settings->keys[PORT_ANY], PORT_ANY);
+    if (type == PORT_SW2SW)
+        overlay(&tables, &settings->keys[PORT_SWE], PORT_SWE);
     overlay(&tables, &settings->keys[type], type);
     return tables;
 }
 
+enum port_type settings_key_type(const struct settings *settings, enum port_type type,
+                                 enum table_kind kind)
+{
+    if (type == PORT_SW2SW && !settings->keys[type].key[kind].set)
+        type = PORT_SWE;
+    return settings->keys[type].key[kind].set ? type : PORT_ANY;
+}
+
+bool settings_tell_sw2sw_apart(const struct settings *settings)
+{
+    for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+        if (settings->keys[PORT_SW2SW].key[kind].set)
+            return true;
+    return settings_type_vls(settings, PORT_SWE) != settings_type_vls(settings, PORT_SW2SW);
+}
+
+enum setting settings_vls_key(const struct settings *settings, enum node_type type)
+{
+    return settings->node_max_op_vls[type] ? SETTING_MAX_OP_VLS_CA + (type - NODE_CA)
+                                           : SETTING_MAX_OP_VLS;
+}
+
+unsigned settings_vls_code(const struct settings *settings, enum setting key)
+{
+    return key == SETTING_MAX_OP_VLS
+               ? settings->max_op_vls
+               : settings->node_max_op_vls[NODE_CA + (key - SETTING_MAX_OP_VLS_CA)];
+}
+
+static unsigned node_vls(const struct settings *settings, enum node_type type)
+{
+    unsigned code = settings_vls_code(settings, settings_vls_key(settings, type));
+    return vls_from_code(code) ? vls_from_code(code) : code ? DATA_VLS : 1;
+}
+
+static unsigned vls_between(const struct settings *settings, enum node_type a, enum node_type b)
+{
+    unsigned near = node_vls(settings, a), far = node_vls(settings, b);
+    return near < far ? near : far;
+}
+
 unsigned settings_max_vls(const struct settings *settings)
 {
-    unsigned lanes = vls_from_code(settings->max_op_vls);
-    return lanes ? lanes : settings->max_op_vls ? DATA_VLS : 1;
+    return node_vls(settings, NODE_SWITCH);
+}
+
+unsigned settings_type_vls(const struct settings *settings, enum port_type type)
+{
+    return vls_between(settings, NODE_SWITCH,
+                       type == PORT_CA || type == PORT_SWE ? NODE_CA
+                       : type == PORT_RTR                  ? NODE_ROUTER
+                                                           : NODE_SWITCH);
+}
+
+unsigned settings_link_vls(const struct settings *settings, const struct port *port)
+{
+    return vls_between(settings, port->node->type, (port->peer ? port->peer : port)->node->type);
+}
+
+uint16_t settings_adaptive_sls(const struct settings *settings)
+{
+    const char *engine = settings->routing_engine ? settings->routing_engine : "";
+    const char *advanced = settings->adv_routing_engine ? settings->adv_routing_engine : "auto";
+    engine += strspn(engine, ", \t");
+    bool by_engine = !strncmp(engine, "ar_", 3) || !strncmp(engine, "dfp", 3);
+    bool adaptive = !strncmp(advanced, "ar_", 3) || (by_engine && strcmp(advanced, "none") != 0);
+    return adaptive && settings->ar_mode ? settings->ar_sl_mask : 0;
 }
 
 struct label origin_text(struct origin origin, enum table_kind kind)

@@ -48,6 +48,12 @@ static const char *const others[] = {
     "transaction_retries", "transaction_timeout", "vl_stall_count",
 };
 
+/* Those of NVIDIA's that ibqos follows, sorted. */
+static const char *const followed[] = {
+    "adv_routing_engine", "ar_mode", "ar_sl_mask", "enhanced_qos_policy_file", "max_op_vls_ca",
+    "max_op_vls_rtr", "max_op_vls_sw",
+};
+
 /* Families of keys that NVIDIA's OpenSM adds. The list is not complete. */
 static const char *const nvidia_globs[] = {
     "qos_sw2sw_*", "max_op_vls_*", "enhanced_qos_*", "ar_*", "adv_routing_*", "adaptive_timeout_*",
@@ -72,7 +78,15 @@ static const char *const nvidia_globs[] = {
     "ib_port_*", "sm_assign_guid_func", "consolidate_ipv4_mask", "ignore_other_sm_*",
     "improved_lmc_path_distribution", "calculate_missing_routes", "syslog_log_flags",
     "log_max_files", "log_num_backlogs", "osm_stats_*", "additional_*", "default_mcg_*",
-    "cc_max_outstanding_mads_*", "client_rereg_mode", "reserved_lids_file",
+    "cc_max_outstanding_mads_*", "client_rereg_mode", "reserved_lids_file", "vs_*", "n2n_*",
+    "sm_db_*", "sa_db_dump_file", "lids_per_rtr", "qos_config_vl_*", "max_neighbor_mtu",
+    "suppress_mc_*", "mc_roots_file", "*find_roots_*", "ftree_ca_*", "updn_lid_*",
+    "multicast_optimization", "load_inform_info_*", "master_sm_*", "enable_sm_port_*",
+    "max_msg_fifo_len", "drop_unreachable_*", "max_sa_reports_*", "use_optimized_port_mask_slvl",
+    "plugin_*", "enable_crashd", "ppcc_*", "rereg_on_*", "auto_join_*", "port_*_change_action",
+    "support_mlnx_*", "enable_virt_*", "osm_perflog_*", "router_policy_*", "subnet_lst_file",
+    "disable_default_gi_*", "standalone", "reports", "cache_ar_*", "get_mft_tables", "prism_*",
+    "tenants_*", "reply_lid_*", "fabric_mode_*",
 };
 // clang-format on
 
@@ -81,25 +95,36 @@ static int against_name(const void *key, const void *item)
     return strcmp(key, *(const char *const *)item);
 }
 
+static bool is_in(const char *const *names, size_t count, const char *key)
+{
+    return bsearch(key, names, count, sizeof *names, against_name);
+}
+
 enum key_kind settings_key_kind(const char *key)
 {
-    if (bsearch(key, switches, COUNT_OF(switches), sizeof *switches, against_name))
+    if (is_in(switches, COUNT_OF(switches), key))
         return KEY_SWITCH;
-    if (bsearch(key, others, COUNT_OF(others), sizeof *others, against_name))
-        return KEY_UPSTREAM;
+    if (is_in(others, COUNT_OF(others), key) || is_in(followed, COUNT_OF(followed), key))
+        return KEY_VALUE;
     return KEY_UNKNOWN;
 }
 
 bool settings_key_is_nvidia(const char *key)
 {
+    if (is_in(switches, COUNT_OF(switches), key) || is_in(others, COUNT_OF(others), key))
+        return false;
     for (size_t i = 0; i < COUNT_OF(nvidia_globs); i++)
         if (!fnmatch(nvidia_globs[i], key, 0))
             return true;
     return false;
 }
 
-void settings_offer_keys(struct suggestion *suggestion)
+void settings_offer_keys(struct suggestion *suggestion, bool nvidias_alone)
 {
+    for (size_t i = 0; i < COUNT_OF(followed); i++)
+        suggestion_offer(suggestion, followed[i]);
+    if (nvidias_alone)
+        return;
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         suggestion_offer(suggestion, switches[i]);
     for (size_t i = 0; i < COUNT_OF(others); i++)

@@ -10,13 +10,14 @@ enum {
     DEFAULT_MAX_OP_VLS = 5,
     DEFAULT_SUBNET_TIMEOUT = 18,
     DEFAULT_SWEEP_INTERVAL = 10,
+    AR_MODE_BY_ENGINE = 3,
 };
 
 struct parser {
     struct reader *reader;
     struct settings *settings;
-    struct map earlier;    /* a key's hash to where its last line starts */
-    VEC(size_t) strangers; /* among the findings: keys that are like no known one */
+    struct map earlier; /* a key's hash to where its last line starts */
+    struct foreign_keys foreign;
 
     unsigned line;
     struct label key;
@@ -80,10 +81,10 @@ static bool read_byte(struct parser *parser, unsigned most, unsigned *setting)
     return true;
 }
 
-static bool read_seconds(struct parser *parser, unsigned *setting)
+static bool read_unsigned(struct parser *parser, unsigned most, unsigned *setting)
 {
     uint64_t value;
-    if (!read_number(parser, UINT32_MAX, &value))
+    if (!read_number(parser, most, &value))
         return false;
     *setting = value;
     return true;
@@ -124,13 +125,30 @@ static bool read_setting(struct parser *parser, enum setting setting)
     case SETTING_SA_KEY:
         return read_number(parser, UINT64_MAX, &settings->sa_key);
     case SETTING_SWEEP_INTERVAL:
-        return read_seconds(parser, &settings->sweep_interval);
+        return read_unsigned(parser, UINT32_MAX, &settings->sweep_interval);
     case SETTING_SUBNET_PREFIX:
         return read_number(parser, UINT64_MAX, &settings->subnet_prefix);
     case SETTING_ROUTING_ENGINE:
         return read_text(parser, &settings->routing_engine);
     case SETTING_POLICY_FILE:
         return read_text(parser, &settings->policy_file);
+    case SETTING_NAME_MAP:
+        return read_text(parser, &settings->name_map_file);
+    case SETTING_MAX_OP_VLS_CA:
+    case SETTING_MAX_OP_VLS_SW:
+    case SETTING_MAX_OP_VLS_RTR:
+        return read_byte(parser, UINT8_MAX,
+                         &settings->node_max_op_vls[NODE_CA + (setting - SETTING_MAX_OP_VLS_CA)]);
+    case SETTING_AR_MODE:
+        return read_byte(parser, UINT8_MAX, &settings->ar_mode);
+    case SETTING_AR_SL_MASK:
+        return read_unsigned(parser, UINT16_MAX, &settings->ar_sl_mask);
+    case SETTING_ADV_ROUTING_ENGINE:
+        return read_text(parser, &settings->adv_routing_engine);
+    case SETTING_ENHANCED_POLICY_FILE:
+        if (slice_is(parser->value, "null")) /* as NVIDIA's manual spells it */
+            parser->value.length = 0;
+        return read_text(parser, &settings->enhanced_policy_file);
     default:
         return read_text(parser, &settings->partition_file);
     }
@@ -141,7 +159,10 @@ static void report_limit_range(struct parser *parser, enum port_type type, int32
     struct finding *finding = reader_report(
         parser->details, RULE_OUT_OF_RANGE, parser->line,
         "%s is %" PRId32 ", not from 0 to 255 (in units of 4096 bytes): OpenSM discards it and %s",
-        parser->key.text, limit, type == PORT_ANY ? "programs 0" : "falls back on qos_high_limit");
+        parser->key.text, limit,
+        type == PORT_ANY     ? "programs 0"
+        : type == PORT_SW2SW ? "falls back on qos_swe_high_limit"
+                             : "falls back on qos_high_limit");
     if (limit > 0 && limit % LIMIT_BYTES == 0 && limit / LIMIT_BYTES < LIMIT_UNBOUNDED)
         reader_fix(parser->details, finding, parser->value,
                    label_printf("%" PRId32, limit / LIMIT_BYTES).text);
@@ -211,18 +232,6 @@ static enum setting find_setting(const char *key)
     return setting;
 }
 
-static bool is_table_key(const char *key)
-{
-    enum port_type type;
-    enum table_kind kind;
-    return settings_table_key(key, &type, &kind);
-}
-
-static bool is_known(const char *key)
-{
-    return is_table_key(key) || settings_key_kind(key) != KEY_UNKNOWN;
-}
-
 /* False where OpenSM ignores the line. */
 static bool read_value(struct parser *parser)
 {
@@ -267,64 +276,14 @@ static void note_duplicate(struct parser *parser)
     edits_delete(finding_fix(finding, "delete the line"), CONFIG_OPENSM, (struct span){line, line});
 }
 
-/* The word that the line starts with, without a secret that may be stuck to it. */
-static struct slice leading_word(struct slice text)
-{
-    size_t length = 0;
-    while (length < text.length) {
-        unsigned char c = text.at[length];
-        bool may_be_secret = !length ||
-                             (length >= 3 && !strncasecmp(text.at + length - 3, "key", 3)) ||
-                             !strncasecmp(text.at + length, "0x", 2);
-        if (!(isalpha(c) || c == '_' || c == '-' || (isdigit(c) && !may_be_secret)))
-            break;
-        length++;
-    }
-    return (struct slice){text.at, length};
-}
-
-static void report_unknown(struct parser *parser)
-{
-    struct slice word = leading_word(parser->key_text);
-    struct label key = slice_label(word), tables[PORT_ANY + 1][TABLE_KINDS + 1];
-    struct suggestion suggestion = {key.text};
-    for (enum port_type type = PORT_ANY + 1; type--;) {
-        for (enum table_kind kind = 0; kind <= TABLE_KINDS; kind++) {
-            tables[type][kind] = settings_key_name(type, kind);
-            suggestion_offer(&suggestion, tables[type][kind].text);
-        }
-    }
-    settings_offer_keys(&suggestion);
-
-    if (!word.length) {
-        reader_report(parser->reader, RULE_UNKNOWN_KEY, parser->line,
-                      "The line does not start with a key: OpenSM ignores it");
-    } else if (settings_key_is_nvidia(key.text)) {
-        reader_report(parser->reader, RULE_VENDOR_KEY, parser->line,
-                      "%s is NVIDIA-only: upstream OpenSM and ibqos ignore it, and it is kept",
-                      key.text);
-    } else {
-        struct finding *finding =
-            reader_report(parser->reader, RULE_UNKNOWN_KEY, parser->line,
-                          "OpenSM has no key %s and ignores the line%s", key.text,
-                          slice_is(word, "no_qos") ? "; QoS is now switched on by \"qos TRUE\""
-                                                   : suggestion_text(&suggestion).text);
-        if (!suggestion.best && !parser->reader->overflow.count)
-            *vec_add(&parser->strangers) = finding - parser->reader->findings.at;
-        /* Other near misses may be keys of another OpenSM, so they are not for an unasked fix. */
-        if (suggestion.best && word.length == parser->key_text.length &&
-            (!strncmp(suggestion.best, "qos", 3) || !suggestion.distance))
-            reader_fix(parser->reader, finding, word, suggestion.best);
-    }
-}
-
 /* The `: ` or ` = ` after a known key; empty if there is none. */
 static struct slice find_punctuation(struct slice line)
 {
-    struct slice code = slice_trim(slice_code(line)), word = leading_word(code);
+    struct slice code = slice_trim(slice_code(line)), word = settings_leading_word(code);
     const char *start = word.at + word.length, *end = code.at + code.length;
     struct slice rest = slice_trim(slice_between(start, end));
-    if (!rest.length || (*rest.at != ':' && *rest.at != '=') || !is_known(slice_label(word).text))
+    if (!rest.length || (*rest.at != ':' && *rest.at != '=') ||
+        !settings_key_is_known(slice_label(word).text))
         return (struct slice){0};
     return slice_between(start, slice_trim(slice_between(rest.at + 1, end)).at);
 }
@@ -345,7 +304,7 @@ static void report_punctuation(struct parser *parser, struct slice line, struct 
 {
     struct finding *finding = reader_report(
         parser->reader, RULE_KEY_PUNCTUATION, parser->line, "%s is followed by %s: %s",
-        slice_label(leading_word(slice_trim(line))).text,
+        slice_label(settings_leading_word(slice_trim(line))).text,
         memchr(punctuation.at, ':', punctuation.length) ? "a colon" : "an equals sign",
         consequence);
     reader_fix(parser->reader, finding, punctuation, " ");
@@ -395,26 +354,8 @@ static void read_line(struct parser *parser)
         read_misformed(parser, line, punctuation);
     else if (read_value(parser))
         note_duplicate(parser);
-    else if (!is_known(parser->key.text) && !parser->reader->overflow.count)
-        report_unknown(parser);
-}
-
-/* NVIDIA's OpenSM has more keys than we know. In a file of its making, an unknown key that
- * resembles no known one is more likely one of those than a slip. */
-static void relabel_strangers(struct parser *parser)
-{
-    struct findings *findings = &parser->reader->findings;
-    bool is_nvidias = false;
-    vec_each (finding, findings)
-        is_nvidias |= finding->rule == RULE_VENDOR_KEY;
-    for (size_t i = 0; is_nvidias && i < parser->strangers.count; i++) {
-        struct finding *finding = &findings->at[parser->strangers.at[i]];
-        char *message = xasprintf("%s It is probably NVIDIA-only, and is kept.", finding->message);
-        free(finding->message);
-        finding->message = message;
-        finding->rule = RULE_VENDOR_KEY;
-        finding->severity = rule_table[RULE_VENDOR_KEY].severity;
-    }
+    if (!hidden && !punctuation.length)
+        foreign_keys_note(&parser->foreign, parser->line, parser->key.text);
 }
 
 static enum routing routing_of(const struct settings *settings)
@@ -437,6 +378,8 @@ void settings_parse(struct reader *reader, struct config *config)
         .nue_max_vls = 1,
         .subnet_timeout = DEFAULT_SUBNET_TIMEOUT,
         .sweep_interval = DEFAULT_SWEEP_INTERVAL,
+        .ar_mode = AR_MODE_BY_ENGINE,
+        .ar_sl_mask = UINT16_MAX,
         .sm_key = 1,
         .sa_key = 1,
         .subnet_prefix = UINT64_C(0xfe80) << 48,
@@ -445,8 +388,8 @@ void settings_parse(struct reader *reader, struct config *config)
     unsigned count = hidden_refuse_encoding(reader) ? 0 : document_line_count(reader->document);
     for (parser.line = 1; parser.line <= count; parser.line++)
         read_line(&parser);
-    relabel_strangers(&parser);
-    vec_free(&parser.strangers);
+    settings->nvidia = parser.foreign.nvidia.count;
+    foreign_keys_report(&parser.foreign, reader);
     map_clear(&parser.earlier, NULL);
     settings->qos |= config->qos_forced;
     settings->routing = routing_of(settings);
@@ -457,5 +400,8 @@ void settings_free(struct config *config)
     free(config->settings.routing_engine);
     free(config->settings.policy_file);
     free(config->settings.partition_file);
+    free(config->settings.name_map_file);
+    free(config->settings.adv_routing_engine);
+    free(config->settings.enhanced_policy_file);
     config->settings = (struct settings){0};
 }

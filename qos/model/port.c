@@ -13,9 +13,14 @@ enum port_type port_type_of(const struct port *port)
     return port->node->type == NODE_ROUTER ? PORT_RTR : PORT_CA;
 }
 
+enum port_type port_key_type(const struct port *port)
+{
+    return port_joins_switches(port) ? PORT_SW2SW : port_type_of(port);
+}
+
 const char *port_type_name(enum port_type type)
 {
-    static const char *const names[PORT_TYPES] = {"ca", "swe", "sw0", "rtr"};
+    static const char *const names[PORT_TYPES] = {"ca", "swe", "sw0", "rtr", "sw2sw"};
     return names[type];
 }
 

@@ -187,7 +187,8 @@ static bool add_by_type(const struct fabric *fabric, const char *text, struct po
     if (!types)
         return false;
     fabric_each_port (port, fabric)
-        if (types >> port_type_of(port) & 1 && port_carries_traffic(port))
+        if (types & (1U << port_type_of(port) | 1U << port_key_type(port)) &&
+            port_carries_traffic(port))
             *vec_add(ports) = port;
     return true;
 }

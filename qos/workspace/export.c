@@ -24,6 +24,12 @@ struct exporter {
     unsigned changed_types[PORT_TYPES];
 };
 
+/* Only NVIDIA's SM has keys for the ports between switches. */
+static enum port_type key_type(const struct exporter *exporter, const struct port *port)
+{
+    return exporter->files->settings.nvidia ? port_key_type(port) : port_type_of(port);
+}
+
 static void take_pause(const struct exporter *exporter)
 {
     struct pause pause = exporter->export->pause;
@@ -79,7 +85,7 @@ static void add_wish(struct exporter *exporter, struct port *port)
     while (exporter->changed.count <= port->index)
         (void)vec_add(&exporter->changed);
     exporter->changed.at[port->index] = changed;
-    exporter->changed_types[port_type_of(port)] |= changed;
+    exporter->changed_types[key_type(exporter, port)] |= changed;
     *vec_add(&exporter->wishes) = (struct wish){port, wanted};
     tables_clear(&given);
 }
@@ -153,11 +159,9 @@ static size_t count_suited(const struct exporter *exporter, const struct subnet 
 
 /* The table that suits most ports, or NULL if the present key does. */
 static slot_value elect(const struct exporter *exporter, const struct subnet *subnet,
-                        const struct ballot *ballot, enum port_type type, enum table_kind kind)
+                        const struct ballot *ballot, enum table_kind kind, slot_value present)
 {
-    slot_value best = NULL, present = subnet_key(subnet, exporter->fabric, type, kind);
-    if (!(exporter->changed_types[type] >> kind & 1))
-        return NULL;
+    slot_value best = NULL;
     size_t most =
         exporter->from_scratch ? 0 : count_suited(exporter, subnet, ballot, kind, present);
     vec_each (bloc, ballot) {
@@ -168,6 +172,16 @@ static slot_value elect(const struct exporter *exporter, const struct subnet *su
     return best;
 }
 
+/* What the type gets if its own key stays as it is: sw2sw, with none, follows a new one of swe. */
+static slot_value present_key(const struct exporter *exporter, const struct subnet *subnet,
+                              const slot_value elected[PORT_TYPES], enum port_type type,
+                              enum table_kind kind)
+{
+    bool follows = type == PORT_SW2SW && !exporter->files->settings.keys[type].key[kind].set;
+    return follows && elected[PORT_SWE] ? elected[PORT_SWE]
+                                        : subnet_key(subnet, exporter->fabric, type, kind);
+}
+
 /* The plain key serves when no type has its own, and it suits each type as well as any would. */
 static bool suits_every_type(const struct exporter *exporter, const struct subnet *subnet,
                              const struct ballot ballots[PORT_TYPES],
@@ -176,7 +190,7 @@ static bool suits_every_type(const struct exporter *exporter, const struct subne
 {
     for (enum port_type type = 0; type < PORT_TYPES; type++) {
         slot_value own =
-            elected[type] ? elected[type] : subnet_key(subnet, exporter->fabric, type, kind);
+            elected[type] ? elected[type] : present_key(exporter, subnet, elected, type, kind);
         if (exporter->files->settings.keys[type].key[kind].set ||
             count_suited(exporter, subnet, &ballots[type], kind, key) <
                 count_suited(exporter, subnet, &ballots[type], kind, own))
@@ -190,15 +204,19 @@ static void edit_keys(struct exporter *exporter, struct subnet *bare, enum table
                       struct edits *edits)
 {
     struct ballot ballots[PORT_TYPES] = {0};
-    slot_value elected[PORT_TYPES], first = NULL;
+    slot_value elected[PORT_TYPES] = {0}, first = NULL;
     size_t count = 0;
     vec_each (wish, &exporter->wishes) {
         if (!(subnet_scoped_kinds(bare, wish->port) >> kind & 1))
-            cast_vote(&ballots[port_type_of(wish->port)], wish, kind);
+            cast_vote(&ballots[key_type(exporter, wish->port)], wish, kind);
         take_pause(exporter);
     }
     for (enum port_type type = 0; type < PORT_TYPES; type++) {
-        elected[type] = elect(exporter, bare, &ballots[type], type, kind);
+        slot_value present = present_key(exporter, bare, elected, type, kind);
+        if (present != subnet_key(bare, exporter->fabric, type, kind))
+            exporter->changed_types[type] |= 1U << kind;
+        if (exporter->changed_types[type] >> kind & 1)
+            elected[type] = elect(exporter, bare, &ballots[type], kind, present);
         count += elected[type] != NULL;
         first = first ? first : elected[type];
     }
@@ -266,7 +284,7 @@ static void note_idle_scopes(struct exporter *exporter, const struct config *bar
         subnet_port_slots(subnet, exporter->fabric, wish->port, &given);
         exporter->changed.at[wish->port->index] |=
             slots_held(wish->port, &wish->tables, &given) &
-            exporter->changed_types[port_type_of(wish->port)];
+            exporter->changed_types[key_type(exporter, wish->port)];
         take_pause(exporter);
     }
     tables_clear(&given);

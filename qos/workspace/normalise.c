@@ -18,7 +18,7 @@ static void note_port(struct workspace *workspace, const struct port *port, stru
     struct port_tables edited = NO_TABLES, wanted = NO_TABLES;
     workspace_tables(workspace, LAYER_EDITED, port, &edited);
     workspace_tables(workspace, LAYER_SAVED, port, &wanted);
-    enum port_type type = port_type_of(port);
+    const struct settings *settings = &workspace->edited.files->settings;
     unsigned scoped = subnet_scoped_kinds(workspace_subnet(workspace, LAYER_EDITED), port);
     unsigned changed = 0;
     for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
@@ -28,9 +28,12 @@ static void note_port(struct workspace *workspace, const struct port *port, stru
         if (!((changed & ~scoped & slots_kinds(&edited)) >> kind & 1))
             continue;
         bool follows = slot_get(&edited, kind) == slot_get(&wanted, kind);
-        note_key(keys, type, kind, follows);
-        if (!workspace->edited.files->settings.keys[type].key[kind].set)
-            note_key(keys, PORT_ANY, kind, follows);
+        /* Its own key, and each that it falls back on. */
+        enum port_type source = settings_key_type(settings, port_key_type(port), kind);
+        note_key(keys, port_key_type(port), kind, follows);
+        if (source != PORT_SW2SW)
+            note_key(keys, port_type_of(port), kind, follows);
+        note_key(keys, source, kind, follows);
     }
     tables_clear(&edited);
     tables_clear(&wanted);

@@ -49,7 +49,7 @@ struct config *outline_try(const struct config *config, const struct outline_edi
     if (finding && is_misreading(finding))
         error_set(error, "%s%s%s", finding->message, finding->fix.description ? " Fix: " : "",
                   finding->fix.description ? finding->fix.description : "");
-    else if (outline_count(trial, edit->kind) != edit->count)
+    else if (edit->kind != ITEM_KEY && outline_count(trial, edit->kind) != edit->count)
         error_set(error, "that would leave %s and not %zu; does one share its line, or repeat?",
                   text_count(outline_count(trial, edit->kind), item_kind_name(edit->kind)).text,
                   edit->count);

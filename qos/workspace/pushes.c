@@ -164,12 +164,20 @@ static void add_heir(struct workspace *workspace, struct port *port, const struc
     change->before = type->after;
     change->after = type->before;
     change->off_files = ALL_KINDS;
+    /* swe's old key was never the table of a port that has sw2sw's. */
+    struct subnet *saved = workspace_subnet(workspace, LAYER_SAVED);
+    for (enum table_kind kind = 0; kind < TABLE_KINDS && port_joins_switches(port); kind++) {
+        slot_value own = subnet_key(saved, workspace->fabric, PORT_SW2SW, kind);
+        if (workspace->saved->settings.keys[PORT_SW2SW].key[kind].set &&
+            !(type->ours >> kind & 1) && slot_get(&type->after, kind) &&
+            slot_get(&type->after, kind) != own)
+            slot_set_whole(&change->after, kind, own);
+    }
     slots_fit(workspace->fabric, port, &change->before);
     slots_fit(workspace->fabric, port, &change->after);
-    unsigned others = port->verified |
-                      slots_kinds(&overrides_get(&workspace->applied.by_port, port)->value) |
-                      subnet_scoped_kinds(workspace_subnet(workspace, LAYER_SAVED), port) |
-                      slots_differ(port, &change->before, &port->live);
+    unsigned others =
+        port->verified | slots_kinds(&overrides_get(&workspace->applied.by_port, port)->value) |
+        subnet_scoped_kinds(saved, port) | slots_differ(port, &change->before, &port->live);
     slots_clear(&change->before, others);
     slots_clear(&change->after, others);
     if (tables_are_empty(&change->after))

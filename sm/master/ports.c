@@ -32,7 +32,7 @@ static unsigned link_vls(struct master *master, const struct port *port)
     if (!wanted)
         wanted = managed_port(master, far)->kept_vls;
     if (!wanted)
-        wanted = settings_max_vls(&master->config->settings);
+        wanted = settings_link_vls(&master->config->settings, port);
     unsigned both_have = MIN(port->vl_cap, far->vl_cap);
     return MIN(wanted, both_have);
 }

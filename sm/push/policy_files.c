@@ -312,8 +312,12 @@ static struct config *explicit_defaults(const struct config *old, const struct c
     struct config *files = config_copy(new);
     if (old->settings.line[SETTING_QOS] && !new->settings.line[SETTING_QOS] && !new->qos_forced)
         config_set_key(files, "qos", "FALSE");
-    if (old->settings.line[SETTING_MAX_OP_VLS] && !new->settings.line[SETTING_MAX_OP_VLS])
-        config_set_key(files, "max_op_vls", label_printf("%u", new->settings.max_op_vls).text);
+    static const enum setting caps[] = {SETTING_MAX_OP_VLS, SETTING_MAX_OP_VLS_CA,
+                                        SETTING_MAX_OP_VLS_SW, SETTING_MAX_OP_VLS_RTR};
+    for (size_t i = 0; i < COUNT_OF(caps); i++)
+        if (old->settings.line[caps[i]] && !new->settings.line[caps[i]])
+            config_set_key(files, settings_name(caps[i]),
+                           label_printf("%u", settings_vls_code(&new->settings, caps[i])).text);
     if (old->partitions.present && !new->partitions.present)
         config_set_text(files, CONFIG_PARTITIONS, neutral_text(CONFIG_PARTITIONS));
     if (config_differences(files, new))

@@ -55,9 +55,9 @@ static bool check_opensm_takes_files(const struct attempt *attempt, const struct
 static bool check_links_stay_up(const struct attempt *attempt)
 {
     const struct config *files = attempt->files.wanted;
-    unsigned most = settings_max_vls(&files->settings);
     size_t ends = 0;
     fabric_each_port (port, attempt->session->fabric) {
+        unsigned most = settings_link_vls(&files->settings, port);
         unsigned both =
             port->peer && port->peer->vl_cap < port->vl_cap ? port->peer->vl_cap : port->vl_cap;
         ends +=

@@ -54,7 +54,8 @@ static void random_settings(struct rng *rng, FILE *out)
     if (random_chance(rng, 15))
         fputs("allow_both_pkeys TRUE\n", out);
     for (enum port_type type = 0; type <= PORT_ANY; type++) {
-        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+        /* These files are judged by upstream OpenSM. */
+        for (enum table_kind kind = 0; kind < TABLE_KINDS && type != PORT_SW2SW; kind++) {
             for (unsigned percent = type == PORT_ANY ? 70 : 30; random_chance(rng, percent);
                  percent = 10) {
                 fprintf(out, "%s%c", settings_key_name(type, kind).text,

@@ -277,10 +277,7 @@ static const struct test_case cases[] = {
     {"unset-markers", 3, {{0}}, NULL, all_is_inherited},
     {"vendor-keys",
      6,
-     {{"nvidia-key", HINT, 3, "max_op_vls_ca is NVIDIA-only"},
-      {"nvidia-key", HINT, 4, "ar_sl_mask is NVIDIA-only"},
-      {"nvidia-key", HINT, 5, "enhanced_qos_policy_file is NVIDIA-only"},
-      {"nvidia-key", HINT, 8, "qos_sw2sw_vlarb_low is NVIDIA-only"}},
+     {{"nvidia-key", HINT, 3, "max_op_vls_ca, ar_sl_mask and 2 more keys are NVIDIA-only"}},
      "max_op_vls_ca 2\nar_sl_mask 0xfffe\nenhanced_qos_policy_file (null)\nqos_vlarb_high 0:0\n"
      "qos_vlarb_low 0:64,1:64\nqos_sw2sw_vlarb_low 0:224,1:32\n"},
     {"weights-below-one-packet",

@@ -121,7 +121,7 @@ static enum status from_flags(struct call *call, const struct what_if *what_if,
 static enum status from_files(struct call *call, const struct what_if *what_if,
                               struct subjects *subjects, json_t *warnings)
 {
-    static const enum port_type types[] = {PORT_SWE, PORT_CA, PORT_SW0, PORT_RTR};
+    static const enum port_type types[] = {PORT_SWE, PORT_SW2SW, PORT_CA, PORT_SW0, PORT_RTR};
     const struct config *config = call->session->config;
     if (!call_files_are_current(call))
         return STATUS_FAILED;
@@ -129,8 +129,10 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
         return call_end(call, STATUS_USAGE,
                         "nothing to predict: give tables (--low 0:64,1:192), a file "
                         "(-F opensm.conf) or a TARGET");
-    unsigned lanes = settings_max_vls(&config->settings);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (types[i] == PORT_SW2SW && !settings_tell_sw2sw_apart(&config->settings))
+            continue;
+        unsigned lanes = settings_type_vls(&config->settings, types[i]);
         struct type_tables written = settings_tables(&config->settings, types[i]);
         struct sl2vl row = sl2vl_fit(&written.row, lanes);
         struct forecast base = {{vlarb_fit(&written.arbitration.high, lanes, VLARB_ENTRIES),
@@ -139,7 +141,8 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
                                 .busy = sl2vl_mapped_vls(&row),
                                 .mtu = DEFAULT_MTU};
         if (config->settings.routing == ROUTING_TORUS) /* it ignores the file's SL2VL */
-            base.busy = ((1U << lanes) - 1) & (types[i] == PORT_SWE ? 0xff : 0x3);
+            base.busy =
+                ((1U << lanes) - 1) & (types[i] == PORT_SWE || types[i] == PORT_SW2SW ? 0xff : 0x3);
         vlarb_trim(&base.arbitration.high);
         vlarb_trim(&base.arbitration.low);
         struct forecast forecast = overlay(base, what_if);

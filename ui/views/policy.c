@@ -177,7 +177,8 @@ static void draw_sl(struct pen *pen, const struct config *config, int sl)
         return;
     }
     struct type_tables tables = settings_tables(&config->settings, PORT_CA);
-    unsigned vl = sl2vl_fit(&tables.row, check_assumed_vls(&config->settings, &tables)).vl[sl];
+    unsigned vl =
+        sl2vl_fit(&tables.row, check_assumed_vls(&config->settings, PORT_CA, &tables)).vl[sl];
     pen_left(pen, role_of_vl(vl), SL_COLUMNS, " SL%d%sVL%u", sl, glyph("→", ">"), vl);
 }
 

@@ -23,7 +23,8 @@ static const char *const grammar[ITEM_KINDS] = {
         "pkey, partition, node-type (CA, SWITCH, ROUTER, ALL, SELF) and use.",
     [ITEM_PARTITION] = "NAME=PKEY[, ipoib, sl=N, mtu=CODE, rate=CODE, defmember=full] : MEMBERS; "
                        "a member is a port GUID, ALL, ALL_CAS or SELF, with =full or =limited.",
-    [ITEM_KEY] = "Each table falls back by itself: the port type's key, then the plain key, then "
+    [ITEM_KEY] = "Each table falls back by itself: the port type's key (after sw2sw's, swe's), the "
+                 "plain key, "
                  "the built-in. An edit is staged on the ports that it reaches.",
     [ITEM_SCOPE] = "Fields, with ; between: group or across, then vlarb-low, vlarb-high and "
                    "vl-high-limit, or sl2vl-table. OpenSM ignores these; ibqos programs them.",

@@ -23,6 +23,15 @@ enum setting {
     SETTING_POLICY_FILE,
     SETTING_PARTITION_FILE,
     SETTING_ALLOW_BOTH_PKEYS,
+    SETTING_NAME_MAP,
+    /* NVIDIA's. The first three are in the order of enum node_type. */
+    SETTING_MAX_OP_VLS_CA,
+    SETTING_MAX_OP_VLS_SW,
+    SETTING_MAX_OP_VLS_RTR,
+    SETTING_AR_MODE,
+    SETTING_AR_SL_MASK,
+    SETTING_ADV_ROUTING_ENGINE,
+    SETTING_ENHANCED_POLICY_FILE,
     SETTING_COUNT,
 };
 
@@ -72,14 +81,38 @@ struct settings {
     char *policy_file, *partition_file; /* NULL unless a line names one */
     unsigned line[SETTING_COUNT];       /* the last line with each key, or 0 */
     struct qos_keys keys[PORT_TYPES + 1];
+    char *name_map_file;
+
+    bool nvidia; /* it has a key that only NVIDIA's SM knows, so that is taken to be its reader */
+    unsigned node_max_op_vls[NODE_ROUTER + 1]; /* by node type; 0 leaves it to max_op_vls */
+    unsigned ar_mode, ar_sl_mask;
+    char *adv_routing_engine, *enhanced_policy_file;
 };
 
-/* Each table from the type's key, else the plain key, else the built-in. `type` may be PORT_ANY. */
+/* Each table from the type's key, else for sw2sw from swe's, else the plain key, else the built-in.
+ * `type` may be PORT_ANY. */
 struct type_tables settings_tables(const struct settings *settings, enum port_type type);
-/* The most lanes that max_op_vls lets a link run. */
+/* Whose key a port of the type goes by, if any does: the last resort is PORT_ANY. */
+enum port_type settings_key_type(const struct settings *settings, enum port_type type,
+                                 enum table_kind kind);
+/* Whether ports between switches get other tables or VLs than the rest of swe. */
+bool settings_tell_sw2sw_apart(const struct settings *settings);
+/* The most VLs that max_op_vls and its forms by node type let a link run: one between switches, the
+ * usual one of a port type (for swe, to an adapter), and a port's own. */
 unsigned settings_max_vls(const struct settings *settings);
+unsigned settings_type_vls(const struct settings *settings, enum port_type type);
+unsigned settings_link_vls(const struct settings *settings, const struct port *port);
+/* The key that caps the VLs of such a node: its own if that is set, or else max_op_vls. */
+enum setting settings_vls_key(const struct settings *settings, enum node_type type);
+/* The code that one of those keys has. */
+unsigned settings_vls_code(const struct settings *settings, enum setting key);
+/* Bit n: NVIDIA's SM has SL n routed adaptively. 0 under an engine that routes statically. */
+uint16_t settings_adaptive_sls(const struct settings *settings);
+const char *settings_name(enum setting setting);
 /* "qos_swe_vlarb_low"; TABLE_KINDS stands for max_vls. */
 struct label settings_key_name(enum port_type type, enum table_kind kind);
+/* Whether it is one of the qos_* keys that give a table or, as TABLE_KINDS, max_vls. */
+bool settings_table_key(const char *key, enum port_type *type, enum table_kind *kind);
 /* "qos_vlarb_low, line 4", "built-in", "qos-setup, line 12". */
 struct label origin_text(struct origin origin, enum table_kind kind);
 /* The line as it may be shown: sanitized, and with the value of a secret key hidden. To be freed.

@@ -28,6 +28,7 @@ enum port_type {
     PORT_SWE,
     PORT_SW0,
     PORT_RTR,
+    PORT_SW2SW, /* NVIDIA's: those swe ports that are cabled to a switch */
     PORT_TYPES,
 };
 
@@ -187,8 +188,11 @@ NEVER_NULL const struct sl2vl *fabric_sl2vl(struct fabric *fabric, const struct 
 
 /* The port that management packets for this one go to: port 0 of a switch, otherwise itself. */
 struct port *port_agent(const struct port *port);
+/* Never PORT_SW2SW, which is a part of swe. */
 enum port_type port_type_of(const struct port *port);
-/* "ca", "swe", "sw0", "rtr". */
+/* The type whose keys come first for the port: as above, but PORT_SW2SW between switches. */
+enum port_type port_key_type(const struct port *port);
+/* "ca", "swe", "sw0", "rtr", "sw2sw". */
 const char *port_type_name(enum port_type type);
 /* "leaf1/P9". */
 struct label port_name(const struct port *port);
