@@ -1,5 +1,5 @@
 /* Owning, finding and merging nodes and ports. */
-#include "qos/model/fabric.h"
+#include "qos/model/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +19,8 @@ static void free_node(struct node *node)
     }
     free(node->ports);
     free(node->name);
+    free(node->short_name);
+    free(node->server);
     free(node);
 }
 
@@ -61,6 +63,11 @@ void node_rename(struct node *node, const char *name)
     node->name = *name ? xstrdup(name) : xasprintf("0x%016" PRIx64, node->guid);
     text_sanitize(node->name);
     free(old);
+    free(node->short_name);
+    free(node->server);
+    node->short_name = name_shortened(node->name);
+    node->server = NULL;
+    node->spare_words = node->server_size = 0;
 }
 
 static void describe(struct node *node, const char *description)
@@ -120,8 +127,13 @@ size_t fabric_count_nodes(const struct fabric *fabric, enum node_type type)
 {
     size_t count = 0;
     fabric_each_node (node, fabric)
-        count += node->type == type;
+        count += node->type == type && !node->aggregation;
     return count;
+}
+
+bool node_is_host(const struct node *node)
+{
+    return node->type == NODE_CA && !node->aggregation;
 }
 
 static void merge_port(struct port *port, const struct port *found)
@@ -230,7 +242,14 @@ const struct sl2vl *fabric_sl2vl(struct fabric *fabric, const struct sl2vl *row)
 int node_compare(const void *a, const void *b)
 {
     const struct node *left = *(struct node *const *)a, *right = *(struct node *const *)b;
-    int order = left->level != right->level ? right->level - left->level
-                                            : strverscmp(left->name, right->name);
+    int order = right->level - left->level;
+    if (!order)
+        order = left->aggregation - right->aggregation;
+    if (!order)
+        order = !left->server - !right->server;
+    if (!order && left->server && right->server)
+        order = strverscmp(left->server, right->server);
+    if (!order)
+        order = strverscmp(left->short_name, right->short_name);
     return order ? order : (left->guid > right->guid) - (left->guid < right->guid);
 }

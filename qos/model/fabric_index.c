@@ -1,5 +1,5 @@
 /* What follows from the cabling: levels, directed routes, and the look-ups by GUID and LID. */
-#include "qos/model/fabric.h"
+#include "qos/model/names.h"
 
 static void index_identities(struct fabric *fabric)
 {
@@ -79,11 +79,47 @@ static bool is_leaf(const struct node *node, const unsigned *hosts)
     return !several_neighbours;
 }
 
+static bool is_cabled_to(const struct node *node, const struct node *other)
+{
+    node_each_port (port, node)
+        if (switch_beyond(port) == other)
+            return true;
+    return false;
+}
+
+static bool has_all_neighbours_of(const struct node *leaf, const struct node *node)
+{
+    node_each_port (port, node)
+        if (switch_beyond(port) && !is_cabled_to(leaf, switch_beyond(port)))
+            return false;
+    return true;
+}
+
+/* A leaf whose hosts are all off looks like a core, but a core joins spines that no leaf does. */
+static bool is_empty_leaf(const struct node *node)
+{
+    const struct node *spine = NULL;
+    bool several_spines = false;
+    node_each_port (port, node) {
+        const struct node *neighbour = switch_beyond(port);
+        several_spines |= spine && neighbour && neighbour != spine;
+        spine = neighbour ? neighbour : spine;
+    }
+    if (!several_spines)
+        return false;
+    node_each_port (port, spine) {
+        const struct node *leaf = switch_beyond(port);
+        if (leaf && leaf->level == 1 && has_all_neighbours_of(leaf, node))
+            return true;
+    }
+    return false;
+}
+
 static void find_levels(struct fabric *fabric)
 {
     unsigned *hosts = xcalloc(fabric->nodes.count, sizeof *hosts);
     fabric_each_port (port, fabric)
-        if (port->node->type != NODE_SWITCH && port->peer)
+        if (port->node->type != NODE_SWITCH && !port->node->aggregation && port->peer)
             hosts[port->peer->node->index]++;
 
     VEC(struct node *) queue = {0};
@@ -103,7 +139,8 @@ static void find_levels(struct fabric *fabric)
         }
     }
     fabric_each_node (node, fabric)
-        if (node->type == NODE_SWITCH && !node->level)
+        if (node->type == NODE_SWITCH &&
+            (!node->level || (node->level == 3 && is_empty_leaf(node))))
             node->level = 1;
     vec_free(&queue);
     free(hosts);
@@ -111,7 +148,11 @@ static void find_levels(struct fabric *fabric)
 
 void fabric_index(struct fabric *fabric)
 {
+    fabric_each_node (node, fabric)
+        node->aggregation =
+            node->type == NODE_CA && is_aggregation_node(node->device_id, node->description);
     index_identities(fabric);
+    fabric_index_names(fabric);
     find_routes(fabric);
     find_levels(fabric);
     fabric->topology_revision++;

@@ -16,6 +16,7 @@ static const struct {
     [SPEED_EDR] = {"EDR", 25, 25, 0, 2},
     [SPEED_HDR] = {"HDR", 50, 50, 0, 4},
     [SPEED_NDR] = {"NDR", 100, 100, 0, 8},
+    [SPEED_XDR] = {"XDR", 200, 200, 0, LINK_EXT_XDR},
 };
 
 /* By the bit's place in the code. */
@@ -69,6 +70,14 @@ struct label link_rate_text(struct link_rate rate)
         return label_printf("rate unknown");
     return label_printf("%ux %s %g Gb/s", rate.lanes, speeds[rate.speed].name,
                         link_nominal_gbps(rate));
+}
+
+struct label link_capacity_text(struct link_rate rate)
+{
+    double data_gbps = link_bits_per_second(rate) / 1e9;
+    if (speeds[rate.speed].data_gbps == speeds[rate.speed].nominal_gbps || !rate.lanes)
+        return link_rate_text(rate);
+    return label_printf("%s (%.3g of data)", link_rate_text(rate).text, data_gbps);
 }
 
 unsigned link_lanes_from_code(unsigned code)

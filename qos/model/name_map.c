@@ -1,5 +1,7 @@
 #include "qos/model/name_map.h"
 
+#include "qos/model/names.h"
+
 #define BLANKS " \t\r"
 
 static bool parse_line(char *line, struct map *names, struct error *error)
@@ -50,4 +52,6 @@ void name_map_apply(const struct map *names, struct fabric *fabric)
         if (name)
             node_rename(node, name);
     }
+    if (names->count)
+        fabric_index_names(fabric);
 }

@@ -1,4 +1,5 @@
 /* What one port is and has, and its tables as they are or would be. */
+#include "qos/model/names.h"
 #include "qos/model/slots.h"
 
 struct port *port_agent(const struct port *port)
@@ -26,7 +27,7 @@ const char *port_type_name(enum port_type type)
 
 struct label port_name(const struct port *port)
 {
-    return label_printf("%s/P%u", port->node->name, port->number);
+    return label_printf("%s/P%u", node_label(port->node).text, port->number);
 }
 
 static bool is_base_port0(const struct port *port)

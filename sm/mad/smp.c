@@ -130,6 +130,8 @@ bool smp_set_port_info(struct mad_request *request, const struct port *port, con
     memcpy(request->payload, fresh, IB_SMP_DATA_SIZE);
     for (size_t i = 0; i < COUNT_OF(zero_means_no_change); i++)
         mad_set_field(request->payload, 0, zero_means_no_change[i], 0);
+    if (port->capabilities2 & CAP2_EXTENDED_SPEEDS2)
+        request->payload[PORT_INFO_EXT2_BYTE] &= ~EXT2_ENABLED;
 
     /* At protection level 1 a Get without the right key reads the key as 0. If ours is the right
      * one it must go back in, and if it is not the Set is refused. With no key of our own, a Set
@@ -149,6 +151,8 @@ static void decode_identity(const uint8_t *payload, struct port *agent)
     agent->sm_sl = wire_field(payload, IB_PORT_SMSL_F);
     agent->lmc = wire_field(payload, IB_PORT_LMC_F);
     agent->capabilities = wire_field(payload, IB_PORT_CAPMASK_F);
+    agent->capabilities2 =
+        agent->capabilities & CAP_MASK2 ? wire_field(payload, IB_PORT_CAPMASK2_F) : 0;
     if (agent->node->type != NODE_SWITCH)
         return;
     node_each_port (port, agent->node) {
@@ -159,7 +163,22 @@ static void decode_identity(const uint8_t *payload, struct port *agent)
         port->sm_sl = agent->sm_sl;
         port->lmc = agent->lmc;
         port->capabilities = agent->capabilities;
+        port->capabilities2 = agent->capabilities2;
     }
+}
+
+/* Sources differ on whether XDR is 1 or 2 in these fields. It is their only speed, so take any. */
+static void decode_xdr(const uint8_t *payload, struct port *port)
+{
+    if (!(port->capabilities & CAP_EXTENDED_SPEEDS && port->capabilities2 & CAP2_EXTENDED_SPEEDS2))
+        return;
+    unsigned fields = payload[PORT_INFO_EXT2_BYTE];
+    if (fields & EXT2_ACTIVE)
+        port->rate.speed = SPEED_XDR;
+    if (fields & EXT2_SUPPORTED)
+        port->supported.speed_ext |= LINK_EXT_XDR;
+    if (fields & EXT2_ACTIVE || fields & EXT2_ENABLED & (fields & EXT2_SUPPORTED) >> 3)
+        port->enabled.speed_ext |= LINK_EXT_XDR;
 }
 
 static void decode_link(const uint8_t *payload, struct port *port)
@@ -200,6 +219,7 @@ void smp_decode_port_info(const uint8_t *payload, struct fabric *fabric, struct 
     if (port == port_agent(port))
         decode_identity(payload, port);
     decode_link(payload, port);
+    decode_xdr(payload, port);
     port->known = true;
     port->live.limit = (int)wire_field(payload, IB_PORT_VL_HIGH_LIMIT_F);
     fabric->topology_revision += link_differs(port, &before);

@@ -35,7 +35,7 @@ static unsigned count_hosts(const struct node *node)
 {
     unsigned hosts = 0;
     node_each_port (port, node)
-        hosts += faces_host(port);
+        hosts += faces_host(port) && !port->peer->node->aggregation;
     return hosts;
 }
 
@@ -120,8 +120,9 @@ static void add_end(struct master *master, struct vertex *vertex, const struct p
     unsigned lid = managed_port(master, port->number ? port->peer : port)->lid;
     if (!lid || lid > master->top_lid)
         return;
-    *vec_add(&vertex->ends) = (struct graph_end){lid, port->number};
-    vertex->hosts += port->number != 0;
+    bool is_host = port->number && !port->peer->node->aggregation;
+    *vec_add(&vertex->ends) = (struct graph_end){lid, port->number, is_host};
+    vertex->hosts += is_host;
 }
 
 static void connect_vertex(struct master *master, struct graph *graph, struct vertex *vertex)

@@ -16,6 +16,7 @@ struct graph_link {
 struct graph_end {
     uint16_t lid;
     uint8_t port;
+    bool is_host; /* only paths between hosts are balanced */
 };
 
 struct vertex {

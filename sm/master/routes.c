@@ -131,7 +131,7 @@ static void forward(struct router *router, size_t index, const struct vertex *ta
         const struct graph_link *link = kept_link(router, index, end->lid);
         if (kept != (link != NULL))
             continue;
-        uint32_t paths = end->port ? state->passing[i] + vertex->hosts : 0;
+        uint32_t paths = end->is_host ? state->passing[i] + vertex->hosts : 0;
         link = link ? link : choose(state, paths);
         state->table[end->lid] = link->port;
         state->load[link->port] += paths;

@@ -143,6 +143,9 @@ static bool check_wish(const struct port *near, struct link_wish wish, struct er
     struct link_choices theirs = link_usable(far, wish_end(far, wish, false));
     struct link_choices ours = link_usable(near, wish_end(near, wish, true));
     unsigned speeds = wish.speeds && wish.speeds != LINK_ALL ? wish.speeds : link_speeds_of(ours);
+    if (wish.speeds && (near->supported.speed_ext | far->supported.speed_ext) & LINK_EXT_XDR)
+        return fail(error, "the link at %s has an XDR port, whose speeds ibqos cannot set",
+                    port_name(near).text);
     if (wish.widths != LINK_ALL && wish.widths & ~near->supported.width)
         return fail(error, "%s supports only the widths %s", port_name(near).text,
                     link_widths_text(near->supported.width).text);

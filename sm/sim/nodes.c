@@ -6,7 +6,6 @@
 enum {
     ROUTE_BLOCK = 64,
     CAP_TRAPS = 1 << 3,
-    CAP_MASK2 = 1 << 15,
     CAP_MASK_NOTICE = 1 << 22,
     LINK_DOWN_POLLING = 2,
 };

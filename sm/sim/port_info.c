@@ -15,6 +15,9 @@ enum {
     CAP2_WIDTH_2X = 1 << 4,
     CAP2_HDR = 1 << 5,
     CAP2_NDR = 1 << 10,
+
+    XDR_ACTIVE = 0x20,
+    XDR_SUPPORTED_AND_ENABLED = 0x09,
 };
 
 #define MODIFIER_EXTENDED_SPEEDS (UINT32_C(1) << 31)
@@ -38,6 +41,8 @@ static unsigned second_capabilities(const struct sim_port *port)
         mask |= CAP2_HDR;
     if (port->supported.speed_ext & link_speed_ext_code(SPEED_NDR))
         mask |= CAP2_NDR;
+    if (port->supported.speed_ext & LINK_EXT_XDR)
+        mask |= CAP2_EXTENDED_SPEEDS2 | CAP2_XDR;
     return mask;
 }
 
@@ -64,7 +69,8 @@ static unsigned physical_state(const struct sim_port *port)
 
 static void get_link(const struct sim_port *port, uint8_t *data)
 {
-    unsigned extended = link_speed_ext_code(port->rate.speed);
+    bool xdr = port->rate.speed == SPEED_XDR;
+    unsigned extended = link_speed_ext_code(xdr ? SPEED_NDR : port->rate.speed);
     mad_set_field(data, 0, IB_PORT_STATE_F, port->state);
     mad_set_field(data, 0, IB_PORT_PHYS_STATE_F, physical_state(port));
     mad_set_field(data, 0, IB_PORT_LINK_WIDTH_SUPPORTED_F, port->supported.width);
@@ -74,9 +80,13 @@ static void get_link(const struct sim_port *port, uint8_t *data)
     mad_set_field(data, 0, IB_PORT_LINK_SPEED_ENABLED_F, port->enabled.speed);
     mad_set_field(data, 0, IB_PORT_LINK_SPEED_ACTIVE_F,
                   link_speed_code(extended ? SPEED_QDR : port->rate.speed));
-    mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, port->supported.speed_ext);
-    mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_ENABLED_F, port->enabled.speed_ext);
+    mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_SUPPORTED_F,
+                  port->supported.speed_ext & ~LINK_EXT_XDR);
+    mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_ENABLED_F,
+                  port->enabled.speed_ext & ~LINK_EXT_XDR);
     mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_ACTIVE_F, extended);
+    if (port->supported.speed_ext & LINK_EXT_XDR)
+        data[PORT_INFO_EXT2_BYTE] = XDR_SUPPORTED_AND_ENABLED | (xdr ? XDR_ACTIVE : 0);
 }
 
 static void get_lanes(const struct sim_port *port, uint8_t *data)
@@ -155,6 +165,7 @@ static bool set_choices(struct sim_port *port, uint8_t *data, bool extended)
         enabled->speed_ext = 0;
     else
         good &= enable(&enabled->speed_ext, speed_ext, supported.speed_ext, ALL_EXTENDED_SPEEDS);
+    enabled->speed_ext |= supported.speed_ext & LINK_EXT_XDR;
     return good;
 }
 

@@ -184,7 +184,7 @@ static void read_rate_word(struct link_rate *rate, char *word)
         if (number > UINT8_MAX || !take(&word, "x") || !link_lanes_to_code(number))
             return;
         rate->lanes = number;
-        rate->speed = strcasecmp(word, "XDR") ? link_speed_parse(word) : SPEED_NDR;
+        rate->speed = link_speed_parse(word);
     } else if (take(&word, "w=") && take_number(&word, 10, &number) && !rate->lanes) {
         rate->lanes = link_lanes_from_code(number);
     } else if (take(&word, "s=") && take_number(&word, 10, &number) && !rate->speed) {

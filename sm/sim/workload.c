@@ -1,6 +1,7 @@
 /* Made-up traffic for a topology that brings none: a few hosts' links filled on three SLs, and
  * lighter flows across the rest. */
 #include "model.h"
+#include "qos/model/names.h"
 
 #include <stdio.h>
 
@@ -48,7 +49,8 @@ void sim_invent_flows(struct sim *sim)
 {
     struct sim_port_list hosts = {0};
     vec_each (node, &sim->nodes)
-        if ((*node)->type == NODE_CA && sim_first_port(*node)->peer)
+        if ((*node)->type == NODE_CA && sim_first_port(*node)->peer &&
+            !is_aggregation_node((*node)->device_id, (*node)->description))
             *vec_add(&hosts) = sim_first_port(*node);
     if (hosts.count > 1)
         add_flows(sim, hosts.at, hosts.count);

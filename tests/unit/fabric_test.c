@@ -116,7 +116,7 @@ static void targets_name_ports(void **state)
         {"leaf?/p8", "leaf1/P8, leaf2/P8"},
         {"gpu02", "gpu02 mlx5_0/P1"},
         {"gpu0[12]", "gpu01 mlx5_0/P1, gpu02 mlx5_0/P1"},
-        {"MF0;spine:SX6036/U1/P2", "MF0;spine:SX6036/U1/P2"},
+        {"MF0;spine:SX6036/U1/P2", "spine/P2"},
         {"odd/P1", "odd/P1/P1"},
         {"bell*", "bell?/P1"},
         {"0x201", "admin/P1"},

@@ -1,4 +1,5 @@
 /* The model as JSON. What is not known is null. */
+#include "qos/model/names.h"
 #include "show.h"
 #include "sm/master.h"
 
@@ -30,9 +31,9 @@ static json_t *node_json(const struct node *node)
     json_t *ports = json_array();
     node_each_port (port, node)
         json_array_append_new(ports, link_json(port));
-    return json_pack("{ss so ss si sb so}", "name", node->name, "guid", json_guid(node->guid),
-                     "type", show_node_type(node), "level", node->level, "stale", node->stale,
-                     "ports", ports);
+    return json_pack("{ss so ss si ss? sb so}", "name", node->name, "guid", json_guid(node->guid),
+                     "type", show_node_type(node), "level", node->level, "server", node->server,
+                     "stale", node->stale, "ports", ports);
 }
 
 json_t *show_topology_json(struct session *session)
@@ -47,9 +48,10 @@ json_t *show_topology_json(struct session *session)
     const struct port *master = master_is_active(session->master) ? fabric->local
                                 : other                           ? other->port
                                                                   : NULL;
-    return json_pack("{sb sI sI so? so}", "simulated", session->sim != NULL, "switches",
+    return json_pack("{sb sI sI sI so? so}", "simulated", session->sim != NULL, "switches",
                      (json_int_t)fabric_count_nodes(fabric, NODE_SWITCH), "hosts",
-                     (json_int_t)fabric_count_nodes(fabric, NODE_CA), "master",
+                     (json_int_t)fabric_count_nodes(fabric, NODE_CA), "servers",
+                     (json_int_t)fabric_count_servers(fabric), "master",
                      master ? json_port(master) : NULL, "nodes", nodes);
 }
 

@@ -3,6 +3,8 @@
 
 const char *show_node_type(const struct node *node)
 {
+    if (node->aggregation)
+        return "aggregation";
     return node->type == NODE_SWITCH ? "switch" : node->type == NODE_ROUTER ? "router" : "host";
 }
 

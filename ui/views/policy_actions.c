@@ -356,7 +356,7 @@ static struct label example_ends(const struct fabric *fabric)
 {
     const struct port *ends[2] = {NULL};
     fabric_each_port (port, fabric)
-        if (port->node->type == NODE_CA && port_carries_traffic(port))
+        if (node_is_host(port->node) && port_carries_traffic(port))
             ends[ends[0] != NULL] = port;
     if (!ends[1])
         return (struct label){""};

@@ -37,6 +37,7 @@ enum {
     CAP_IS_SM = 1 << 1,
     CAP_SL_MAPPING = 1 << 6,
     CAP_EXTENDED_SPEEDS = 1 << 14,
+    CAP_MASK2 = 1 << 15,
     CAP_CLIENT_REREGISTER = 1 << 25,
 };
 
@@ -49,6 +50,12 @@ enum gap {
     GAP_NOT_SENT,
     GAP_TOO_FAR,
     GAP_CONFLICT,
+};
+
+/* CapabilityMask2. */
+enum {
+    CAP2_EXTENDED_SPEEDS2 = 1 << 11,
+    CAP2_XDR = 1 << 12,
 };
 
 /* The output port at each hop from the local port. */
@@ -81,6 +88,7 @@ struct port {
     uint16_t lid, sm_lid;
     uint8_t lmc, sm_sl;
     uint32_t capabilities;
+    uint16_t capabilities2;
 
     enum link_state state;
     uint8_t physical_state;
@@ -111,9 +119,21 @@ struct node {
     uint16_t device_id, partition_cap;
     char description[65]; /* the remote bytes, for matching and the SA: never print it */
     char *name;           /* safe to print: from the name map, or the description */
+    char *short_name;     /* without "MF0;", the model or the vendor; see names.h */
     bool present;         /* found by the last discovery */
     bool stale;           /* it has stopped answering, so what is held of it may be old */
+
+    /* fabric_index() works these out. */
     uint8_t level;        /* 0 for hosts, 1 for their switches, and up */
+    bool aggregation;     /* an adapter inside a switch, for SHARP: no host */
+    char *server;         /* "gpu01" for "gpu01 mlx5_0"; NULL if the name tells none */
+    uint32_t server_size; /* the adapters of that server */
+    uint32_t spare_words; /* bit n: the name is unique without its nth word from the end */
+    enum name_tag {
+        TAG_NONE,
+        TAG_LID,
+        TAG_GUID,
+    } tag; /* what tells it from other nodes of its short name */
 
     struct switch_info {
         bool known, enhanced_port0, optimized_sl2vl;
@@ -169,7 +189,8 @@ NEVER_NULL struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, en
                                         unsigned port_count, const char *description);
 void fabric_cable(struct port *a, struct port *b);
 void node_rename(struct node *node, const char *name);
-/* Works out levels, routes from `local` and the look-ups. Call it again when LIDs change. */
+/* Works out levels, servers, routes from `local` and the look-ups. Call it again when LIDs change.
+ */
 void fabric_index(struct fabric *fabric);
 /* Brings `fabric` up to date with a newer discovery, keeping its tables, keys and names. */
 void fabric_merge(struct fabric *fabric, const struct fabric *found);
@@ -178,8 +199,12 @@ struct node *fabric_node_by_guid(const struct fabric *fabric, uint64_t guid);
 /* For a switch these give port 0. */
 struct port *fabric_port_by_guid(const struct fabric *fabric, uint64_t guid);
 struct port *fabric_port_by_lid(const struct fabric *fabric, unsigned lid);
+/* Aggregation nodes are left out. */
 size_t fabric_count_nodes(const struct fabric *fabric, enum node_type type);
-/* For qsort() over pointers to nodes: the top level first, then by name. */
+/* An adapter, and no aggregation node. */
+bool node_is_host(const struct node *node);
+/* For qsort() over pointers to nodes: the top level first, then by server and name. Adapters of no
+ * server follow the others, and aggregation nodes come last. */
 int node_compare(const void *a, const void *b);
 
 /* The one stored copy of a table; a VLArb table is trimmed first. */
@@ -194,7 +219,7 @@ enum port_type port_type_of(const struct port *port);
 enum port_type port_key_type(const struct port *port);
 /* "ca", "swe", "sw0", "rtr", "sw2sw". */
 const char *port_type_name(enum port_type type);
-/* "leaf1/P9". */
+/* "leaf1/P9", from node_label(). */
 struct label port_name(const struct port *port);
 bool port_link_is_up(const struct port *port);
 /* Its link is up, or it is an enhanced port 0: the ports that a subnet manager programs. */

@@ -13,7 +13,18 @@ enum link_speed {
     SPEED_EDR,
     SPEED_HDR,
     SPEED_NDR,
+    SPEED_XDR,
     SPEED_COUNT,
+};
+
+enum {
+    /* XDR has fields of its own, LinkSpeedExt*2. Here it is a bit above the LinkSpeedExt codes. */
+    LINK_EXT_XDR = 1 << 5,
+    /* Those fields share this byte of PortInfo, and Debian's libibmad does not know them. */
+    PORT_INFO_EXT2_BYTE = 56,
+    EXT2_ACTIVE = 0x60,
+    EXT2_SUPPORTED = 0x18,
+    EXT2_ENABLED = 0x07,
 };
 
 /* PortInfo's PortState. */
@@ -42,6 +53,8 @@ double link_nominal_gbps(struct link_rate rate);
 double link_bits_per_second(struct link_rate rate);
 /* "4x EDR 100 Gb/s". */
 struct label link_rate_text(struct link_rate rate);
+/* For beside a load, whose 100% is the data rate: "4x QDR 40 Gb/s (32 of data)" if they differ. */
+struct label link_capacity_text(struct link_rate rate);
 
 /* One bit of PortInfo's LinkWidth fields, and back; 0 if there is none. */
 unsigned link_lanes_from_code(unsigned code);
