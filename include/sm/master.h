@@ -3,16 +3,18 @@
 
 #include "sm/session.h"
 
-/* Refuses where a master answers; otherwise brings the fabric up with the applied files and,
- * unless options.once, stays to serve it. Waits. session->master is set from what it returns. */
+/* Brings the fabric up with the applied files and, unless options.once, stays to serve it. Where a
+ * master answers it refuses, or with options.standby waits in the background for that one to go.
+ * It refuses with the code EEXIST where options.erase_pkeys is needed. Waits. session->master is
+ * set from what it returns. */
 struct master *master_start(struct session *session, struct error *error);
 void master_stop(struct master *master);
 
-/* False for NULL, and once it has yielded. */
+/* False for NULL, and for a standby. */
 bool master_is_active(const struct master *master);
-/* "master SM", "master SM, sweeping", "master SM, 2 faults", "yielded to node7/P1". */
+/* "master SM", "master SM, sweeping", "master SM, 2 faults", "standby SM; master SM is a". */
 struct label master_status(const struct master *master, enum severity *severity);
-/* False if it has yielded, or if its last sweep left something undone; `error` says what. */
+/* False if it is a standby, or if its last sweep left something undone; `error` says what. */
 bool master_is_healthy(const struct master *master, struct error *error);
 
 /* False if it would have to drop a policy or partitions file that is not the one in force. */

@@ -24,6 +24,8 @@ struct session_options {
     bool read_only;
     bool master;        /* a simulated fabric with no LIDs gets a master anyway */
     bool once;          /* as master: bring the fabric up, and serve nothing */
+    bool standby;       /* as master: where another answers, wait for it to go */
+    bool erase_pkeys;   /* as master: with no partitions file, open a partitioned fabric */
     unsigned priority;  /* as master: SMInfo's priority */
     bool stepped_clock; /* simulated time moves only in session_sleep() */
     int timeout_ms;
@@ -90,7 +92,7 @@ struct session {
     struct transport *transport;
     struct engine *engine;
     struct sim *sim;         /* only on a simulated fabric */
-    struct master *master;   /* only if it was started; it may have yielded since */
+    struct master *master;   /* only if it was started; it may be a standby */
     struct pusher *pusher;   /* pushes, the journal and drift */
     struct monitor *monitor; /* counters */
     struct watch *watch;     /* background reading, after session_go_live() */

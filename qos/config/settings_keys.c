@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 // clang-format off
-/* OpenSM 3.3.23's, sorted: those that are TRUE or FALSE, then the rest. */
+/* OpenSM 3.3.23's and the later max_rate_enum, sorted: the switches, then the rest. */
 static const char *const switches[] = {
     "accum_log_file", "allow_both_pkeys", "avoid_throttled_links", "babbling_port_policy",
     "congestion_control", "connect_roots", "consolidate_ipv6_snm_req", "daemon",
@@ -37,7 +37,7 @@ static const char *const others[] = {
     "lfts_file", "lid_matrix_dump_file", "lmc", "local_phy_errors_threshold", "log_file",
     "log_flags", "log_max_size", "log_prefix", "long_transaction_timeout", "m_key",
     "m_key_lease_period", "m_key_protection_level", "max_msg_fifo_timeout", "max_op_vls",
-    "max_reverse_hops", "max_smps_timeout", "max_wire_smps", "max_wire_smps2",
+    "max_rate_enum", "max_reverse_hops", "max_smps_timeout", "max_wire_smps", "max_wire_smps2",
     "node_name_map_name", "nue_max_num_vls", "overrun_errors_threshold", "packet_life_time",
     "part_enforce", "partition_config_file", "per_module_logging_file",
     "perfmgr_max_outstanding_queries", "perfmgr_sweep_time_s", "perfmgr_xmit_wait_threshold",

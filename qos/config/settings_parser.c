@@ -108,6 +108,15 @@ static bool read_setting(struct parser *parser, enum setting setting)
     case SETTING_ALLOW_BOTH_PKEYS:
         settings->allow_both_pkeys = read_switch(parser);
         return true;
+    case SETTING_ORIGINAL_RATES:
+        settings->original_rates = read_switch(parser);
+        return true;
+    case SETTING_MAX_RATE_ENUM:
+        return read_byte(parser, UINT8_MAX, &settings->max_rate_enum);
+    case SETTING_POLLING_TIMEOUT:
+        return read_unsigned(parser, UINT32_MAX, &settings->polling_timeout_ms);
+    case SETTING_POLLING_RETRIES:
+        return read_unsigned(parser, UINT32_MAX, &settings->polling_retries);
     case SETTING_MAX_OP_VLS:
         return read_byte(parser, UINT8_MAX, &settings->max_op_vls);
     case SETTING_NUE_MAX_VLS:
@@ -378,6 +387,8 @@ void settings_parse(struct reader *reader, struct config *config)
         .nue_max_vls = 1,
         .subnet_timeout = DEFAULT_SUBNET_TIMEOUT,
         .sweep_interval = DEFAULT_SWEEP_INTERVAL,
+        .polling_timeout_ms = 10000,
+        .polling_retries = 4,
         .ar_mode = AR_MODE_BY_ENGINE,
         .ar_sl_mask = UINT16_MAX,
         .sm_key = 1,

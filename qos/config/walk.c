@@ -3,7 +3,9 @@
 
 static void pass_port(struct walk *walk, const struct port *port)
 {
-    unsigned mtu = mtu_to_code(port->mtu_cap);
+    /* A running link may have been given less than both of its ends can do. */
+    bool running = port->number && port->state >= LINK_ARMED && port->mtu;
+    unsigned mtu = mtu_to_code(running ? port->mtu : port->mtu_cap);
     double gbps = link_nominal_gbps(port->rate);
     if (mtu && (!walk->mtu || mtu < walk->mtu))
         walk->mtu = mtu;

@@ -27,6 +27,7 @@ struct managed_port {
     VEC(uint16_t) pkeys;
 
     bool recheck;    /* its switch says that some link has changed */
+    bool resized;    /* an adapter whose VLs or MTU have changed since its link trained */
     bool reregister; /* its host has to be told to join its groups again */
     bool routed;     /* the last routes could use its link */
     bool in_service; /* subscribers have been told that it is there */
@@ -36,7 +37,8 @@ struct managed_port {
 };
 
 struct managed_node {
-    bool surveyed; /* a switch's SwitchInfo has been set */
+    bool surveyed;    /* a switch's SwitchInfo has been set */
+    bool single_rows; /* it advertises optimized SL2VL, but has failed such a Set */
     uint16_t linear_top;
     struct forwarding unicast, multicast;
     struct managed_port ports[];
@@ -51,8 +53,12 @@ struct master {
 
     enum manager_state state;
     unsigned priority;
-    const struct port *successor; /* the SM that it yielded to, if that is known */
-    bool serving;                 /* the SA has routes to answer by */
+    enum takeover {
+        TAKEOVER_NONE,
+        TAKEOVER_IF_ALONE, /* the master has stopped answering */
+        TAKEOVER_HANDED,
+    } takeover;   /* what a standby does at its next turn to write */
+    bool serving; /* the SA has routes to answer by */
 
     VEC(struct managed_node *) nodes; /* by node->index */
     struct guid2lid *lids;
@@ -81,8 +87,6 @@ void master_fault(struct master *master, const struct port *port, const char *fo
 void master_ask_for_sweep(struct master *master);
 /* Takes what the fabric sends to the master; `context` is the master. */
 mad_handler master_handle;
-/* Clears IsSM. Waits. */
-void master_stop_listening(struct master *master);
 /* A simulated fabric's flows ask for their paths again. Waits. */
 void master_reconnect_flows(struct master *master);
 
@@ -92,6 +96,8 @@ void files_start(struct master *master);
 bool port_is_linked(const struct port *port);
 /* It has a LID of its own: a switch's port 0, or an adapter port that can be reached. */
 bool port_is_end(const struct port *port);
+/* The code of the MTU that its link runs. */
+unsigned port_mtu_code(const struct port *port);
 /* An end port, or a switch port that can enforce its host's partitions. */
 bool port_has_pkeys(const struct port *port);
 
@@ -113,6 +119,9 @@ void switches_write_tables(struct master *master);
 /* It may have been reset, so nothing that it was given can be relied on. */
 void switch_forget(struct master *master, const struct node *node);
 
+/* False, with the code EEXIST, if having no partitions file would erase keys that an earlier SM
+ * gave out. Writes nothing. */
+bool pkeys_allow_start(struct master *master, struct error *error);
 void pkeys_program(struct master *master);
 /* Whether the two may talk: they share a partition, and one of them is a full member. */
 bool pkeys_shared(struct master *master, const struct port *a, const struct port *b);
@@ -120,6 +129,8 @@ bool pkeys_include(struct master *master, const struct port *port, unsigned pkey
 
 /* LIDs, prefix, MTU, lanes and enforcement. */
 void ports_configure(struct master *master);
+/* Takes the links of resized adapters down, and waits for them. True if there were any. */
+bool ports_retrain(struct master *master);
 void ports_activate(struct master *master, bool hosts_too);
 void ports_reregister(struct master *master);
 /* Takes in a PortInfo that the port has sent. */

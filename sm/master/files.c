@@ -151,8 +151,6 @@ bool master_check_none_gone(const struct master *master, const struct config *di
 static bool reload(struct master *master, struct error *error)
 {
     struct workspace *workspace = master->session->workspace;
-    if (!master_is_active(master))
-        return master_is_healthy(master, error);
     struct config *disk = session_read_files(master->session, error);
     bool usable = disk && master_check_none_gone(master, disk, error) &&
                   check_files_pass(disk, master->fabric, error) &&
@@ -162,8 +160,12 @@ static bool reload(struct master *master, struct error *error)
     if (usable)
         warn_of_misreading(master, disk);
     config_free(disk);
-    return usable ? master_follow_files(master, true, error)
-                  : fail(error, "the last good files stay in force: %s", error->text);
+    if (!usable)
+        return fail(error, "the last good files stay in force: %s", error->text);
+    if (master_is_active(master))
+        return master_follow_files(master, true, error);
+    follow_settings(master);
+    return true;
 }
 
 bool master_reload(struct master *master, struct error *error)

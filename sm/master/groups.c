@@ -156,7 +156,7 @@ static struct umad_sa_mcmember_record record_for(const struct master *master, un
         .mtu = sa_exactly(flags->mtu),
         .tclass = flags->traffic_class,
         .pkey = htobe16(pkey | PKEY_FULL),
-        .rate = sa_exactly(flags->rate),
+        .rate = sa_exactly(sa_known_rate(master, flags->rate)),
         .pkt_life = sa_exactly(master->config->settings.subnet_timeout),
         /* The library's helper overflows an int from SL 8 on. */
         .sl_flow_hop = htobe32((uint32_t)flags->sl << 28) |
@@ -196,9 +196,11 @@ static void provide(struct master *master, const struct partition *partition,
                      partition->pkey);
 }
 
-static void measure_fabric(struct groups *groups, const struct fabric *fabric)
+static void measure_fabric(struct master *master)
 {
-    unsigned mtu = fabric->local->mtu_cap;
+    const struct fabric *fabric = master->fabric;
+    struct groups *groups = master->groups;
+    groups->mtu = port_mtu_code(fabric->local);
     double gbps = link_nominal_gbps(fabric->local->rate);
     groups->room = MOST_GROUPS;
     fabric_each_port (port, fabric) {
@@ -207,12 +209,11 @@ static void measure_fabric(struct groups *groups, const struct fabric *fabric)
             groups->room = cap;
         if (!port_is_linked(port))
             continue;
-        if (port->mtu_cap < mtu)
-            mtu = port->mtu_cap;
+        if (managed_port(master, port)->configured && port_mtu_code(port) < groups->mtu)
+            groups->mtu = port_mtu_code(port);
         if (link_nominal_gbps(port->rate) < gbps)
             gbps = link_nominal_gbps(port->rate);
     }
-    groups->mtu = mtu_to_code(mtu);
     groups->rate = rate_code_for(gbps);
 }
 
@@ -226,7 +227,7 @@ static void follow_broadcast(struct master *master, struct group *group)
 void groups_follow_files(struct master *master)
 {
     struct groups *groups = master->groups;
-    measure_fabric(groups, master->fabric);
+    measure_fabric(master);
     fabric_each_port (port, master->fabric)
         evict(master, port, false);
     for (size_t i = 0; i < groups->count; i++)

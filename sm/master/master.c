@@ -57,7 +57,7 @@ void master_ask_for_sweep(struct master *master)
 void master_reconnect_flows(struct master *master)
 {
     struct session *session = master->session;
-    if (!session->sim || !engine_is_listening(session->engine))
+    if (!session->sim || !master->serving || !engine_is_listening(session->engine))
         return;
     lock_release(&session->lock);
     sim_reconnect_flows(session->sim);
@@ -74,13 +74,6 @@ void master_handle(void *context, const struct mad_packet *packet)
         traps_handle(master, packet);
     else if (wire_is_smp(class))
         peers_handle(master->peers, packet);
-}
-
-void master_stop_listening(struct master *master)
-{
-    struct error error;
-    if (!engine_listen(master->session->engine, NULL, NULL, &error))
-        session_log(master->session, SEVERITY_WARNING, "%s", error.text);
 }
 
 struct upkeep {
@@ -120,10 +113,81 @@ static void do_what_is_due(struct master *master, struct upkeep *upkeep)
 
 static double time_to_rest(const struct master *master, const struct upkeep *upkeep)
 {
+    if (!master_is_active(master))
+        return master->takeover ? 0 : -1;
     double next = master->groups->trees_are_old ? 0 : next_poll(master, upkeep);
     if (master->sweep_due)
         next = fmin(next, upkeep->next_sweep);
     return isinf(next) ? -1 : fmax(0, next - monotonic_seconds());
+}
+
+static void free_node(struct managed_node *managed, const struct node *node)
+{
+    if (!managed)
+        return;
+    node_each_port (port, node) {
+        tables_clear(&managed->ports[port->number].sent_rows);
+        vec_free(&managed->ports[port->number].pkeys);
+        vec_free(&managed->ports[port->number].joins);
+    }
+    forwarding_free(&managed->unicast);
+    forwarding_free(&managed->multicast);
+    free(managed);
+}
+
+static void forget_fabric(struct master *master)
+{
+    for (size_t i = 0; i < master->nodes.count; i++)
+        free_node(master->nodes.at[i], master->fabric->nodes.at[i]);
+    vec_free(&master->nodes);
+    graph_free(master->graph);
+    master->graph = NULL;
+    memset(master->groups, 0, sizeof *master->groups);
+}
+
+static void bring_fabric_up(struct master *master)
+{
+    sweep_run(master, false);
+    if (!master_is_active(master))
+        return;
+    size_t switches = fabric_count_nodes(master->fabric, NODE_SWITCH);
+    session_log(master->session, SEVERITY_NOTE, "master at %s, LID %u: %s and %s",
+                port_name(master_port(master)).text, master_port(master)->lid,
+                text_count(switches, "switch").text,
+                text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text);
+}
+
+/* The silence may only mean that the way to the master has changed, or that it has a successor. */
+static bool should_take_over(struct master *master)
+{
+    struct error error;
+    if (!session_rediscover(master->session, &error)) {
+        session_log(master->session, SEVERITY_WARNING, "%s", error.text);
+        return false;
+    }
+    return (peers_leave_it_to_us(master->peers) || master->takeover == TAKEOVER_HANDED) &&
+           master->takeover && master->state == MANAGER_STANDBY;
+}
+
+/* As at a restart: what ports hold counts, and nothing that we gave them in an earlier term. */
+static void take_over(struct master *master)
+{
+    struct error error;
+    bool due = should_take_over(master);
+    master->takeover = TAKEOVER_NONE;
+    if (!due)
+        return;
+    forget_fabric(master);
+    reports_forget(master->reports);
+    master->state = MANAGER_MASTER;
+    if (!pkeys_allow_start(master, &error)) {
+        master->state = MANAGER_INACTIVE;
+        session_log(master->session, SEVERITY_ERROR, "ibqos does not take over: %s", error.text);
+        return;
+    }
+    session_log(master->session, SEVERITY_WARNING, "taking over as the master subnet manager");
+    files_start(master);
+    bring_fabric_up(master);
 }
 
 static void keep_up(void *context)
@@ -132,21 +196,14 @@ static void keep_up(void *context)
     struct upkeep upkeep = {.last_poll = monotonic_seconds()};
     if (master->session->managers.count)
         peers_settle(master->peers);
-    while (worker_rest(&master->worker, time_to_rest(master, &upkeep)) &&
-           master_is_active(master)) {
+    while (worker_rest(&master->worker, time_to_rest(master, &upkeep))) {
         session_begin_writing(master->session);
-        do_what_is_due(master, &upkeep);
+        if (master_is_active(master))
+            do_what_is_due(master, &upkeep);
+        else if (master->takeover)
+            take_over(master);
         session_end_writing(master->session);
     }
-}
-
-static void log_subnet_up(struct master *master)
-{
-    size_t switches = fabric_count_nodes(master->fabric, NODE_SWITCH);
-    session_log(master->session, SEVERITY_NOTE, "master at %s, LID %u: %s and %s",
-                port_name(master_port(master)).text, master_port(master)->lid,
-                text_count(switches, "switch").text,
-                text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text);
 }
 
 struct master *master_start(struct session *session, struct error *error)
@@ -160,39 +217,28 @@ struct master *master_start(struct session *session, struct error *error)
     master->queries = queries_new();
     master->reports = reports_open(master);
     master->peers = peers_open(master);
-    if (!peers_allow_start(master, error) || !lids_load(master, error)) {
+    if (!peers_allow_start(master, error) || !lids_load(master, error) ||
+        !pkeys_allow_start(master, error)) {
         master_stop(master);
         return NULL;
     }
     files_start(master);
+    const struct manager *other = session_other_master(session);
+    if (other)
+        peers_stand_by(master->peers, other->port);
     if (!session->options.once && !engine_listen(session->engine, master_handle, master, error)) {
         master_stop(master);
         return NULL;
     }
 
     session_begin_writing(session);
-    sweep_run(master, false);
+    if (master_is_active(master))
+        bring_fabric_up(master);
     session_end_writing(session);
-    log_subnet_up(master);
     master_reconnect_flows(master);
     if (!session->options.once)
         worker_start(&master->worker, &session->lock, keep_up, master);
     return master;
-}
-
-static void free_node(struct managed_node *managed, const struct node *node)
-{
-    if (!managed)
-        return;
-    node_each_port (port, node) {
-
-        tables_clear(&managed->ports[port->number].sent_rows);
-        vec_free(&managed->ports[port->number].pkeys);
-        vec_free(&managed->ports[port->number].joins);
-    }
-    forwarding_free(&managed->unicast);
-    forwarding_free(&managed->multicast);
-    free(managed);
 }
 
 void master_stop(struct master *master)
@@ -204,10 +250,7 @@ void master_stop(struct master *master)
     worker_stop(&master->worker);
     peers_close(master->peers);
     reports_close(master->reports);
-    for (size_t i = 0; i < master->nodes.count; i++)
-        free_node(master->nodes.at[i], master->fabric->nodes.at[i]);
-    vec_free(&master->nodes);
-    graph_free(master->graph);
+    forget_fabric(master);
     queries_free(master->queries);
     subnet_free(master->subnet);
     free(master->groups);
@@ -223,9 +266,11 @@ bool master_is_active(const struct master *master)
 struct label master_status(const struct master *master, enum severity *severity)
 {
     *severity = master_is_active(master) && !master->faults ? SEVERITY_NOTE : SEVERITY_WARNING;
+    const struct manager *other = session_other_master(master->session);
     if (!master_is_active(master))
-        return label_printf("yielded to %s",
-                            master->successor ? port_name(master->successor).text : "another SM");
+        return label_printf(
+            "%s SM; %s%s", master->state == MANAGER_STANDBY ? "standby" : "disabled",
+            other ? "master SM is " : "no master seen", other ? other->port->node->name : "");
     if (master->faults)
         return label_printf("master SM, %s", text_count(master->faults, "fault").text);
     return label_printf(master->sweeping ? "master SM, sweeping" : "master SM");
@@ -234,7 +279,7 @@ struct label master_status(const struct master *master, enum severity *severity)
 bool master_is_healthy(const struct master *master, struct error *error)
 {
     if (!master_is_active(master))
-        return fail(error, "ibqos is no longer the master subnet manager");
+        return fail(error, "ibqos is not the master subnet manager now");
     if (master->faults > 1)
         return fail(error, "%s, and %s", master->fault.text,
                     text_count(master->faults - 1, "other fault").text);

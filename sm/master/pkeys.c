@@ -3,6 +3,7 @@
 
 #include <byteswap.h>
 #include <endian.h>
+#include <errno.h>
 
 enum {
     KEYS_PER_BLOCK = 32,
@@ -191,4 +192,66 @@ void pkeys_program(struct master *master)
     static const struct visitor keys = {"P_Key table", sizeof(struct key_visit), keys_next,
                                         keys_done};
     visit_ports(master, lacks_keys, &keys, NULL);
+}
+
+/* ---- Keys that no file accounts for ---- */
+
+struct census {
+    size_t ports;
+    const struct port *first;
+    uint16_t first_key;
+};
+
+/* A port with no LID holds only what it was powered on with. */
+static bool has_been_managed(struct master *master, const struct port *port)
+{
+    (void)master;
+    return port_is_end(port) && port->lid;
+}
+
+static bool census_next(struct visit *visit, struct mad_request *request)
+{
+    const bool *counted = visit->scratch;
+    smp_get(request, visit->port, IB_ATTR_PKEY_TBL, block_modifier(visit->port, visit->step));
+    return !*counted && (size_t)visit->step * KEYS_PER_BLOCK < slots_of(visit->port);
+}
+
+static bool census_done(struct visit *visit, const uint8_t *payload)
+{
+    struct census *census = visit->context;
+    bool *counted = visit->scratch;
+    uint16_t wire[KEYS_PER_BLOCK], telling = 0;
+    size_t left = slots_of(visit->port) - (size_t)visit->step * KEYS_PER_BLOCK;
+    memcpy(wire, payload, sizeof wire);
+    /* A limited default key counts too, but another one says more. */
+    for (size_t i = 0; i < KEYS_PER_BLOCK && i < left; i++) {
+        uint16_t key = be16toh(wire[i]);
+        if (key & PKEY_MASK && key != (PKEY_FULL | PKEY_MASK) && (!telling || telling == PKEY_MASK))
+            telling = key;
+    }
+    *counted = telling;
+    census->ports += *counted;
+    if (telling && (!census->first || (census->first_key == PKEY_MASK && telling != PKEY_MASK)))
+        *census = (struct census){census->ports, visit->port, telling};
+    return true;
+}
+
+bool pkeys_allow_start(struct master *master, struct error *error)
+{
+    static const struct visitor count = {"P_Key table", sizeof(bool), census_next, census_done};
+    struct census census = {0};
+    if (master->config->documents[CONFIG_PARTITIONS].text || master->session->options.erase_pkeys)
+        return true;
+    visit_ports(master, has_been_managed, &count, &census);
+    master->faults = 0;
+    if (!census.ports)
+        return true;
+    error_set(error,
+              "the fabric is partitioned (%s, among them %s with P_Key 0x%04x), and no partitions "
+              "file was found: name it with --partitions. `ibqos sm --force` goes on without, "
+              "which erases those keys and lets every port talk to every other",
+              text_count(census.ports, "port").text, port_name(census.first).text,
+              census.first_key);
+    error->code = EEXIST;
+    return false;
 }

@@ -1,6 +1,7 @@
 /* PortInfo: addresses, link settings, and the way from Init to Active. */
 #include "visit.h"
 
+#include <infiniband/umad_types.h>
 #include <sys/param.h>
 
 /* The head-of-queue lifetimes are powers of two of 4.096 us; all are OpenSM's defaults. */
@@ -116,12 +117,15 @@ static bool configure_done(struct visit *visit, const uint8_t *payload)
 {
     struct port *port = visit->port;
     enum link_state before = port->state;
+    unsigned vls = port->vls, mtu = port->mtu;
     ports_note_info(visit->master, port, payload);
     if (port->number && port->state != before)
         visit->master->sweep_due = true;
     visit->managed->recheck = false;
     if (visit->step == 0)
         return true;
+    visit->managed->resized |=
+        port->node->type != NODE_SWITCH && (port->vls != vls || port->mtu != mtu);
     visit->managed->configured = !port_is_end(port) || port->lid == visit->managed->lid;
     return visit->managed->configured;
 }
@@ -155,6 +159,10 @@ static bool advance_next(struct visit *visit, struct mad_request *request)
 {
     const enum link_state *goal = visit->context;
     const struct port *port = visit->port;
+    if (visit->step > 0) {
+        smp_get_port_info(request, port);
+        return visit->step == 1 && port->state < *goal;
+    }
     if (port->state + 1 != *goal || (port->peer && port->peer->state + 1 < *goal) ||
         !ports_start_set(visit, request))
         return false;
@@ -169,9 +177,17 @@ static bool advance_done(struct visit *visit, const uint8_t *payload)
     return visit->port->state >= *goal;
 }
 
+/* A port refuses the state that it is in already, as when the answer to a first try was lost. */
+static bool ask_if_there_already(struct visit *visit, const struct mad_reply *reply)
+{
+    return visit->step == 0 && reply->outcome == MAD_REJECTED &&
+           reply->status == UMAD_STATUS_INVALID_ATTR_VALUE;
+}
+
 void ports_activate(struct master *master, bool hosts_too)
 {
-    static const struct visitor advance = {"PortState", 0, advance_next, advance_done};
+    static const struct visitor advance = {"PortState", 0, advance_next, advance_done,
+                                           ask_if_there_already};
     for (enum link_state goal = LINK_ARMED; goal <= LINK_ACTIVE; goal++)
         visit_ports(master, hosts_too ? can_advance : can_advance_between_switches, &advance,
                     &goal);
@@ -181,7 +197,7 @@ static bool owes_reregistering(struct master *master, const struct port *port)
 {
     const struct managed_port *managed = managed_port(master, port);
     return managed->reregister && managed->configured && port_is_end(port) &&
-           port->state == LINK_ACTIVE && port->capabilities & CAP_CLIENT_REREGISTER;
+           port->state >= LINK_INIT && port->capabilities & CAP_CLIENT_REREGISTER;
 }
 
 static bool reregister_next(struct visit *visit, struct mad_request *request)

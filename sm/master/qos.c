@@ -66,13 +66,13 @@ static void plan_limit(struct visit *visit, const struct port_tables *wanted)
     add_step(qos, SET_LIMIT, TABLE_LIMIT, 0);
 }
 
-static void plan_rows(struct visit *visit, const struct port_tables *wanted)
+static void add_row_steps(struct visit *visit)
 {
     struct qos_visit *qos = visit->scratch;
-    unsigned inputs = port_input_count(visit->port), first = qos->count;
+    const struct node *node = visit->port->node;
+    unsigned first = qos->count;
     bool alike = true;
-    for (unsigned input = 0; input < inputs; input++) {
-        qos->rows[input] = tables_row(wanted, input);
+    for (unsigned input = 0; input < port_input_count(visit->port); input++) {
         alike &= qos->rows[input] == qos->rows[0];
         if (qos->rows[input])
             add_step(qos, SET_ROW, TABLE_SL2VL, input);
@@ -80,11 +80,19 @@ static void plan_rows(struct visit *visit, const struct port_tables *wanted)
     if (qos->count == first)
         return;
     unsigned last_input = qos->steps[qos->count - 1].number;
-    if (alike && visit->port->node->sw.optimized_sl2vl) {
+    if (alike && node->sw.optimized_sl2vl && !managed_node(visit->master, node)->single_rows) {
         qos->count = first;
         add_step(qos, SET_ALL_ROWS, TABLE_SL2VL, 0);
     }
     add_step(qos, GET_ROW, TABLE_SL2VL, last_input);
+}
+
+static void plan_rows(struct visit *visit, const struct port_tables *wanted)
+{
+    struct qos_visit *qos = visit->scratch;
+    for (unsigned input = 0; input < port_input_count(visit->port); input++)
+        qos->rows[input] = tables_row(wanted, input);
+    add_row_steps(visit);
 }
 
 /* Of these VLs, those that an SL would map to and that would have no weight. */
@@ -271,6 +279,18 @@ static bool qos_done(struct visit *visit, const uint8_t *payload)
     return true;
 }
 
+static bool fall_back_to_single_rows(struct visit *visit, const struct mad_reply *reply)
+{
+    (void)reply;
+    struct qos_visit *qos = visit->scratch;
+    if (qos->steps[visit->step].action != SET_ALL_ROWS)
+        return false;
+    managed_node(visit->master, visit->port->node)->single_rows = true;
+    qos->count = visit->step + 1;
+    add_row_steps(visit);
+    return true;
+}
+
 static bool is_running(struct master *master, const struct port *port)
 {
     return managed_port(master, port)->configured && port_carries_traffic(port);
@@ -292,7 +312,7 @@ static bool is_beside_newcomer(struct master *master, const struct port *port)
 void qos_program(struct master *master, bool running_too)
 {
     static const struct visitor tables = {"QoS tables", sizeof(struct qos_visit), qos_next,
-                                          qos_done};
+                                          qos_done, fall_back_to_single_rows};
     struct qos_run run = {.running_too = running_too};
     port_filter *due = workspace_saved(master->session->workspace)->policy.scopes.count
                            ? is_beside_newcomer

@@ -230,14 +230,24 @@ static void announce(struct master *master, unsigned trap, const void *gid, stru
     queue(master, &notice, master_port(master));
 }
 
+static void drop_subscriptions(struct reports *reports, struct subscriber *subscriber)
+{
+    reports->subscriptions -= subscriber->subscriptions.count;
+    subscriber->subscriptions.count = 0;
+}
+
+void reports_forget(struct reports *reports)
+{
+    vec_each (subscriber, &reports->subscribers)
+        drop_subscriptions(reports, *subscriber);
+}
+
 void reports_announce_port(struct master *master, unsigned trap, const struct port *port)
 {
     struct gid gid = sa_gid_of(master, port);
     struct subscriber *subscriber = map_get(&master->reports->by_port, port->index);
-    if (subscriber && trap == UMAD_SM_GID_OUT_OF_SERVICE_TRAP) {
-        master->reports->subscriptions -= subscriber->subscriptions.count;
-        subscriber->subscriptions.count = 0;
-    }
+    if (subscriber && trap == UMAD_SM_GID_OUT_OF_SERVICE_TRAP)
+        drop_subscriptions(master->reports, subscriber);
     announce(master, trap, &gid, (struct notice){.subject = port});
 }
 

@@ -1,9 +1,13 @@
 /* Checking a request, handing it to its attribute's code, and sending the answer. */
 #include "sa.h"
 
+#include <limits.h>
+#include <math.h>
+
 enum {
     RESPONSE_TIME = 18, /* 4.096 us times 2 to this power */
     CAP2_SEND_ONLY_FULL_MEMBER = 1 << 12,
+    LAST_ORIGINAL_RATE = 18, /* 300 Gb/s */
     RMPP_DATA = 1,
     RMPP_ACTIVE_FIRST_LAST = 7,
     RMPP_PAYLOAD_OFFSET = 36,
@@ -153,6 +157,22 @@ int sa_select(enum quantity quantity, unsigned most, uint8_t selection)
     return best;
 }
 
+unsigned sa_known_rate(const struct master *master, unsigned code)
+{
+    const struct settings *settings = &master->config->settings;
+    unsigned last = rate_code_gbps(settings->max_rate_enum) ? settings->max_rate_enum : UINT_MAX;
+    if (settings->original_rates && last > LAST_ORIGINAL_RATE)
+        last = LAST_ORIGINAL_RATE;
+    if (code <= last)
+        return code;
+    double most = fmin(rate_code_gbps(code), rate_code_gbps(last));
+    unsigned best = rate_code_for(0);
+    for (unsigned known = best; known <= last; known++)
+        if (rate_code_gbps(known) <= most && rate_code_gbps(known) > rate_code_gbps(best))
+            best = known;
+    return best;
+}
+
 static bool is_sa_method(unsigned method)
 {
     return method == UMAD_METHOD_GET || method == UMAD_METHOD_SET ||
@@ -171,8 +191,6 @@ static unsigned serve(struct sa_call *call, const uint8_t *request)
     if (!service)
         return is_sa_method(call->method) ? UMAD_STATUS_ATTR_NOT_SUPPORTED
                                           : UMAD_STATUS_METHOD_NOT_SUPPORTED;
-    if (!call->master->serving)
-        return UMAD_STATUS_BUSY;
 
     call->trusted = key && key == call->master->config->settings.sa_key;
     call->record_bytes = service->record_bytes;
@@ -217,6 +235,9 @@ static void send_answer(struct sa_call *call, const uint8_t *request, unsigned s
 
 void sa_handle(struct master *master, const struct mad_packet *packet)
 {
+    /* Linux asks again after a silence, but fails at once on any status, even "busy". */
+    if (!master->serving)
+        return;
     const uint8_t *request = packet->bytes;
     struct sa_call call = {.master = master,
                            .requester = fabric_port_by_lid(master->fabric, packet->address.lid),

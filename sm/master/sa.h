@@ -53,6 +53,9 @@ bool sa_satisfies(enum quantity quantity, unsigned code, uint8_t selection);
 /* The largest code that does and is not above `most`, or -1. */
 int sa_select(enum quantity quantity, unsigned most, uint8_t selection);
 
+/* That rate code, or the next slower one if opensm.conf says that hosts do not know it. */
+unsigned sa_known_rate(const struct master *master, unsigned code);
+
 void sa_find_paths(struct sa_call *call);
 void sa_find_nodes(struct sa_call *call);
 void sa_find_port_infos(struct sa_call *call);
@@ -73,6 +76,8 @@ enum {
 
 NEVER_NULL struct reports *reports_open(struct master *master);
 void reports_close(struct reports *reports);
+/* Ends every subscription. */
+void reports_forget(struct reports *reports);
 /* Traps 64 and 65. A port that is out of service loses its subscriptions. */
 void reports_announce_port(struct master *master, unsigned trap, const struct port *port);
 /* Traps 66 and 67. */

@@ -53,6 +53,9 @@ static bool add_member(struct sa_call *call, const struct group *group, const st
 {
     member_record record = group->record;
     struct gid gid = sa_gid_of(call->master, port);
+    /* Linux drops an answer that names it by another prefix than it used. */
+    if (has(call, HAS(PORT_GID)))
+        memcpy(&gid, call->wanted + offsetof(member_record, portgid), sizeof gid);
     memcpy(record.portgid, &gid, sizeof gid);
     umad_sa_mcm_set_join_state(&record, state);
     return sa_add(call, &record);
@@ -114,17 +117,11 @@ static unsigned check_member(const struct sa_call *call, const member_record *wa
     return join_state(wanted) ? UMAD_SA_STATUS_SUCCESS : UMAD_SA_STATUS_REQ_INVALID;
 }
 
-static unsigned port_mtu(const struct port *port)
-{
-    return mtu_to_code(port->peer && port->peer->mtu_cap < port->mtu_cap ? port->peer->mtu_cap
-                                                                         : port->mtu_cap);
-}
-
 static bool port_can_carry(const struct sa_call *call, const member_record *group)
 {
     const struct port *port = call->requester;
     return pkeys_include(call->master, port, be16toh(group->pkey)) &&
-           code_of(group->mtu) <= port_mtu(port) &&
+           code_of(group->mtu) <= port_mtu_code(port) &&
            rate_code_gbps(code_of(group->rate)) <= link_nominal_gbps(port->rate);
 }
 
@@ -138,6 +135,8 @@ static bool choose(const struct sa_call *call, uint64_t selector, enum quantity 
         if (code < 0)
             code = sa_select(quantity, own, *selection);
     }
+    if (code >= 0 && quantity == QUANTITY_RATE)
+        code = (int)sa_known_rate(call->master, code);
     *selection = sa_exactly(code);
     return code >= 0;
 }
@@ -153,8 +152,8 @@ static bool settle_parameters(const struct sa_call *call, member_record *record)
     record->scope_state = umad_sa_mcm_set_scope_state(scope, 0);
     if (!has(call, HAS(HOP_LIMIT)))
         record->sl_flow_hop &= htobe32(~0xffU);
-    return choose(call, HAS(MTU_SEL), QUANTITY_MTU, master->groups->mtu, port_mtu(call->requester),
-                  &record->mtu) &&
+    return choose(call, HAS(MTU_SEL), QUANTITY_MTU, master->groups->mtu,
+                  port_mtu_code(call->requester), &record->mtu) &&
            choose(call, HAS(RATE_SEL), QUANTITY_RATE, master->groups->rate,
                   rate_code_for(link_nominal_gbps(call->requester->rate)), &record->rate) &&
            choose(call, HAS(LIFE_TIME_SEL), QUANTITY_LIFE, master->config->settings.subnet_timeout,

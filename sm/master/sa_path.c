@@ -61,7 +61,9 @@ static struct path_answer match(const struct path_search *search, struct port *s
     struct walk walk;
     path_walk(source, destination, destination->lid, look_up_route, master, &walk);
     add_unread_drops(master, &walk);
-    return path_match(master_subnet(master), &request, &walk);
+    struct path_answer answer = path_match(master_subnet(master), &request, &walk);
+    answer.rate = sa_known_rate(master, answer.rate);
+    return answer;
 }
 
 static bool narrow(const struct path_search *search, uint64_t components, enum quantity quantity,
@@ -108,7 +110,7 @@ static struct path_record record_of(const struct path_search *search, const stru
         .pkey = htobe16(answer->pkey),
         .class_sl = htobe16(answer->sl & 0xf),
         .mtu = sa_exactly(answer->mtu),
-        .rate = sa_exactly(answer->rate),
+        .rate = sa_exactly(sa_known_rate(master, answer->rate)),
         .life = sa_exactly(answer->packet_life),
     };
 }

@@ -19,6 +19,11 @@ bool port_is_end(const struct port *port)
     return port == port_agent(port) && port->route && port->known;
 }
 
+unsigned port_mtu_code(const struct port *port)
+{
+    return mtu_to_code(port->number && port->mtu ? port->mtu : port->mtu_cap);
+}
+
 /* Not the address that it was given: it has been reset, or another SM has been at it. */
 static bool has_strayed(struct master *master, const struct port *port)
 {
@@ -41,6 +46,7 @@ static void forget_if_changed(struct master *master, const struct port *port)
     bool is_end = port_is_end(port);
     bool is_up = port->node->present && (!port->number || port->state == LINK_ACTIVE);
     managed->reregister |= !managed->in_service;
+    managed->resized = false;
     if (is_up && !(is_end && has_strayed(master, port))) {
         /* Enforcement is switched on only once the keys are in. */
         managed->configured &= managed->pkeys_programmed || !port_has_pkeys(port);
@@ -76,7 +82,8 @@ static void take_stock(struct master *master)
 }
 
 /* Links between switches come up before they are routed over, and hosts' links after there are
- * routes and an SA, so that nothing is ever sent into a link that drops it. */
+ * routes and an SA, so that nothing is ever sent into a link that drops it. A host joins its groups
+ * when its link becomes Active, and would do so twice if it were told to after that. */
 static void bring_up(struct master *master)
 {
     lids_assign(master);
@@ -85,7 +92,8 @@ static void bring_up(struct master *master)
     switches_survey(master);
     pkeys_program(master);
     ports_configure(master);
-
+    if (ports_retrain(master))
+        ports_configure(master);
     qos_program(master, false);
     ports_activate(master, false);
     routes_update(master);
@@ -93,8 +101,8 @@ static void bring_up(struct master *master)
     groups_update_trees(master, true);
     switches_write_tables(master);
     master->serving = master_is_active(master);
-    ports_activate(master, true);
     ports_reregister(master);
+    ports_activate(master, true);
     take_stock(master);
 }
 

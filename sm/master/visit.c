@@ -58,11 +58,13 @@ static void take_reply(void *context, size_t item, unsigned step, const struct m
     struct tour *tour = context;
     struct chain *chain = &tour->chains.at[item];
     struct visit visit = visit_of(tour, chain);
-    if (reply->outcome == MAD_OK && tour->visitor->done(&visit, reply->payload)) {
+    const struct visitor *visitor = tour->visitor;
+    if (reply->outcome == MAD_OK ? visitor->done(&visit, reply->payload)
+                                 : visitor->recover && visitor->recover(&visit, reply)) {
         chain->step++;
         return;
     }
-    master_fault(tour->master, visit.port, "%s: %s", tour->visitor->subject,
+    master_fault(tour->master, visit.port, "%s: %s", visitor->subject,
                  reply->outcome == MAD_OK ? "not kept as written" : mad_reply_text(reply).text);
     leave_port(chain);
     if (reply->outcome != MAD_OK && reply->outcome != MAD_REJECTED)

@@ -7,7 +7,7 @@ struct visit {
     struct master *master;
     struct port *port;
     struct managed_port *managed;
-    unsigned step; /* how many answers this port has given */
+    unsigned step; /* how many requests this port has had */
     void *scratch; /* zeroed for each port */
     void *context;
 };
@@ -19,6 +19,8 @@ struct visitor {
     bool (*next)(struct visit *visit, struct mad_request *request);
     /* Takes an answer; false if it shows that the port did not keep what was set. */
     bool (*done)(struct visit *visit, const uint8_t *payload);
+    /* Optional. Takes a refusal or a silence; true makes it no fault, and the visit goes on. */
+    bool (*recover)(struct visit *visit, const struct mad_reply *reply);
 };
 
 typedef bool port_filter(struct master *master, const struct port *port);

@@ -100,6 +100,7 @@ struct sim_port_state sim_peek(struct sim *sim, const struct sim_port *port)
         .gid_prefix = mad_get_field64(agent->info, 0, IB_PORT_GID_PREFIX_F),
         .rate = port->rate,
         .mtu = port->mtu,
+        .trained_vls = port->trained_vls,
         .vls = port->vls,
         .enforces_inbound = mad_get_field(info, 0, IB_PORT_PART_EN_INB_F),
         .enforces_outbound = mad_get_field(info, 0, IB_PORT_PART_EN_OUTB_F),

@@ -102,6 +102,7 @@ struct sim_port_state {
     struct link_rate rate;
     uint16_t mtu;
     uint8_t vls;
+    uint8_t trained_vls; /* what it had when its link last retrained, or 0 */
     bool enforces_inbound, enforces_outbound;
     unsigned reregisters;           /* Sets with ClientReregister */
     struct arbitration arbitration; /* trimmed */

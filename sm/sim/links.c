@@ -71,6 +71,8 @@ void sim_retrain(struct sim *sim, struct sim_port *port)
         meter_count_error(sim, peer, TOTAL_LINK_DOWNED, 1);
     }
     port->state = peer->state = up ? LINK_INIT : LINK_DOWN;
+    port->trained_vls = port->vls;
+    peer->trained_vls = peer->vls;
     if (up)
         port->rate = peer->rate = rate;
     announce(sim, port->node);

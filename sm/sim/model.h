@@ -30,6 +30,7 @@ struct sim_port {
     enum link_state state;
     struct link_rate rate;
     uint16_t mtu;
+    uint8_t trained_vls;
     uint8_t vls;
     uint8_t info[IB_SMP_DATA_SIZE]; /* the PortInfo fields that are only stored */
 

@@ -176,17 +176,24 @@ test_it_refuses_where_opensm_is_master() {
     done
 }
 
+PEER_SETTINGS=$'sm_key 0x1234\nsminfo_polling_timeout 200\npolling_retry_number 3'
+
+has_been_master_twice() {
+    [[ $(grep -c 'master at' sm.log) == 2 ]]
+}
+
 test_opensm_takes_over_only_with_a_higher_priority() {
     start_tree
-    start_sm --priority 5
-    SIM_HOST=h20 start_opensm -p 4
+    echo "$PEER_SETTINGS" >opensm.conf
+    start_sm --priority 5 -F opensm.conf
+    SIM_HOST=h20 start_opensm -p 4 -F opensm.conf
     expect_contains "$(<"$OPENSM_LOG")" 'Entering STANDBY'
     expect_running_fabric
     stop_process "$OPENSM_PID"
 
     local lid
     lid=$(lid_of h9)
-    SIM_HOST=h30 start_opensm -p 6
+    SIM_HOST=h30 start_opensm -p 6 -F opensm.conf
     wait_until grep -q 'SUBNET UP' "$OPENSM_LOG"
     wait_until grep -q 'yielded to the subnet manager at h30/P1' sm.log
     expect_contains "$(on_sim sminfo)" 'priority 6 state 3 SMINFO_MASTER'
@@ -194,6 +201,83 @@ test_opensm_takes_over_only_with_a_higher_priority() {
     all_links_are_active || fail 'a link is not Active'
     ! has_ended "$SM_PID" || fail 'ibqos did not carry on'
     expect_lacks "$(<"$OPENSM_LOG")" 'ERR 2F'
+
+    stop_process "$OPENSM_PID"
+    wait_until has_been_master_twice
+    expect_running_fabric
+    expect_equal "$(lid_of h9)" "$lid"
+}
+
+lids_and_states() {
+    on_sim iblinkinfo -l
+}
+
+# usage: start_standby [OPTION...]    Beside an OpenSM of priority 3 at oss01.
+start_standby() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo "$PEER_SETTINGS" >opensm.conf
+    SIM_HOST=oss01 start_opensm -p 3 -F opensm.conf
+    lids_and_states >before
+    SIM_HOST=gpu01 SM_READY='standby to' start_sm --standby -F opensm.conf "$@"
+}
+
+test_a_standby_takes_over_when_opensm_stops() {
+    start_standby
+    expect_contains "$(on_sim sminfo "$(lid_of gpu01)")" SMINFO_STANDBY
+    kill -HUP "$SM_PID"
+    wait_until grep -q 'the files have been reloaded' sm.log
+    expect_contains "$(on_sim sminfo)" 'priority 3 state 3 SMINFO_MASTER'
+    stop_process "$OPENSM_PID"
+    wait_until grep -q 'master at gpu01/P1' sm.log
+    expect_contains "$(on_sim sminfo)" 'priority 0 state 3 SMINFO_MASTER'
+    expect_equal "$(lids_and_states)" "$(<before)"
+    expect_contains "$(on_sim saquery PR --slid "$(lid_of gpu02)" --dlid "$(lid_of mds01)")" PathRecord
+    expect_status 2 sim_ibqos sm --standby --once
+}
+
+test_opensm_hands_over_to_a_standby_of_higher_priority() {
+    start_standby --priority 9
+    wait_until grep -q 'master at gpu01/P1' sm.log
+    expect_contains "$(<sm.log)" 'at oss01/P1 has handed over'
+    expect_contains "$(on_sim sminfo "$(lid_of oss01)")" SMINFO_STANDBY
+    expect_equal "$(lids_and_states)" "$(<before)"
+    expect_lacks "$(<"$OPENSM_LOG")" 'ERR 2F'
+}
+
+host_is_partitioned() {
+    [[ $(on_sim smpquery pkeys "$(lid_of gpu02)") == *0x8010* ]]
+}
+
+test_no_partitions_file_erases_keys_only_when_told_to() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'a=0x10 : ALL_CAS=full;' >partitions
+    opensm_once -Ppartitions
+    expect_status 2 sim_ibqos sm --once
+    expect_contains "$OUTPUT" 'with P_Key 0x8010), and no partitions file was found'
+    expect_status 2 sim_ibqos --master show
+    host_is_partitioned
+    expect_status 0 sim_ibqos sm --once --force
+    ! host_is_partitioned || fail '--force kept the key'
+
+    expect_status 0 sim_ibqos sm --once --partitions partitions
+    start_terminal 80 24 "${ON_SIM[@]}" "$IBQOS" sm --once
+    wait_screen 'Go on without it'
+    host_is_partitioned
+    press y Enter
+    wait_screen 'subnet up'
+    ! host_is_partitioned || fail 'a yes kept the key'
+}
+
+test_a_standby_does_not_erase_partitions_that_came_later() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo "$PEER_SETTINGS" >opensm.conf
+    echo 'a=0x10 : ALL_CAS=full;' >partitions
+    start_sm -F opensm.conf
+    SIM_HOST=oss01 start_opensm -p 3 -F opensm.conf -Ppartitions
+    wait_until host_is_partitioned
+    stop_process "$OPENSM_PID"
+    wait_until grep -q 'does not take over: the fabric is partitioned' sm.log
+    host_is_partitioned
 }
 
 run_tests

@@ -413,6 +413,72 @@ static void ip_groups_follow_their_broadcast_group(void **state)
     }
 }
 
+static void a_join_is_answered_with_the_prefix_that_it_used(void **state)
+{
+    struct subnet_rig *rig = *state;
+    struct error error;
+    struct umad_sa_mcmember_record record = join_broadcast(rig, "h2");
+    assert_true(subnet_rig_apply(rig, CONFIG_OPENSM, "subnet_prefix 0xfec0000000000007\n", &error));
+    struct sa_reply reply =
+        subnet_rig_ask(rig, "h2",
+                       (struct sa_question){UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC,
+                                            BROADCAST_JOIN, &record, sizeof record});
+    assert_int_equal(reply.status, 0);
+    assert_int_equal(get16(reply.records + 16), 0xfe80);
+    assert_memory_equal(reply.records + 16, record.portgid, sizeof record.portgid);
+}
+
+/* A running link keeps what an earlier SM gave it. */
+static void paths_and_joins_go_by_the_mtu_that_a_link_runs(void **state)
+{
+    struct subnet_rig *rig = *state;
+    struct port *host = rig_port(rig->session, "h2");
+    struct mad_request request = {0};
+    smp_set_port_info(&request, host, managed_port(rig->session->master, host)->info);
+    mad_set_field(request.payload, 0, IB_PORT_NEIGHBOR_MTU_F, mtu_to_code(1024));
+    assert_int_equal(engine_call(rig->session->engine, &request).outcome, MAD_OK);
+    rig_sweep(rig->session);
+    assert_int_equal(
+        ask_path(rig, (struct path_question){"h1", "h2", IPOIB_PATH}).records[PATH_MTU], 0x83);
+    struct umad_sa_mcmember_record group = join_broadcast(rig, "h1");
+    assert_int_equal(send_member(rig, "h2", UMAD_METHOD_SET, BROADCAST_JOIN, group).status,
+                     SA_STATUS(REQ_INVALID));
+    memset(group.mgid, 0, sizeof group.mgid);
+    assert_int_equal(join(rig, "h1", CREATING_JOIN & ~MEMBER(MTU), group, FULL).mtu, 0x83);
+}
+
+static void hosts_get_only_the_rates_that_they_know(void **state)
+{
+    struct subnet_rig *rig = *state;
+    struct error error;
+    assert_true(subnet_rig_apply(rig, CONFIG_OPENSM, "max_rate_enum 10\n", &error));
+    assert_true(
+        subnet_rig_apply(rig, CONFIG_PARTITIONS, "all=0x7fff,ipoib,rate=12 : ALL=full;\n", &error));
+    /* 80 Gb/s for 100, and 40 for 56. */
+    assert_int_equal(
+        ask_path(rig, (struct path_question){"h1", "h2", IPOIB_PATH}).records[PATH_RATE], 0x89);
+    assert_int_equal(join_broadcast(rig, "h1").rate, 0x87);
+    assert_true(
+        subnet_rig_apply(rig, CONFIG_OPENSM, "use_original_extended_sa_rates_only TRUE\n", &error));
+    static const uint8_t known[][2] = {{16, 16}, {19, 15}, {20, 7}, {21, 18}, {24, 18}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        assert_int_equal(sa_known_rate(rig->session->master, known[i][0]), known[i][1]);
+}
+
+static void an_sa_with_no_routes_stays_silent(void **state)
+{
+    struct subnet_rig *rig = *state;
+    uint8_t mad[MAD_BYTES], *answer;
+    size_t length;
+    sa_question_encode(&(struct sa_question){UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC}, mad);
+    struct sim_port *host = subnet_rig_port(rig, "h1");
+    sim_set_other_sm(rig->sim, host, 9, MANAGER_MASTER);
+    subnet_rig_await(rig, !rig->session->master->serving);
+    without_lock (&rig->session->lock)
+        answer = sim_ask_sm(rig->sim, host, mad, 200, &length);
+    assert_null(answer);
+}
+
 static struct sa_reply subscribe(struct subnet_rig *rig, const char *host, unsigned trap, bool on)
 {
     uint8_t info[36] = {[16] = 0xff, [17] = 0xff, [22] = 1,    [23] = on,  [24] = 0xff,
@@ -509,6 +575,10 @@ int main(void)
         SA_TEST(a_join_makes_a_group_and_the_last_leave_ends_it),
         SA_TEST(a_changed_broadcast_group_has_its_members_join_again),
         SA_TEST(ip_groups_follow_their_broadcast_group),
+        SA_TEST(a_join_is_answered_with_the_prefix_that_it_used),
+        SA_TEST(paths_and_joins_go_by_the_mtu_that_a_link_runs),
+        SA_TEST(hosts_get_only_the_rates_that_they_know),
+        SA_TEST(an_sa_with_no_routes_stays_silent),
         SA_TEST(subscribers_hear_of_ports_that_go_and_come),
         SA_TEST(one_host_cannot_use_up_the_sa),
         SA_TEST(a_host_sees_and_joins_only_what_its_partitions_allow),

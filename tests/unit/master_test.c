@@ -1,43 +1,8 @@
-/* Bring-up, upkeep, the files in force, and other subnet managers. */
+/* Bring-up, upkeep, and the files in force. */
 #include "sm/master/lids.h"
-#include "support/nets.h"
-#include "support/subnet_rig.h"
+#include "support/master_rig.h"
 
 #include <inttypes.h>
-
-#define QOS "qos TRUE\nqos_high_limit 3\nqos_vlarb_high 0:0\nqos_sl2vl 0,1,2,3,0,1,2,3\n"
-#define LOW "qos_vlarb_low 0:64,1:128,2:192,3:64\n"
-
-enum {
-    HANDOVER = 1,
-    ACKNOWLEDGE,
-    DISABLE,
-    STANDBY
-};
-
-static const struct subnet_files with_qos = {QOS LOW};
-
-static char *small_tree(void)
-{
-    return net_two_levels(2, 2, 1, 2);
-}
-
-static void assert_low(const struct subnet_rig *rig, const char *name, const char *table)
-{
-    struct sim_port_state port = subnet_rig_peek(rig, name);
-    assert_string_equal(vlarb_format(&port.arbitration.low).text, table);
-}
-
-static struct error refusal_to_start(const struct subnet_rig *rig)
-{
-    struct session_options options = subnet_rig_options(rig);
-    struct error error;
-    struct session *session = session_open(&options, &error);
-    assert_non_null(session);
-    assert_false(session_attach(session, &error));
-    session_close(session);
-    return error;
-}
 
 static void every_port_gets_its_address_and_tables(void **state)
 {
@@ -118,6 +83,105 @@ static void sl2vl_costs_a_set_a_row_or_a_port_or_nothing(void **state)
     assert_int_equal(sl2vl_sets_of_a_start((struct subnet_files){LOW}, false), 0);
 }
 
+struct witness {
+    struct subnet_rig *rig;
+    bool reregistered_early;
+    unsigned sl2vl_sets;
+};
+
+static void note_reregistering(void *context, const struct sim_event *event)
+{
+    (void)event;
+    struct witness *witness = context;
+    struct sim_port_state host = subnet_rig_peek(witness->rig, "h3");
+    witness->reregistered_early |= host.reregisters && host.state < LINK_ACTIVE;
+}
+
+static void a_host_is_told_to_reregister_before_it_is_active(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
+    struct witness witness = {&rig};
+    sim_set_hook(rig.sim, note_reregistering, &witness);
+    subnet_rig_start(&rig);
+    assert_true(witness.reregistered_early);
+    assert_int_equal(subnet_rig_peek(&rig, "h3").reregisters, 1);
+    subnet_rig_close(&rig);
+}
+
+static void an_adapter_trains_once_more_for_other_vls(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
+    subnet_rig_start(&rig);
+    subnet_rig_stop(&rig);
+    rig_file(rig.folder, "opensm.conf", QOS LOW "max_op_vls 3\n");
+    for (unsigned host = 0; host < 4; host += 3) {
+        sim_set_cable(rig.sim, subnet_rig_port(&rig, label_printf("h%u", host).text), false);
+        sim_set_cable(rig.sim, subnet_rig_port(&rig, label_printf("h%u", host).text), true);
+    }
+    subnet_rig_start(&rig);
+    assert_int_equal(subnet_rig_peek(&rig, "h0").trained_vls, 4);
+    assert_int_equal(subnet_rig_peek(&rig, "h3").trained_vls, 4);
+    assert_int_equal(subnet_rig_peek(&rig, "h3").state, LINK_ACTIVE);
+    assert_int_equal(subnet_rig_peek(&rig, "h2").vls, 8);
+    assert_int_equal(sim_counts(rig.sim).link_downs, 2);
+    subnet_rig_close(&rig);
+}
+
+/* The Set lands, its answer is lost, and the port refuses the second try. */
+static void lose_the_answer_to_active(void *context, const struct sim_event *event)
+{
+    struct subnet_rig *rig = context;
+    struct sim_port *host = subnet_rig_port(rig, "h3");
+    bool armed = event->port == host && sim_peek(rig->sim, host).state == LINK_ARMED;
+    if (event->port == host)
+        sim_set_faults(rig->sim, &(struct sim_faults){.drop_reply = armed, .node = host});
+}
+
+static void a_port_that_is_active_already_is_no_fault(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
+    sim_set_hook(rig.sim, lose_the_answer_to_active, &rig);
+    subnet_rig_start(&rig);
+    assert_int_equal(engine_counts(rig.session->engine).retries, 1);
+    /* A fault would have cost a second round, with its rediscovery. */
+    assert_int_equal(rig.session->master->fault.text[0], 0);
+    assert_int_equal(rig_port(rig.session, "h3")->state, LINK_ACTIVE);
+    subnet_rig_close(&rig);
+}
+
+/* Lets the next try through only once the master has given the optimized Set up. */
+static void lose_optimized_sets(void *context, const struct sim_event *event)
+{
+    struct witness *witness = context;
+    if (event->attribute == IB_ATTR_SLVL_TABLE && event->modifier >> 17 && !event->applied &&
+        ++witness->sl2vl_sets == ENGINE_RETRIES + 1)
+        sim_set_faults(witness->rig->sim, NULL);
+}
+
+static void a_switch_that_fails_optimized_sl2vl_gets_single_rows(void **state)
+{
+    (void)state;
+    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
+    struct witness witness = {&rig};
+    struct sim_port *leaf = subnet_rig_port(&rig, "leaf1");
+    struct sim_device device = sim_get_device(rig.sim, leaf);
+    device.optimized_sl2vl = true;
+    sim_set_device(rig.sim, leaf, &device);
+    sim_set_faults(rig.sim, &(struct sim_faults){
+                                .drop_request = 1, .attribute = IB_ATTR_SLVL_TABLE, .node = leaf});
+    sim_set_hook(rig.sim, lose_optimized_sets, &witness);
+    subnet_rig_start(&rig);
+    assert_int_equal(witness.sl2vl_sets, ENGINE_RETRIES + 1);
+    assert_int_equal(rig.session->master->fault.text[0], 0);
+    for (unsigned input = 0; input <= 4; input++)
+        assert_int_equal(sim_peek_sl2vl(rig.sim, subnet_rig_port(&rig, "leaf1/P1"), input).vl[5],
+                         1);
+    subnet_rig_close(&rig);
+}
+
 static void a_restart_bounces_no_link_and_an_idle_sweep_writes_nothing(void **state)
 {
     (void)state;
@@ -192,8 +256,7 @@ static void a_trap_is_repressed_and_brings_a_new_port_up(void **state)
     subnet_rig_start(&rig);
     struct sim_counts before = sim_counts(rig.sim);
     sim_set_cable(rig.sim, subnet_rig_port(&rig, "leaf1/P2"), true);
-    subnet_rig_await(&rig, subnet_rig_peek(&rig, "h3").reregisters);
-    assert_int_equal(subnet_rig_peek(&rig, "h3").state, LINK_ACTIVE);
+    subnet_rig_await(&rig, subnet_rig_peek(&rig, "h3").state == LINK_ACTIVE);
     assert_low(&rig, "h3", "0:64,1:128,2:192,3:64");
     assert_low(&rig, "leaf1/P2", "0:64,1:128,2:192,3:64");
     assert_true(sim_counts(rig.sim).represses > before.represses);
@@ -334,6 +397,31 @@ static void partitions_are_enforced_and_keys_keep_their_slots(void **state)
     subnet_rig_close(&rig);
 }
 
+static void no_partitions_file_erases_no_keys_unasked(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *file, *said;
+    } cases[] = {{"all=0x7fff : ALL=full;\na=0x10 : ALL_CAS=full;\n", "4 ports, among them h"},
+                 {"a=0x10 : ALL_CAS=full;\n", "with P_Key 0x8010"},
+                 {"all=0x7fff : ALL=limited, SELF=full;\n", "with P_Key 0x7fff"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct subnet_rig rig =
+            subnet_rig_open(small_tree(), (struct subnet_files){.partitions = cases[i].file});
+        subnet_rig_stop(&rig);
+        rig.folder = rig_folder();
+        struct sim_counts before = sim_counts(rig.sim);
+        assert_contains(refusal_to_start(&rig).text, cases[i].said);
+        assert_int_equal(sim_counts(rig.sim).sets, before.sets);
+        assert_int_equal(sim_counts(rig.sim).listens, before.listens);
+        struct session_options options = subnet_rig_options(&rig);
+        options.erase_pkeys = true;
+        rig.session = rig_open(options);
+        assert_pkeys(&rig, "h3", "ffff 0000 0000");
+        subnet_rig_close(&rig);
+    }
+}
+
 static unsigned default_sl(const struct subnet_rig *rig)
 {
     return policy_default_level(&workspace_applied(rig->session->workspace)->policy)->sl;
@@ -372,97 +460,6 @@ static void what_it_cannot_do_is_said(void **state)
     subnet_rig_close(&rig);
 }
 
-static void it_does_not_start_where_a_master_answers(void **state)
-{
-    (void)state;
-    struct subnet_rig rig = subnet_rig_make(small_tree(), with_qos);
-    sim_set_other_sm(rig.sim, subnet_rig_port(&rig, "h3"), 0, MANAGER_MASTER);
-    assert_contains(refusal_to_start(&rig).text, "a master subnet manager answers at h3/P1");
-    assert_int_equal(sim_counts(rig.sim).sets, 0);
-    assert_int_equal(sim_counts(rig.sim).listens, 0);
-    subnet_rig_close(&rig);
-}
-
-static void it_hands_over_to_a_higher_priority_only(void **state)
-{
-    (void)state;
-    struct subnet_rig rig = subnet_rig_open(small_tree(), (struct subnet_files){"sm_priority 5\n"});
-    struct sim_port *rival = subnet_rig_port(&rig, "h3");
-    enum severity severity;
-    sim_set_other_sm(rig.sim, rival, 4, MANAGER_STANDBY);
-    rig_sweep(rig.session);
-    assert_int_equal(sim_other_sm_control(rig.sim, rival), 0);
-
-    sim_set_other_sm(rig.sim, subnet_rig_port(&rig, "h2"), 6, MANAGER_STANDBY);
-    subnet_rig_await(&rig, !engine_is_listening(rig.session->engine));
-    assert_int_equal(sim_other_sm_control(rig.sim, subnet_rig_port(&rig, "h2")), HANDOVER);
-    assert_string_equal(master_status(rig.session->master, &severity).text, "yielded to h2/P1");
-    rig_ok(rig.session, "set leaf1/P3 limit 4");
-    subnet_rig_close(&rig);
-}
-
-static struct sa_reply send_sm_info(struct subnet_rig *rig, unsigned control, unsigned priority,
-                                    uint64_t key)
-{
-    uint8_t mad[MAD_BYTES] = {UMAD_BASE_VERSION, IB_SMI_CLASS, 1,
-                              control ? IB_MAD_METHOD_SET : IB_MAD_METHOD_GET};
-    uint8_t *info = mad + IB_SMP_DATA_OFFS;
-    mad_set_field(mad, 0, IB_MAD_ATTRID_F, IB_ATTR_SMINFO);
-    mad_set_field(mad, 0, IB_MAD_ATTRMOD_F, control);
-    mad_set_field64(info, 0, IB_SMINFO_GUID_F, subnet_rig_peek(rig, "h3").guid);
-    mad_set_field64(info, 0, IB_SMINFO_KEY_F, key);
-    mad_set_field(info, 0, IB_SMINFO_PRIO_F, priority);
-    mad_set_field(info, 0, IB_SMINFO_STATE_F, MANAGER_MASTER);
-    return subnet_rig_send(rig, "h3", mad);
-}
-
-static unsigned announced_state(struct subnet_rig *rig)
-{
-    return wire_field(send_sm_info(rig, 0, 0, 0).mad + IB_SMP_DATA_OFFS, IB_SMINFO_STATE_F);
-}
-
-static void sm_info_is_answered_and_obeyed_with_the_key(void **state)
-{
-    (void)state;
-    struct subnet_rig rig =
-        subnet_rig_open(small_tree(), (struct subnet_files){"sm_priority 5\nsm_key 0x77\n"});
-    const uint8_t *info = send_sm_info(&rig, 0, 0, 0).mad + IB_SMP_DATA_OFFS;
-    assert_int_equal(wire_field64(info, IB_SMINFO_GUID_F), subnet_rig_peek(&rig, "h0").guid);
-    assert_int_equal(wire_field(info, IB_SMINFO_STATE_F), MANAGER_MASTER);
-    assert_int_equal(wire_field(info, IB_SMINFO_PRIO_F), 5);
-    assert_int_equal(wire_field64(info, IB_SMINFO_KEY_F), 0);
-
-    assert_int_not_equal(send_sm_info(&rig, STANDBY, 9, 1).status, 0);
-    sim_set_other_sm(rig.sim, subnet_rig_port(&rig, "h3"), 4, MANAGER_STANDBY);
-    assert_int_equal(send_sm_info(&rig, HANDOVER, 4, 0x77).status, 0);
-    subnet_rig_await(&rig,
-                     sim_other_sm_control(rig.sim, subnet_rig_port(&rig, "h3")) == ACKNOWLEDGE);
-    assert_true(master_is_active(rig.session->master));
-
-    assert_int_equal(send_sm_info(&rig, HANDOVER, 9, 0x77).status, 0);
-    assert_false(master_is_active(rig.session->master));
-    subnet_rig_close(&rig);
-}
-
-static void a_stronger_sm_that_is_discovering_is_left_to_become_master(void **state)
-{
-    (void)state;
-    struct subnet_rig rig = subnet_rig_open(small_tree(), with_qos);
-    struct sim_port *rival = subnet_rig_port(&rig, "h2");
-    sim_set_other_sm(rig.sim, rival, 6, MANAGER_DISCOVERING);
-    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_STANDBY);
-    assert_true(master_is_active(rig.session->master));
-    sim_set_other_sm(rig.sim, rival, -1, 0);
-    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_MASTER);
-
-    sim_set_other_sm(rig.sim, rival, 6, MANAGER_DISCOVERING);
-    subnet_rig_await(&rig, announced_state(&rig) == MANAGER_STANDBY);
-    sim_set_other_sm(rig.sim, rival, 6, MANAGER_MASTER);
-    subnet_rig_await(&rig, !engine_is_listening(rig.session->engine));
-    assert_false(master_is_active(rig.session->master));
-    subnet_rig_close(&rig);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -480,12 +477,13 @@ int main(void)
         cmocka_unit_test(a_table_that_is_not_kept_is_a_fault_until_it_is),
         cmocka_unit_test(partitions_are_enforced_and_keys_keep_their_slots),
         cmocka_unit_test(what_it_cannot_do_is_said),
-        cmocka_unit_test(it_does_not_start_where_a_master_answers),
-        cmocka_unit_test(sm_info_is_answered_and_obeyed_with_the_key),
-        cmocka_unit_test(a_stronger_sm_that_is_discovering_is_left_to_become_master),
-        cmocka_unit_test(it_hands_over_to_a_higher_priority_only),
         cmocka_unit_test(a_rebooted_switch_gets_back_what_was_pushed),
         cmocka_unit_test(a_reload_takes_good_files_only_and_spares_pushes),
+        cmocka_unit_test(a_host_is_told_to_reregister_before_it_is_active),
+        cmocka_unit_test(an_adapter_trains_once_more_for_other_vls),
+        cmocka_unit_test(a_port_that_is_active_already_is_no_fault),
+        cmocka_unit_test(a_switch_that_fails_optimized_sl2vl_gets_single_rows),
+        cmocka_unit_test(no_partitions_file_erases_no_keys_unasked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

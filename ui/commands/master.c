@@ -2,6 +2,7 @@
 #include "sm/master.h"
 #include "ui/command.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #define WAKE_SECONDS 0.1
@@ -57,16 +58,33 @@ static enum status report_once(struct call *call)
     return STATUS_OK;
 }
 
+static bool start(struct call *call)
+{
+    struct session *session = call->session;
+    struct error error;
+    if (session_attach(session, &error))
+        return true;
+    if (error.code != EEXIST || session->options.erase_pkeys ||
+        !call_ask(call, "%s.\nGo on without it?", error.text))
+        return fail(&call->result, "%s", error.text);
+    session->options.erase_pkeys = true;
+    return call_attach(call);
+}
+
 static enum status run_sm(struct call *call)
 {
     struct session *session = call->session;
     session->options.master = true;
     session->options.once = call_flag(call, "once");
+    session->options.standby = call_flag(call, "standby");
+    session->options.erase_pkeys = call_flag(call, "force");
+    if (session->options.once && session->options.standby)
+        return call_end(call, STATUS_USAGE, "--once rules out --standby");
     session->log_notes_too = !session->options.once;
     if (!session->options.once)
         sigaction(SIGHUP, &(struct sigaction){.sa_handler = note_hangup, .sa_flags = SA_RESTART},
                   NULL);
-    if (!call_attach(call))
+    if (!start(call))
         return STATUS_USAGE;
     if (!session->master)
         return call_end(call, STATUS_USAGE, "a recording has no fabric to manage");
@@ -75,6 +93,8 @@ static enum status run_sm(struct call *call)
 
 static const struct flag sm_flags[] = {
     {"once", NULL, "bring the fabric up, and exit"},
+    {"standby", NULL, "where a master answers, wait, and take over when it stops"},
+    {"force", NULL, "with no partitions file, erase the P_Keys of a partitioned fabric"},
     {0},
 };
 

@@ -66,7 +66,7 @@ static struct piece manager_piece(const struct session *session)
     struct replay_position position;
     if (monitor_replay_position(session->monitor, &position)) {
         piece.text = replay_position_text(&position);
-    } else if (session->master && (master_is_active(session->master) || !other)) {
+    } else if (session->master) {
         enum severity severity = SEVERITY_NOTE;
         piece.text = master_status(session->master, &severity);
         piece.role = role_of_severity(severity);

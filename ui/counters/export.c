@@ -3,6 +3,7 @@
 #include "qos/base/file.h"
 #include "qos/model/target.h"
 #include "sm/mad/read.h"
+#include "sm/master.h"
 #include "sm/monitor/tuning.h"
 #include "sm/session/files.h"
 #include "ui/commands/monitoring.h"
@@ -102,7 +103,8 @@ static void refresh(struct export *export)
     if (session_now(session) < export->refresh_due)
         return;
     bool again = export->refresh_due > 0;
-    if (again && !session->live && !session->master && !session_rediscover(session, &error))
+    if (again && !session->live && !master_is_active(session->master) &&
+        !session_rediscover(session, &error))
         session_log(session, SEVERITY_WARNING, "%s", error.text);
     if (again && export->call->front->caller == CALLER_SHELL)
         session_follow_files(session);

@@ -23,6 +23,10 @@ enum setting {
     SETTING_POLICY_FILE,
     SETTING_PARTITION_FILE,
     SETTING_ALLOW_BOTH_PKEYS,
+    SETTING_MAX_RATE_ENUM,
+    SETTING_ORIGINAL_RATES,
+    SETTING_POLLING_TIMEOUT,
+    SETTING_POLLING_RETRIES,
     SETTING_NAME_MAP,
     /* NVIDIA's. The first three are in the order of enum node_type. */
     SETTING_MAX_OP_VLS_CA,
@@ -76,7 +80,10 @@ struct settings {
     char *routing_engine; /* as written, or NULL */
     enum routing routing; /* of the first engine named */
     unsigned nue_max_vls, subnet_timeout, sm_priority, lmc;
-    unsigned sweep_interval; /* seconds; 0 is never */
+    unsigned sweep_interval;                      /* seconds; 0 is never */
+    unsigned polling_timeout_ms, polling_retries; /* a standby's, of the master */
+    unsigned max_rate_enum; /* the highest rate code that hosts know; 0 for any */
+    bool original_rates;    /* they know none of the codes for 2x and HDR */
     uint64_t m_key, sm_key, sa_key, subnet_prefix;
     char *policy_file, *partition_file; /* NULL unless a line names one */
     unsigned line[SETTING_COUNT];       /* the last line with each key, or 0 */
