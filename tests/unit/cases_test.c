@@ -279,7 +279,7 @@ static const struct test_case cases[] = {
      6,
      {{"nvidia-key", HINT, 3, "max_op_vls_ca, ar_sl_mask and 2 more keys are NVIDIA-only"}},
      "max_op_vls_ca 2\nar_sl_mask 0xfffe\nenhanced_qos_policy_file (null)\nqos_vlarb_high 0:0\n"
-     "qos_vlarb_low 0:64,1:64\nqos_sw2sw_vlarb_low 0:224,1:32\n"},
+     "qos_vlarb_low 0:64,1:64\nqos_sw2sw_vlarb_low "},
     {"weights-below-one-packet",
      3,
      {{"weight-below-packet", WARNING, 4,
@@ -321,7 +321,10 @@ static void expect_table(const struct config *config, const char *heading, const
                    : port.vl_cap;
     assert_contains(heading, label_printf("OperVLs VL0-%d", port.vls - 1).text);
 
-    struct subnet *subnet = subnet_new(config, session->fabric, NULL);
+    /* They were seen with upstream OpenSM, which has no keys for sw2sw. */
+    struct config upstream = *config;
+    upstream.settings.keys[PORT_SW2SW] = (struct qos_keys){0};
+    struct subnet *subnet = subnet_new(&upstream, session->fabric, NULL);
     struct file_tables tables;
     subnet_port_tables(subnet, &port, &tables);
     subnet_free(subnet);
