@@ -20,23 +20,36 @@ bool check_settings_pass(const struct config *config, struct error *error);
 /* An error of reading in a file that the fix would edit, or NULL. A fix of what the file means
  * would write OpenSM's misreading back, and so hide that error. */
 const struct finding *check_fix_blocker(const struct config *config, const struct finding *finding);
-/* Its fix would bounce links, let more hosts talk or overrule `qos FALSE`, so it is never made
- * unattended. */
+/* Its fix would bounce links, let more hosts talk, move a P_Key or overrule `qos FALSE`, so it is
+ * never made unattended. */
 bool check_fix_needs_operator(const struct finding *finding);
 /* Applies the other fixes to the files, in memory, until none is left that touches only those in
- * `writable` (bit n for file n). Appends the findings that it mended; their lines are those of the
- * time. */
-void check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
-                     enum low_turn low_turn, struct findings *mended);
+ * `writable` (bit n for file n). Fills `mended`, whose lines are those of the time. Returns the
+ * files that it left as they were, since their fixes would have made them no better. */
+unsigned check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
+                         enum low_turn low_turn, struct findings *mended);
 
 /* "opensm.conf:4", "opensm.conf:4, on 648 ports", "on leaf1/P9". */
 struct label check_place(const struct config *config, const struct finding *finding);
-/* The VLs that a port is taken to run when there is none to ask: 8, or 15 for tables that give
- * weight to more, within max_op_vls. */
-unsigned check_assumed_vls(const struct settings *settings, enum port_type type,
-                           const struct type_tables *written);
 /* The worst first, then by file and line. */
 void check_sort(struct findings *findings);
+
+enum {
+    ASSUMED_MTU = 4096
+};
+
+/* The port that every command assumes when there is none to ask. It runs 8 VLs, or 15 for tables
+ * that give weight to more, within max_op_vls, and has room for a whole table that was chosen. */
+struct assumed_port {
+    unsigned vls, room[2];          /* room by TABLE_LOW and TABLE_HIGH */
+    struct arbitration arbitration; /* what the written tables become on it */
+    struct sl2vl row;
+};
+
+struct assumed_port check_assumed_port(const struct settings *settings, enum port_type type,
+                                       const struct type_tables *written);
+/* The same before it has tables, for those that are to give weight to these VLs. */
+struct assumed_port check_bare_port(unsigned most_vls, uint16_t weighted_vls);
 
 /* The rest does the same work in parts, for callers that cannot wait for a whole large fabric. */
 
@@ -46,7 +59,7 @@ NEVER_NULL struct checker *checker_new(const struct config *config, const struct
 void checker_free(struct checker *checker);
 bool checker_is_current(const struct checker *checker);
 
-/* All that needs no port's tables or capabilities. */
+/* All that needs no port's QoS tables. */
 void check_files(const struct checker *checker, struct findings *findings);
 /* The errors of check_files() that `before` does not have. */
 void check_new_file_errors(const struct checker *checker, const struct checker *before,

@@ -47,6 +47,8 @@ unsigned config_differences(const struct config *a, const struct config *b);
 uint64_t config_digest_paths(const struct config *config);
 /* The first error of a policy or partitions file that OpenSM would drop whole, or else NULL. */
 const struct finding *config_fatal_error(const struct config *config, enum config_file file);
+/* The line ends for which OpenSM drops a file that ibqos reads, or NULL. */
+const struct finding *config_line_end_fault(const struct config *config, enum config_file file);
 /* The first error in a file, or NULL. */
 const struct finding *config_first_error(const struct config *config, enum config_file file);
 /* The file's path, or else its usual name: for messages. */

@@ -1,12 +1,13 @@
 /* What `predict`, `solve` and `preset` share. */
 #pragma once
 
+#include "qos/check.h"
 #include "ui/command.h"
 
 #define PRESETS "ui/presets/*.conf"
 
 enum {
-    DEFAULT_MTU = 4096
+    DEFAULT_MTU = ASSUMED_MTU
 };
 
 /* All that a prediction is made from. */

@@ -98,6 +98,39 @@ void check_offer_deletion(struct finding *finding, struct span lines)
         edits_delete(finding_fix(finding, "delete it"), finding->file, lines);
 }
 
+bool check_is_host_port(const struct port *port)
+{
+    return node_is_host(port->node) && port->peer && port_link_is_up(port);
+}
+
+struct label check_ports_text(const struct port_list *ports)
+{
+    struct label first = port_name(ports->at[0]);
+    if (ports->count == 1)
+        return first;
+    if (ports->count == 2)
+        return label_printf("%.70s and %.70s", first.text, port_name(ports->at[1]).text);
+    return label_printf("%.64s, %.64s and %s", first.text, port_name(ports->at[1]).text,
+                        text_count(ports->count - 2, "more port").text);
+}
+
+void check_give_ports(struct finding *finding, struct port_list *ports)
+{
+    if (finding)
+        finding->ports = *ports;
+    else
+        vec_free(ports);
+}
+
+/* A rule that was read only in part seems to say what nobody wrote. */
+static bool policy_is_garbled(const struct config *config)
+{
+    vec_each (finding, &config->findings)
+        if (finding->file == CONFIG_POLICY && finding->rule == RULE_SYNTAX)
+            return true;
+    return false;
+}
+
 void check_files(const struct checker *checker, struct findings *findings)
 {
     vec_each (finding, &checker->config->findings)
@@ -106,8 +139,12 @@ void check_files(const struct checker *checker, struct findings *findings)
     check_settings(&report);
     check_routing(&report);
     check_references(&report);
-    check_match_rules(&report);
+    if (!policy_is_garbled(checker->config))
+        check_match_rules(&report);
     check_partitions(&report);
+    check_ipoib(&report);
+    check_pkey_index(&report);
+    check_links(&report);
 }
 
 static uint64_t identity(const struct finding *finding, struct slice text)
@@ -166,8 +203,10 @@ static bool pass_up_to(const struct config *config, enum config_file last,
     struct findings findings = {0};
     size_t errors = 0;
     check_all(config, fabric, LOW_TURN_PACKET, &findings);
+    /* One bad cable is no reason to refuse the files. */
     vec_each (finding, &findings)
-        if (finding->severity == SEVERITY_ERROR && finding->file <= last && !errors++)
+        if (finding->severity == SEVERITY_ERROR && finding->file <= last &&
+            finding->rule != RULE_CANNOT_JOIN && !errors++)
             error_set(error, "%s: %s", check_place(config, finding).text, finding->message);
     findings_free(&findings);
     if (errors > 1)

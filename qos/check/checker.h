@@ -41,6 +41,20 @@ void check_routing(struct file_check *report);
 void check_references(struct file_check *report);
 void check_match_rules(struct file_check *report);
 void check_partitions(struct file_check *report);
+void check_ipoib(struct file_check *report);
+void check_pkey_index(struct file_check *report);
+void check_links(struct file_check *report);
+
+/* The entry that has this line; NULL also if OpenSM drops the file. */
+const struct partition_entry *check_entry_at(const struct partitions *partitions, unsigned line);
+/* "lab (pkey 0x8001)". */
+struct label check_partition_text(const struct partition *partition);
+/* A linked port of a real adapter. */
+bool check_is_host_port(const struct port *port);
+/* "a/P1, b/P1 and 7 more ports". */
+struct label check_ports_text(const struct port_list *ports);
+/* Hands the list over to the finding, or frees it if that is NULL. */
+void check_give_ports(struct finding *finding, struct port_list *ports);
 
 enum torus_role {
     TORUS_NONE,

@@ -25,7 +25,8 @@ bool check_fix_needs_operator(const struct finding *finding)
     if (!finding->fix.edits.count)
         return false;
     bool overrules = finding->rule == RULE_QOS_OFF && finding->fix.edits.at->remove;
-    return overrules || finding->rule == RULE_MAX_VLS_INERT || finding->rule == RULE_CANNOT_TALK;
+    return overrules || finding->rule == RULE_MAX_VLS_INERT || finding->rule == RULE_CANNOT_TALK ||
+           finding->rule == RULE_NO_IB0 || finding->rule == RULE_PKEY_INDEX;
 }
 
 const struct finding *check_fix_blocker(const struct config *config, const struct finding *finding)
@@ -82,8 +83,8 @@ static void take_first_cause(struct mending *mending, const struct findings *fin
         take(mending, first, edits);
 }
 
-void check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
-                     enum low_turn low_turn, struct findings *mended)
+static void mend(struct config *config, unsigned writable, const struct fabric *fabric,
+                 enum low_turn low_turn, struct findings *mended)
 {
     struct mending mending = {config, mended, writable};
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
@@ -101,4 +102,53 @@ void check_fix_files(struct config *config, unsigned writable, const struct fabr
         edits_free(&edits);
     }
     map_clear(&mending.tried, NULL);
+}
+
+static size_t count_errors(const struct config *config, const struct fabric *fabric,
+                           enum low_turn low_turn)
+{
+    struct findings findings = {0};
+    check_all(config, fabric, low_turn, &findings);
+    size_t errors = 0;
+    /* What the ports hold is not the files' doing. */
+    vec_each (finding, &findings)
+        errors += finding->severity == SEVERITY_ERROR && finding->file != CONFIG_FILES;
+    findings_free(&findings);
+    return errors;
+}
+
+/* Of the files that were changed: those that OpenSM would still drop, or else all if there are
+ * more errors than before. A file that it has stopped dropping may well show new ones. */
+static unsigned no_better(const struct config *before, const struct config *after,
+                          const struct fabric *fabric, enum low_turn low_turn)
+{
+    unsigned changed = config_differences(before, after), dropped = 0;
+    bool revived = false;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
+        dropped |= (config_fatal_error(after, file) != NULL) << file;
+        revived |= config_fatal_error(before, file) && !config_fatal_error(after, file);
+    }
+    if (!changed || changed & dropped || revived)
+        return changed & dropped;
+    return count_errors(after, fabric, low_turn) > count_errors(before, fabric, low_turn) ? changed
+                                                                                          : 0;
+}
+
+unsigned check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
+                         enum low_turn low_turn, struct findings *mended)
+{
+    struct config *before = config_copy(config);
+    unsigned spared = 0;
+    for (;;) {
+        mend(config, writable & ~spared, fabric, low_turn, mended);
+        unsigned useless = no_better(before, config, fabric, low_turn) & ~spared;
+        if (useless || !config_differences(before, config))
+            findings_free(mended);
+        if (!useless)
+            break;
+        spared |= useless;
+        config_assign(config, before, ALL_FILES);
+    }
+    config_free(before);
+    return spared;
 }

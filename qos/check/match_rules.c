@@ -19,7 +19,10 @@ enum {
     COMPARED_RULES = 32,
     COMPARED_GROUPS = 16, /* a rule that names more is found by its hash alone */
     LARGEST_QOS_CLASS = 0xfff,
+    RDMA_CM_SERVICES = 0x1060000, /* plus a TCP port */
 };
+
+typedef VEC(const struct match_rule *) rule_list;
 
 /* 0 where there is no such condition. */
 struct signature {
@@ -134,11 +137,13 @@ static bool rule_covers(const struct policy *policy, const struct match_rule *ou
                       &rule->destination_guids);
 }
 
+/* `seen` has the rules before `place`, and perhaps later ones. */
 static const struct match_rule *find_shadow(const struct policy *policy, const struct map *seen,
-                                            const struct match_rule *rule)
+                                            const struct match_rule *rule,
+                                            const struct match_rule *place)
 {
     for (const struct match_rule *earlier = policy->rules.at;
-         earlier < rule && earlier < policy->rules.at + COMPARED_RULES; earlier++)
+         earlier < place && earlier < policy->rules.at + COMPARED_RULES; earlier++)
         if (rule_covers(policy, earlier, rule))
             return earlier;
     return find_by_subset(seen, signature_of(policy, rule));
@@ -149,27 +154,112 @@ static int sl_of(const struct qos_level *level)
     return level ? level->sl : NOT_GIVEN;
 }
 
+static bool same_section(const struct match_rule *a, const struct match_rule *b)
+{
+    return (a->ulp == ULP_NONE) == (b->ulp == ULP_NONE);
+}
+
+/* A line of qos-ulps gives an SL and nothing else. */
+static bool gives_the_same(const struct policy *policy, const struct match_rule *rule,
+                           const struct match_rule *earlier)
+{
+    const struct qos_level *level = policy_rule_level(policy, rule);
+    const struct qos_level *earlier_level = policy_rule_level(policy, earlier);
+    return level == earlier_level ||
+           (rule->ulp != ULP_NONE && sl_of(level) == sl_of(earlier_level));
+}
+
+static void offer_move(const struct config *config, struct finding *finding,
+                       const struct match_rule *rule, const struct match_rule *before)
+{
+    const struct document *document = &config->documents[CONFIG_POLICY];
+    if (before->block.lines.last < rule->block.lines.first)
+        rewrite_move(config, CONFIG_POLICY, rewrite_with_comments(document, rule->block.lines),
+                     rewrite_with_comments(document, before->block.lines).first,
+                     finding_fix(finding, "move it before line %u", before->block.lines.first));
+}
+
 static void report_shadowed(struct file_check *report, const struct match_rule *rule,
                             const struct match_rule *shadow)
 {
     const struct policy *policy = &report->config->policy;
-    bool same_section = (rule->ulp == ULP_NONE) == (shadow->ulp == ULP_NONE);
     struct finding *finding =
         check_report(report, RULE_NEVER_MATCHES, CONFIG_POLICY, rule->block.lines.first,
                      "This rule never matches: the one on line %u (%s) takes all its requests "
                      "first.%s",
                      shadow->block.lines.first, policy_rule_text(shadow).text,
-                     same_section ? "" : " Match rules are tried before qos-ulps.");
-    if (!finding || !same_section)
+                     same_section(rule, shadow) ? "" : " Match rules are tried before qos-ulps.");
+    if (!finding || !same_section(rule, shadow))
         return;
-    const struct qos_level *level = policy_rule_level(policy, rule);
-    const struct qos_level *earlier_level = policy_rule_level(policy, shadow);
-    if (level == earlier_level || (rule->ulp != ULP_NONE && sl_of(level) == sl_of(earlier_level)))
+    if (gives_the_same(policy, rule, shadow))
         check_offer_deletion(finding, rule->block.lines);
     else if (!rule_covers(policy, rule, shadow) &&
              key_of(signature_of(policy, rule)) != key_of(signature_of(policy, shadow)))
-        rewrite_move(report->config, CONFIG_POLICY, rule->block.lines, shadow->block.lines.first,
-                     finding_fix(finding, "move it before line %u", shadow->block.lines.first));
+        offer_move(report->config, finding, rule, shadow);
+}
+
+/* Whether it tells one kind of traffic from the rest of a partition's. */
+static bool picks_traffic(const struct match_rule *rule)
+{
+    return rule->service_ids.count || rule->classes.count || rule->ulp == ULP_SRP;
+}
+
+/* The earlier rule for whole partitions that gets this one's requests there, or NULL. */
+static const struct match_rule *find_swallower(const struct policy *policy, const struct map *seen,
+                                               const rule_list *by_pkey,
+                                               const struct match_rule *rule)
+{
+    for (size_t i = 0; picks_traffic(rule) && i < by_pkey->count && i < COMPARED_RULES; i++) {
+        const struct match_rule *earlier = by_pkey->at[i];
+        struct match_rule there = *rule;
+        there.pkeys = earlier->pkeys;
+        if (!values_cover(&rule->pkeys, &earlier->pkeys) || !rule_covers(policy, earlier, &there) ||
+            gives_the_same(policy, rule, earlier))
+            continue;
+        const struct match_rule *first = find_shadow(policy, seen, &there, earlier);
+        if (!first || first >= earlier)
+            return earlier;
+    }
+    return NULL;
+}
+
+static void report_swallowed(struct file_check *report, const struct match_rule *rule,
+                             const struct match_rule *swallower)
+{
+    const struct policy *policy = &report->config->policy;
+    int sl = sl_of(policy_rule_level(policy, swallower));
+    struct finding *finding = check_report(
+        report, RULE_SWALLOWED, CONFIG_POLICY, rule->block.lines.first,
+        "This rule never matches with pkey %s: Linux's requests always carry one, so line %u (%s) "
+        "takes them first%s.%s",
+        ranges_text(&swallower->pkeys).text, swallower->block.lines.first,
+        policy_rule_text(swallower).text,
+        sl == NOT_GIVEN ? "" : label_printf(" and gives them SL%d", sl).text,
+        same_section(rule, swallower) ? "" : " Match rules are tried before qos-ulps.");
+    if (finding && same_section(rule, swallower))
+        offer_move(report->config, finding, rule, swallower);
+}
+
+/* Only for a policy that tells services apart, and leaves some of rdma_cm's unnamed. */
+static void check_ipoib_reach(struct file_check *report, const rule_list *rules)
+{
+    const struct policy *policy = &report->config->policy;
+    struct range every_port = {RDMA_CM_SERVICES + 1, RDMA_CM_SERVICES + UINT16_MAX};
+    int default_sl = sl_of(policy_default_level(policy));
+    bool names_services = false;
+    vec_each (rule, rules)
+        names_services |= (*rule)->service_ids.count > 0;
+    for (size_t i = 0; names_services && default_sl != NOT_GIVEN && i < rules->count; i++) {
+        const struct match_rule *rule = rules->at[i];
+        if (ranges_cover(&rule->service_ids, &(struct ranges){&every_port, 1}))
+            return;
+        if (rule->ulp == ULP_IPOIB && rule->own_level.sl != default_sl)
+            check_report(report, RULE_IPOIB_TAKES_MORE, CONFIG_POLICY, rule->block.lines.first,
+                         "This rule takes more than IPoIB: it matches by pkey alone, so rdma_cm "
+                         "and SRP traffic there that no earlier rule names gets SL%d too, and not "
+                         "the default's SL%d.",
+                         rule->own_level.sl, default_sl);
+    }
 }
 
 static bool names_only_empty_groups(const struct policy *policy, const struct policy_names *groups)
@@ -247,9 +337,9 @@ void check_match_rules(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
     struct map seen = {0};
-    VEC(const struct match_rule *) effective = {0};
+    rule_list effective = {0}, by_pkey = {0};
     vec_each (rule, &policy->rules) {
-        const struct match_rule *shadow = find_shadow(policy, &seen, rule);
+        const struct match_rule *shadow = find_shadow(policy, &seen, rule, rule);
         const char *reason = impossibility(policy, rule);
         if (shadow)
             report_shadowed(report, rule, shadow);
@@ -258,12 +348,20 @@ void check_match_rules(struct file_check *report)
                          "This rule never matches a path between two ports: %s.", reason);
         else
             *vec_add(&effective) = rule;
+        const struct match_rule *swallower =
+            shadow || reason ? NULL : find_swallower(policy, &seen, &by_pkey, rule);
+        if (swallower)
+            report_swallowed(report, rule, swallower);
+        if (!shadow && rule->pkeys.count && !rule->service_ids.count)
+            *vec_add(&by_pkey) = rule;
         if (!shadow)
             map_put(&seen, key_of(signature_of(policy, rule)), rule);
     }
     vec_each (rule, &effective)
         check_direction(report, &seen, *rule);
+    check_ipoib_reach(report, &effective);
     vec_free(&effective);
+    vec_free(&by_pkey);
     map_clear(&seen, NULL);
 
     check_levels(report);

@@ -12,7 +12,7 @@ static int compare_line_with_entry(const void *line, const void *entry)
     return (*(const unsigned *)line > lines.last) - (*(const unsigned *)line < lines.first);
 }
 
-static const struct partition_entry *entry_at(const struct partitions *partitions, unsigned line)
+const struct partition_entry *check_entry_at(const struct partitions *partitions, unsigned line)
 {
     if (!line || !partitions->entries.count || partitions->failed_open)
         return NULL;
@@ -20,7 +20,7 @@ static const struct partition_entry *entry_at(const struct partitions *partition
                    sizeof *partitions->entries.at, compare_line_with_entry);
 }
 
-static struct label partition_text(const struct partition *partition)
+struct label check_partition_text(const struct partition *partition)
 {
     return label_printf("%.60s (pkey 0x%04x)", partition->name, partition->pkey | PKEY_FULL);
 }
@@ -52,14 +52,15 @@ static void check_bad_ipoib_rule(struct file_check *report)
 {
     unsigned pkey;
     const struct match_rule *rule = subnet_bad_ipoib_rule(report->checker->subnet, &pkey);
-    if (!rule)
+    /* The error for which OpenSM drops partitions.conf is the one to mend. */
+    if (!rule || config_fatal_error(report->config, CONFIG_PARTITIONS))
         return;
     const struct partition *partition = partitions_find(&report->config->partitions, pkey);
     if (partition)
         check_report(report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
                      "Partition %s has fewer than two members on the fabric, so OpenSM drops the "
                      "whole policy for this ipoib rule.",
-                     partition_text(partition).text);
+                     check_partition_text(partition).text);
     else
         check_report(
             report, RULE_IPOIB_PARTITION, CONFIG_POLICY, rule->block.lines.first,
@@ -89,13 +90,14 @@ static void report_no_broadcast(struct file_check *report, const struct match_ru
     const struct config *config = report->config;
     struct label elsewhere = {""};
     if (other)
-        elsewhere = label_printf(" IPoIB runs in %s, whose broadcast group stays on SL%u.",
-                                 partition_text(other).text, partition_broadcast(other)->flags.sl);
+        elsewhere =
+            label_printf(" IPoIB runs in %s, whose broadcast group stays on SL%u.",
+                         check_partition_text(other).text, partition_broadcast(other)->flags.sl);
     struct finding *finding = check_report(
         report, RULE_IPOIB_NO_BROADCAST, CONFIG_POLICY, rule->block.lines.first,
         "Paths in %s get SL%d, but it has no broadcast group, so IPoIB cannot run there.%s",
-        partition_text(partition).text, rule->own_level.sl, elsewhere.text);
-    const struct partition_entry *entry = entry_at(&config->partitions, partition->line);
+        check_partition_text(partition).text, rule->own_level.sl, elsewhere.text);
+    const struct partition_entry *entry = check_entry_at(&config->partitions, partition->line);
     if (finding && other && rule->pkeys.count == 1 && rule->pkeys.at->low == rule->pkeys.at->high) {
         struct label text =
             label_printf("ipoib, pkey 0x%04x : %d", other->pkey, rule->own_level.sl);
@@ -120,8 +122,8 @@ static void check_broadcast_sl(struct file_check *report, const struct match_rul
         report, RULE_IPOIB_SL, CONFIG_POLICY, rule->block.lines.first,
         "Paths in %s get SL%d, but its broadcast group stays on SL%u, and with it ARP and all IP "
         "multicast.",
-        partition_text(partition).text, level->sl, broadcast->flags.sl);
-    const struct partition_entry *entry = entry_at(&config->partitions, broadcast->line);
+        check_partition_text(partition).text, level->sl, broadcast->flags.sl);
+    const struct partition_entry *entry = check_entry_at(&config->partitions, broadcast->line);
     if (finding && entry)
         partitions_edit_flag(
             &config->documents[CONFIG_PARTITIONS], entry, "sl", label_printf("%d", level->sl).text,
@@ -141,7 +143,7 @@ static void check_sl_overridden(struct file_check *report, const struct partitio
     struct finding *finding =
         check_report(report, RULE_PARTITION_SL_LOST, CONFIG_PARTITIONS, partition->line,
                      "The policy's default beats sl=%u: paths in %s that no rule matches get SL%d.",
-                     partition->sl, partition_text(partition).text, fallback->sl);
+                     partition->sl, check_partition_text(partition).text, fallback->sl);
     struct label rule = label_printf("any, pkey 0x%04x : %u", partition->pkey, partition->sl);
     if (finding)
         policy_edit_add(&config->policy, SECTION_ULPS, rule.text,
@@ -177,9 +179,9 @@ static void check_can_talk(struct file_check *report, const struct partition *pa
     struct finding *finding = check_report(
         report, RULE_CANNOT_TALK, CONFIG_PARTITIONS, partition->line,
         "No host is a full member of %s, and limited members cannot talk to each other.",
-        partition_text(partition).text);
+        check_partition_text(partition).text);
     const struct document *document = &report->config->documents[CONFIG_PARTITIONS];
-    const struct partition_entry *entry = entry_at(partitions, partition->line);
+    const struct partition_entry *entry = check_entry_at(partitions, partition->line);
     if (!finding || !entry)
         return;
     char *text = rewrite_joined(document, entry->lines);

@@ -2,13 +2,6 @@
 #include "checker.h"
 #include "qos/workspace/draft.h"
 
-/* What is taken of a port when there is no fabric to ask. */
-enum {
-    COMMON_VLS = 8,
-    COMMON_ENTRIES = 8,
-    COMMON_MTU = 4096,
-};
-
 static void add_row(struct profile *profile, const struct sl2vl *row)
 {
     for (unsigned sl = 0; sl < SL_COUNT; sl++)
@@ -45,7 +38,7 @@ static void begin(const struct checker *checker, const struct port *port, struct
     memset(profile, 0, sizeof *profile);
     profile->torus = torus_role_of(checker, port);
     profile->vls = port->vls ? port->vls : port->vl_cap;
-    profile->mtu = port->mtu ? port->mtu : COMMON_MTU;
+    profile->mtu = port->mtu ? port->mtu : ASSUMED_MTU;
     profile->room[TABLE_LOW] = port_table_cap(port, TABLE_LOW);
     profile->room[TABLE_HIGH] = port_table_cap(port, TABLE_HIGH);
     profile->used_sls = checker->used_sls;
@@ -109,46 +102,26 @@ void profile_of_files(const struct checker *checker, const struct port *port,
     }
 }
 
-unsigned check_assumed_vls(const struct settings *settings, enum port_type type,
-                           const struct type_tables *written)
-{
-    uint16_t named = 0;
-    for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++)
-        if (written->origin[kind].file != CONFIG_FILES)
-            named |= vlarb_weighted_vls(arbitration_table(&written->arbitration, kind));
-    unsigned vls = named >> COMMON_VLS ? DATA_VLS : COMMON_VLS;
-    unsigned most = settings_type_vls(settings, type);
-    return vls < most ? vls : most;
-}
-
 void profile_of_type(const struct checker *checker, enum port_type type,
                      const struct type_tables *written, struct profile *profile)
 {
     const struct settings *settings = &checker->config->settings;
-    unsigned vls = check_assumed_vls(settings, type, written);
+    struct assumed_port port = check_assumed_port(settings, type, written);
     memset(profile, 0, sizeof *profile);
     set_written(profile, written);
-    profile->vls = vls;
-    profile->mtu = COMMON_MTU;
+    profile->vls = port.vls;
+    profile->mtu = ASSUMED_MTU;
     profile->used_sls = checker->used_sls;
-    profile->has_arbitration = vls > 1;
-    for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {
-        unsigned count = arbitration_table(&written->arbitration, kind)->count;
-        unsigned room = vls > COMMON_ENTRIES ? vls : COMMON_ENTRIES;
-        profile->room[kind] = count > room && !profile_is_built_in(profile, kind) ? count : room;
-    }
-    profile->arbitration =
-        (struct arbitration){vlarb_fit(&written->arbitration.high, vls, profile->room[TABLE_HIGH]),
-                             vlarb_fit(&written->arbitration.low, vls, profile->room[TABLE_LOW]),
-                             written->arbitration.limit};
+    profile->has_arbitration = port.vls > 1;
+    memcpy(profile->room, port.room, sizeof port.room);
+    profile->arbitration = port.arbitration;
     if (settings->routing == ROUTING_TORUS) {
         profile->torus =
             type == PORT_SWE || type == PORT_SW2SW ? TORUS_BETWEEN_SWITCHES : TORUS_END_PORT;
         add_torus_rows(profile);
         return;
     }
-    struct sl2vl row = sl2vl_fit(&written->row, vls);
-    set_row(profile, &row);
+    set_row(profile, &port.row);
 }
 
 uint16_t profile_running_vls(const struct profile *profile)

@@ -90,6 +90,17 @@ void rewrite_rule_sl(const struct config *config, const struct match_rule *rule,
     free(old);
 }
 
+struct span rewrite_with_comments(const struct document *document, struct span lines)
+{
+    for (; lines.first > 1; lines.first--) {
+        struct slice above = document_line(document, lines.first - 1);
+        if (rewrite_content(document, lines.first - 1).length ||
+            !memchr(above.at, '#', above.length))
+            break;
+    }
+    return lines;
+}
+
 void rewrite_move(const struct config *config, enum config_file file, struct span lines,
                   unsigned before, struct edits *edits)
 {

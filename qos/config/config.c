@@ -162,6 +162,14 @@ const struct finding *config_first_error(const struct config *config, enum confi
     return NULL;
 }
 
+const struct finding *config_line_end_fault(const struct config *config, enum config_file file)
+{
+    vec_each (finding, &config->findings)
+        if (finding->file == file && finding->rule == RULE_LINE_ENDS)
+            return finding;
+    return NULL;
+}
+
 const struct finding *config_fatal_error(const struct config *config, enum config_file file)
 {
     bool dropped[CONFIG_FILES] = {false, config->policy.dropped, config->partitions.failed_open};

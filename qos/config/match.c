@@ -147,7 +147,48 @@ static enum path_refusal choose_pkey(const struct subnet *subnet,
             return PATH_GRANTED;
         }
     }
-    return PATH_PKEY_NOT_IN_LEVEL;
+    struct path_answer any = {0};
+    choose_any_pkey(subnet, ends, &any);
+    return any.partition ? PATH_PKEY_NOT_IN_LEVEL : PATH_NO_SHARED_PKEY;
+}
+
+/* The end that has no room for a key that the files let the two share, or NULL. */
+static const struct port *find_crowded(const struct subnet *subnet,
+                                       const struct path_request *request,
+                                       const struct path_answer *answer)
+{
+    const struct ranges *allowed = answer->level ? &answer->level->pkeys : &(struct ranges){0};
+    struct end ends[2];
+    look_at_end(&ends[0], subnet, request->source);
+    look_at_end(&ends[1], subnet, request->destination);
+    vec_each (partition, &subnet->config->partitions.in_force) {
+        bool wanted = request->has_pkey
+                          ? partition == answer->partition
+                          : !allowed->count || ranges_contain(allowed, partition->pkey);
+        if (wanted && !is_shared(ends, partition) &&
+            can_talk(subnet_membership(subnet, partition, request->source),
+                     subnet_membership(subnet, partition, request->destination)))
+            return ends[membership_of(&ends[0], partition) != MEMBER_NONE].port;
+    }
+    return NULL;
+}
+
+static void find_causes(const struct subnet *subnet, const struct path_request *request,
+                        const struct walk *walk, struct path_answer *answer)
+{
+    if (answer->refusal == PATH_NO_ROUTE && walk) {
+        answer->walk_end = walk->end;
+        answer->stuck = walk->stuck;
+        answer->stopped_at = walk->hop_count ? walk->hops[walk->hop_count - 1].out : NULL;
+    } else if (answer->refusal == PATH_SL_DROPPED) {
+        answer->stopped_at = walk ? walk->dropped_at[answer->sl] : NULL;
+    } else if (answer->refusal != PATH_SL_CONFLICT) {
+        answer->crowded = find_crowded(subnet, request, answer);
+    }
+    if (answer->partition) {
+        answer->memberships[0] = subnet_membership(subnet, answer->partition, request->source);
+        answer->memberships[1] = subnet_membership(subnet, answer->partition, request->destination);
+    }
 }
 
 static enum path_refusal choose_sl(const struct subnet *subnet, const struct path_request *request,
@@ -196,6 +237,8 @@ struct path_answer path_match(const struct subnet *subnet, const struct path_req
         answer.refusal = choose_sl(subnet, request, walk, &answer);
     if (!answer.refusal && walk && walk->end != WALK_ARRIVED)
         answer.refusal = PATH_NO_ROUTE;
+    if (answer.refusal)
+        find_causes(subnet, request, walk, &answer);
     return answer;
 }
 
@@ -235,29 +278,63 @@ struct label path_mismatch_text(enum mismatch mismatch, const struct match_rule 
     }
 }
 
+static struct label no_route_text(const struct path_answer *answer)
+{
+    const char *node = answer->stuck ? answer->stuck->name : "a switch";
+    switch (answer->walk_end) {
+    case WALK_LINK_DOWN:
+        return label_printf("the link at %s is down", port_name(answer->stopped_at).text);
+    case WALK_ASTRAY:
+        return label_printf("the forwarding tables lead to %s, not to the destination", node);
+    case WALK_LOOP:
+        return label_printf("the forwarding tables loop at %s", node);
+    default:
+        return label_printf("the forwarding table of %s has no route to the destination", node);
+    }
+}
+
+static struct label not_shared_text(const struct path_answer *answer,
+                                    const struct path_request *request)
+{
+    const enum membership *ends = answer->memberships;
+    unsigned pkey = request->pkey & PKEY_MASK;
+    if (!answer->partition)
+        return label_printf("no partition has pkey 0x%04x", pkey);
+    if (ends[0] && ends[1])
+        return label_printf("both ends are limited members of partition 0x%04x, and one must be "
+                            "full",
+                            pkey);
+    if (!ends[0] && !ends[1])
+        return label_printf("neither end is in partition 0x%04x", pkey);
+    return label_printf("%s is not in partition 0x%04x",
+                        port_name(ends[0] ? request->destination : request->source).text, pkey);
+}
+
 struct label path_refusal_text(const struct path_answer *answer, const struct path_request *request)
 {
+    if (answer->crowded)
+        return label_printf("the P_Key table of %s has no room for the key that the ends share",
+                            port_name(answer->crowded).text);
     switch (answer->refusal) {
     case PATH_NO_ROUTE:
-        return label_printf("the forwarding tables do not lead to the destination");
+        return no_route_text(answer);
     case PATH_NO_SHARED_PKEY:
         return label_printf("the ends share no partition in which one of them is a full member");
     case PATH_PKEY_NOT_SHARED:
-        return answer->partition
-                   ? label_printf("the ends are not both in partition 0x%04x with one of them full",
-                                  answer->partition->pkey)
-                   : label_printf("no partition has pkey 0x%04x", request->pkey & PKEY_MASK);
+        return not_shared_text(answer, request);
     case PATH_PKEY_NOT_IN_LEVEL:
         return label_printf(
             "the level allows only pkeys %s, %s", ranges_text(&answer->level->pkeys).text,
-            request->has_pkey ? "not the one asked for" : "and the ends share none");
+            request->has_pkey ? "not the one asked for" : "and the ends share none of those");
     case PATH_SL_CONFLICT:
         return label_printf("the request asks for SL%u, but the policy gives SL%u", request->sl,
                             answer->sl);
     case PATH_SL_DROPPED:
-        return answer->level && answer->level->sl == NOT_GIVEN
-                   ? label_printf("the level's SL is out of range")
-                   : label_printf("SL%u maps to VL15 on the way", answer->sl);
+        if (answer->level && answer->level->sl == NOT_GIVEN)
+            return label_printf("the level's SL is out of range");
+        return label_printf("SL%u maps to VL15 on the way%s%s", answer->sl,
+                            answer->stopped_at ? ", at " : "",
+                            answer->stopped_at ? port_name(answer->stopped_at).text : "");
     default:
         return label_printf("there is a path");
     }

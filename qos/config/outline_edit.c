@@ -369,22 +369,12 @@ bool outline_delete(const struct config *config, const struct item *item, struct
     if (item->kind == ITEM_KEY)
         return outline_set_key(config, item->key.text, "", edit, error);
     begin(config, item->kind, -1, edit);
-    edits_delete(&edit->edits, item->file, item->lines);
+    /* A comment that begins the file is about all of it. */
+    struct span lines = rewrite_with_comments(&config->documents[item->file], item->lines);
+    edits_delete(&edit->edits, item->file, lines.first > 1 ? lines : item->lines);
     if (item->kind == ITEM_GROUP || item->kind == ITEM_ULP)
         delete_emptied_section(config, item, &edit->edits);
     return true;
-}
-
-/* The comment lines right above an item belong to it. */
-static struct span with_comments(const struct document *document, struct span lines)
-{
-    for (; lines.first > 1; lines.first--) {
-        struct slice above = document_line(document, lines.first - 1);
-        if (rewrite_content(document, lines.first - 1).length ||
-            !memchr(above.at, '#', above.length))
-            break;
-    }
-    return lines;
 }
 
 bool outline_move(const struct config *config, const struct item *item, size_t index,
@@ -403,8 +393,8 @@ bool outline_move(const struct config *config, const struct item *item, size_t i
         item->lines.first <= other.lines.last)
         return fail(error, "the two share a line: part them in an editor first");
     if (index != item->index)
-        rewrite_move(config, item->file, with_comments(document, item->lines),
-                     index < item->index ? with_comments(document, other.lines).first
+        rewrite_move(config, item->file, rewrite_with_comments(document, item->lines),
+                     index < item->index ? rewrite_with_comments(document, other.lines).first
                                          : other.lines.last + 1,
                      &edit->edits);
     return true;

@@ -16,6 +16,7 @@ struct parser {
 
     unsigned line;
     bool skipping;                 /* to the end of an entry whose header could not be read */
+    bool had_no_colon;             /* the entry before this one */
     struct partition_entry *entry; /* the open one, or NULL */
     struct partition *partition;   /* where it goes; NULL also once OpenSM has given up */
 };
@@ -220,12 +221,16 @@ static void read_piece(struct parser *parser, struct slice piece, bool closed)
     if (!parser->entry) {
         struct slice header = slice_cut(&piece, ':');
         if (!piece.at) {
-            reader_refuse(parser->reader, RULE_SYNTAX, parser->line,
-                          "An entry starts with \"name=pkey, flags :\" on one line, but this has "
-                          "no colon");
+            /* A semicolon in place of the colon makes two such pieces. */
+            if (!parser->had_no_colon)
+                reader_refuse(parser->reader, RULE_SYNTAX, parser->line,
+                              "An entry starts with \"name=pkey, flags :\" on one line, but this "
+                              "has no colon");
+            parser->had_no_colon = !parser->had_no_colon;
             parser->skipping = true;
             return;
         }
+        parser->had_no_colon = false;
         read_header(parser, header);
     }
     read_members(parser, piece, closed);

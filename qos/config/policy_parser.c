@@ -6,13 +6,6 @@ static bool is_item(enum block block)
     return block >= BLOCK_GROUP && block < BLOCK_FILE;
 }
 
-static bool is_within(enum block inner, enum block outer)
-{
-    while (inner != outer && inner != BLOCK_FILE)
-        inner = block_syntax[inner].parent;
-    return inner == outer;
-}
-
 static struct policy_block *open_item(const struct policy_parser *parser)
 {
     struct policy *policy = parser->policy;
@@ -71,6 +64,8 @@ static void check_item(struct policy_parser *parser)
     enum block block = parser->block;
     if (block == BLOCK_GROUP || block == BLOCK_LEVEL)
         require(parser, 1 << FIELD_NAME, "name");
+    parser->lost_group_name |= block == BLOCK_GROUP && !*LAST_OF(parser->policy->groups)->name;
+    parser->lost_level_name |= block == BLOCK_LEVEL && !*LAST_OF(parser->policy->levels)->name;
     if (block == BLOCK_LEVEL)
         require(parser, 1 << FIELD_SL, "sl");
     if (block == BLOCK_RULE)
@@ -116,23 +111,38 @@ static int indentation_of(const struct policy_parser *parser, unsigned line, con
     return length;
 }
 
+/* One finding for all the ends that are missing at one place. */
+static void refuse_missing_ends(struct policy_parser *parser, enum block outer)
+{
+    struct label ends = {""};
+    struct edits edits = {0};
+    enum block first = BLOCK_FILE;
+    for (enum block block = parser->block; !block_is_within(outer, block);
+         block = block_syntax[block].parent) {
+        const char *blanks, *end = block_syntax[block].end;
+        if (!parser->open[block].line)
+            continue;
+        int indent = indentation_of(parser, parser->open[block].line, &blanks);
+        first = edits.count ? first : block;
+        ends = label_printf("%s%s%s", ends.text, edits.count ? " and " : "", end);
+        edits_insert(&edits, CONFIG_POLICY, parser->last.line + 1, "%.*s%s", indent, blanks, end);
+    }
+    if (edits.count) {
+        struct finding *finding =
+            reader_refuse(parser->reader, RULE_SYNTAX, parser->open[first].line,
+                          "This %s has no %s", block_syntax[first].name, ends.text);
+        if (parser->token.starts_line)
+            edits_extend(finding_fix(finding, "add %s", ends.text), &edits);
+    }
+    edits_free(&edits);
+}
+
 /* Closes blocks that lack their end, until the open one is `outer` or lies around it. */
 static void leave_until(struct policy_parser *parser, enum block outer)
 {
-    while (!is_within(outer, parser->block)) {
-        const struct block_syntax *syntax = &block_syntax[parser->block];
-        unsigned line = parser->open[parser->block].line;
-        if (line) {
-            struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, line,
-                                                    "This %s has no %s", syntax->name, syntax->end);
-            const char *blanks;
-            int indent = indentation_of(parser, line, &blanks);
-            if (parser->token.starts_line)
-                edits_insert(finding_fix(finding, "add %s", syntax->end), CONFIG_POLICY,
-                             parser->last.line + 1, "%.*s%s", indent, blanks, syntax->end);
-        }
+    refuse_missing_ends(parser, outer);
+    while (!block_is_within(outer, parser->block))
         leave(parser, parser->last.line);
-    }
 }
 
 /* Makes `outer` the open block, for something that can stand only there. */
@@ -160,7 +170,7 @@ static void open_block(struct policy_parser *parser, enum block block)
 static void close_block(struct policy_parser *parser, enum block block)
 {
     unsigned line = parser->token.line;
-    if (!is_within(parser->block, block)) {
+    if (!block_is_within(parser->block, block)) {
         reader_refuse(parser->reader, RULE_SYNTAX, line, "%s has no %s before it",
                       block_syntax[block].end, block_syntax[block].name);
         return;
@@ -229,6 +239,21 @@ static struct token guess_keyword(const struct policy_parser *parser, const char
     return guess;
 }
 
+/* The one field of the open item that has `word` in its name, as "mtu" or "qos-level" are. */
+static struct token guess_shortened_field(const struct policy_parser *parser, const char *word)
+{
+    struct token guess = {TOKEN_END};
+    for (enum field field = 0; strlen(word) >= strlen("mtu") && field < FIELD_COUNT; field++) {
+        const char *name = field_syntax[field].name;
+        if (!(field_syntax[field].blocks >> parser->block & 1) || !strcasestr(name, word))
+            continue;
+        if (guess.kind)
+            return (struct token){TOKEN_END};
+        guess = (struct token){TOKEN_FIELD, {name, strlen(name)}, .which = field};
+    }
+    return guess;
+}
+
 /* The word that the line goes on with, whatever keywords OpenSM would see in it. */
 static struct slice next_word(const struct policy_parser *parser)
 {
@@ -238,56 +263,132 @@ static struct slice next_word(const struct policy_parser *parser)
     return word.length ? word : rest;
 }
 
+/* Whether the line goes on after its first word and any punctuation. */
+static bool has_value(const struct policy_parser *parser)
+{
+    struct slice rest = parser_rest_of_line(parser), word = next_word(parser);
+    return word.length + strspn(word.at + word.length, " \t:=") < rest.length;
+}
+
+static void refuse_misspelt_field(struct policy_parser *parser, const char *field)
+{
+    struct slice word = next_word(parser), rest = parser_rest_of_line(parser);
+    struct finding *finding =
+        reader_refuse(parser->reader, RULE_SYNTAX, parser->token.line, "\"%s\" should be \"%s:\"",
+                      slice_label(word).text, field);
+    if (!has_value(parser))
+        return;
+    word.length += strspn(word.at + word.length, " \t:=");
+    reader_fix(parser->reader, finding, word, label_printf("%s: ", field).text);
+    if (finding->fix.description)
+        finding_fix(finding, "write \"%s: %s\"", field,
+                    slice_label(slice_between(word.at + word.length, rest.at + rest.length)).text);
+}
+
+/* Carries on as if the line had the keyword `meant`, in place of `written`. */
+static void refuse_keyword(struct policy_parser *parser, struct slice written, struct token meant)
+{
+    reader_fix(parser->reader,
+               reader_refuse(parser->reader, RULE_SYNTAX, parser->token.line,
+                             "\"%s\" should be \"%s\"", slice_label(written).text, meant.text.at),
+               written, meant.text.at);
+    if (meant.kind == TOKEN_OPEN)
+        open_block(parser, meant.which);
+    else
+        close_block(parser, meant.which);
+}
+
 static void refuse_unknown(struct policy_parser *parser)
 {
     unsigned line = parser->token.line;
-    struct slice word = next_word(parser);
+    struct slice word = next_word(parser), rest = parser_rest_of_line(parser);
     struct token guess = {TOKEN_END};
-    if (parser->token.starts_line && !parser->reader->overflow.count)
+    if (parser->token.starts_line && !reader_is_full(parser->reader)) {
         guess = guess_keyword(parser, slice_label(word).text);
+        if (guess.kind != TOKEN_FIELD && has_value(parser) &&
+            guess_shortened_field(parser, slice_label(word).text).kind)
+            guess = guess_shortened_field(parser, slice_label(word).text);
+    }
 
-    if (!parser->token.starts_line) {
+    if (!parser->token.starts_line)
         reader_refuse(parser->reader, RULE_SYNTAX, line,
-                      "\"%s\" is left over at the end of the line",
-                      slice_label(parser_rest_of_line(parser)).text);
-    } else if (!guess.kind && parser->block == BLOCK_ULPS) {
+                      "\"%s\" is left over at the end of the line", slice_label(rest).text);
+    else if (!guess.kind && parser->block == BLOCK_ULPS)
         parser_unknown_ulp(parser);
-    } else if (!guess.kind) {
+    else if (!guess.kind)
         reader_refuse(parser->reader, RULE_SYNTAX, line, "\"%s\" is not a keyword %s%s",
                       slice_label(word).text,
                       parser->block == BLOCK_FILE ? "that opens a section" : "of ",
                       parser->block == BLOCK_FILE ? "" : block_syntax[parser->block].name);
-    } else {
-        struct label right =
-            label_printf("%s%s", guess.text.at, guess.kind == TOKEN_FIELD ? ": " : "");
-        struct finding *finding = reader_refuse(
-            parser->reader, RULE_SYNTAX, line, "\"%s\" should be \"%s%s\"", slice_label(word).text,
-            guess.text.at, guess.kind == TOKEN_FIELD ? ":" : "");
-        if (guess.kind == TOKEN_FIELD)
-            word.length += strspn(word.at + word.length, " \t:=");
-        reader_fix(parser->reader, finding, word, right.text);
-    }
-    if (guess.kind == TOKEN_OPEN)
-        open_block(parser, guess.which);
-    else if (guess.kind == TOKEN_CLOSE)
-        close_block(parser, guess.which);
+    else if (guess.kind == TOKEN_FIELD)
+        refuse_misspelt_field(parser, guess.text.at);
+    else
+        refuse_keyword(parser, has_value(parser) && !slice_is(word, guess.text.at) ? word : rest,
+                       guess);
     parser_advance(parser);
 }
 
-/* `qos-level-nam` is the keyword `qos-level` and some text to OpenSM, and a slip to anyone else. */
-static bool is_part_of_word(const struct policy_parser *parser)
+/* `qos-level-nam` is the keyword `qos-level` and some text to OpenSM, and a slip to anyone else.
+ * So is `qos-level DEFAULT` in a rule. */
+static bool is_part_of_slip(const struct policy_parser *parser)
 {
     const struct token *token = &parser->token;
-    char next = token->text.at[token->text.length];
-    if (token->kind == TOKEN_END || token->kind >= TOKEN_FIELD || strchr(" \t\r\n#", next))
+    if (token->kind != TOKEN_OPEN && token->kind != TOKEN_CLOSE)
         return false;
     struct lexer lexer = parser->lexer;
-    return lexer_next(&lexer).kind < TOKEN_OPEN;
+    struct token next = lexer_next(&lexer);
+    bool in_place =
+        token->kind == TOKEN_CLOSE || block_syntax[token->which].parent == parser->block;
+    return !next.starts_line && next.kind < TOKEN_OPEN && !(next.follows_blank && in_place);
+}
+
+/* Whether the line may be a keyword gone wrong, or a stray. Items that are in their place and
+ * have fields are most of a file, and are taken at their word. */
+static bool is_doubtful(const struct policy_parser *parser, const struct token *token)
+{
+    struct slice rest = parser_rest_of_line(parser);
+    if (!token->starts_line || token->kind == TOKEN_FIELD)
+        return false;
+    if (token->kind == TOKEN_ULP)
+        return parser->block != BLOCK_ULPS;
+    if (token->kind == TOKEN_TEXT)
+        return !has_value(parser) || !memchr(rest.at, ':', rest.length);
+    enum block place = token->kind == TOKEN_OPEN ? block_syntax[token->which].parent : token->which;
+    struct lexer lexer = parser->lexer;
+    return rest.length == token->text.length &&
+           (!is_item(token->which) || place != parser->block ||
+            (token->kind == TOKEN_OPEN && lexer_next(&lexer).kind != TOKEN_FIELD));
+}
+
+static bool refuse_slip(struct policy_parser *parser, const struct token *written)
+{
+    struct token meant = {TOKEN_END};
+    if (is_doubtful(parser, written))
+        meant = policy_meant_keyword(parser, written);
+    if (!meant.kind)
+        return false;
+    struct slice rest = parser_rest_of_line(parser);
+    if (meant.kind != TOKEN_TEXT) {
+        refuse_keyword(parser, rest, meant);
+    } else {
+        struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, written->line,
+                                                "\"%s\" has no place here", slice_label(rest).text);
+        if (written->kind != TOKEN_ULP)
+            edits_delete(finding_fix(finding, "delete it"), CONFIG_POLICY,
+                         (struct span){written->line, written->line});
+    }
+    parser_advance(parser);
+    return true;
 }
 
 static bool read_statement(struct policy_parser *parser)
 {
-    enum token_kind kind = is_part_of_word(parser) ? TOKEN_TEXT : parser->token.kind;
+    struct token written = parser->token;
+    if (written.kind < TOKEN_OPEN || is_part_of_slip(parser))
+        written.kind = TOKEN_TEXT;
+    enum token_kind kind = written.kind;
+    if (refuse_slip(parser, &written))
+        return false;
     if (kind == TOKEN_FIELD)
         return read_field(parser);
     if (kind == TOKEN_ULP) {
@@ -326,6 +427,6 @@ void policy_parse(struct reader *reader, struct config *config)
         parser_skip_line(&parser, parser.last.line);
     }
     leave_until(&parser, BLOCK_FILE);
-    policy_resolve(reader, policy);
+    policy_resolve(&parser);
     policy->dropped = reader->refused_at;
 }

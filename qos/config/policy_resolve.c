@@ -6,6 +6,25 @@ enum {
     MOST_NAMES_TO_SUGGEST = 500
 };
 
+struct resolver {
+    struct reader *reader;
+    struct policy *policy;
+    const struct policy_parser *parser;
+    struct map missed; /* the names that have been reported */
+};
+
+/* A name that is missing is one slip, however many rules use it. OpenSM drops the file anyway. */
+static bool is_old_news(struct resolver *resolver, const struct policy_name *name, bool is_level)
+{
+    uint64_t key = policy_name_hash(name->text) + is_level;
+    bool lost = is_level ? resolver->parser->lost_level_name : resolver->parser->lost_group_name;
+    bool known = lost || map_get(&resolver->missed, key);
+    map_put(&resolver->missed, key, resolver);
+    if (known && !resolver->reader->refused_at)
+        resolver->reader->refused_at = name->line;
+    return known;
+}
+
 static void index_name(struct reader *reader, struct map *names, const char *kind, const char *name,
                        struct policy_block *item)
 {
@@ -53,26 +72,31 @@ static void report_unknown_group(struct reader *reader, const struct policy *pol
     fix_name(reader, finding, name->text, &suggestion);
 }
 
-static void resolve_groups(struct reader *reader, const struct policy *policy,
-                           struct policy_names *names, bool in_rule)
+static void resolve_groups(struct resolver *resolver, struct policy_names *names, bool in_rule)
 {
+    const struct policy *policy = resolver->policy;
     vec_each (name, names) {
         const struct port_group *group = policy_group(policy, name->text);
         if (group)
             name->index = (int)(group - policy->groups.at);
-        else
-            report_unknown_group(reader, policy, name, in_rule);
+        else if (in_rule ? !is_old_news(resolver, name, false) : !resolver->parser->lost_group_name)
+            report_unknown_group(resolver->reader, policy, name, in_rule);
     }
 }
 
-static void resolve_level(struct reader *reader, const struct policy *policy,
-                          struct policy_name *name)
+static void resolve_level(struct resolver *resolver, struct policy_name *name)
 {
+    struct reader *reader = resolver->reader;
+    const struct policy *policy = resolver->policy;
     const struct qos_level *found = policy_level(policy, name->text);
     if (found) {
         name->index = (int)(found - policy->levels.at);
         return;
     }
+    /* With no default at all, resolve_default() tells. */
+    if ((!strcasecmp(name->text, "default") && !policy->ulp_default.ulp) ||
+        is_old_news(resolver, name, true))
+        return;
     struct suggestion suggestion = {name->text};
     if (policy->levels.count <= MOST_NAMES_TO_SUGGEST && !reader_is_full(reader))
         vec_each (level, &policy->levels)
@@ -83,13 +107,12 @@ static void resolve_level(struct reader *reader, const struct policy *policy,
              name->text, &suggestion);
 }
 
-static void resolve_rule(struct reader *reader, const struct policy *policy,
-                         struct match_rule *rule)
+static void resolve_rule(struct resolver *resolver, struct match_rule *rule)
 {
-    resolve_groups(reader, policy, &rule->sources, true);
-    resolve_groups(reader, policy, &rule->destinations, true);
+    resolve_groups(resolver, &rule->sources, true);
+    resolve_groups(resolver, &rule->destinations, true);
     if (rule->level_name.line)
-        resolve_level(reader, policy, &rule->level_name);
+        resolve_level(resolver, &rule->level_name);
     ranges_merge(&rule->source_guids);
     ranges_merge(&rule->destination_guids);
     ranges_merge(&rule->classes);
@@ -97,14 +120,16 @@ static void resolve_rule(struct reader *reader, const struct policy *policy,
     ranges_merge(&rule->pkeys);
 }
 
-static void resolve_scope(struct reader *reader, const struct policy *policy, struct scope *scope)
+static void resolve_scope(struct resolver *resolver, struct scope *scope)
 {
-    resolve_groups(reader, policy, &scope->groups, false);
-    resolve_groups(reader, policy, &scope->across_to, false);
+    resolve_groups(resolver, &scope->groups, false);
+    resolve_groups(resolver, &scope->across_to, false);
     /* `across` is in both lists, and its faults are told once. */
-    struct reader muted = {reader->document, reader->file};
-    resolve_groups(policy_block_field(&scope->block, "across-from") ? reader : &muted, policy,
-                   &scope->across_from, false);
+    struct reader *reader = resolver->reader, muted = {reader->document, reader->file};
+    if (!policy_block_field(&scope->block, "across-from"))
+        resolver->reader = &muted;
+    resolve_groups(resolver, &scope->across_from, false);
+    resolver->reader = reader;
     reader_free(&muted);
     ranges_merge(&scope->from);
     ranges_merge(&scope->to);
@@ -136,18 +161,25 @@ static bool mentions_default(const struct reader *reader)
 {
     vec_each (finding, &reader->findings) {
         struct slice line = slice_trim(document_line(reader->document, finding->line));
-        if (line.length >= strlen("default") && !strncasecmp(line.at, "default", strlen("default")))
+        struct label start = slice_label(line);
+        struct suggestion suggestion = {start.text};
+        start.text[strcspn(start.text, " \t:=,")] = '\0';
+        suggestion_offer(&suggestion, "default");
+        if (suggestion.best || !strncasecmp(start.text, "default", strlen("default")))
             return true;
     }
     return false;
 }
 
-static void resolve_default(struct reader *reader, struct policy *policy)
+static void resolve_default(struct resolver *resolver)
 {
+    struct reader *reader = resolver->reader;
+    struct policy *policy = resolver->policy;
     const struct qos_level *level = policy_level(policy, "default");
     if (level)
         policy->default_level = (int)(level - policy->levels.at);
-    if (level || policy->ulp_default.ulp || (reader->refused_at && mentions_default(reader)))
+    if (level || policy->ulp_default.ulp || (reader->refused_at && mentions_default(reader)) ||
+        is_old_news(resolver, &(struct policy_name){"default", 1}, true))
         return;
 
     bool by_ulp = !policy->levels.count;
@@ -162,8 +194,11 @@ static void resolve_default(struct reader *reader, struct policy *policy)
         finding_fix(finding, by_ulp ? "add \"default : 0\"" : "add a DEFAULT level with SL0"));
 }
 
-void policy_resolve(struct reader *reader, struct policy *policy)
+void policy_resolve(const struct policy_parser *parser)
 {
+    struct reader *reader = parser->reader;
+    struct policy *policy = parser->policy;
+    struct resolver resolver = {reader, policy, parser};
     vec_each (group, &policy->groups) {
         index_name(reader, &policy->groups_by_name, "group", group->name, &group->block);
         ranges_merge(&group->guids);
@@ -176,8 +211,9 @@ void policy_resolve(struct reader *reader, struct policy *policy)
     }
     order_rules(policy);
     vec_each (rule, &policy->rules)
-        resolve_rule(reader, policy, rule);
+        resolve_rule(&resolver, rule);
     vec_each (scope, &policy->scopes)
-        resolve_scope(reader, policy, scope);
-    resolve_default(reader, policy);
+        resolve_scope(&resolver, scope);
+    resolve_default(&resolver);
+    map_clear(&resolver.missed, NULL);
 }

@@ -138,6 +138,8 @@ struct policy_parser {
     /* The group, scope, level or rule being read is the last of its kind. */
     uint32_t fields_seen;
     bool item_faulty;
+    /* A slip has cost such a name, so one that is missed later is no news. */
+    bool lost_group_name, lost_level_name;
 };
 
 void parser_advance(struct policy_parser *parser);
@@ -159,7 +161,13 @@ bool parser_field(struct policy_parser *parser, enum field field);
 bool parser_ulp(struct policy_parser *parser);
 void parser_unknown_ulp(struct policy_parser *parser);
 /* Ties names to groups and levels, once the whole file is read. */
-void policy_resolve(struct reader *reader, struct policy *policy);
+void policy_resolve(const struct policy_parser *parser);
+
+bool block_is_within(enum block inner, enum block outer);
+/* For the line that the next token begins, read as `written`: the keyword that fits the following
+ * lines better; TOKEN_TEXT if they are best without the line, and TOKEN_END if nothing is better.
+ */
+struct token policy_meant_keyword(const struct policy_parser *parser, const struct token *written);
 
 uint64_t policy_name_hash(const char *name);
 void match_rule_free(struct match_rule *rule);

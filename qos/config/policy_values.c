@@ -113,7 +113,9 @@ static bool line_continues_name(const struct policy_parser *parser)
     do
         token = lexer_next(&lexer);
     while (token.kind == TOKEN_TEXT && !token.starts_line);
-    return token.starts_line || token.kind >= TOKEN_OPEN || is_mark(&token, ',');
+    if (!token.starts_line)
+        return token.kind > TOKEN_OPEN || is_mark(&token, ',');
+    return policy_meant_keyword(parser, &parser->token).kind != TOKEN_CLOSE;
 }
 
 struct characters {
@@ -153,7 +155,10 @@ static void review_name(struct policy_parser *parser, enum field field, const st
 {
     struct slice written =
         slice_between(first->text.at, parser->last.text.at + parser->last.text.length);
-    if (field != FIELD_USE && parser->last.line > first->line)
+    bool joined = field != FIELD_USE && parser->last.line > first->line;
+    parser->lost_group_name |= joined;
+    parser->lost_level_name |= joined;
+    if (joined)
         reader_report(parser->reader, RULE_SYNTAX, parser->last.line,
                       "OpenSM joins this line to the name before it, which becomes \"%.80s\"",
                       name);

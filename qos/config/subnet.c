@@ -187,6 +187,11 @@ bool subnet_is_current(const struct subnet *subnet)
            (!subnet->fabric || subnet->topology_revision == subnet->fabric->topology_revision);
 }
 
+void subnet_heed_line_ends(struct subnet *subnet)
+{
+    subnet->heeds_line_ends = true;
+}
+
 enum policy_state subnet_policy_state(const struct subnet *subnet)
 {
     const struct config *config = subnet->config;
@@ -194,6 +199,8 @@ enum policy_state subnet_policy_state(const struct subnet *subnet)
         return POLICY_ABSENT;
     if (!config->settings.qos)
         return POLICY_QOS_OFF;
+    if (subnet->heeds_line_ends && config_line_end_fault(config, CONFIG_POLICY))
+        return POLICY_DROPPED;
     return config->policy.dropped || subnet->bad_ipoib_rule ? POLICY_DROPPED : POLICY_IN_FORCE;
 }
 

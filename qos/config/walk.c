@@ -16,8 +16,12 @@ static void pass_port(struct walk *walk, const struct port *port)
 static void note_drops(struct walk *walk, const struct port *out, unsigned input)
 {
     const struct sl2vl *row = port_row(out, STAGE_LIVE, input);
-    for (unsigned sl = 0; row && port_has_table(out, TABLE_SL2VL) && sl < SL_COUNT; sl++)
-        walk->dropped_sls |= (row->vl[sl] == VL_DROP) << sl;
+    for (unsigned sl = 0; row && port_has_table(out, TABLE_SL2VL) && sl < SL_COUNT; sl++) {
+        if (row->vl[sl] == VL_DROP && !walk->dropped_at[sl]) {
+            walk->dropped_sls |= 1U << sl;
+            walk->dropped_at[sl] = out;
+        }
+    }
 }
 
 static enum walk_end follow(struct port *at, const struct port *destination, unsigned lid,

@@ -14,7 +14,7 @@ static void free_node(struct node *node)
     node_each_port (port, node) {
         tables_clear(&port->live);
         tables_clear(&port->draft);
-
+        free(port->pkeys);
         free(port->route);
     }
     free(node->ports);

@@ -198,6 +198,11 @@ bool port_joins_switches(const struct port *port)
     return port->node->type == NODE_SWITCH && port->peer && port->peer->node->type == NODE_SWITCH;
 }
 
+bool port_has_own_pkeys(const struct port *port)
+{
+    return port == port_agent(port) && port->known && port->node->partition_cap;
+}
+
 bool port_is_wider(const struct port *port, const struct port *other)
 {
     return port->vls != other->vls ? port->vls > other->vls : port->low_cap > other->low_cap;

@@ -24,10 +24,8 @@ enum {
 /* ibqos reads past odd line ends, but OpenSM does not. */
 static const struct finding *why_opensm_drops(const struct config *config, enum config_file file)
 {
-    vec_each (finding, &config->findings)
-        if (finding->file == file && finding->rule == RULE_LINE_ENDS)
-            return finding;
-    return config_fatal_error(config, file);
+    const struct finding *line_ends = config_line_end_fault(config, file);
+    return line_ends ? line_ends : config_fatal_error(config, file);
 }
 
 /* An undo may go back to a file that was broken before its push. */

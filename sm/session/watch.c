@@ -140,6 +140,7 @@ static void run_foreground(void *context)
         struct port *ends[2] = {watch->focus, watch->focus ? watch->focus->peer : NULL};
         struct port_list ports = {ends, (ends[0] != NULL) + (ends[1] != NULL)};
         read_ports(watch->session, &ports, READ_WHOLE, PRIORITY_SCREEN, NULL);
+        read_pkeys(watch->session, &ports, PRIORITY_SCREEN, NULL);
     } while (worker_rest(&watch->foreground, ROUND_SECONDS));
 }
 

@@ -132,7 +132,7 @@ test_the_manuals_batch_example_runs() {
 
 test_fix_neither_bounces_links_nor_opens_a_partition() {
     printf 'qos TRUE\nmax_op_vls 3\nqos_max_vls 2\n' >opensm.conf
-    printf 'Default=0x7fff : ALL=full;\nx=0x5 : ALL;\n' >partitions.conf
+    printf 'Default=0x7fff, ipoib : ALL=full;\nx=0x5 : ALL;\n' >partitions.conf
     local before
     before=$(cat opensm.conf partitions.conf)
     expect_status 0 ibqos check --fix -F opensm.conf --partitions partitions.conf

@@ -427,7 +427,8 @@ static void expect_fixes_to_settle(const struct test_case *test, struct config *
     check_fix_files(config, ~0U, NULL, LOW_TURN_PACKET, &mended);
     check_all(config, NULL, LOW_TURN_PACKET, &left);
     vec_each (finding, &left)
-        assert_true(!finding->fix.description || check_fix_blocker(config, finding));
+        assert_true(!finding->fix.description || check_fix_blocker(config, finding) ||
+                    check_fix_needs_operator(finding));
     assert_false(config->policy.dropped);
     char *all = xstrdup("");
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {

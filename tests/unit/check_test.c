@@ -187,7 +187,7 @@ static void a_long_policy_is_checked_to_its_end_and_listed_in_part(void **state)
 static void partitions_are_held_against_the_policy(void **state)
 {
     (void)state;
-    const char *partitions = "Default=0x7fff : ALL=full;\nio=0x61, sl=2 : ALL=full;\n";
+    const char *partitions = "Default=0x7fff, ipoib : ALL=full;\nio=0x61, sl=2 : ALL=full;\n";
     check("qos TRUE\n", ULPS(""), partitions);
     assert_contains(fixed("partition-sl-overridden", CONFIG_POLICY), "any, pkey 0x0061 : 2\n");
     check("qos TRUE\n", ULPS("any, pkey 0x8061 : 2\n"), partitions);
@@ -205,7 +205,7 @@ static void limited_members_need_a_full_one(void **state)
     check(NULL, NULL, "lab=1 : 0x11=limited, 0x21=limited;\n");
     assert_null(expect("members-cannot-talk", "lab")->fix.description);
     check(NULL, NULL, "lab=1 : 0x11=full, 0x21;\n");
-    assert_int_equal(findings.count, 0);
+    expect_none("members-cannot-talk");
     check(NULL, NULL, "Default=0x7fff : ALL, SELF=full;\n");
     expect("members-cannot-talk", "0xffff");
 }

@@ -56,6 +56,10 @@ static void make_true(struct session *session, char *sentence)
         hold_table(session->fabric, port, kind, sentence);
     } else if (strstr(sentence, "runs ")) {
         port->vls = number;
+    } else if (strstr(sentence, "has MTU ")) {
+        port->mtu = number;
+    } else if (strstr(sentence, "has width ")) {
+        port->rate.lanes = number;
     } else if (strstr(sentence, " P_Keys")) {
         port->node->partition_cap = number;
     } else if (strstr(sentence, "is on NVIDIA device ")) {

@@ -64,14 +64,14 @@ static unsigned writable_files(const struct session *session)
     return named ? named : (1U << CONFIG_FILES) - 1;
 }
 
-static bool fix_files(struct call *call, struct findings *mended)
+static bool fix_files(struct call *call, struct findings *mended, unsigned *spared)
 {
     struct session *session = call->session;
     struct config *copy = config_copy(session->config);
     struct save_report report = {0};
     struct push_request request;
-    check_fix_files(copy, writable_files(session), session->fabric, session->options.low_turn,
-                    mended);
+    *spared = check_fix_files(copy, writable_files(session), session->fabric,
+                              session->options.low_turn, mended);
     bool saved = !mended->count ||
                  (pushing_request(call, &request) && session_may_save(session, &call->result));
     if (saved && mended->count) {
@@ -86,6 +86,18 @@ static bool fix_files(struct call *call, struct findings *mended)
     save_report_free(&report);
     config_free(copy);
     return saved;
+}
+
+static void tell_of_spared_files(struct call *call, unsigned spared)
+{
+    const struct config *config = call->session->config;
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (spared >> file & 1)
+            error_set(&call->result, "%s; %s is left as it was, since after the fixes %s",
+                      call->result.text, config_file_name(file),
+                      config_fatal_error(config, file)
+                          ? "OpenSM would still drop it for an error that has none"
+                          : "there would be more errors");
 }
 
 static void tell_of_unnamed_files(struct call *call, const struct findings *findings)
@@ -113,8 +125,8 @@ static void tell_of_fixes_left(struct call *call, const struct findings *finding
     }
     if (drastic)
         error_set(&call->result,
-                  "%s; left to you: %s whose fix would bounce links, open a partition or "
-                  "overrule qos FALSE",
+                  "%s; left to you: %s whose fix would bounce links, open a partition, move "
+                  "a P_Key or overrule qos FALSE",
                   call->result.text, text_count(drastic, "finding").text);
     if (misread)
         error_set(&call->result, "%s; more can be fixed once you have mended %s", call->result.text,
@@ -128,6 +140,7 @@ static bool read_fabric(struct call *call, size_t *unread)
     if (call->session->engine)
         *unread = read_ports(call->session, NULL, READ_PORT_INFO | READ_WHOLE, PRIORITY_OPERATOR,
                              &call->front->progress);
+    read_pkeys(call->session, NULL, PRIORITY_OPERATOR, &call->front->progress);
     return true;
 }
 
@@ -167,7 +180,8 @@ static enum status run_check(struct call *call)
         return call_end(call, STATUS_FAILED, "cancelled before the ports were read");
 
     struct findings findings = {0}, mended = {0};
-    if (fix && !fix_files(call, &mended)) {
+    unsigned spared = 0;
+    if (fix && !fix_files(call, &mended, &spared)) {
         findings_free(&mended);
         return STATUS_FAILED;
     }
@@ -183,6 +197,7 @@ static enum status run_check(struct call *call)
     if (!call_saw_whole_fabric(call, &call->result))
         status = STATUS_FAILED;
     if (fix) {
+        tell_of_spared_files(call, spared);
         tell_of_unnamed_files(call, &findings);
         tell_of_fixes_left(call, &findings);
     }

@@ -2,6 +2,7 @@
 #include "path.h"
 
 #include "qos/model/target.h"
+#include "sm/master.h"
 #include "sm/session/trace.h"
 
 enum {
@@ -37,6 +38,8 @@ static enum status answer(struct call *call, const struct fabric *fabric,
     int sl = engine_picks && walk ? trace_sl(session, request) : -1;
 
     struct subnet *subnet = subnet_new(session->config, fabric, NULL);
+    if (!master_is_active(session->master))
+        subnet_heed_line_ends(subnet);
     struct path_report report = {session->config,
                                  subnet,
                                  *request,

@@ -92,6 +92,8 @@ static struct label why_no_policy(const struct path_report *report)
     case POLICY_QOS_OFF:
         return label_printf("qos is not TRUE, so the policy is not read");
     default:
+        if (!report->config->policy.dropped && !rule)
+            return label_printf("OpenSM drops the policy for its line ends");
         return report->config->policy.dropped || !rule
                    ? label_printf("OpenSM drops the policy for its errors; see \"check\"")
                    : label_printf("OpenSM drops the policy: line %u needs two full members in "
@@ -116,12 +118,45 @@ static void note_routing(const struct path_report *report, note_list *notes)
                                 : "only its SA knows the final SL");
 }
 
+/* A request typed without a pkey is not the one that a program would make. */
+static void note_linux_request(const struct path_report *report, note_list *notes)
+{
+    struct path_request request = report->request;
+    if (request.has_pkey || report->answer.refusal ||
+        (!request.has_service_id && !request.has_qos_class))
+        return;
+    request.has_pkey = true;
+    request.pkey = report->answer.pkey;
+    struct path_answer answer = path_match(report->subnet, &request, NULL);
+    if (answer.rule && answer.rule != report->answer.rule)
+        *vec_add(notes) = label_printf("Linux's requests carry a pkey, and with --pkey 0x%04x line "
+                                       "%u matches instead and gives SL%u",
+                                       request.pkey, rule_line(&answer), answer.sl);
+}
+
+static void note_index_0(const struct path_report *report, note_list *notes)
+{
+    uint16_t from = 0, to = 0;
+    if (report->answer.refusal || report->request.source == report->request.destination)
+        return;
+    subnet_pkeys(report->subnet, report->request.source, &from, 1);
+    subnet_pkeys(report->subnet, report->request.destination, &to, 1);
+    if ((from ^ to) & PKEY_MASK || !((from | to) & PKEY_FULL))
+        *vec_add(notes) =
+            label_printf("the ends' P_Keys at index 0, 0x%04x and 0x%04x, cannot talk, "
+                         "so programs that use that index hang; the indx0 flag moves "
+                         "0x%04x there",
+                         from, to, report->answer.pkey);
+}
+
 /* What the answer should be read with; to be freed. */
 static note_list notes_of(const struct path_report *report)
 {
     const struct config *config = report->config;
     note_list notes = {0};
     note_routing(report, &notes);
+    note_linux_request(report, &notes);
+    note_index_0(report, &notes);
     vec_each (finding, &config->findings)
         if (finding->rule == RULE_LINE_ENDS)
             *vec_add(&notes) = label_printf("OpenSM itself drops %s for its line ends; \"check "

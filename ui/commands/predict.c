@@ -118,6 +118,28 @@ static enum status from_flags(struct call *call, const struct what_if *what_if,
     return STATUS_OK;
 }
 
+/* A table from the flags stands in for the file's, also in choosing the port to assume. */
+static struct forecast forecast_of_type(const struct settings *settings, enum port_type type,
+                                        const struct what_if *what_if, struct subjects *subjects)
+{
+    struct type_tables written = settings_tables(settings, type);
+    written.arbitration = overlay((struct forecast){written.arbitration}, what_if).arbitration;
+    if (what_if->high)
+        written.origin[TABLE_HIGH].file = CONFIG_OPENSM;
+    if (what_if->low)
+        written.origin[TABLE_LOW].file = CONFIG_OPENSM;
+    struct assumed_port port = check_assumed_port(settings, type, &written);
+    struct forecast base = {port.arbitration, sl2vl_mapped_vls(&port.row), DEFAULT_MTU};
+    if (settings->routing == ROUTING_TORUS) /* it ignores the file's SL2VL */
+        base.busy = ((1U << port.vls) - 1) & (type == PORT_SWE || type == PORT_SW2SW ? 0xff : 0x3);
+    vlarb_trim(&base.arbitration.high);
+    vlarb_trim(&base.arbitration.low);
+    struct forecast forecast = overlay(base, what_if);
+    subjects->fitted |= fit_table(&forecast.arbitration.high, port.vls, VLARB_ENTRIES);
+    subjects->fitted |= fit_table(&forecast.arbitration.low, port.vls, VLARB_ENTRIES);
+    return forecast;
+}
+
 static enum status from_files(struct call *call, const struct what_if *what_if,
                               struct subjects *subjects, json_t *warnings)
 {
@@ -132,22 +154,7 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (types[i] == PORT_SW2SW && !settings_tell_sw2sw_apart(&config->settings))
             continue;
-        unsigned lanes = settings_type_vls(&config->settings, types[i]);
-        struct type_tables written = settings_tables(&config->settings, types[i]);
-        struct sl2vl row = sl2vl_fit(&written.row, lanes);
-        struct forecast base = {{vlarb_fit(&written.arbitration.high, lanes, VLARB_ENTRIES),
-                                 vlarb_fit(&written.arbitration.low, lanes, VLARB_ENTRIES),
-                                 written.arbitration.limit},
-                                .busy = sl2vl_mapped_vls(&row),
-                                .mtu = DEFAULT_MTU};
-        if (config->settings.routing == ROUTING_TORUS) /* it ignores the file's SL2VL */
-            base.busy =
-                ((1U << lanes) - 1) & (types[i] == PORT_SWE || types[i] == PORT_SW2SW ? 0xff : 0x3);
-        vlarb_trim(&base.arbitration.high);
-        vlarb_trim(&base.arbitration.low);
-        struct forecast forecast = overlay(base, what_if);
-        subjects->fitted |= fit_table(&forecast.arbitration.high, lanes, VLARB_ENTRIES);
-        subjects->fitted |= fit_table(&forecast.arbitration.low, lanes, VLARB_ENTRIES);
+        struct forecast forecast = forecast_of_type(&config->settings, types[i], what_if, subjects);
         subject_for(subjects, &forecast)->types |= 1U << types[i];
     }
     if (!config->settings.qos)
@@ -316,7 +323,7 @@ static const struct flag predict_flags[] = {
 static const struct flag solve_flags[] = {
     {"at-least", NULL, "each SHARE is a least percentage, or rest"},
     {"mtu", "BYTES", "the packets' payload; 4096"},
-    {"entries", "N", "room in the low table; 8"},
+    {"entries", "N", "room in the low table; 8, or 15 for VLs above 7"},
     {"priority-vl", "VL", "put this VL in the high table"},
     {"target", "TARGET", "fit each of these ports, and stage the tables there"},
     {0},

@@ -87,8 +87,11 @@ static size_t read_tables(struct call *call, const struct port_list *ports)
     bool whole = rows <= ROWS_READ_UNASKED || call_flag(call, "all-inputs");
     if (!call->session->engine)
         return 0;
-    return read_ports(call->session, ports, READ_PORT_INFO | (whole ? READ_WHOLE : READ_OVERVIEW),
-                      PRIORITY_OPERATOR, &call->front->progress);
+    size_t unread =
+        read_ports(call->session, ports, READ_PORT_INFO | (whole ? READ_WHOLE : READ_OVERVIEW),
+                   PRIORITY_OPERATOR, &call->front->progress);
+    read_pkeys(call->session, ports, PRIORITY_OPERATOR, &call->front->progress);
+    return unread;
 }
 
 static enum status run_show(struct call *call)

@@ -81,6 +81,17 @@ static json_t *tables_json(const struct port *port, enum stage stage)
                      has_rows ? rows_json(port, stage) : NULL);
 }
 
+static json_t *pkeys_json(const struct pkey_table *table)
+{
+    json_t *keys = table ? json_array() : json_null();
+    for (unsigned index = 0; table && index < table->count; index++)
+        if (table->key[index])
+            json_array_append_new(keys, json_pack("{si so sb}", "index", index, "pkey",
+                                                  json_sprintf("0x%04x", table->key[index]), "full",
+                                                  table->key[index] & PKEY_FULL));
+    return keys;
+}
+
 static json_t *port_json(const struct port *port)
 {
     json_t *json = link_json(port);
@@ -90,6 +101,7 @@ static json_t *port_json(const struct port *port)
         json_pack("{so so sb so?}", "low_cap", number_if(port->known, port->low_cap), "high_cap",
                   number_if(port->known, port->high_cap), "stale", port->node->stale, "draft",
                   tables_are_empty(&port->draft) ? NULL : tables_json(port, STAGE_DRAFT)));
+    json_object_set_new(json, "pkeys", pkeys_json(port->pkeys));
     return json;
 }
 

@@ -73,6 +73,20 @@ static void print_vlarb(FILE *out, const struct port *port, enum table_kind kind
         fprintf(out, "  draft  %s\n", vlarb_format(draft).text);
 }
 
+static void print_pkeys(FILE *out, const struct pkey_table *table)
+{
+    const char *separator = " ";
+    fprintf(out, "  pkeys %s", !table ? " not read" : table->count ? "" : " none");
+    for (unsigned index = 0; table && index < table->count; index++) {
+        if (table->key[index]) {
+            fprintf(out, "%s%u:0x%04x %s", separator, index, table->key[index],
+                    table->key[index] & PKEY_FULL ? "full" : "limited");
+            separator = ", ";
+        }
+    }
+    fputc('\n', out);
+}
+
 /* All that is said of a port but its name, to be freed. */
 static char *describe(const struct port *port)
 {
@@ -95,6 +109,8 @@ static char *describe(const struct port *port)
     print_rows(out, port, STAGE_LIVE);
     if (port->draft.rows || port->draft.every_row)
         print_rows(out, port, STAGE_DRAFT);
+    if (port_has_own_pkeys(port))
+        print_pkeys(out, port->pkeys);
     fclose(out);
     return text;
 }

@@ -3,10 +3,6 @@
 
 #include "ui/predict.h"
 
-enum {
-    DEFAULT_ENTRIES = 8
-};
-
 static bool read_wanted(struct call *call, struct wanted_shares *wanted)
 {
     char *text = NULL;
@@ -83,6 +79,16 @@ static enum status solve_for_ports(struct call *call, const struct wanted_shares
     return staged ? STATUS_OK : STATUS_USAGE;
 }
 
+/* As for `predict` with tables from flags, opensm.conf counts only if it is named. */
+static struct assumed_port assumed_port(const struct session *session,
+                                        const struct wanted_shares *wanted)
+{
+    bool named = session->options.files.path[CONFIG_OPENSM];
+    uint16_t priority = wanted->priority == NO_PRIORITY ? 0 : 1U << wanted->priority;
+    return check_bare_port(named ? settings_max_vls(&session->config->settings) : DATA_VLS,
+                           solve_wanted_vls(wanted) | priority);
+}
+
 enum status run_solve(struct call *call)
 {
     struct wanted_shares wanted;
@@ -91,8 +97,9 @@ enum status run_solve(struct call *call)
     if (call_flag(call, "target"))
         return solve_for_ports(call, &wanted);
 
-    struct solve_room room = {.mtu = DEFAULT_MTU, .vls = DATA_VLS};
-    uint64_t entries = DEFAULT_ENTRIES;
+    struct assumed_port port = assumed_port(call->session, &wanted);
+    struct solve_room room = {.mtu = DEFAULT_MTU, .vls = port.vls};
+    uint64_t entries = port.room[TABLE_LOW];
     if (!call_flag_mtu(call, &room.mtu) ||
         !call_flag_uint(call, "entries", VLARB_ENTRIES, &entries))
         return STATUS_USAGE;

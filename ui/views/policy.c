@@ -177,8 +177,7 @@ static void draw_sl(struct pen *pen, const struct config *config, int sl)
         return;
     }
     struct type_tables tables = settings_tables(&config->settings, PORT_CA);
-    unsigned vl =
-        sl2vl_fit(&tables.row, check_assumed_vls(&config->settings, PORT_CA, &tables)).vl[sl];
+    unsigned vl = check_assumed_port(&config->settings, PORT_CA, &tables).row.vl[sl];
     pen_left(pen, role_of_vl(vl), SL_COLUMNS, " SL%d%sVL%u", sl, glyph("→", ">"), vl);
 }
 
@@ -269,7 +268,8 @@ static void draw_status(const struct sheet *sheet, bool can_push, struct rect ar
                   "No files are open (-F names them): these are defaults, not the fabric's.");
         return;
     }
-    bool dropped = config->policy.dropped;
+    bool dropped = config->policy.dropped || (!master_is_active(session->master) &&
+                                              config_line_end_fault(config, CONFIG_POLICY));
     vec_each (finding, sheet->findings)
         dropped |= finding->rule == RULE_IPOIB_PARTITION;
     if (dropped)

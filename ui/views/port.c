@@ -95,6 +95,18 @@ static void draw_header(const struct port_state *view, struct rect area)
     }
 }
 
+static void draw_pkeys(const struct pkey_table *table, struct rect area)
+{
+    struct pen pen = pen_at(area, 1, 0);
+    pen_print(&pen, ROLE_DIM, "P_Keys%s", !table ? "  not read" : table->count ? "" : "  none");
+    for (unsigned index = 0; table && index < table->count; index++) {
+        uint16_t key = table->key[index];
+        if (key)
+            pen_print(&pen, ROLE_TEXT, "  %u:0x%04x%s", index, key,
+                      key & PKEY_FULL ? "" : " limited");
+    }
+}
+
 /* `f` takes the first fix that there is, so only that one is offered. */
 static struct label fix_offered(const struct findings *findings, size_t index)
 {
@@ -140,7 +152,11 @@ static void draw_editor(struct port_state *view, struct session *session, struct
 {
     struct port *port = view->port;
     bool roomy = area.height >= ROOMY_FROM_HEIGHT;
-    draw_header(view, rect_take_top(&area, 1 + roomy));
+    draw_header(view, rect_take_top(&area, 1));
+    if (port_has_own_pkeys(port))
+        draw_pkeys(port->pkeys, rect_take_top(&area, 1));
+    else
+        rect_take_top(&area, roomy);
     port_draw_map(view, rect_take_top(&area, clamp(port_map_rows(view), 0, area.height / 4 + 1)));
     rect_take_top(&area, roomy);
 

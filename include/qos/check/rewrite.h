@@ -22,3 +22,5 @@ void rewrite_rule_sl(const struct config *config, const struct match_rule *rule,
                      struct edits *edits);
 void rewrite_move(const struct config *config, enum config_file file, struct span lines,
                   unsigned before, struct edits *edits);
+/* An item's lines and the comment lines right above, which belong to it. */
+struct span rewrite_with_comments(const struct document *document, struct span lines);

@@ -24,6 +24,7 @@ struct walk {
     struct hop hops[FABRIC_MAX_HOPS + 1];
     unsigned mtu, rate;   /* codes: the least along the way */
     uint16_t dropped_sls; /* bit n: a hop maps SL n to VL15; rows that are unread do not count */
+    const struct port *dropped_at[SL_COUNT]; /* the first such hop */
 };
 
 /* A switch's output port for a LID, or -1. */
@@ -71,6 +72,13 @@ struct path_answer {
     unsigned sl;                       /* before the routing engine has its say */
     unsigned mtu, rate;                /* codes; with no walk, the level's limits or 0 */
     unsigned packet_life;
+
+    /* The causes of a refusal. */
+    enum membership memberships[2]; /* of the ends, in the partition that was asked for */
+    const struct port *crowded;     /* an end whose P_Key table has no room for a shared key */
+    enum walk_end walk_end;
+    const struct node *stuck;
+    const struct port *stopped_at; /* the port whose link is down, or that drops the SL */
 };
 
 /* `walk` is NULL to answer from the files alone. Selectors on MTU, rate and packet life are left

@@ -22,6 +22,8 @@ enum policy_state {
     POLICY_DROPPED,
 };
 
+/* From now on the policy counts as dropped if its line ends are ones that only ibqos reads. */
+void subnet_heed_line_ends(struct subnet *subnet);
 enum policy_state subnet_policy_state(const struct subnet *subnet);
 /* An ipoib rule whose partition is missing or has fewer than two full members, for which OpenSM
  * drops the whole policy; or NULL. `pkey` gets that partition's. */

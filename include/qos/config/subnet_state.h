@@ -31,6 +31,7 @@ struct subnet {
     const struct config *config;
     const struct fabric *fabric;
     uint64_t config_revision, topology_revision;
+    bool heeds_line_ends;
     uint64_t manager_guid;
     enum routing routing;
     bool ignores_scopes;

@@ -75,6 +75,12 @@ struct port_tables {
 
 #define NO_TABLES ((struct port_tables){.limit = LIMIT_UNKNOWN})
 
+/* A P_Key table up to its last key, with the membership bits; 0 is a free slot. */
+struct pkey_table {
+    uint16_t count;
+    uint16_t key[];
+};
+
 struct port {
     struct node *node;
     struct port *peer; /* NULL without a cable */
@@ -107,8 +113,9 @@ struct port {
     uint8_t verified;         /* bit n: a push of this program gave it its table of kind n */
 
     /* Only on ports that answer for themselves: see port_agent(). */
-    struct route *route; /* NULL if there is no way there */
-    uint64_t m_key;      /* never shown, logged or stored */
+    struct route *route;      /* NULL if there is no way there */
+    struct pkey_table *pkeys; /* NULL while unread */
+    uint64_t m_key;           /* never shown, logged or stored */
 };
 
 struct node {
@@ -226,6 +233,8 @@ bool port_link_is_up(const struct port *port);
 bool port_carries_traffic(const struct port *port);
 /* Whether the port has that table at all, by its capabilities. */
 bool port_has_table(const struct port *port, enum table_kind kind);
+/* An end port, as against a switch's external one, whose keys only filter. */
+bool port_has_own_pkeys(const struct port *port);
 /* It loses less of a table by folding and cutting. */
 bool port_is_wider(const struct port *port, const struct port *other);
 bool port_joins_switches(const struct port *port);

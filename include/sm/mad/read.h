@@ -20,5 +20,10 @@ enum read_flags {
 size_t read_ports(struct session *session, const struct port_list *ports, unsigned flags,
                   enum mad_priority priority, struct progress *progress);
 
+/* The P_Key tables of the end ports among `ports`, which may be NULL for all. One that cannot be
+ * read stays as it was. */
+void read_pkeys(struct session *session, const struct port_list *ports, enum mad_priority priority,
+                const struct progress *progress);
+
 /* Asks every port that says it is an SM for its SMInfo, and updates session->managers. */
 void read_managers(struct session *session);
