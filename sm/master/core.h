@@ -14,6 +14,18 @@ struct join {
     uint8_t state; /* MCMemberRecord's JoinState bits */
 };
 
+enum {
+    SERVICE_RECORD_BYTES = 176,
+    SWITCH_INFO_BYTES = 20,
+    KEYS_PER_BLOCK = 32,
+};
+
+/* What a host has registered with the SA. */
+struct service {
+    uint8_t record[SERVICE_RECORD_BYTES];
+    double expiry; /* by session_now() */
+};
+
 struct managed_port {
     uint16_t lid;           /* the one that it was given; end ports only */
     uint8_t kept_vls;       /* the operator's choice, or 0 */
@@ -25,6 +37,7 @@ struct managed_port {
     struct port_tables
         sent_rows; /* the SL2VL rows that it was sent, most of which are not read back */
     VEC(uint16_t) pkeys;
+    VEC(uint16_t) pkey_slots; /* the same as its table holds them, up to the last */
 
     bool recheck;    /* its switch says that some link has changed */
     bool resized;    /* an adapter whose VLs or MTU have changed since its link trained */
@@ -34,12 +47,14 @@ struct managed_port {
 
     uint8_t info[IB_SMP_DATA_SIZE]; /* its last PortInfo */
     VEC(struct join) joins;
+    VEC(struct service) services;
 };
 
 struct managed_node {
     bool surveyed;    /* a switch's SwitchInfo has been set */
     bool single_rows; /* it advertises optimized SL2VL, but has failed such a Set */
     uint16_t linear_top;
+    uint8_t info[SWITCH_INFO_BYTES]; /* its last SwitchInfo */
     struct forwarding unicast, multicast;
     struct managed_port ports[];
 };
@@ -125,6 +140,8 @@ bool pkeys_allow_start(struct master *master, struct error *error);
 void pkeys_program(struct master *master);
 /* Whether the two may talk: they share a partition, and one of them is a full member. */
 bool pkeys_shared(struct master *master, const struct port *a, const struct port *b);
+/* The slots of its table that are used. */
+size_t pkeys_capacity(const struct port *port);
 bool pkeys_include(struct master *master, const struct port *port, unsigned pkey);
 
 /* LIDs, prefix, MTU, lanes and enforcement. */

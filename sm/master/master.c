@@ -128,7 +128,9 @@ static void free_node(struct managed_node *managed, const struct node *node)
     node_each_port (port, node) {
         tables_clear(&managed->ports[port->number].sent_rows);
         vec_free(&managed->ports[port->number].pkeys);
+        vec_free(&managed->ports[port->number].pkey_slots);
         vec_free(&managed->ports[port->number].joins);
+        vec_free(&managed->ports[port->number].services);
     }
     forwarding_free(&managed->unicast);
     forwarding_free(&managed->multicast);

@@ -5,10 +5,6 @@
 #include <endian.h>
 #include <errno.h>
 
-enum {
-    KEYS_PER_BLOCK = 32,
-};
-
 struct key_visit {
     uint16_t wanted[PKEY_SLOTS_USED], held[PKEY_SLOTS_USED], arranged[PKEY_SLOTS_USED];
     size_t count, slots, blocks;
@@ -35,7 +31,7 @@ bool pkeys_shared(struct master *master, const struct port *a, const struct port
     return false;
 }
 
-static size_t slots_of(const struct port *port)
+size_t pkeys_capacity(const struct port *port)
 {
     size_t slots = port_is_end(port) ? port->node->partition_cap : port->node->sw.enforcement_cap;
     return slots < PKEY_SLOTS_USED ? slots : PKEY_SLOTS_USED;
@@ -44,7 +40,7 @@ static size_t slots_of(const struct port *port)
 bool port_has_pkeys(const struct port *port)
 {
     bool guards_host = port_is_linked(port) && port->peer->node->type != NODE_SWITCH;
-    return (port_is_end(port) || guards_host) && slots_of(port);
+    return (port_is_end(port) || guards_host) && pkeys_capacity(port);
 }
 
 static uint16_t *find(uint16_t *keys, size_t count, unsigned key, unsigned mask)
@@ -99,7 +95,7 @@ static size_t drop_covered_keys(uint16_t *keys, size_t count)
 
 static size_t keys_by_files(struct master *master, const struct port *port, uint16_t *keys)
 {
-    size_t slots = slots_of(port);
+    size_t slots = pkeys_capacity(port);
     size_t count =
         subnet_pkeys(master_subnet(master), port_is_end(port) ? port : port->peer, keys, slots);
     if (count > slots) {
@@ -131,7 +127,7 @@ static bool lacks_keys(struct master *master, const struct port *port)
 
 static void plan(const struct visit *visit, struct key_visit *keys)
 {
-    keys->slots = slots_of(visit->port);
+    keys->slots = pkeys_capacity(visit->port);
     keys->blocks = (keys->slots + KEYS_PER_BLOCK - 1) / KEYS_PER_BLOCK;
     vec_each (key, &visit->managed->pkeys)
         if (keys->count < keys->slots)
@@ -149,6 +145,17 @@ static bool block_differs(const struct key_visit *keys, size_t block)
     return memcmp(&keys->held[first], &keys->arranged[first], BLOCK_BYTES) != 0;
 }
 
+static void note_programmed(struct managed_port *managed, const struct key_visit *keys)
+{
+    size_t used = keys->slots;
+    while (used && !keys->held[used - 1])
+        used--;
+    managed->pkey_slots.count = 0;
+    for (size_t slot = 0; slot < used; slot++)
+        *vec_add(&managed->pkey_slots) = keys->held[slot];
+    managed->pkeys_programmed = true;
+}
+
 /* Reads every block, then writes those that have to change. */
 static bool keys_next(struct visit *visit, struct mad_request *request)
 {
@@ -164,7 +171,7 @@ static bool keys_next(struct visit *visit, struct mad_request *request)
     while (keys->block < keys->blocks && !block_differs(keys, keys->block))
         keys->block++;
     if (keys->block == keys->blocks) {
-        visit->managed->pkeys_programmed = true;
+        note_programmed(visit->managed, keys);
         return false;
     }
     uint16_t wire[KEYS_PER_BLOCK];
@@ -213,7 +220,7 @@ static bool census_next(struct visit *visit, struct mad_request *request)
 {
     const bool *counted = visit->scratch;
     smp_get(request, visit->port, IB_ATTR_PKEY_TBL, block_modifier(visit->port, visit->step));
-    return !*counted && (size_t)visit->step * KEYS_PER_BLOCK < slots_of(visit->port);
+    return !*counted && (size_t)visit->step * KEYS_PER_BLOCK < pkeys_capacity(visit->port);
 }
 
 static bool census_done(struct visit *visit, const uint8_t *payload)
@@ -221,7 +228,7 @@ static bool census_done(struct visit *visit, const uint8_t *payload)
     struct census *census = visit->context;
     bool *counted = visit->scratch;
     uint16_t wire[KEYS_PER_BLOCK], telling = 0;
-    size_t left = slots_of(visit->port) - (size_t)visit->step * KEYS_PER_BLOCK;
+    size_t left = pkeys_capacity(visit->port) - (size_t)visit->step * KEYS_PER_BLOCK;
     memcpy(wire, payload, sizeof wire);
     /* A limited default key counts too, but another one says more. */
     for (size_t i = 0; i < KEYS_PER_BLOCK && i < left; i++) {

@@ -18,6 +18,12 @@ struct inform_info {
     __be32 qp_time, producer, padding;
 };
 
+struct inform_info_record {
+    struct gid subscriber;
+    __be16 number, reserved[3];
+    struct inform_info info;
+};
+
 struct subscription {
     struct mad_address address;
     struct inform_info filter;
@@ -96,6 +102,27 @@ void sa_subscribe(struct sa_call *call)
         call->status = change_subscription(reports, subscriber_for(reports, call->requester),
                                            &wanted, info.subscribe);
     sa_add(call, &info);
+}
+
+/* Others' are told only to a requester with the SA's key. */
+void sa_find_subscriptions(struct sa_call *call)
+{
+    static const uint16_t widths[] = {128, 16, 48, 128, 16, 16, 16, 8, 8,
+                                      16,  16, 24, 3,   5,  8,  24, 0};
+    vec_each (each, &call->master->reports->subscribers) {
+        const struct subscriber *subscriber = *each;
+        if (!call->trusted && subscriber->port != call->requester)
+            continue;
+        for (size_t i = 0; i < subscriber->subscriptions.count; i++) {
+            const struct subscription *held = &subscriber->subscriptions.at[i];
+            struct inform_info_record record = {sa_gid_of(call->master, subscriber->port),
+                                                htobe16(i), .info = held->filter};
+            record.info.subscribe = 1;
+            record.info.qp_time = htobe32(held->address.qp << 8);
+            if (!sa_offer(call, call->mask, widths, &record))
+                return;
+        }
+    }
 }
 
 static bool covers_source(const struct inform_info *filter, const struct notice *notice)

@@ -20,7 +20,7 @@ static void describe_class(struct sa_call *call)
     mad_set_field(info, 0, IB_CPI_BASEVER_F, UMAD_BASE_VERSION);
     mad_set_field(info, 0, IB_CPI_CLASSVER_F, UMAD_SA_CLASS_VERSION);
     mad_set_field(info, 0, IB_CPI_CAPMASK_F,
-                  UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP |
+                  UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP | UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP |
                       UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP);
     mad_set_field(info, 0, IB_CPI_CAPMASK2_F,
                   (call->master->config->settings.qos ? UMAD_SA_CAP_MASK2_IS_QOS_SUP : 0) |
@@ -32,38 +32,56 @@ static void describe_class(struct sa_call *call)
     sa_add(call, info);
 }
 
-static const struct service {
+static const struct handler {
     uint16_t attribute;
     uint8_t method;
     bool has_table; /* GetTable is served as Get is */
     size_t record_bytes;
     void (*serve)(struct sa_call *call);
-} services[] = {
+    record_source *by_port; /* instead of `serve` */
+} handlers[] = {
     {UMAD_ATTR_CLASS_PORT_INFO, UMAD_METHOD_GET, false, 72, describe_class},
     {UMAD_ATTR_INFORM_INFO, UMAD_METHOD_SET, false, 40, sa_subscribe},
-    {UMAD_SA_ATTR_NODE_REC, UMAD_METHOD_GET, true, 112, sa_find_nodes},
-    {UMAD_SA_ATTR_PORT_INFO_REC, UMAD_METHOD_GET, true, 72, sa_find_port_infos},
-    {UMAD_SA_ATTR_SLVL_REC, UMAD_METHOD_GET, true, 16, sa_find_sl2vl_rows},
-    {UMAD_SA_ATTR_VL_ARB_REC, UMAD_METHOD_GET, true, 72, sa_find_vlarb_blocks},
+    {UMAD_SA_ATTR_INFORM_INFO_REC, UMAD_METHOD_GET, true, 64, sa_find_subscriptions},
+    {UMAD_SA_ATTR_NODE_REC, UMAD_METHOD_GET, true, 112, NULL, sa_node_records},
+    {UMAD_SA_ATTR_PORT_INFO_REC, UMAD_METHOD_GET, true, 72, NULL, sa_port_info_records},
+    {UMAD_SA_ATTR_SLVL_REC, UMAD_METHOD_GET, true, 16, NULL, sa_sl2vl_records},
+    {UMAD_SA_ATTR_VL_ARB_REC, UMAD_METHOD_GET, true, 72, NULL, sa_vlarb_records},
+    {UMAD_SA_ATTR_GUID_INFO_REC, UMAD_METHOD_GET, true, 72, NULL, sa_guid_info_records},
+    {UMAD_SA_ATTR_SM_INFO_REC, UMAD_METHOD_GET, true, 32, NULL, sa_sm_info_records},
+    {UMAD_SA_ATTR_LINK_REC, UMAD_METHOD_GET, true, 8, NULL, sa_link_records},
+    {UMAD_SA_ATTR_SWITCH_INFO_REC, UMAD_METHOD_GET, true, 24, NULL, sa_switch_info_records},
+    {UMAD_SA_ATTR_LINEAR_FT_REC, UMAD_METHOD_GET, true, 72, NULL, sa_unicast_records},
+    {UMAD_SA_ATTR_MCAST_FT_REC, UMAD_METHOD_GET, true, 72, NULL, sa_multicast_records},
+    {UMAD_SA_ATTR_PKEY_TABLE_REC, UMAD_METHOD_GET, true, 72, sa_find_pkey_tables},
     {UMAD_SA_ATTR_PATH_REC, UMAD_METHOD_GET, true, 64, sa_find_paths},
+    {UMAD_SA_ATTR_MULTI_PATH_REC, UMAD_SA_METHOD_GET_MULTI, false, 64, sa_find_multipaths},
     {UMAD_SA_ATTR_MCMEMBER_REC, UMAD_METHOD_GET, true, 56, sa_find_members},
     {UMAD_SA_ATTR_MCMEMBER_REC, UMAD_METHOD_SET, false, 56, sa_join},
     {UMAD_SA_ATTR_MCMEMBER_REC, UMAD_SA_METHOD_DELETE, false, 56, sa_leave},
+    {UMAD_SA_ATTR_SERVICE_REC, UMAD_METHOD_GET, true, 176, sa_find_services},
+    {UMAD_SA_ATTR_SERVICE_REC, UMAD_METHOD_SET, false, 176, sa_register_service},
+    {UMAD_SA_ATTR_SERVICE_REC, UMAD_SA_METHOD_DELETE, false, 176, sa_delete_service},
 };
 
-static const struct service *find_service(unsigned attribute, unsigned method)
+static const struct handler *find_handler(unsigned attribute, unsigned method)
 {
-    for (const struct service *it = services; it < services + COUNT_OF(services); it++)
+    for (const struct handler *it = handlers; it < handlers + COUNT_OF(handlers); it++)
         if (it->attribute == attribute &&
             (it->method == method || (it->has_table && method == UMAD_SA_METHOD_GET_TABLE)))
             return it;
     return NULL;
 }
 
+static bool wants_table(const struct sa_call *call)
+{
+    return call->method == UMAD_SA_METHOD_GET_TABLE || call->method == UMAD_SA_METHOD_GET_MULTI;
+}
+
 bool sa_add(struct sa_call *call, const void *record)
 {
     size_t end = IB_SA_DATA_OFFS + (call->count + 1) * call->record_bytes;
-    if (call->count && call->method != UMAD_SA_METHOD_GET_TABLE)
+    if (call->count && !wants_table(call))
         call->status = UMAD_SA_STATUS_TOO_MANY_RECORDS;
     else if (end > SA_ANSWER_LIMIT)
         call->status = UMAD_SA_STATUS_NO_RESOURCES;
@@ -129,7 +147,11 @@ static double magnitude(enum quantity quantity, unsigned code)
 bool sa_satisfies(enum quantity quantity, unsigned code, uint8_t selection)
 {
     double have = magnitude(quantity, code);
-    double bound = magnitude(quantity, umad_sa_get_rate_mtu_or_life(selection));
+    unsigned asked = umad_sa_get_rate_mtu_or_life(selection);
+    double bound = magnitude(quantity, asked);
+    /* Codes that are yet to be given a meaning will stand for more. */
+    if (bound < 0 && asked > 1)
+        bound = INFINITY;
     switch (selection >> UMAD_SA_SELECTOR_SHIFT) {
     case UMAD_SA_SELECTOR_GREATER_THAN:
         return have > bound;
@@ -176,29 +198,32 @@ unsigned sa_known_rate(const struct master *master, unsigned code)
 static bool is_sa_method(unsigned method)
 {
     return method == UMAD_METHOD_GET || method == UMAD_METHOD_SET ||
-           method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_DELETE;
+           method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_GET_MULTI ||
+           method == UMAD_SA_METHOD_DELETE;
 }
 
 /* Gives the MAD's status. */
 static unsigned serve(struct sa_call *call, const uint8_t *request)
 {
-    const struct service *service =
-        find_service(wire_field(request, IB_MAD_ATTRID_F), call->method);
+    const struct handler *handler =
+        find_handler(wire_field(request, IB_MAD_ATTRID_F), call->method);
     uint64_t key = wire_field64(request, IB_SA_MKEY_F);
     if (wire_field(request, IB_MAD_BASEVER_F) != UMAD_BASE_VERSION ||
         wire_field(request, IB_MAD_CLASSVER_F) != UMAD_SA_CLASS_VERSION)
         return UMAD_STATUS_BAD_VERSION;
-    if (!service)
+    if (!handler)
         return is_sa_method(call->method) ? UMAD_STATUS_ATTR_NOT_SUPPORTED
                                           : UMAD_STATUS_METHOD_NOT_SUPPORTED;
 
     call->trusted = key && key == call->master->config->settings.sa_key;
-    call->record_bytes = service->record_bytes;
+    call->record_bytes = handler->record_bytes;
     if (!call->requester || (key && !call->trusted))
         call->status = UMAD_SA_STATUS_REQ_DENIED;
+    else if (handler->by_port)
+        sa_offer_ports(call, handler->by_port);
     else
-        service->serve(call);
-    if (!call->status && !call->count && call->method != UMAD_SA_METHOD_GET_TABLE)
+        handler->serve(call);
+    if (!call->status && !call->count && !wants_table(call))
         call->status = UMAD_SA_STATUS_NO_RECORDS;
     return call->status << SA_STATUS_SHIFT;
 }
@@ -222,13 +247,15 @@ static void send_answer(struct sa_call *call, const uint8_t *request, unsigned s
     mad_set_field(packet.bytes, 0, IB_MAD_RESPONSE_F, 1);
     if (call->method == UMAD_METHOD_SET)
         mad_set_field(packet.bytes, 0, IB_MAD_METHOD_F, UMAD_METHOD_GET);
+    if (call->method == UMAD_SA_METHOD_GET_MULTI)
+        mad_set_field(packet.bytes, 0, IB_MAD_ATTRID_F, UMAD_SA_ATTR_PATH_REC);
     mad_set_field(packet.bytes, 0, IB_MAD_STATUS_F, status);
     mad_set_field64(packet.bytes, 0, IB_SA_COMPMASK_F, call->mask);
     if (status)
         memcpy(packet.bytes + IB_SA_DATA_OFFS, call->wanted, UMAD_LEN_SA_DATA);
     else
         mad_set_field(packet.bytes, 0, IB_SA_ATTROFFS_F, call->record_bytes / 8);
-    if (!status && call->method == UMAD_SA_METHOD_GET_TABLE)
+    if (!status && wants_table(call))
         packet.length = frame_table(call);
     engine_answer(call->master->session->engine, &packet);
 }

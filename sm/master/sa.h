@@ -9,6 +9,7 @@
 
 enum {
     SA_ANSWER_LIMIT = 8 << 20, /* bytes */
+    MOST_SERVICES_A_PORT = 64,
 };
 
 struct sa_call {
@@ -36,6 +37,12 @@ bool sa_add(struct sa_call *call, const void *record);
  * components' sizes in bits, in order, and ends with 0. */
 bool sa_matches(const struct sa_call *call, uint64_t mask, const uint16_t *widths,
                 const void *record);
+/* Adds the record if it matches. False once there is no point in offering more. */
+bool sa_offer(struct sa_call *call, uint64_t mask, const uint16_t *widths, const void *record);
+/* Offers a port's records; false once the answer is full. */
+typedef bool record_source(struct sa_call *call, const struct port *port);
+/* For records that start with a LID: asks `source` about each port that the requester may see. */
+void sa_offer_ports(struct sa_call *call, record_source *source);
 struct gid sa_gid_of(const struct master *master, const struct port *port);
 /* NULL unless it is a port of this subnet. */
 struct port *sa_port_by_gid(const struct master *master, const void *gid);
@@ -57,14 +64,21 @@ int sa_select(enum quantity quantity, unsigned most, uint8_t selection);
 unsigned sa_known_rate(const struct master *master, unsigned code);
 
 void sa_find_paths(struct sa_call *call);
-void sa_find_nodes(struct sa_call *call);
-void sa_find_port_infos(struct sa_call *call);
-void sa_find_sl2vl_rows(struct sa_call *call);
-void sa_find_vlarb_blocks(struct sa_call *call);
+void sa_find_multipaths(struct sa_call *call);
+
+record_source sa_node_records, sa_port_info_records, sa_sl2vl_records, sa_vlarb_records,
+    sa_guid_info_records, sa_sm_info_records;
+record_source sa_link_records, sa_switch_info_records, sa_unicast_records, sa_multicast_records;
+void sa_find_pkey_tables(struct sa_call *call);
+
+void sa_find_services(struct sa_call *call);
+void sa_register_service(struct sa_call *call);
+void sa_delete_service(struct sa_call *call);
 void sa_find_members(struct sa_call *call);
 void sa_join(struct sa_call *call);
 void sa_leave(struct sa_call *call);
 void sa_subscribe(struct sa_call *call);
+void sa_find_subscriptions(struct sa_call *call);
 
 /* ---- Reports to InformInfo's subscribers, sent from a thread of their own ---- */
 

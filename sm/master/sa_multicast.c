@@ -168,6 +168,9 @@ static bool mgid_is_valid(const member_record *record)
     const uint8_t *mgid = record->mgid;
     if (mgid_is_ip(mgid) && ((mgid[4] << 8 | mgid[5]) ^ be16toh(record->pkey)) & PKEY_MASK)
         return false;
+    /* Link-local addresses with this signature are the SA's to give out. */
+    if ((mgid[1] & 0xf) == UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL && mgid[2] == 0xa0 && mgid[3] == 0x1b)
+        return false;
     return mgid[0] == 0xff || !memcmp(mgid, none, sizeof none);
 }
 

@@ -1,4 +1,4 @@
-/* Answering PathRecord requests. */
+/* Answering PathRecord and MultiPathRecord requests. */
 #include "sa.h"
 
 enum {
@@ -10,12 +10,13 @@ enum {
 struct path_search {
     struct sa_call *call;
     struct path_record wanted;
+    uint64_t mask;
     bool one_pair;
 };
 
 static bool has(const struct path_search *search, uint64_t components)
 {
-    return (search->call->mask & components) == components;
+    return (search->mask & components) == components;
 }
 
 static int look_up_route(void *context, const struct node *node, unsigned lid)
@@ -213,15 +214,20 @@ static void search_from(struct path_search *search, const struct port_list *sour
     vec_free(&destinations);
 }
 
+static bool wants_raw(const struct path_search *search)
+{
+    return has(search, PATH_HAS_RAW) && be32toh(search->wanted.raw_flow_hop) >> RAW_SHIFT;
+}
+
 void sa_find_paths(struct sa_call *call)
 {
-    struct path_search search = {.call = call};
+    struct path_search search = {.call = call, .mask = call->mask};
     memcpy(&search.wanted, call->wanted, sizeof search.wanted);
     if (call->mask & PATH_HAS_SERVICE_ID && !has(&search, PATH_HAS_SERVICE_ID)) {
         call->status = UMAD_SA_STATUS_INSUF_COMPS;
         return;
     }
-    if (has(&search, PATH_HAS_RAW) && be32toh(search.wanted.raw_flow_hop) >> RAW_SHIFT)
+    if (wants_raw(&search))
         return;
     struct port_list sources = {0};
     call->status = list_ends(&search, has(&search, PATH_HAS_SGID) ? &search.wanted.sgid : NULL,
@@ -229,4 +235,73 @@ void sa_find_paths(struct sa_call *call)
     if (sources.count)
         search_from(&search, &sources);
     vec_free(&sources);
+}
+
+/* ---- MultiPathRecord ---- */
+
+enum {
+    /* Its first sixteen components are a PathRecord's, from RawTraffic on. */
+    MULTI_SHARED = COMPONENT(16) - 1,
+    MULTI_SHARED_SHIFT = 6,
+    MULTI_HAS_SERVICE_ID = COMPONENT(16) | COMPONENT(21),
+    MULTI_HAS_COUNTS = COMPONENT(19) | COMPONENT(20),
+    MULTI_MOST_GIDS = 11, /* what one packet holds */
+};
+
+struct multipath_record {
+    __be32 raw_flow_hop;
+    uint8_t traffic_class, reversible_count;
+    __be16 pkey, class_sl;
+    uint8_t mtu, rate, life, service_id_high, independence, sources, destinations;
+    uint8_t service_id_low[7];
+    struct gid gids[MULTI_MOST_GIDS];
+};
+
+_Static_assert(sizeof(struct multipath_record) == UMAD_LEN_SA_DATA, "as on the wire");
+
+static struct path_search multipath_search(struct sa_call *call,
+                                           const struct multipath_record *multi)
+{
+    struct path_search search = {.call = call,
+                                 .wanted = {.raw_flow_hop = multi->raw_flow_hop,
+                                            .traffic_class = multi->traffic_class,
+                                            .reversible_count = multi->reversible_count,
+                                            .pkey = multi->pkey,
+                                            .class_sl = multi->class_sl,
+                                            .mtu = multi->mtu,
+                                            .rate = multi->rate,
+                                            .life = multi->life},
+                                 .mask = (call->mask & MULTI_SHARED) << MULTI_SHARED_SHIFT};
+    uint8_t id[sizeof search.wanted.service_id] = {multi->service_id_high};
+    memcpy(id + 1, multi->service_id_low, sizeof multi->service_id_low);
+    memcpy(&search.wanted.service_id, id, sizeof id);
+    if (call->mask & MULTI_HAS_SERVICE_ID)
+        search.mask |= PATH_HAS_SERVICE_ID;
+    return search;
+}
+
+/* Each pair of ports has one path, so there is no choice of independent ones to make. */
+void sa_find_multipaths(struct sa_call *call)
+{
+    struct multipath_record multi;
+    memcpy(&multi, call->wanted, sizeof multi);
+    struct path_search search = multipath_search(call, &multi);
+    struct port_list sources = {0}, destinations = {0};
+    unsigned gids = multi.sources + multi.destinations;
+    uint64_t service_id = call->mask & MULTI_HAS_SERVICE_ID;
+    if ((call->mask & MULTI_HAS_COUNTS) != MULTI_HAS_COUNTS ||
+        (service_id && service_id != MULTI_HAS_SERVICE_ID))
+        call->status = UMAD_SA_STATUS_INSUF_COMPS;
+    else if (gids > MULTI_MOST_GIDS)
+        call->status = UMAD_SA_STATUS_NO_RESOURCES;
+    for (unsigned i = 0; !call->status && i < gids; i++)
+        call->status =
+            list_ends(&search, &multi.gids[i], NULL, i < multi.sources ? &sources : &destinations);
+    if (!call->status && !wants_raw(&search))
+        add_paths(&search, &sources, &destinations);
+    size_t most = multi.reversible_count & ~PATH_REVERSIBLE;
+    if (has(&search, PATH_HAS_COUNT) && call->count > most)
+        call->count = most;
+    vec_free(&sources);
+    vec_free(&destinations);
 }

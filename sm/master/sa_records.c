@@ -1,5 +1,6 @@
-/* The records that describe ports: NodeRecord, PortInfoRecord, SL2VL and VLArb.
+/* The records that describe ports: their node, PortInfo, GUIDs, tables and subnet manager.
  * Each starts with the LID of the end port that it belongs to. */
+#include "peers.h"
 #include "sa.h"
 
 enum {
@@ -29,8 +30,22 @@ struct vlarb_record {
     uint8_t entries[IB_SMP_DATA_SIZE];
 };
 
-/* Offers a port's records; false once the answer is full. */
-typedef bool record_source(struct sa_call *call, const struct port *port);
+struct pkey_record {
+    __be16 lid, block;
+    uint8_t port, reserved[3];
+    __be16 keys[KEYS_PER_BLOCK];
+};
+
+struct guid_info_record {
+    __be16 lid;
+    uint8_t block, reserved[5];
+    __be64 guids[8];
+};
+
+struct sm_info_record {
+    __be16 lid, reserved;
+    uint8_t info[28];
+};
 
 static bool offer_agent(struct sa_call *call, const struct port *agent, record_source *source)
 {
@@ -44,7 +59,7 @@ static bool offer_agent(struct sa_call *call, const struct port *agent, record_s
     return true;
 }
 
-static void offer_ports(struct sa_call *call, record_source *source)
+void sa_offer_ports(struct sa_call *call, record_source *source)
 {
     const struct fabric *fabric = call->master->fabric;
     if (call->mask & HAS_LID) {
@@ -59,12 +74,12 @@ static void offer_ports(struct sa_call *call, record_source *source)
             return;
 }
 
-static bool offer(struct sa_call *call, uint64_t mask, const uint16_t *widths, const void *record)
+bool sa_offer(struct sa_call *call, uint64_t mask, const uint16_t *widths, const void *record)
 {
     return !sa_matches(call, mask, widths, record) || sa_add(call, record);
 }
 
-static bool offer_node(struct sa_call *call, const struct port *port)
+bool sa_node_records(struct sa_call *call, const struct port *port)
 {
     static const uint16_t widths[] = {16, 16, 8, 8, 8, 8, 64, 64, 64, 16, 16, 32, 8, 24, 512, 0};
     const struct node *node = port->node;
@@ -85,15 +100,10 @@ static bool offer_node(struct sa_call *call, const struct port *port)
     mad_set_field(info, 0, IB_NODE_LOCAL_PORT_F, port->number);
     mad_set_field(info, 0, IB_NODE_VENDORID_F, node->vendor_id);
     memcpy(record + NODE_DESCRIPTION_OFFSET, node->description, strlen(node->description));
-    return offer(call, call->mask, widths, record);
+    return sa_offer(call, call->mask, widths, record);
 }
 
-void sa_find_nodes(struct sa_call *call)
-{
-    offer_ports(call, offer_node);
-}
-
-static bool offer_port_info(struct sa_call *call, const struct port *port)
+bool sa_port_info_records(struct sa_call *call, const struct port *port)
 {
     static const uint16_t widths[] = {16, 8, 8, 64, 64, 16, 16, 32, 16, 16, 8,  8,  8, 8, 4,
                                       4,  4, 4, 2,  3,  3,  4,  4,  4,  4,  4,  4,  8, 8, 8,
@@ -118,16 +128,11 @@ static bool offer_port_info(struct sa_call *call, const struct port *port)
             return true;
         mask &= ~(uint64_t)HAS_CAPABILITIES;
     }
-    return offer(call, mask, widths, &record);
-}
-
-void sa_find_port_infos(struct sa_call *call)
-{
-    offer_ports(call, offer_port_info);
+    return sa_offer(call, mask, widths, &record);
 }
 
 /* A table that was neither read nor written has no record. */
-static bool offer_rows(struct sa_call *call, const struct port *port)
+bool sa_sl2vl_records(struct sa_call *call, const struct port *port)
 {
     static const uint16_t widths[] = {16, 8, 8, 32, 64, 0};
     const struct port_tables *written = &managed_port(call->master, port)->sent_rows;
@@ -144,15 +149,10 @@ static bool offer_rows(struct sa_call *call, const struct port *port)
             memcpy(record.row, set.payload, sizeof record.row);
         }
         record.input = input;
-        if (!offer(call, call->mask, widths, &record))
+        if (!sa_offer(call, call->mask, widths, &record))
             return false;
     }
     return true;
-}
-
-void sa_find_sl2vl_rows(struct sa_call *call)
-{
-    offer_ports(call, offer_rows);
 }
 
 static bool offer_table(struct sa_call *call, const struct port *port, enum table_kind kind,
@@ -164,19 +164,68 @@ static bool offer_table(struct sa_call *call, const struct port *port, enum tabl
         smp_set_vlarb(&set, port, kind, block, table);
         struct vlarb_record record = {htobe16(port->lid), port->number, set.modifier >> 16};
         memcpy(record.entries, set.payload, sizeof record.entries);
-        if (!offer(call, call->mask, widths, &record))
+        if (!sa_offer(call, call->mask, widths, &record))
             return false;
     }
     return true;
 }
 
-static bool offer_blocks(struct sa_call *call, const struct port *port)
+bool sa_vlarb_records(struct sa_call *call, const struct port *port)
 {
     return offer_table(call, port, TABLE_LOW, port->live.low) &&
            offer_table(call, port, TABLE_HIGH, port->live.high);
 }
 
-void sa_find_vlarb_blocks(struct sa_call *call)
+static bool offer_pkeys(struct sa_call *call, const struct port *port)
 {
-    offer_ports(call, offer_blocks);
+    static const uint16_t widths[] = {16, 16, 8, 24, 512, 0};
+    const struct managed_port *managed = managed_port(call->master, port);
+    size_t slots = managed->pkeys_programmed ? pkeys_capacity(port) : 0;
+    for (size_t first = 0; first < slots; first += KEYS_PER_BLOCK) {
+        struct pkey_record record = {htobe16(port->lid), htobe16(first / KEYS_PER_BLOCK),
+                                     port->number};
+        for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < managed->pkey_slots.count; i++)
+            record.keys[i] = htobe16(managed->pkey_slots.at[first + i]);
+        if (!sa_offer(call, call->mask, widths, &record))
+            return false;
+    }
+    return true;
+}
+
+/* They name partitions that the requester is not in. */
+void sa_find_pkey_tables(struct sa_call *call)
+{
+    if (call->trusted)
+        sa_offer_ports(call, offer_pkeys);
+    else
+        call->status = UMAD_SA_STATUS_REQ_INVALID;
+}
+
+/* The SA knows no alias GUIDs. */
+bool sa_guid_info_records(struct sa_call *call, const struct port *port)
+{
+    static const uint16_t widths[] = {16, 8, 8, 32, 64, 64, 64, 64, 64, 64, 64, 64, 0};
+    struct guid_info_record record = {htobe16(port->lid), .guids = {htobe64(port->guid)}};
+    return port != port_agent(port) || sa_offer(call, call->mask, widths, &record);
+}
+
+/* Of the others, as they last answered. No key is given out. */
+bool sa_sm_info_records(struct sa_call *call, const struct port *port)
+{
+    static const uint16_t widths[] = {16, 16, 64, 64, 32, 4, 4, 0};
+    struct sm_info_record record = {htobe16(port->lid)};
+    if (port == master_port(call->master)) {
+        peers_describe_self(call->master->peers, record.info);
+        return sa_offer(call, call->mask, widths, &record);
+    }
+    vec_each (other, &call->master->session->managers) {
+        if (other->port != port)
+            continue;
+        mad_set_field64(record.info, 0, IB_SMINFO_GUID_F, port->guid);
+        mad_set_field(record.info, 0, IB_SMINFO_ACT_F, other->activity);
+        mad_set_field(record.info, 0, IB_SMINFO_PRIO_F, other->priority);
+        mad_set_field(record.info, 0, IB_SMINFO_STATE_F, other->state);
+        return sa_offer(call, call->mask, widths, &record);
+    }
+    return true;
 }

@@ -54,6 +54,7 @@ static bool survey_done(struct visit *visit, const uint8_t *payload)
     struct node *node = visit->port->node;
     struct managed_node *managed = managed_node(visit->master, node);
     smp_decode_switch_info(payload, node);
+    memcpy(managed->info, payload, sizeof managed->info);
     if (visit->step > 0) {
         managed->linear_top = node->sw.linear_top;
         managed->surveyed = node->sw.linear_top == visit->master->top_lid;

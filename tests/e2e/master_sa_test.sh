@@ -81,4 +81,41 @@ $(cat ./*.conf)"
         fail 'the answers are too alike to prove anything'
 }
 
+# ibsim cuts a table off within its third path, so -d1 leaves paths to the tests under the kernel.
+test_osmtest_accepts_the_sa() {
+    start_ibsim "$FABRICS/two-switch.net"
+    start_sm
+    local flow
+    for flow in c v; do
+        SIM_HOST=gpu01 expect_status 0 on_sim osmtest -f "$flow" -d1 -t 20000 -i inventory -l osmtest.log
+        expect_contains "$OUTPUT" PASS
+    done
+    expect_equal "$(grep -c DEFINE_LINK inventory)" 10
+}
+
+# Answers that fit into one packet.
+records_of_one_node() {
+    local host leaf
+    host=$(SIM_HOST=gpu02 on_sim smpquery -D portinfo 0 | sed -n 's/^Lid:\.*//p')
+    leaf=$(on_sim smpquery -D portinfo 0 | sed -n 's/^Lid:\.*//p')
+    on_sim saquery -t 20000 LR "$host"
+    on_sim saquery -t 20000 GIR "$host/0"
+    on_sim saquery -t 20000 --smkey 1 PKTR "$host/1/0"
+    on_sim saquery -t 20000 SWIR "$leaf" | grep -i 'lid\|cap\|LinearFdbTop'
+    on_sim saquery -t 20000 LFTR "$leaf/0" | sed -n 1,12p
+    on_sim saquery -t 20000 SMIR | grep -v ActCount
+}
+
+test_records_read_as_opensms_do() {
+    start_ibsim "$FABRICS/two-switch.net"
+    echo 'all=0x7fff : ALL=full; a=0x10 : ALL_CAS;' >partitions
+    start_opensm -Ppartitions
+    records_of_one_node >theirs
+    stop_process "$OPENSM_PID"
+    start_sm --partitions partitions
+    records_of_one_node >ours
+    expect_equal "$(grep -ci 'Record dump' ours)" 5
+    diff theirs ours
+}
+
 run_tests

@@ -158,7 +158,8 @@ struct sa_reply subnet_rig_ask(struct subnet_rig *rig, const char *host,
     sa_question_encode(&question, mad);
     struct sa_reply reply = subnet_rig_send(rig, host, mad);
     size_t stride = wire_field(reply.mad, IB_SA_ATTROFFS_F) * 8;
-    bool is_table = question.method == UMAD_SA_METHOD_GET_TABLE;
+    bool is_table =
+        question.method == UMAD_SA_METHOD_GET_TABLE || question.method == UMAD_SA_METHOD_GET_MULTI;
     if (!reply.status)
         reply.count = is_table && stride ? (reply.length - IB_SA_DATA_OFFS) / stride : 1;
     return reply;

@@ -153,7 +153,8 @@ static void selectors_lower_a_path_or_rule_it_out(void **state)
 {
     static const struct {
         uint8_t asked, given;
-    } cases[] = {{0x04, 0x85}, {0x05, 0}, {0x44, 0x83}, {0x41, 0}, {0x82, 0x82}, {0xc0, 0x85}};
+    } cases[] = {{0x04, 0x85}, {0x05, 0}, {0x44, 0x83}, {0x41, 0},
+                 {0x82, 0x82}, {0x06, 0}, {0xc0, 0x85}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct sa_reply reply =
             ask_path(*state, (struct path_question){"h1", "h9", PATH_BY_GID | 3 << 16,
@@ -226,9 +227,11 @@ static void every_request_gets_its_status(void **state)
         unsigned status;
     } cases[] = {
         {{UMAD_METHOD_GET, UMAD_ATTR_CLASS_PORT_INFO}, 0},
-        {{UMAD_METHOD_GET, UMAD_SA_ATTR_SERVICE_REC}, UMAD_STATUS_ATTR_NOT_SUPPORTED},
+        {{UMAD_METHOD_GET, UMAD_SA_ATTR_RANDOM_FT_REC}, UMAD_STATUS_ATTR_NOT_SUPPORTED},
         {{UMAD_METHOD_SET, UMAD_SA_ATTR_PATH_REC}, UMAD_STATUS_ATTR_NOT_SUPPORTED},
-        {{UMAD_SA_METHOD_GET_MULTI, UMAD_SA_ATTR_MULTI_PATH_REC}, UMAD_STATUS_METHOD_NOT_SUPPORTED},
+        {{UMAD_SA_METHOD_GET_TRACE_TABLE, UMAD_SA_ATTR_TRACE_REC},
+         UMAD_STATUS_METHOD_NOT_SUPPORTED},
+        {{UMAD_SA_METHOD_GET_MULTI, UMAD_SA_ATTR_MULTI_PATH_REC}, SA_STATUS(INSUF_COMPS)},
         {{UMAD_METHOD_GET, UMAD_SA_ATTR_NODE_REC}, SA_STATUS(TOO_MANY_RECORDS)},
         {{UMAD_METHOD_GET, UMAD_SA_ATTR_NODE_REC, 1}, SA_STATUS(NO_RECORDS)},
         {{UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC, PATH_BY_GID}, SA_STATUS(INVALID_GID)},
@@ -317,6 +320,11 @@ static void a_broadcast_reaches_each_member_once(void **state)
         join_broadcast(rig, label_printf("h%u", host).text);
     subnet_rig_await(rig, receivers(rig, "h2", group.mlid) == 0xff8);
     subnet_rig_await(rig, receivers(rig, "h11", group.mlid) == 0x7fc);
+
+    uint8_t leaf[UMAD_LEN_SA_DATA] = {0};
+    put16(leaf, subnet_rig_peek(rig, "leaf1").lid);
+    subnet_rig_await(rig, !rig->session->writing);
+    assert_int_equal(ask_table(rig, "h1", UMAD_SA_ATTR_MCAST_FT_REC, 1, leaf).records[9] & 6, 6);
 
     assert_int_equal(leave(rig, "h5", group, FULL), 0);
     assert_int_equal(leave(rig, "h5", group, FULL), SA_STATUS(REQ_INVALID));
@@ -507,6 +515,9 @@ static void subscribers_hear_of_ports_that_go_and_come(void **state)
     assert_int_equal(subscribe(rig, "h2", 65, true).status, 0);
     assert_int_equal(subscribe(rig, "h3", 65, true).status, 0);
     assert_int_equal(subscribe(rig, "h3", 65, false).status, 0);
+    struct sa_reply reply = ask_table(rig, "h2", UMAD_SA_ATTR_INFORM_INFO_REC, 0, NULL);
+    assert_int_equal(reply.count, 1);
+    assert_int_equal(get16(reply.records + 24 + 26), 65);
     sim_set_power(rig->sim, subnet_rig_port(rig, "h7"), false);
     assert_report(rig, "h2", 65, gid);
     sim_set_power(rig->sim, subnet_rig_port(rig, "h7"), true);
