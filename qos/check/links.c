@@ -61,7 +61,7 @@ static uint64_t kind_of(const struct port *port, enum likeness likeness)
     uint64_t ends[2];
     for (int i = 0; i < 2; i++) {
         const struct node *node = i ? port->peer->node : port->node;
-        ends[i] = likeness == LIKE_PARALLEL ? node->index : node->level;
+        ends[i] = node->level;
         if (likeness == LIKE_DEVICES)
             ends[i] |= (uint64_t)node->vendor_id << 24 | (uint64_t)node->device_id << 8;
     }
@@ -93,20 +93,31 @@ static const struct rate_count *faster_like(const struct tally *tally, struct li
     return best;
 }
 
+static bool has_faster_twin(const struct port *port, struct slow_links *verdict)
+{
+    *verdict = (struct slow_links){port->rate, port->rate, LIKE_PARALLEL};
+    node_each_port (twin, port->node)
+        if (twin->peer && twin->peer->node == port->peer->node && port_link_is_up(twin) &&
+            link_bits_per_second(twin->rate) > link_bits_per_second(verdict->usual))
+            verdict->usual = twin->rate;
+    return !same_rate(verdict->usual, port->rate);
+}
+
 /* An older adapter is slower than its neighbours by right, but not as slow as a link that has
  * failed to train. */
 static bool judge(struct map *tallies, const struct port *port, struct slow_links *verdict)
 {
     bool untrained = port->rate.lanes == 1 || port->rate.speed == SPEED_SDR;
-    for (enum likeness likeness = 0; likeness < (untrained ? LIKENESSES : LIKE_LEVELS);
-         likeness++) {
+    for (enum likeness likeness = LIKE_DEVICES;
+         likeness <= (untrained ? LIKE_LEVELS : LIKE_DEVICES); likeness++) {
         uint64_t kind = kind_of(port, likeness);
         size_t slow = count_of(tallies, kind, port->rate)->links;
         const struct rate_count *usual = faster_like(map_get(tallies, kind), port->rate);
-        if (!usual || (likeness != LIKE_PARALLEL && usual->links < slow))
+        if (usual && has_faster_twin(port, verdict))
+            return true;
+        if (!usual || usual->links < slow)
             continue;
-        bool many = likeness != LIKE_PARALLEL && !untrained && slow > FEW_LINKS &&
-                    slow > usual->links / FEW_IN;
+        bool many = !untrained && slow > FEW_LINKS && slow > usual->links / FEW_IN;
         *verdict = (struct slow_links){port->rate, usual->rate, likeness, many};
         return true;
     }
@@ -162,7 +173,7 @@ static void find_slow_links(const struct port_list *links, slow_list *found)
     struct map tallies = {0};
     struct slow_links verdict;
     vec_each (port, links)
-        for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
+        for (enum likeness likeness = LIKE_DEVICES; likeness < LIKENESSES; likeness++)
             count_of(&tallies, kind_of(*port, likeness), (*port)->rate)->links++;
     vec_each (port, links)
         if (judge(&tallies, *port, &verdict))

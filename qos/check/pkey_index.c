@@ -43,6 +43,24 @@ static struct label index_text(const struct partitions *partitions,
     return label_printf(partitions->in_force.count == 2 ? "index 1" : "a later index");
 }
 
+/* Without a keyword for hosts, a tenant's few GUIDs spare a walk of the fabric. To be freed. */
+static struct port_list possible_members(const struct fabric *fabric,
+                                         const struct partition *partition)
+{
+    struct port_list ports = {0};
+    if (fabric && partition_membership(partition, 0, NODES_CA)) {
+        fabric_each_port (port, fabric)
+            *vec_add(&ports) = port;
+    } else if (fabric) {
+        vec_each (member, &partition->members) {
+            struct port *port = fabric_port_by_guid(fabric, member->guid);
+            if (port && map_get(&partition->last_by_guid, member->guid) == member)
+                *vec_add(&ports) = port;
+        }
+    }
+    return ports;
+}
+
 /* A limited member is no worse off with the default key if that too reaches some full hosts. */
 static void check_partition(struct file_check *report, const struct partition *partition,
                             const partition_list *firsts, bool default_works)
@@ -57,13 +75,13 @@ static void check_partition(struct file_check *report, const struct partition *p
              may_be_host(report, member->guid) && starts_limited(partitions, firsts, member->guid));
     if (!affected || report->made[RULE_PKEY_INDEX] > FINDINGS_PER_RULE)
         return;
-    struct port_list ports = {0};
-    if (report->checker->fabric)
-        fabric_each_port (port, report->checker->fabric)
-            if (check_is_host_port(port) &&
-                partition_membership(partition, port->guid, NODES_CA) >= working &&
-                starts_limited(partitions, firsts, port->guid))
-                *vec_add(&ports) = port;
+    struct port_list candidates = possible_members(report->checker->fabric, partition), ports = {0};
+    vec_each (port, &candidates)
+        if (check_is_host_port(*port) &&
+            partition_membership(partition, (*port)->guid, NODES_CA) >= working &&
+            starts_limited(partitions, firsts, (*port)->guid))
+            *vec_add(&ports) = *port;
+    vec_free(&candidates);
     struct finding *finding =
         check_report(report, RULE_PKEY_INDEX, CONFIG_PARTITIONS, partition->line,
                      "Hosts in %s have its key at %s, and the limited 0x7fff at index 0. "

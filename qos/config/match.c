@@ -235,7 +235,9 @@ struct path_answer path_match(const struct subnet *subnet, const struct path_req
     answer.refusal = choose_pkey(subnet, request, &answer);
     if (!answer.refusal)
         answer.refusal = choose_sl(subnet, request, walk, &answer);
-    if (!answer.refusal && walk && walk->end != WALK_ARRIVED)
+    /* The tables on a way that leads nowhere are not to blame. */
+    bool by_tables = answer.refusal == PATH_SL_DROPPED && (!answer.level || answer.level->sl >= 0);
+    if ((!answer.refusal || by_tables) && walk && walk->end != WALK_ARRIVED)
         answer.refusal = PATH_NO_ROUTE;
     if (answer.refusal)
         find_causes(subnet, request, walk, &answer);

@@ -168,6 +168,13 @@ static void refuse_semicolon(struct parser *parser, const char *semicolon, const
         finding_fix(finding, *mended ? "end the entry with \"NONE;\"" : "take the semicolon out");
 }
 
+/* Members have no colon but in an mgid, so one elsewhere means that a new entry begins. */
+static bool begins_entry(struct slice piece)
+{
+    struct slice rest = piece, before = slice_cut(&rest, ':');
+    return rest.at && !memmem(before.at, before.length, "mgid", strlen("mgid"));
+}
+
 static void read_members(struct parser *parser, struct slice members, bool closed)
 {
     const char *end = members.at + members.length;
@@ -180,16 +187,13 @@ static void read_members(struct parser *parser, struct slice members, bool close
                 refuse_semicolon(parser, end, "right after an mgid with no flags", "\n    NONE;");
             return;
         }
-        if (!read_member(parser, item))
-            partitions_refuse_member(parser->reader, parser->line, item.name);
+        if (read_member(parser, item))
+            continue;
+        partitions_refuse_member(parser->reader, parser->line, item.name);
+        /* After a colon too many, all the flags that follow look like members. */
+        if (members.at && begins_entry(members))
+            return;
     }
-}
-
-/* Members have no colon but in an mgid, so one elsewhere means that a new entry begins. */
-static bool begins_entry(struct slice piece)
-{
-    struct slice rest = piece, before = slice_cut(&rest, ':');
-    return rest.at && !memmem(before.at, before.length, "mgid", strlen("mgid"));
 }
 
 static void refuse_unclosed(struct parser *parser)

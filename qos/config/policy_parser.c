@@ -52,7 +52,12 @@ static void enter(struct policy_parser *parser, enum block block, unsigned line)
 
 static void require(struct policy_parser *parser, uint32_t any_of, const char *what)
 {
-    if (!(parser->fields_seen & any_of) && !parser->item_faulty)
+    if (parser->fields_seen & any_of || parser->item_faulty)
+        return;
+    /* One that has slipped past the item's end is told as out of place. */
+    struct lexer lexer = parser->lexer;
+    struct token next = parser->token.kind == TOKEN_CLOSE ? lexer_next(&lexer) : parser->token;
+    if (next.kind != TOKEN_FIELD || !(any_of >> next.which & 1))
         reader_refuse(parser->reader, RULE_SYNTAX, open_item(parser)->lines.first,
                       "This %s has no %s", block_syntax[parser->block].name, what);
 }
@@ -200,6 +205,17 @@ static bool place_field(struct policy_parser *parser, const struct field_syntax 
     return false;
 }
 
+/* Two items that have run together repeat several fields, and keep only one name. */
+static void refuse_second(struct policy_parser *parser, enum field field)
+{
+    if (!parser->item_faulty)
+        reader_refuse(parser->reader, RULE_SYNTAX, parser->token.line, "This %s has a second %s",
+                      block_syntax[parser->block].name, field_syntax[field].name);
+    parser->item_faulty = true;
+    parser->lost_group_name |= field == FIELD_NAME && parser->block == BLOCK_GROUP;
+    parser->lost_level_name |= field == FIELD_NAME && parser->block == BLOCK_LEVEL;
+}
+
 static bool read_field(struct policy_parser *parser)
 {
     enum field field = parser->token.which;
@@ -208,8 +224,7 @@ static bool read_field(struct policy_parser *parser)
     if (!place_field(parser, syntax))
         return false;
     if (syntax->once && parser->fields_seen >> field & 1)
-        reader_refuse(parser->reader, RULE_SYNTAX, line, "This %s has a second %s",
-                      block_syntax[parser->block].name, syntax->name);
+        refuse_second(parser, field);
     parser->fields_seen |= 1U << field;
     parser_advance(parser);
     bool read = parser_field(parser, field);
@@ -347,8 +362,10 @@ static bool is_part_of_slip(const struct policy_parser *parser)
 static bool is_doubtful(const struct policy_parser *parser, const struct token *token)
 {
     struct slice rest = parser_rest_of_line(parser);
-    if (!token->starts_line || token->kind == TOKEN_FIELD)
+    if (!token->starts_line)
         return false;
+    if (token->kind == TOKEN_FIELD)
+        return !is_item(parser->block);
     if (token->kind == TOKEN_ULP)
         return parser->block != BLOCK_ULPS;
     if (token->kind == TOKEN_TEXT)
@@ -373,7 +390,7 @@ static bool refuse_slip(struct policy_parser *parser, const struct token *writte
     } else {
         struct finding *finding = reader_refuse(parser->reader, RULE_SYNTAX, written->line,
                                                 "\"%s\" has no place here", slice_label(rest).text);
-        if (written->kind != TOKEN_ULP)
+        if (written->kind < TOKEN_FIELD)
             edits_delete(finding_fix(finding, "delete it"), CONFIG_POLICY,
                          (struct span){written->line, written->line});
     }

@@ -117,7 +117,7 @@ struct token policy_meant_keyword(const struct policy_parser *parser, const stru
         fewest = 1 + faults_after(parser->block, &nothing, &ahead);
         meant = nothing;
     }
-    for (enum block block = 0; written->kind != TOKEN_ULP && block < BLOCK_FILE; block++) {
+    for (enum block block = 0; written->kind < TOKEN_FIELD && block < BLOCK_FILE; block++) {
         bool closes = block == parser->block;
         const char *name = closes ? block_syntax[block].end : block_syntax[block].name;
         struct token other = {

@@ -158,7 +158,11 @@ static void review_name(struct policy_parser *parser, enum field field, const st
     bool joined = field != FIELD_USE && parser->last.line > first->line;
     parser->lost_group_name |= joined;
     parser->lost_level_name |= joined;
-    if (joined)
+    if (joined && memchr(first->text.at, '\n', first->text.length))
+        reader_report(parser->reader, RULE_SYNTAX, first->line,
+                      "The quotation is not closed, so OpenSM takes all up to line %u for the name",
+                      parser->last.line);
+    else if (joined)
         reader_report(parser->reader, RULE_SYNTAX, parser->last.line,
                       "OpenSM joins this line to the name before it, which becomes \"%.80s\"",
                       name);

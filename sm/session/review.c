@@ -81,6 +81,7 @@ static void publish(struct review *review, struct survey *finished)
     check_sort(&review->findings);
     review->errors = findings_count(&review->findings, SEVERITY_ERROR);
     review->has_files = true;
+    review->port = NULL;
     review->revision++;
 }
 
@@ -136,12 +137,27 @@ struct label review_status(const struct session *session)
     return (struct label){""};
 }
 
+/* Those that take the whole fabric to find. Their fixes are not the port's to make. */
+static void add_link_findings(struct review *review, const struct port *port)
+{
+    vec_each (finding, &review->findings) {
+        bool of_host = finding->rule == RULE_CANNOT_JOIN || finding->rule == RULE_PKEY_INDEX;
+        bool of_link = finding->rule == RULE_SLOW_LINK;
+        if (((of_host || of_link) && port_list_has(&finding->ports, port)) ||
+            (of_link && port_list_has(&finding->ports, port->peer)))
+            findings_add(&review->port_findings, finding->rule, finding->file, finding->line, "%s",
+                         finding->message)
+                ->severity = finding->severity;
+    }
+}
+
 const struct findings *review_port(struct session *session, struct port *port)
 {
     struct review *review = current_review(session);
     if (review->port != port || !is_now(review->port_checked, session->fabric)) {
         findings_free(&review->port_findings);
         check_port(review->checker, port, &review->port_findings);
+        add_link_findings(review, port);
         check_sort(&review->port_findings);
         review->port = port;
         review->port_checked = revisions_of(session->fabric);

@@ -10,6 +10,7 @@ enum {
     ROUND_SECONDS = 2,
     LINKS_A_ROUND = 2400,
     TABLES_A_ROUND = 300,
+    PKEYS_A_ROUND = 100,
     UNREAD_A_TURN = 2000,
     ROUNDS_BETWEEN_RETRIES = 15,
 };
@@ -18,7 +19,7 @@ struct watch {
     struct session *session;
     struct worker background, foreground;
     struct port *focus;
-    size_t next_link, next_table;
+    size_t next_link, next_table, next_pkeys;
     uint64_t rounds;
     bool reported_gone;
 };
@@ -51,6 +52,20 @@ static void read_next(struct watch *watch, size_t *next, size_t most,
 {
     struct port_list ports = next_ports(watch->session->fabric, next, most, passes);
     read_ports(watch->session, &ports, flags, PRIORITY_BACKGROUND, NULL);
+    vec_free(&ports);
+}
+
+static bool has_read_pkeys(const struct port *port)
+{
+    return port->pkeys;
+}
+
+/* P_Keys are read on demand, but findings rest on them from then on. */
+static void refresh_pkeys(struct watch *watch)
+{
+    struct port_list ports =
+        next_ports(watch->session->fabric, &watch->next_pkeys, PKEYS_A_ROUND, has_read_pkeys);
+    read_pkeys(watch->session, &ports, PRIORITY_BACKGROUND, NULL);
     vec_free(&ports);
 }
 
@@ -119,6 +134,7 @@ void watch_round(struct watch *watch)
         session_log(session, SEVERITY_WARNING, "%s", error.text);
     read_managers(session);
     read_next(watch, &watch->next_table, TABLES_A_ROUND, has_readable_tables, READ_OVERVIEW);
+    refresh_pkeys(watch);
     read_unread(watch, READ_OVERVIEW);
     read_unread(watch, READ_ALL_ROWS);
 }

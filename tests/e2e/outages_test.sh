@@ -79,6 +79,7 @@ test_the_port_view_lists_pkeys() {
     type_text ':port gpu01'
     press Enter
     wait_screen 'P_Keys  0:0x7fff limited  1:0x8021'
+    wait_screen 'Hosts in team'
 }
 
 test_one_slip_is_one_error_and_one_fix() {

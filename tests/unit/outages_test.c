@@ -120,6 +120,7 @@ static void a_link_is_held_against_its_like(void **state)
     rig_port(session, "gpu02")->node->aggregation = true;
     check(NULL, NULL);
     expect_none("slow-link");
+    rig_port(session, "gpu02")->node->aggregation = false;
     /* One better link makes no fault of the others. */
     set_rate("gpu02", 4, SPEED_EDR);
     set_rate("gpu01", 4, SPEED_HDR);
@@ -239,10 +240,34 @@ static void one_slip_gives_one_error(void **state)
     }
 }
 
+static void expect_one(const char *policy, unsigned line, const char *part)
+{
+    check(policy, NULL);
+    assert_int_equal(findings_count(&findings, SEVERITY_ERROR), 1);
+    assert_int_equal(expect("syntax", part)->line, line);
+}
+
+static void lines_that_stray_or_run_together_are_one_error(void **state)
+{
+    (void)state;
+    expect_one("qos-levels\nqos-level\nname: DEFAULT\nend-qos-level\nsl: 0\nend-qos-levels\n", 5,
+               "has no place here");
+    expect_one("qos-levels\nqos-level\nname: DEFAULT\nsl: 0\nname: b\nsl: 1\nend-qos-level\n"
+               "end-qos-levels\n",
+               5, "a second name");
+    expect_one("qos-levels\nqos-level\nname: DEFAULT\nsl: 0\n", 2,
+               "no end-qos-level and end-qos-levels");
+    expect_one("port-groups\nport-group\nname: \"a\nend-port-group\nport-group\nname: \"b\"\n"
+               "end-port-group\nend-port-groups\n" ULPS(""),
+               3, "not closed");
+}
+
 static void a_slip_in_partitions_is_one_error_too(void **state)
 {
     (void)state;
     check(ULPS("ipoib, pkey 1 : 0\n"), EVERYONE "lab=1, ipoib; ALL=full;\n");
+    assert_int_equal(findings_count(&findings, SEVERITY_ERROR), 1);
+    check(NULL, "Default=0x7fff : ipoib, mtu=5 : ALL=full;\n");
     assert_int_equal(findings_count(&findings, SEVERITY_ERROR), 1);
 }
 
@@ -307,6 +332,7 @@ int main(void)
         TEST(index_0_must_hold_a_key_that_works),
         TEST(pkey_rules_go_after_those_that_they_swallow),
         TEST(one_slip_gives_one_error),
+        TEST(lines_that_stray_or_run_together_are_one_error),
         TEST(a_slip_in_partitions_is_one_error_too),
         TEST(no_path_names_its_cause),
         TEST(commands_assume_one_port),
