@@ -46,7 +46,7 @@ enum series {
 bool figure_has_value(struct figure figure);
 /* "measured", "folded", "predicted", "saturated", "stale", "unsupported" and so on. */
 const char *figure_kind_name(enum figure_kind kind);
-/* "59.4 Gb/s", "~59.4 Gb/s" if predicted, or the kind's name if it has no value. */
+/* "59.4 Gb/s", or the kind's name if it has no value. Of a prediction only the share is shown. */
 struct label figure_text(struct figure bits_per_second);
 /* For a wait figure: it grew, or it filled up, in this sample. */
 bool figure_shows_waiting(struct figure wait);

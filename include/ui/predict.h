@@ -18,7 +18,7 @@ struct forecast {
     double bits_per_second; /* 0 if unknown */
 };
 
-/* A table of the busy VLs, and the warning about the low turn where it is due. */
+/* A table of the busy VLs, and the warnings that are due. */
 void forecast_print(FILE *out, const struct forecast *forecast, enum low_turn low_turn);
 /* `high`, `low`, `limit`, `mtu`, `low_turn`, `vls` and `warnings`. */
 json_t *forecast_json(const struct forecast *forecast, enum low_turn low_turn);

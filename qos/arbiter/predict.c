@@ -182,6 +182,22 @@ double arbiter_low_turn_gap(const struct arbitration *arbitration, uint16_t busy
     return gap;
 }
 
+unsigned arbiter_doubtful_weight(const struct arbitration *arbitration, uint16_t busy, unsigned mtu)
+{
+    unsigned flits = (mtu + PACKET_OVERHEAD + WEIGHT_BYTES - 1) / WEIGHT_BYTES;
+    for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {
+        const struct vlarb *table = arbitration_table(arbitration, kind);
+        bool competes = __builtin_popcount(vlarb_weighted_vls(table) & busy) > 1;
+        for (unsigned i = 0; competes && i < table->count; i++) {
+            unsigned weight = table->entry[i].weight;
+            if (weight && busy >> table->entry[i].vl & 1 &&
+                weight_packets(weight, mtu) != weight / flits + 1)
+                return weight;
+        }
+    }
+    return 0;
+}
+
 /* Hands out the link in the busy VLs' shares until one has all that it asked for, or the link is
  * full. Returns the part that is left. */
 static double fill_until_one_is_served(const struct cycle *cycle,

@@ -93,6 +93,7 @@ void monitor_chosen_ports(const struct monitor *monitor, struct port_list *ports
 /* The first `pushed` of `ports` were written to. */
 void events_add(struct monitor *monitor, enum event_kind kind, double time, const char *text,
                 const struct port_list *ports, size_t pushed);
+const struct event *events_end_run(struct monitor *monitor, const struct benchmark *benchmark);
 void events_take_sample(struct monitor *monitor, const struct port *port,
                         const struct sample *sample);
 /* Appends the ports of a push that is still settling and of a run under way, unless there. */

@@ -63,6 +63,7 @@ static void drop_event(struct monitor *monitor, struct event *event)
         monitor->open_run = NULL;
     free(event->text);
     free(event->effects);
+    free(event->benchmark);
     *event = (struct event){0};
 }
 
@@ -233,13 +234,24 @@ void monitor_begin_run(struct monitor *monitor, const char *text)
     sample_run_ports(monitor);
 }
 
-void monitor_end_run(struct monitor *monitor)
+const struct event *events_end_run(struct monitor *monitor, const struct benchmark *benchmark)
+{
+    struct event *run = monitor->open_run;
+    if (run && benchmark->count) {
+        run->benchmark = xcalloc(1, sizeof *run->benchmark);
+        *run->benchmark = *benchmark;
+    }
+    monitor->open_run = NULL;
+    return run;
+}
+
+const struct event *monitor_end_run(struct monitor *monitor, const struct benchmark *benchmark)
 {
     if (monitor->replay)
-        return;
+        return NULL;
     sample_run_ports(monitor);
-    monitor->open_run = NULL;
-    recorder_end_run(monitor->recorder);
+    recorder_end_run(monitor->recorder, benchmark);
+    return events_end_run(monitor, benchmark);
 }
 
 static void fill_phase(struct phase *phase, const struct tuning *tuning,

@@ -41,8 +41,8 @@ struct label figure_text(struct figure bits_per_second)
 {
     if (!figure_has_value(bits_per_second))
         return kind_text(bits_per_second);
-    return label_printf("%s%s", bits_per_second.kind == FIGURE_PREDICTED ? "~" : "",
-                        text_rate(bits_per_second.value).text);
+    return bits_per_second.kind == FIGURE_PREDICTED ? label_printf("-")
+                                                    : text_rate(bits_per_second.value);
 }
 
 struct label figure_count_text(struct figure per_second)

@@ -225,10 +225,16 @@ void recorder_event(struct recorder *recorder, const struct event *event)
                  json_pack("{ss so}", "text", event->text, "ports", ports));
 }
 
-void recorder_end_run(struct recorder *recorder)
+void recorder_end_run(struct recorder *recorder, const struct benchmark *benchmark)
 {
-    if (recorder)
-        write_record(recorder, "run-end", session_now(recorder->session), json_object());
+    if (!recorder)
+        return;
+    json_t *figures = json_object();
+    for (size_t i = 0; i < benchmark->count; i++)
+        json_object_set_new(figures, benchmark->figure[i].name,
+                            json_real(benchmark->figure[i].value));
+    write_record(recorder, "run-end", session_now(recorder->session),
+                 json_pack("{so}", "figures", figures));
 }
 
 /* Gives 0, or the cause of a failure. */

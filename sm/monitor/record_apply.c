@@ -272,7 +272,13 @@ static void apply_event(struct record *record, enum event_kind kind)
 
 static void apply_run_end(struct record *record)
 {
-    record->monitor->open_run = NULL;
+    struct benchmark benchmark = {0};
+    json_t *figures = json_object_get(record->json, "figures"), *value;
+    const char *name;
+    json_object_foreach (figures, name, value)
+        if (json_is_number(value))
+            benchmark_add(&benchmark, name, json_number_value(value));
+    events_end_run(record->monitor, &benchmark);
 }
 
 bool record_apply(struct monitor *monitor, json_t *json, double time, struct error *error)

@@ -24,7 +24,7 @@ void recorder_close(struct recorder *recorder);
 void recorder_sample(struct recorder *recorder, const struct port *port,
                      const struct sample *sample);
 void recorder_event(struct recorder *recorder, const struct event *event);
-void recorder_end_run(struct recorder *recorder);
+void recorder_end_run(struct recorder *recorder, const struct benchmark *benchmark);
 /* Records are kept in memory until this, which waits for the disk. */
 void recorder_flush(struct recorder *recorder);
 

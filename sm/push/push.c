@@ -303,6 +303,17 @@ bool push_draft(struct pusher *pusher, const struct push_request *request,
     return pushed;
 }
 
+bool push_plan(struct pusher *pusher, struct plan *plan, const struct push_request *request,
+               struct push_report *report)
+{
+    struct attempt attempt = attempt_new(pusher, request, report);
+    attempt.record.plan = *plan;
+    *plan = (struct plan){0};
+    bool pushed = push_in_turn(&attempt);
+    attempt_free(&attempt);
+    return pushed;
+}
+
 static void plan_lost_tables(struct attempt *attempt)
 {
     fabric_each_port (port, attempt->session->fabric) {

@@ -164,7 +164,7 @@ test_the_exporter_replaces_its_file_until_it_is_stopped() {
 test_the_example_script_tabulates_three_settings() {
     { cat "$ROOT/docs/examples/weights.ibqos" && echo 'results --json'; } >script
     expect_status 0 ibqos --demo batch --stop-on-error script
-    expect_equal "$(grep -c '^low .*%)  [a-z]' <<<"$OUTPUT")" 3 'the rows'
+    expect_equal "$(grep -c '^20.* s: [a-z]' <<<"$OUTPUT")" 3 'the rows'
     expect_equal "$(grep '^{' <<<"$OUTPUT" | jq -c '[.results[:3][] |
         [.mark, (.vls[2] | (.predicted_share * 100 | round), (.share - .predicted_share | fabs < 0.01))]]')" \
         '[["as found",20,true],["equal VLs",33,true],["storage first",60,true]]'

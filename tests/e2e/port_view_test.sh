@@ -13,7 +13,7 @@ test_screens() {
 
 # Each busy lane's live share, and its rate on this 100 Gb/s link.
 shares_and_rates() {
-    screen_text | sed -nE 's/^ VL[0-9]+ +([0-9.]+)% .* ([0-9.]+) Gb\/s.*/\1 \2/p'
+    screen_text | sed -nE 's/^ VL[0-9]+ [a-z0-9+]* +([0-9.]+)% .* ([0-9.]+) Gb\/s.*/\1 \2/p'
 }
 
 test_plus_plus_push_moves_the_traffic_to_the_predicted_shares() {
@@ -22,7 +22,7 @@ test_plus_plus_push_moves_the_traffic_to_the_predicted_shares() {
     local before drafted
     before=$(shares_and_rates | awk 'NR == 1 { print $2 }')
     keys + +
-    drafted=$(screen_text | sed -nE 's/^ VL[0-9]+ +[0-9.]+% +([0-9.]+)%\*.*/\1/p')
+    drafted=$(screen_text | sed -nE 's/^ VL[0-9]+ [a-z0-9+]* +[0-9.]+% +([0-9.]+)%\*.*/\1/p')
     run_command 'sleep 3'
     expect_equal "$(shares_and_rates | awk 'NR == 1 { print $2 }')" "$before" 'the rate before p'
     keys p
@@ -89,15 +89,15 @@ test_typing_shows_at_once_and_escape_leaves_no_trace() {
     screen_text >untouched
     press Enter 2 0 0
     await_screen '200\* +4 +live 64'
-    await_screen 'VL0 +[0-9.]+% +[0-9.]+%\*'
+    await_screen 'VL0( [a-z0-9+]+)? +[0-9.]+% +[0-9.]+%\*'
     press 0 Enter
     await_screen 'the weight is 2000, but the most is 255'
     press Escape
     await screen_is untouched
     type_text '%0=50 1=30 2=20'
-    await_screen 'VL0 +[0-9.]+% +50.0%\*'
+    await_screen 'VL0( [a-z0-9+]+)? +[0-9.]+% +50.0%\*'
     keys Enter
-    await_screen 'VL1 +[0-9.]+% +30.0%\*'
+    await_screen 'VL1( [a-z0-9+]+)? +[0-9.]+% +30.0%\*'
     keys r C-l
     await screen_is untouched
     quit_console
@@ -121,7 +121,7 @@ test_every_value_is_editable_in_place() {
 test_a_lane_with_no_weight_gets_a_hint_and_a_fix() {
     start_demo 80 24
     keys 2 -
-    await_screen 'VL0 +[0-9.]+% +blocked\*'
+    await_screen 'VL0( [a-z0-9+]+)? +[0-9.]+% +blocked\*'
     await_screen '✗ .*SL0.* f: '
     keys f
     screen_lacks 'blocked'

@@ -24,7 +24,7 @@ test_a_push_and_a_mark_are_on_the_chart() {
     expect_screen traffic-before-after
     keys f
     run_command 'sleep 2'
-    await_screen '^1 +25.0 Gb/s +25.0% +25.0% +[0-9]+/s +60.0 Gb/s +60.0% +60.0%'
+    await_screen '^1( [a-z0-9+]+)? +25.0 Gb/s +25.0% +25.0% +[0-9]+/s +60.0 Gb/s +60.0% +60.0%'
     keys Escape c
     await_screen '^ticks/s'
     keys c z z z
@@ -98,18 +98,18 @@ test_what_is_not_measured_is_said() {
     keys 3
     await_screen 'predicted: its SL counters do not add up'
     await_screen 'split, if full'
-    await_screen 'VL1 +50.0%'
+    await_screen 'VL1( [a-z0-9+]+)? +~50.0%'
     await screen_lacks '~[0-9.]+ Gb/s'
     run_command 'port spine1/P3'
     keys 3
-    await_screen 'VL0 +saturated'
+    await_screen 'VL0( [a-z0-9+]+)? +saturated'
     await_screen 'C: clear'
     await_screen 'all +20.0 Gb/s'
     press C
     await_screen 'Clear watched'
     keys y
     run_command 'sleep 2'
-    await_screen 'VL0 +20.0 Gb/s'
+    await_screen 'VL0( [a-z0-9+]+)? +20.0 Gb/s'
     quit_console
 }
 
@@ -130,10 +130,10 @@ test_a_recording_plays_pauses_and_seeks() {
     keys Space
     run_command 'seek 10'
     await_screen 'paused at 0:10'
-    await_screen 'VL1 +60.0 Gb/s'
+    await_screen 'VL1( [a-z0-9+]+)? +60.0 Gb/s'
     keys Right
     await_screen 'paused at 0:20'
-    await_screen 'VL1 +25.0 Gb/s'
+    await_screen 'VL1( [a-z0-9+]+)? +25.0 Gb/s'
     await_screen '▼push 1'
     keys 6
     await_screen 's ago, push 1: low'
@@ -142,7 +142,7 @@ test_a_recording_plays_pauses_and_seeks() {
     keys F7
     await_screen 'paused at 0:10'
     keys F8 3 Left m
-    await_screen 'VL1 +60.0 Gb/s'
+    await_screen 'VL1( [a-z0-9+]+)? +60.0 Gb/s'
     await_screen 'mark: not in a replay'
     quit_console
 }

@@ -1,5 +1,6 @@
 #include "qos/arbiter/arbiter.h"
 #include "qos/base/rng.h"
+#include "qos/base/text.h"
 #include "support/testing.h"
 
 #include <math.h>
@@ -44,6 +45,53 @@ static void test_reference_rows(void **state)
             assert_int_equal(!!isinf(prediction.wait_bytes[vl]), starves);
         }
     }
+}
+
+/* What the arbiter of Mellanox's ib_flit_sim gave, with endless credits and every VL always ready.
+ */
+static void test_rows_that_mellanoxs_simulator_agrees_on(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *high, *low;
+        unsigned limit, mtu, busy;
+        double percent[4];
+    } rows[] = {
+        {"", "0:64,1:192", 0, 4096, 0x3, {25, 75}},
+        {"", "0:64,1:192", 0, 2048, 0x3, {25, 75}},
+        {"", "0:66,1:192", 0, 4096, 0x3, {40, 60}},
+        {"0:4,1:4,2:8", "", 255, 2048, 0x7, {33.33, 33.33, 33.33}},
+        {"1:1,2:1", "1:1", 8, 2048, 0x7, {0, 52.94, 47.06}},
+        {"0:4", "0:0,1:64,2:128,3:192", 6, 4096, 0xf, {85.71, 2.38, 4.76, 7.14}},
+        {"0:64", "1:64", 1, 4096, 0x3, {50, 50}},
+        {"0:192,1:192,2:0,3:192", "0:192,1:192,2:64,3:192", 240, 4096, 0x5, {99.90, 0, 0.10}},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct arbitration arbitration = tables(rows[i].high, rows[i].low, rows[i].limit);
+        struct prediction prediction =
+            arbiter_predict(&arbitration, rows[i].busy, rows[i].mtu, LOW_TURN_PACKET);
+        for (unsigned vl = 0; vl < 4; vl++)
+            assert_float_equal(100 * prediction.share[vl], rows[i].percent[vl], 0.006);
+    }
+}
+
+static void assert_doubtful_weights(unsigned mtu, const char *wanted)
+{
+    struct label found = {""};
+    for (unsigned weight = 0; weight <= WEIGHT_MAX; weight++) {
+        struct arbitration arbitration = {.low = {2, {{0, 64}, {1, weight}}}};
+        if (arbiter_doubtful_weight(&arbitration, 0x3, mtu))
+            found = label_printf("%s %u", found.text, weight);
+        assert_int_equal(arbiter_doubtful_weight(&arbitration, 0x2, mtu), 0);
+    }
+    assert_string_equal(found.text, wanted);
+}
+
+static void test_weights_that_it_rounds_otherwise(void **state)
+{
+    (void)state;
+    assert_doubtful_weights(4096, " 129 194");
+    assert_doubtful_weights(2048, " 65 98 130 131 162 163 164 195 196 197 227 228 229 230");
 }
 
 static void assert_order(struct arbitration arbitration, enum low_turn low_turn, const char *order)
@@ -243,6 +291,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_reference_rows),
+        cmocka_unit_test(test_rows_that_mellanoxs_simulator_agrees_on),
+        cmocka_unit_test(test_weights_that_it_rounds_otherwise),
         cmocka_unit_test(test_order_on_the_wire),
         cmocka_unit_test(test_an_edited_table_keeps_working),
         cmocka_unit_test(test_prediction_equals_stepping_the_whole_cycle),

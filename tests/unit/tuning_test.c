@@ -155,12 +155,19 @@ static void results_list_each_setting_once(void **state)
     push_low(session, "sw/P3", "0:192,1:64");
     rig_ok(session, "mark first wins");
     rig_ok(session, "sleep 2");
-    assert_string_equal(
-        rig_ok(session, "results").output,
-        "sw/P3: measured shares, with the predicted ones in brackets\n"
-        "SETTING        SECONDS   LOAD             VL0             VL1\n"
-        "low 0:64,1:64     20.0 100.0%   50.0% (50.0%)   50.0% (50.0%)  the owner's choice\n"
-        "low 0:192,1:64     2.0 100.0%   75.0% (75.0%)   25.0% (25.0%)  first wins\n");
+    assert_string_equal(rig_ok(session, "results").output,
+                        "sw/P3: measured shares (simulated)\n"
+                        "                              RATE  MEASURED  PREDICTED\n"
+                        "2026-01-01 00:00:01, 20.0 s: the owner's choice\n"
+                        "  low 0:64,1:64\n"
+                        "  VL0                    50.0 Gb/s     50.0%      50.0%\n"
+                        "  VL1                    50.0 Gb/s     50.0%      50.0%\n"
+                        "  all                   100.0 Gb/s    100.0%    of link\n"
+                        "2026-01-01 00:00:21, 2.0 s: first wins\n"
+                        "  low 0:192,1:64\n"
+                        "  VL0                    75.0 Gb/s     75.0%      75.0%\n"
+                        "  VL1                    25.0 Gb/s     25.0%      25.0%\n"
+                        "  all                   100.0 Gb/s    100.0%    of link\n");
     assert_contains(rig_ok(session, "results --json").output, "\"mark\": \"first wins\"");
     session_close(session);
 }
@@ -172,8 +179,8 @@ static void predicted_lanes_are_never_given_as_measured(void **state)
     (void)state;
     rig_ok(session, "sleep 2");
     push_low(session, "sw/P3", "0:64,1:64");
-    assert_contains(rig_ok(session, "compare").output, "~50.0 Gb/s      -     50.0%");
-    assert_contains(rig_ok(session, "results").output, "- (50.0%)");
+    assert_contains(rig_ok(session, "compare").output, "         -      -     50.0%");
+    assert_contains(rig_ok(session, "results").output, "  -         -      50.0%");
     assert_contains(rig_ok(session, "compare --json").output,
                     "\"source\": \"predicted\", \"transmit_bps\": null, \"share\": null");
     session_close(session);
@@ -205,5 +212,6 @@ int main(void)
         cmocka_unit_test(predicted_lanes_are_never_given_as_measured),
         cmocka_unit_test(run_passes_on_output_and_failure),
     };
+    setenv("TZ", "UTC", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

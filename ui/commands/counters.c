@@ -180,6 +180,19 @@ static const struct flag compare_flags[] = {
     {0},
 };
 
+static const struct flag results_flags[] = {
+    {"format", "table|markdown|csv", "by default that of FILE's ending, .md or .csv, or a table"},
+    {"output", "FILE", "write them to this file"},
+    {0},
+};
+
+static const struct flag tune_flags[] = {
+    {"run", "COMMAND", "measure by a benchmark that prints NAME VALUE for each VL or class"},
+    {"seconds", "S", "how long each step reads the counters (2)"},
+    {"steps", "N", "the most pushes to try (8)"},
+    {0},
+};
+
 enum {
     IN_SESSION = COMMAND_FABRIC | COMMAND_PROMPT_ONLY,
     REPORTS = COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON,
@@ -193,7 +206,9 @@ const struct command counter_commands[] = {
     {"compare", "[TARGET]", "rate, share and waiting of each VL, before and after a push", 0, 1,
      REPORTS, compare_flags, run_compare},
     {"results", "[TARGET]", "one table of the settings tried, against the measured shares", 0, 1,
-     REPORTS, NULL, run_results},
+     REPORTS, results_flags, run_results},
+    {"tune", "TARGET VL=SHARE...", "push and measure until VLs or classes have these shares", 2,
+     ANY_NUMBER, REPORTS | COMMAND_WRITES, tune_flags, run_tune},
     {"sample", "[TARGET]", "sweep these ports' counters once, now", 0, 1,
      IN_SESSION | COMMAND_WAITS, NULL, run_sample},
     {"mark", "TEXT", "put a note on the charts, in the recording and in the results", 1, 1,

@@ -23,6 +23,30 @@ static char *low_turn_warning(const struct forecast *forecast, enum low_turn low
                      100 * gap, entry ? "a whole entry" : "one packet", entry ? "entry" : "packet");
 }
 
+/* The same, for a weight that may round otherwise. */
+static char *rounding_warning(const struct forecast *forecast)
+{
+    unsigned weight =
+        arbiter_doubtful_weight(&forecast->arbitration, forecast->busy, forecast->mtu);
+    if (!weight)
+        return NULL;
+    return xasprintf("weight %u sends %s a turn here, and fewer in Mellanox's simulator, so a "
+                     "device may do either",
+                     weight, text_count(weight_packets(weight, forecast->mtu), "packet").text);
+}
+
+static json_t *warnings_of(const struct forecast *forecast, enum low_turn low_turn)
+{
+    json_t *warnings = json_array();
+    char *texts[] = {low_turn_warning(forecast, low_turn), rounding_warning(forecast)};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (texts[i])
+            json_array_append_new(warnings, json_string(texts[i]));
+        free(texts[i]);
+    }
+    return warnings;
+}
+
 static size_t wait_packets(const struct forecast *forecast, double bytes)
 {
     return (size_t)bytes / (forecast->mtu + PACKET_OVERHEAD);
@@ -56,10 +80,11 @@ void forecast_print(FILE *out, const struct forecast *forecast, enum low_turn lo
     }
     if (!forecast->busy)
         fputs("No SL maps to a data VL, so all traffic is dropped.\n", out);
-    char *warning = low_turn_warning(forecast, low_turn);
-    if (warning)
-        fprintf(out, "warning: %s\n", warning);
-    free(warning);
+    json_t *warnings = warnings_of(forecast, low_turn), *warning;
+    size_t index;
+    json_array_foreach (warnings, index, warning)
+        fprintf(out, "warning: %s\n", json_string_value(warning));
+    json_decref(warnings);
 }
 
 static json_t *lane_json(const struct forecast *forecast, const struct prediction *prediction,
@@ -79,14 +104,10 @@ json_t *forecast_json(const struct forecast *forecast, enum low_turn low_turn)
 {
     const struct arbitration *tables = &forecast->arbitration;
     struct prediction prediction = arbiter_predict(tables, forecast->busy, forecast->mtu, low_turn);
-    json_t *vls = json_array(), *warnings = json_array();
+    json_t *vls = json_array(), *warnings = warnings_of(forecast, low_turn);
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (forecast->busy >> vl & 1)
             json_array_append_new(vls, lane_json(forecast, &prediction, vl));
-    char *warning = low_turn_warning(forecast, low_turn);
-    if (warning)
-        json_array_append_new(warnings, json_string(warning));
-    free(warning);
     return json_pack("{ss ss si si ss ss so so}", "high", vlarb_format(&tables->high).text, "low",
                      vlarb_format(&tables->low).text, "limit", tables->limit, "mtu", forecast->mtu,
                      "low_turn", low_turn == LOW_TURN_ENTRY ? "entry" : "packet", "source",

@@ -1,6 +1,8 @@
 /* `path`'s answer as text and as JSON. */
 #include "path.h"
 
+#include "qos/classes.h"
+
 enum hop_state {
     HOP_UNKNOWN,
     HOP_CARRIED,
@@ -53,6 +55,17 @@ static struct hop_forecast forecast(const struct path_report *report, const stru
     uint16_t busy = (port_mapped_vls(port, STAGE_LIVE) & ((1U << port->vls) - 1)) | 1U << vl;
     double share = arbiter_predict(&arbitration, busy, port->mtu, report->low_turn).share[vl];
     return (struct hop_forecast){share > 0 ? HOP_CARRIED : HOP_CAN_STARVE, vl, share};
+}
+
+/* The classes that share the path's VL on this hop, or nothing. */
+static struct label hop_classes(const struct path_report *report, const struct hop *hop, int vl)
+{
+    struct classes classes;
+    classes_list(report->config, &classes);
+    struct label names =
+        vl < 0 ? (struct label){""} : classes_on_vl(&classes, hop->out, STAGE_LIVE, vl);
+    vec_free(&classes);
+    return names;
 }
 
 /* Empty if no policy is in force. */
@@ -240,11 +253,13 @@ static void print_hops(FILE *out, const struct path_report *report)
     for (unsigned i = 0; i < walk->hop_count; i++) {
         struct hop_forecast hop = forecast(report, &walk->hops[i]);
         bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;
-        fprintf(out, "%3u  %-*s  %2s  %s\n", i + 1, width, link_text(&walk->hops[i]).text,
+        struct label classes = hop_classes(report, &walk->hops[i], hop.vl);
+        fprintf(out, "%3u  %-*s  %2s  %s%s%s\n", i + 1, width, link_text(&walk->hops[i]).text,
                 hop.vl < 0 ? "?" : label_printf("%d", hop.vl).text,
                 hop.state == HOP_CARRIED ? label_printf("%5.1f%%", 100 * hop.share).text
                 : foreign_vl             ? "dropped here: the link does not run that VL"
-                                         : hop_states[hop.state].words);
+                                         : hop_states[hop.state].words,
+                *classes.text ? "  " : "", classes.text);
     }
     if (walk->end)
         fprintf(out, "     %s\n", walk_end_text(walk).text);
@@ -299,6 +314,7 @@ static json_t *hops_json(const struct path_report *report)
                                          integer_if(seen.vl >= 0, seen.vl), "share",
                                          seen.share < 0 ? json_null() : json_real(seen.share),
                                          "state", hop_states[seen.state].name));
+        json_object_set_new(object, "class", text_if_any(hop_classes(report, hop, seen.vl)));
         json_array_append_new(hops, object);
     }
     return hops;

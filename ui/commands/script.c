@@ -1,7 +1,7 @@
 /* For scripts around a benchmark: `sleep` and `run`. Sampling goes on during both. */
-#include "sm/monitor/events.h"
+#include "tuning.h"
+
 #include "sm/session/subshell.h"
-#include "ui/command.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -49,11 +49,13 @@ static enum status run_sleep(struct call *call)
 struct child {
     pid_t pid;
     int output; /* -1 once it has been closed at the other end */
+    FILE *out;
+    struct benchmark *benchmark;
     size_t relayed;
     double kill_at; /* 0 until it has been asked to end */
 };
 
-static bool start_child(struct child *child, char *command, struct error *error)
+static bool start_child(struct child *child, const char *command, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
@@ -80,9 +82,12 @@ static void relay_output(struct call *call, struct child *child, int wait_ms)
     }
     if (length <= 0)
         return;
+    benchmark_read(child->benchmark, bytes, length);
+    if (!child->out)
+        return;
     if (call->front->caller != CALLER_CONSOLE || child->relayed < CONSOLE_OUTPUT_LIMIT)
-        child->relayed += fwrite(bytes, 1, length, call->out);
-    fflush(call->out);
+        child->relayed += fwrite(bytes, 1, length, child->out);
+    fflush(child->out);
 }
 
 static void end_if_cancelled(const struct call *call, struct child *child)
@@ -99,9 +104,10 @@ static void end_if_cancelled(const struct call *call, struct child *child)
 static int await_child(struct call *call, struct child *child)
 {
     int status = 0;
-    while (!waitpid(child->pid, &status, WNOHANG)) {
+    /* The end of its output mostly comes just before its own. */
+    for (int rest_ms = 1; !waitpid(child->pid, &status, WNOHANG);) {
         end_if_cancelled(call, child);
-        relay_output(call, child, POLL_MS);
+        relay_output(call, child, child->output < 0 && rest_ms < POLL_MS ? rest_ms++ : POLL_MS);
     }
     relay_output(call, child, 0);
     if (child->output >= 0)
@@ -109,9 +115,30 @@ static int await_child(struct call *call, struct child *child)
     return status;
 }
 
+bool call_run_benchmark(struct call *call, const char *command, FILE *out,
+                        struct benchmark *benchmark)
+{
+    struct child child = {.out = out, .benchmark = benchmark};
+    double began = monotonic_seconds();
+    if (!start_child(&child, command, &call->result))
+        return false;
+    int status = await_child(call, &child);
+    struct label took = text_duration(monotonic_seconds() - began);
+    benchmark_read(benchmark, "\n", 1);
+    if (child.kill_at)
+        return fail(&call->result, "interrupted after %s", took.text);
+    if (WIFSIGNALED(status))
+        return fail(&call->result, "the command was ended by a signal: %s",
+                    strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status))
+        return fail(&call->result, "the command exited with status %d", WEXITSTATUS(status));
+    error_set(&call->result, "ran for %s", took.text);
+    return true;
+}
+
 static enum status run_command(struct call *call)
 {
-    struct child child = {0};
+    struct benchmark benchmark = {0};
     if (call->session->options.read_only && call->front->caller == CALLER_CONSOLE)
         return call_end(call, STATUS_USAGE, "run is refused in a read-only console");
     if (!attach_if_named(call))
@@ -119,24 +146,10 @@ static enum status run_command(struct call *call)
     struct monitor *monitor = start_sampling(call);
     if (monitor)
         monitor_begin_run(monitor, call->argv[0]);
-    double began = monotonic_seconds();
-    bool started = start_child(&child, call->argv[0], &call->result);
-    int status = started ? await_child(call, &child) : 0;
-    struct label took = text_duration(monotonic_seconds() - began);
+    bool ran = call_run_benchmark(call, call->argv[0], call->out, &benchmark);
     if (monitor)
-        monitor_end_run(monitor);
-
-    if (!started)
-        return STATUS_FAILED;
-    if (child.kill_at)
-        return call_end(call, STATUS_FAILED, "interrupted after %s", took.text);
-    if (WIFSIGNALED(status))
-        return call_end(call, STATUS_FAILED, "the command was ended by a signal: %s",
-                        strsignal(WTERMSIG(status)));
-    if (WEXITSTATUS(status))
-        return call_end(call, STATUS_FAILED, "the command exited with status %d",
-                        WEXITSTATUS(status));
-    return call_end(call, STATUS_OK, "ran for %s", took.text);
+        monitor_end_run(monitor, &benchmark);
+    return ran ? STATUS_OK : STATUS_FAILED;
 }
 
 const struct command script_commands[] = {

@@ -1,18 +1,18 @@
-/* What tuning has done: `compare`, `results` and `why`. */
+/* What tuning has done: `compare` and `why`. */
+#include "tuning.h"
+
 #include "sm/monitor/explain.h"
 #include "ui/commands/monitoring.h"
 #include "ui/comparison.h"
 
 #include <math.h>
-
-/* A command that comes hard on a push, or on the start, waits until there is this much to show. */
-#define FIRST_SECONDS 1.0
+#include <strings.h>
 
 enum {
     MOST_EXPLAINED = 64
 };
 
-static bool choose_ports(struct call *call, struct port_list *ports)
+bool call_tuned_ports(struct call *call, struct port_list *ports)
 {
     const struct port *port = monitor_main_port(call->session->monitor);
     if (call->argc)
@@ -22,7 +22,7 @@ static bool choose_ports(struct call *call, struct port_list *ports)
     return port || fail(&call->result, "name a port: none is pinned, and nothing has been pushed");
 }
 
-static bool let_it_settle(struct call *call)
+bool call_let_it_settle(struct call *call)
 {
     struct session *session = call->session;
     const struct event *push = monitor_last_push(session->monitor, NULL);
@@ -35,7 +35,46 @@ static bool let_it_settle(struct call *call)
     return call_sleep(call, wait) || fail(&call->result, "interrupted");
 }
 
-static json_t *json_number_or_null(double value)
+bool vl_of_name(const struct classes *classes, const struct port *port, const char *name,
+                unsigned *vl, struct error *error)
+{
+    const char *digits = name + (strncasecmp(name, "vl", 2) ? 0 : 2);
+    uint64_t number = 0;
+    if (*digits && !digits[strspn(digits, "0123456789")]) {
+        bool valid = text_to_uint(digits, DATA_VLS - 1, "the VL", &number, error);
+        *vl = number;
+        return valid;
+    }
+    const struct traffic_class *class = classes_find(classes, name);
+    if (!class) {
+        struct suggestion suggestion = {.typed = name};
+        vec_each (other, classes)
+            suggestion_offer(&suggestion, other->name.text);
+        return fail(error, "'%s' is neither a VL nor a class in force%s", name,
+                    suggestion_text(&suggestion).text);
+    }
+    int own = class_vl(classes, class, port, STAGE_LIVE);
+    *vl = own;
+    return own != NOT_GIVEN ||
+           fail(error, "%s has no one VL at %s: name the VL", name, port_name(port).text);
+}
+
+uint16_t benchmark_by_vl(const struct benchmark *benchmark, const struct classes *classes,
+                         const struct port *port, double value[DATA_VLS])
+{
+    uint16_t vls = 0;
+    memset(value, 0, DATA_VLS * sizeof *value);
+    for (size_t i = 0; benchmark && i < benchmark->count; i++) {
+        unsigned vl;
+        if (!vl_of_name(classes, port, benchmark->figure[i].name, &vl, &(struct error){""}))
+            continue;
+        value[vl] += benchmark->figure[i].value;
+        vls |= 1U << vl;
+    }
+    return vls;
+}
+
+json_t *json_number_or_null(double value)
 {
     return isnan(value) ? json_null() : json_real(value);
 }
@@ -45,24 +84,26 @@ static json_t *json_table(const struct vlarb *table)
     return table ? json_string(vlarb_format(table).text) : json_null();
 }
 
-static json_t *json_lane(const struct phase *phase, unsigned vl)
+static json_t *json_lane(const struct phase *phase, unsigned vl, const char *class)
 {
     struct figure rate = phase->traffic.vl_transmit[vl], wait = phase->traffic.vl_wait[vl];
-    return json_pack(
-        "{si ss so so so ss so}", "vl", vl, "source", figure_kind_name(rate.kind), "transmit_bps",
-        json_number_or_null(rate.kind == FIGURE_PREDICTED ? NAN : rate.value), "share",
-        json_number_or_null(phase_share(phase, vl)), "predicted_share",
-        json_number_or_null(phase->predicted[vl]), "wait_source", figure_kind_name(wait.kind),
-        "wait_ticks_per_second", json_number_or_null(wait.value));
+    return json_pack("{si ss? ss so so so ss so}", "vl", vl, "class", *class ? class : NULL,
+                     "source", figure_kind_name(rate.kind), "transmit_bps",
+                     json_number_or_null(rate.kind == FIGURE_PREDICTED ? NAN : rate.value), "share",
+                     json_number_or_null(phase_share(phase, vl)), "predicted_share",
+                     json_number_or_null(phase->predicted[vl]), "wait_source",
+                     figure_kind_name(wait.kind), "wait_ticks_per_second",
+                     json_number_or_null(wait.value));
 }
 
-static json_t *json_phase(const struct phase *phase, uint16_t lanes)
+json_t *json_phase(const struct phase *phase, uint16_t lanes, const struct classes *classes)
 {
     const struct tuning *tuning = &phase->tuning;
     json_t *vls = json_array();
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (lanes >> vl & 1)
-            json_array_append_new(vls, json_lane(phase, vl));
+            json_array_append_new(vls,
+                                  json_lane(phase, vl, phase_classes(phase, classes, vl).text));
     return json_pack(
         "{so so so sf so so so}", "high", json_table(tuning->high), "low", json_table(tuning->low),
         "limit", tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
@@ -70,7 +111,7 @@ static json_t *json_phase(const struct phase *phase, uint16_t lanes)
         "load", json_number_or_null(phase->traffic.load.value), "vls", vls);
 }
 
-static json_t *json_event(const struct event *event, const struct port *port)
+json_t *json_event(const struct event *event, const struct port *port)
 {
     json_t *object = json_port(port);
     json_object_update_new(object, json_pack("{sf ss}", "time", event->time, "text", event->text));
@@ -78,18 +119,21 @@ static json_t *json_event(const struct event *event, const struct port *port)
 }
 
 static void print_comparison(struct call *call, const struct event *push,
-                             const struct comparison *comparison, json_t *list)
+                             const struct comparison *comparison, const struct classes *classes,
+                             json_t *list)
 {
     if (call->json) {
         json_t *object = json_event(push, comparison->port);
-        json_object_set_new(object, "before", json_phase(&comparison->before, comparison->lanes));
-        json_object_set_new(object, "after", json_phase(&comparison->after, comparison->lanes));
+        json_object_set_new(object, "before",
+                            json_phase(&comparison->before, comparison->lanes, classes));
+        json_object_set_new(object, "after",
+                            json_phase(&comparison->after, comparison->lanes, classes));
         json_array_append_new(list, object);
         return;
     }
     bool remapped = comparison->before.tuning.row != comparison->after.tuning.row;
     struct comparison_table table;
-    comparison_tabulate(comparison, &table);
+    comparison_tabulate(comparison, classes, &table);
     fprintf(call->out, "%s, %s\n  before: %s\n  after:  %s\n", port_name(comparison->port).text,
             push->text, tuning_text(&comparison->before.tuning, remapped).text,
             tuning_text(&comparison->after.tuning, remapped).text);
@@ -116,6 +160,8 @@ static enum status compare_ports(struct call *call, const struct port_list *port
     const struct monitor *monitor = call->session->monitor;
     json_t *list = json_array();
     size_t shown = 0;
+    struct classes classes = {0};
+    classes_list(workspace_applied(call->session->workspace), &classes);
     for (int i = oldest_of_pushes(monitor, pushes); i >= 0; i--) {
         const struct event *event = monitor_event(monitor, i);
         struct comparison comparison;
@@ -124,12 +170,13 @@ static enum status compare_ports(struct call *call, const struct port_list *port
                 continue;
             if (shown++ && !call->json)
                 fputc('\n', call->out);
-            print_comparison(call, event, &comparison, list);
+            print_comparison(call, event, &comparison, &classes, list);
         }
     }
     if (shown && call->json)
         call_print_json(call, json_pack("{sO}", "pushes", list));
     json_decref(list);
+    vec_free(&classes);
     return shown ? STATUS_OK
                  : call_end(call, STATUS_FAILED,
                             "the push was not followed there: only watched and pinned ports are, "
@@ -145,158 +192,12 @@ enum status run_compare(struct call *call)
         return STATUS_USAGE;
     if (!monitor_last_push(call->session->monitor, NULL))
         return call_end(call, STATUS_FAILED, "nothing has been pushed in this session");
-    enum status status = !choose_ports(call, &ports) ? STATUS_USAGE
-                         : let_it_settle(call) ? compare_ports(call, &ports, pushes ? pushes : 1)
-                                               : STATUS_FAILED;
+    enum status status = !call_tuned_ports(call, &ports) ? STATUS_USAGE
+                         : call_let_it_settle(call)
+                             ? compare_ports(call, &ports, pushes ? pushes : 1)
+                             : STATUS_FAILED;
     vec_free(&ports);
     return status;
-}
-
-/* A run, or a push that no run follows, with the mark made before it or right after the push. */
-struct step {
-    const struct event *event;
-    const char *mark;
-    struct comparison comparison;
-};
-
-struct steps {
-    struct step *at;
-    size_t count, capacity;
-    uint16_t lanes;
-};
-
-static struct step *last_step(const struct steps *steps)
-{
-    return steps->count ? &steps->at[steps->count - 1] : NULL;
-}
-
-/* A run stands for the push before it. */
-static void add_step(struct steps *steps, struct step step)
-{
-    const struct step *last = last_step(steps);
-    bool is_run = step.event->kind == EVENT_RUN;
-    if (!step.mark)
-        step.mark = is_run && last ? last->mark : "";
-    if (is_run && last && last->event->kind == EVENT_PUSH)
-        steps->count--;
-    *vec_add(steps) = step;
-}
-
-static void drop_unmeasured_pushes(struct steps *steps)
-{
-    size_t kept = 0;
-    vec_each (step, steps) {
-        if (step->event->kind == EVENT_PUSH && step->comparison.whole.traffic.seconds == 0)
-            continue;
-        steps->lanes |= step->comparison.lanes;
-        steps->at[kept++] = *step;
-    }
-    steps->count = kept;
-}
-
-static void find_steps(const struct monitor *monitor, const struct port *port, struct steps *steps)
-{
-    const char *mark = NULL;
-    const struct event *before = NULL; /* the last push or run, followed here or not */
-    size_t count = 0;
-    while (monitor_event(monitor, count))
-        count++;
-    while (count--) {
-        struct step step = {monitor_event(monitor, count), mark}, *last = last_step(steps);
-        bool just_pushed = before && before->kind == EVENT_PUSH &&
-                           step.event->time - before->time < FIRST_SECONDS / 2;
-        if (step.event->kind != EVENT_MARK) {
-            if (monitor_compare(monitor, step.event, port, &step.comparison))
-                add_step(steps, step);
-            before = step.event;
-            mark = NULL;
-        } else if (!just_pushed) {
-            mark = step.event->text;
-        } else if (last && last->event == before) {
-            last->mark = step.event->text;
-        }
-    }
-    drop_unmeasured_pushes(steps);
-}
-
-static void print_steps(FILE *out, const struct port *port, const struct steps *steps)
-{
-    bool remapped = false;
-    vec_each (step, steps)
-        remapped |= step->comparison.whole.tuning.row != steps->at->comparison.before.tuning.row;
-    int width = (int)strlen("SETTING");
-    vec_each (step, steps)
-        width = (int)fmax(
-            width, (double)strlen(tuning_text(&step->comparison.whole.tuning, remapped).text));
-    fprintf(out, "%s: measured shares, with the predicted ones in brackets\n%-*s %7s %6s",
-            port_name(port).text, width, "SETTING", "SECONDS", "LOAD");
-    for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        if (steps->lanes >> vl & 1)
-            fprintf(out, " %15s", label_printf("VL%u", vl).text);
-    fputc('\n', out);
-
-    vec_each (step, steps) {
-        const struct phase *phase = &step->comparison.whole;
-        fprintf(out, "%-*s %7.1f %6s", width, tuning_text(&phase->tuning, remapped).text,
-                phase->traffic.seconds, share_text(phase->traffic.load.value).text);
-        for (unsigned vl = 0; vl < DATA_VLS; vl++)
-            if (steps->lanes >> vl & 1)
-                fprintf(out, " %15s",
-                        label_printf("%s (%s)", share_text(phase_share(phase, vl)).text,
-                                     share_text(phase->predicted[vl]).text)
-                            .text);
-        fprintf(out, "%s%s\n", *step->mark ? "  " : "", step->mark);
-    }
-}
-
-static void add_steps(json_t *list, const struct port *port, const struct steps *steps)
-{
-    vec_each (step, steps) {
-        json_t *object = json_event(step->event, port);
-        json_object_set_new(object, "mark", json_string(step->mark));
-        json_object_update_new(object, json_phase(&step->comparison.whole, steps->lanes));
-        json_array_append_new(list, object);
-    }
-}
-
-static bool was_followed(const struct monitor *monitor, const struct port *port)
-{
-    const struct event *event;
-    for (size_t i = 0; (event = monitor_event(monitor, i)); i++)
-        for (size_t j = 0; j < event->port_count; j++)
-            if (event_port(event, j) == port)
-                return true;
-    return false;
-}
-
-enum status run_results(struct call *call)
-{
-    struct port_list ports = {0};
-    if (!choose_ports(call, &ports))
-        return STATUS_USAGE;
-    json_t *list = json_array();
-    size_t shown = 0;
-    bool settled = let_it_settle(call);
-    vec_each (port, &ports) {
-        struct steps steps = {0};
-        if (!settled || !was_followed(call->session->monitor, *port))
-            continue;
-        find_steps(call->session->monitor, *port, &steps);
-        if (shown++ && !call->json)
-            fputc('\n', call->out);
-        if (call->json)
-            add_steps(list, *port, &steps);
-        else
-            print_steps(call->out, *port, &steps);
-        vec_free(&steps);
-    }
-    if (shown && call->json)
-        call_print_json(call, json_pack("{sO}", "results", list));
-    json_decref(list);
-    vec_free(&ports);
-    if (shown || !settled)
-        return shown ? STATUS_OK : STATUS_FAILED;
-    return call_end(call, STATUS_FAILED, "no push or run was followed there: pin the port first");
 }
 
 static void explain_port(struct call *call, const struct port *port, json_t *list)
@@ -322,7 +223,7 @@ static bool measure_afresh(struct call *call, const struct port_list *ports)
 {
     struct session *session = call->session;
     bool pending = false;
-    if (!let_it_settle(call))
+    if (!call_let_it_settle(call))
         return false;
     vec_each (port, ports)
         pending |= monitor_load(session->monitor, *port).kind == FIGURE_PENDING;
@@ -339,7 +240,7 @@ enum status run_why(struct call *call)
     struct port_list ports = {0};
     json_t *list = json_array();
     enum status status = STATUS_OK;
-    if (!choose_ports(call, &ports))
+    if (!call_tuned_ports(call, &ports))
         status = STATUS_USAGE;
     else if (ports.count > MOST_EXPLAINED)
         status = call_end(call, STATUS_USAGE, "%s is %s; why takes up to %d, such as one node's",

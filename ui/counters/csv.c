@@ -1,6 +1,8 @@
 /* The report as CSV: a row for each port, with an empty `vl`, then one for each of its VLs. */
 #include "counters.h"
 
+#include "ui/commands/monitoring.h"
+
 #include <inttypes.h>
 
 /* A port's field and a VL's that share a name share a column. */
@@ -18,8 +20,7 @@ struct columns {
     size_t count, capacity;
 };
 
-/* An apostrophe keeps a spreadsheet from running a remote host's name as a formula. */
-static void print_text(FILE *out, const char *text)
+void csv_print_text(FILE *out, const char *text)
 {
     char first = text[strspn(text, " ")];
     fputs(first && strchr("=+-@", first) ? "\"'" : "\"", out);
@@ -51,7 +52,7 @@ static void print_row(FILE *out, const struct counter_report *report, const stru
 
     const struct port *subject = port->tally->port;
     fprintf(out, "%.3f,", report->time);
-    print_text(out, subject->node->name);
+    csv_print_text(out, subject->node->name);
     fprintf(out, ",0x%016" PRIx64 ",%u,%s,%s", subject->node->guid, subject->number,
             scope == OF_VL ? label_printf("%u", lane).text : "", report_source(port));
     vec_each (column, columns) {

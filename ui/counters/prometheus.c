@@ -2,6 +2,8 @@
  * left out, and named in a metric of its own. */
 #include "counters.h"
 
+#include "qos/classes.h"
+
 #include <inttypes.h>
 
 static const char *const scope_names[] = {[OF_PORT] = "port", [OF_VL] = "vl", [OF_SL] = "sl"};
@@ -11,16 +13,21 @@ static void print_heading(FILE *out, const char *metric, const char *type, const
     fprintf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric, help, metric, type);
 }
 
+static void print_escaped(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            fputc_unlocked('\\', out);
+        fputc_unlocked(*text, out);
+    }
+}
+
 /* Leaves the braces open. */
 static void print_series(FILE *out, const char *metric, const struct port *port,
                          enum field_scope scope, unsigned lane)
 {
     fprintf(out, "%s{node=\"", metric);
-    for (const char *text = port->node->name; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            fputc_unlocked('\\', out);
-        fputc_unlocked(*text, out);
-    }
+    print_escaped(out, port->node->name);
     fprintf(out, "\",guid=\"0x%016" PRIx64 "\",port=\"%u\"", port->node->guid, port->number);
     if (scope != OF_PORT)
         fprintf(out, ",%s=\"%u\"", scope_names[scope], lane);
@@ -61,6 +68,31 @@ static void print_saturated(FILE *out, const struct counter_report *report, enum
             print_family(out, report, field, metric.text, true, &headed);
 }
 
+/* One series a VL, so that it can be joined to the others. */
+static void print_classes(FILE *out, const struct counter_report *report)
+{
+    struct classes classes;
+    bool headed = false;
+    classes_list(workspace_applied(report->session->workspace), &classes);
+    vec_each (each, &report->ports) {
+        const struct port *port = each->tally->port;
+        lock_yield(&report->session->lock);
+        for (unsigned vl = 0; vl < port->vls; vl++) {
+            struct label names = classes_on_vl(&classes, port, STAGE_LIVE, vl);
+            if (!*names.text)
+                continue;
+            if (!headed)
+                print_heading(out, "ibqos_vl_info", "gauge", "The traffic classes on the VL");
+            headed = true;
+            print_series(out, "ibqos_vl_info", port, OF_VL, vl);
+            fputs(",class=\"", out);
+            print_escaped(out, names.text);
+            fputs("\"} 1\n", out);
+        }
+    }
+    vec_free(&classes);
+}
+
 void report_print_prometheus(FILE *out, const struct counter_report *report)
 {
     for (const struct field *field = counter_fields; field->name; field++) {
@@ -78,6 +110,7 @@ void report_print_prometheus(FILE *out, const struct counter_report *report)
         print_series(out, "ibqos_port_info", port->tally->port, OF_PORT, 0);
         fprintf(out, ",source=\"%s\"} 1\n", report_source(port));
     }
+    print_classes(out, report);
     print_heading(out, "ibqos_simulated", "gauge",
                   "1 if these figures come from a simulated fabric");
     fprintf(out, "ibqos_simulated %d\n", session_is_simulated(report->session));

@@ -101,7 +101,9 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
         pen_print(&pen, ROLE_DIM, " The link is down, so nothing is sent.");
         return;
     }
-    pen_left(&pen, ROLE_HEADING, MEASURED_FROM, " VL      live   draft");
+    struct vl_names names = vl_names_of(session, port, STAGE_DRAFT, lanes, area.width);
+    pen_left(&pen, ROLE_HEADING, MEASURED_FROM + names.extra_columns, " VL%*s      live   draft",
+             names.extra_columns, "");
     pen_print(&pen, ROLE_HEADING, "%s", lanes_caption(session, &traffic).text);
     if (figure_has_value(traffic.load) && traffic.load.value < FULL_LOAD)
         pen_print(&pen, ROLE_HINT, ", so weights do not act");
@@ -112,14 +114,15 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
         struct label after = share_text(port, STAGE_DRAFT, draft, vl, &draft_role);
         bool changed = strcmp(before.text, after.text) != 0;
         pen_newline(&pen);
-        pen_left(&pen, role_of_vl(vl), LANE_WIDTH, " VL%u", vl);
+        pen_left(&pen, role_of_vl(vl), LANE_WIDTH + names.extra_columns, " %s",
+                 names.name[vl].text);
         pen_right(&pen, live_role, SHARE_WIDTH, "%s", before.text);
         pen_right(&pen,
                   !changed                   ? ROLE_DIM
                   : draft_role == ROLE_ERROR ? ROLE_ERROR
                                              : ROLE_EDITED,
                   SHARE_WIDTH + 1, "%s%s", after.text, changed ? "*" : " ");
-        pen.x = MEASURED_FROM;
+        pen.x = MEASURED_FROM + names.extra_columns;
         lane_draw(&pen, session, port, &traffic, vl);
     }
 }

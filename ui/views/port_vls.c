@@ -1,13 +1,16 @@
 #include "vls.h"
 
+#include "qos/classes.h"
 #include "sm/monitor/replay.h"
+#include "ui/comparison.h"
 
 #include <math.h>
 
 enum {
     MOST_COLUMNS = 240,
     RATE_WIDTH = 12,
-    WAITS_WIDTH = 7
+    WAITS_WIDTH = 7,
+    COLUMNS_FOR_A_LETTER = 8, /* of the area, for each that a class may take */
 };
 
 static const double HISTORY_STEP = 0.5;
@@ -34,6 +37,24 @@ uint16_t lanes_worth_showing(const struct port *port, const struct traffic *traf
             lanes |= vlarb_weighted_vls(&tables.low) | vlarb_weighted_vls(&tables.high);
     }
     return lanes;
+}
+
+struct vl_names vl_names_of(const struct session *session, const struct port *port,
+                            enum stage stage, uint16_t vls, int width)
+{
+    struct vl_names names = {0};
+    struct classes classes;
+    classes_list(stage == STAGE_DRAFT ? session->config : workspace_applied(session->workspace),
+                 &classes);
+    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
+        struct label on =
+            vls >> vl & 1 ? classes_on_vl(&classes, port, stage, vl) : (struct label){""};
+        names.name[vl] = label_printf("VL%u%s%s", vl, *on.text ? " " : "", on.text);
+        int extra = *on.text ? text_columns(names.name[vl].text) - (int)strlen("VL1") : 0;
+        names.extra_columns = clamp(extra, names.extra_columns, width / COLUMNS_FOR_A_LETTER);
+    }
+    vec_free(&classes);
+    return names;
 }
 
 struct label lanes_caption(const struct session *session, const struct traffic *traffic)
@@ -64,7 +85,11 @@ void lane_draw(struct pen *pen, const struct session *session, const struct port
                 rate.value / capacity);
     else
         pen_repeat(pen, ROLE_TEXT, " ", room - history);
-    pen_right(pen, rate.value > 0 ? ROLE_TEXT : ROLE_DIM, RATE_WIDTH, "%s", figure_text(rate).text);
+    double share = traffic_share(traffic, vl);
+    pen_right(pen, rate.value > 0 ? ROLE_TEXT : ROLE_DIM, RATE_WIDTH, "%s",
+              rate.kind == FIGURE_PREDICTED && !isnan(share)
+                  ? label_printf("~%s", share_text(share).text).text
+                  : figure_text(rate).text);
     if (history) {
         float values[MOST_COLUMNS];
         monitor_history(session->monitor, port, SERIES_TRANSMIT, (int)vl, HISTORY_STEP, values,

@@ -121,7 +121,10 @@ static void draw_comparison(struct pen *pen, const struct session *session,
                             const struct event *push, const struct comparison *comparison)
 {
     struct comparison_table table;
-    comparison_tabulate(comparison, &table);
+    struct classes classes;
+    classes_list(workspace_applied(session->workspace), &classes);
+    comparison_tabulate(comparison, &classes, &table);
+    vec_free(&classes);
     pen_heading(pen, "%s ago, %s", text_duration(session_now(session) - push->time + 0.05).text,
                 push->text);
     for (size_t i = 0; i < table.count; i++) {

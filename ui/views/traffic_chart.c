@@ -4,6 +4,7 @@
 #include "sm/monitor/explain.h"
 #include "traffic.h"
 #include "ui/comparison.h"
+#include "vls.h"
 
 #include <math.h>
 
@@ -33,6 +34,7 @@ struct chart {
 
     double unit; /* what the axes count in */
     int panel_columns;
+    struct vl_names names;
 };
 
 static struct figure figure_of(const struct chart *chart, const struct traffic *traffic, int vl)
@@ -204,16 +206,12 @@ static void draw_headline(struct pen *pen, const struct chart *chart, int vl, do
     struct figure figure = figure_of(chart, &chart->now, vl);
     bool is_rate = chart->series == SERIES_TRANSMIT;
     pen->x = 1;
-    if (vl == EVERY_VL)
-        pen_left(pen, ROLE_TITLE, 4, "all");
-    else
-        pen_left(pen, role_of_vl(vl), 4, "VL%d", vl);
+    pen_left(pen, vl == EVERY_VL ? ROLE_TITLE : role_of_vl(vl), 4 + chart->names.extra_columns,
+             "%s", vl == EVERY_VL ? "all" : chart->names.name[vl].text);
     pen_right(pen, figure_has_value(figure) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
               (is_rate ? figure_text : figure_count_text)(figure).text);
-    if (chart->panel_columns == PANEL_COLUMNS && is_rate)
-        pen_right(pen, ROLE_TITLE, pen->area.width - pen->x, "%s%s",
-                  figure.kind == FIGURE_PREDICTED && !isnan(part) ? "~" : "",
-                  share_text(part).text);
+    if (chart->panel_columns >= PANEL_COLUMNS && is_rate)
+        pen_right(pen, ROLE_TITLE, pen->area.width - pen->x, "%s", share_text(part).text);
     pen_newline(pen);
 }
 
@@ -249,11 +247,12 @@ static void draw_total_panel(const struct chart *chart, struct rect area)
     for (unsigned vl = 0; vl < DATA_VLS; vl++) {
         if (!(port_lanes_in_use(chart->port) >> vl & 1))
             continue;
-        if (lanes == FIGURE_PREDICTED)
-            draw_headline(&pen, chart, (int)vl, chart->predicted[vl]);
-        else
-            draw_fact(&pen, ROLE_DIM, label_printf("VL%u", vl).text,
-                      share_text(chart->predicted[vl]).text);
+        pen.x = 1;
+        pen_left(&pen, role_of_vl(vl), 4 + chart->names.extra_columns, "%s",
+                 chart->names.name[vl].text);
+        pen_right(&pen, ROLE_DIM, pen.area.width - pen.x, "%s%s",
+                  isnan(chart->predicted[vl]) ? "" : "~", share_text(chart->predicted[vl]).text);
+        pen_newline(&pen);
     }
 }
 
@@ -374,7 +373,10 @@ void chart_draw(struct session *session, const struct port *port, enum series se
                 struct rect area)
 {
     struct chart chart = {session, port, series, step};
-    chart.panel_columns = area.width >= 60 ? PANEL_COLUMNS : NARROW_PANEL_COLUMNS;
+    bool wide = area.width >= 60;
+    chart.names =
+        vl_names_of(session, port, STAGE_LIVE, wide ? port_lanes_in_use(port) : 0, area.width);
+    chart.panel_columns = wide ? PANEL_COLUMNS + chart.names.extra_columns : NARROW_PANEL_COLUMNS;
     chart.count = area.width - AXIS_COLUMNS - chart.panel_columns;
     if (chart.count < 2 || area.height < 3)
         return;

@@ -16,3 +16,13 @@ void lane_draw(struct pen *pen, const struct session *session, const struct port
                const struct traffic *traffic, unsigned vl);
 /* A line for each lane, under a heading. */
 void lanes_draw_list(const struct session *session, const struct port *port, struct rect area);
+
+/* "VL1 lustre" for each VL, and the columns that the widest of `vls` needs past "VL1". */
+struct vl_names {
+    struct label name[DATA_VLS];
+    int extra_columns;
+};
+
+/* By the classes in force, or with STAGE_DRAFT as edited. `width` is that of the whole area. */
+struct vl_names vl_names_of(const struct session *session, const struct port *port,
+                            enum stage stage, uint16_t vls, int width);

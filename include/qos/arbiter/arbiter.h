@@ -69,6 +69,11 @@ struct prediction arbiter_predict(const struct arbitration *arbitration, uint16_
 /* The largest difference that the reading makes to a VL's share. */
 double arbiter_low_turn_gap(const struct arbitration *arbitration, uint16_t busy, unsigned mtu);
 
+/* A weight of these VLs at which Mellanox's simulator, which counts in whole flits, sends another
+ * number of packets in a turn; or 0. */
+unsigned arbiter_doubtful_weight(const struct arbitration *arbitration, uint16_t busy,
+                                 unsigned mtu);
+
 struct lane_load {
     double offered;   /* as a part of the link's rate; 0 is idle, and 1 or more is always busy */
     unsigned payload; /* bytes a packet */

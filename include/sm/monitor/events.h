@@ -1,6 +1,7 @@
 /* Pushes, marks and runs on the time line, and what the traffic did around them. */
 #pragma once
 
+#include "sm/monitor/benchmark.h"
 #include "sm/monitor/tuning.h"
 
 enum event_kind {
@@ -23,6 +24,7 @@ struct event {
     /* Watched and pinned ports, then the busiest that were pushed; those pushed come first. */
     size_t port_count;
     struct effect *effects;
+    struct benchmark *benchmark; /* NULL unless it is a run that printed figures */
 };
 
 /* One side of an event on one port. */
@@ -57,4 +59,5 @@ bool monitor_compare(const struct monitor *monitor, const struct event *event,
 void monitor_mark(struct monitor *monitor, const char *text);
 /* Around a benchmark. They wait, to sample at its very start and end. */
 void monitor_begin_run(struct monitor *monitor, const char *text);
-void monitor_end_run(struct monitor *monitor);
+/* Returns the run, or NULL if none was open. */
+const struct event *monitor_end_run(struct monitor *monitor, const struct benchmark *benchmark);

@@ -54,6 +54,9 @@ const char *port_result_name(enum port_result result);
 /* The draft, and the edits to the policy and the partitions. */
 bool push_draft(struct pusher *pusher, const struct push_request *request,
                 struct push_report *report);
+/* Pushes a sorted plan, which it empties, unjudged. The draft is left alone. */
+bool push_plan(struct pusher *pusher, struct plan *plan, const struct push_request *request,
+               struct push_report *report);
 /* Pushes again the tables that ports have lost. The draft is left alone. */
 bool push_drifted(struct pusher *pusher, const struct push_request *request,
                   struct push_report *report);
