@@ -3,6 +3,7 @@
 #pragma once
 
 #include "qos/arbiter/arbiter.h"
+#include "qos/classes.h"
 #include "qos/config.h"
 
 /* Appends every finding, those of reading included, the worst first. With a `fabric` the files are
@@ -50,6 +51,24 @@ struct assumed_port check_assumed_port(const struct settings *settings, enum por
                                        const struct type_tables *written);
 /* The same before it has tables, for those that are to give weight to these VLs. */
 struct assumed_port check_bare_port(unsigned most_vls, uint16_t weighted_vls);
+
+/* What a traffic class is predicted to get of a full link, where it gets least. */
+struct class_share {
+    double share; /* NAN if no port's tables are known */
+    uint16_t vls;
+    const struct port *port; /* NULL with no fabric */
+    bool met;                /* no port gives it less than it wants */
+};
+
+/* By the ports' drafts, or with no `fabric` by the files; as classes_list() orders them. To be
+ * freed. */
+struct class_share *check_class_shares(const struct config *config, const struct fabric *fabric,
+                                       enum low_turn low_turn);
+/* "30.0%", never rounded up; "up to 50%" for priority; "unknown". */
+struct label class_share_text(const struct traffic_class *class, const struct class_share *least);
+/* Whether the files give each class its share, on any ports that there are. */
+bool check_classes_pass(const struct config *config, const struct fabric *fabric,
+                        enum low_turn low_turn, struct error *error);
 
 /* The rest does the same work in parts, for callers that cannot wait for a whole large fabric. */
 

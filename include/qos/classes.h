@@ -5,6 +5,9 @@
 #include "qos/arbiter/arbiter.h"
 #include "qos/config.h"
 
+/* In a level's `use:` text, before "30%" or "priority". */
+#define CLASS_SHARE_WORD "min-share="
+
 struct traffic_class {
     struct label name; /* safe to print */
     unsigned sl;
@@ -43,3 +46,38 @@ int class_vl(const struct classes *classes, const struct traffic_class *class,
 struct label classes_on_vl(const struct classes *classes, const struct port *port, enum stage stage,
                            unsigned vl);
 struct label classes_on_sl(const struct classes *classes, unsigned sl);
+
+/* ---- How traffic gets into a class ---- */
+
+/* Match rules that name its level, or lines of qos-ulps with its SL. */
+bool class_has_rules(const struct policy *policy, const struct traffic_class *class);
+/* "rdma_cm port 987", "pkey 0x7fff", or that no rule leads to it. */
+struct label class_match_text(const struct config *config, const struct traffic_class *class);
+/* "NCCL_IB_SL=1" for a program that picks its own SL; otherwise nothing. */
+struct label class_host_setting(const struct classes *classes, const struct traffic_class *class);
+/* What its match cannot do, or NULL. */
+const char *class_caveat(const struct config *config, const struct traffic_class *class);
+/* False if path queries that are meant for it get another SL; `error` then says why. */
+bool class_is_reached(const struct config *config, const struct traffic_class *class,
+                      struct error *error);
+/* The SLs that its packets carry. */
+uint16_t class_sls(const struct classes *classes, const struct traffic_class *class);
+
+/* ---- Changing them ---- */
+
+struct workspace;
+
+#define CLASS_SYNTAX "NAME=SHARE[@port:N|@qos-class:N|@partition:P|@hosts:TARGET|@none]"
+
+struct class_change {
+    char *const *words; /* each in CLASS_SYNTAX, or to remove, a name */
+    size_t count;
+    bool removes;
+    bool share_vls; /* where there are too few, classes may go without a VL of their own */
+    enum low_turn low_turn;
+};
+
+/* Edits the three files so that every class gets its share, and stages their tables on all ports.
+ * On failure nothing has changed. `result` says how it went. */
+bool classes_stage(struct workspace *workspace, const struct class_change *change,
+                   struct error *result);

@@ -50,13 +50,16 @@ struct checker *checker_new(const struct config *config, const struct fabric *fa
     struct checker *checker = xcalloc(1, sizeof *checker);
     *checker = (struct checker){config, fabric, subnet_new(config, fabric, NULL), low_turn,
                                 used_sls(config)};
+    classes_list(config, &checker->classes);
     return checker;
 }
 
 void checker_free(struct checker *checker)
 {
-    if (checker)
-        subnet_free(checker->subnet);
+    if (!checker)
+        return;
+    subnet_free(checker->subnet);
+    vec_free(&checker->classes);
     free(checker);
 }
 
@@ -145,6 +148,7 @@ void check_files(const struct checker *checker, struct findings *findings)
     check_ipoib(&report);
     check_pkey_index(&report);
     check_links(&report);
+    check_classes(&report);
 }
 
 static uint64_t identity(const struct finding *finding, struct slice text)
@@ -175,8 +179,8 @@ void check_new_file_errors(const struct checker *checker, const struct checker *
     }
     vec_each (finding, &now) {
         identities(checker->config, finding, ids);
-        if (finding->severity == SEVERITY_ERROR && !map_get(&known, ids[0]) &&
-            !map_get(&known, ids[1]))
+        if (finding->severity == SEVERITY_ERROR && !check_is_about_classes(finding) &&
+            !map_get(&known, ids[0]) && !map_get(&known, ids[1]))
             findings_add_copy(errors, finding);
     }
     map_clear(&known, NULL);
@@ -206,7 +210,7 @@ static bool pass_up_to(const struct config *config, enum config_file last,
     /* One bad cable is no reason to refuse the files. */
     vec_each (finding, &findings)
         if (finding->severity == SEVERITY_ERROR && finding->file <= last &&
-            finding->rule != RULE_CANNOT_JOIN && !errors++)
+            finding->rule != RULE_CANNOT_JOIN && !check_is_about_classes(finding) && !errors++)
             error_set(error, "%s: %s", check_place(config, finding).text, finding->message);
     findings_free(&findings);
     if (errors > 1)

@@ -18,6 +18,7 @@ struct checker {
     struct subnet *subnet;
     enum low_turn low_turn;
     uint16_t used_sls; /* SL0, those that the files name, and those that the routing makes */
+    struct classes classes;
 };
 
 /* Where the checks of the files put their findings. */
@@ -41,6 +42,9 @@ void check_routing(struct file_check *report);
 void check_references(struct file_check *report);
 void check_match_rules(struct file_check *report);
 void check_partitions(struct file_check *report);
+void check_classes(struct file_check *report);
+/* A missed share fails `check`, but stops no traffic, so it stands in the way of nothing else. */
+bool check_is_about_classes(const struct finding *finding);
 void check_ipoib(struct file_check *report);
 void check_pkey_index(struct file_check *report);
 void check_links(struct file_check *report);
@@ -68,6 +72,7 @@ enum torus_role {
 struct profile {
     bool from_files; /* what the files would give the port, and not what it holds */
     bool has_arbitration, has_row;
+    bool is_port0;
     enum torus_role torus;
     unsigned vls, mtu, room[2]; /* room by TABLE_LOW and TABLE_HIGH */
     uint16_t used_sls;
@@ -113,6 +118,7 @@ void table_offer(const struct table_check *check, struct finding *finding, enum 
 
 void check_tables(const struct checker *checker, const struct profile *profile,
                   struct findings *findings);
+void check_class_tables(const struct table_check *check);
 void check_shares(const struct table_check *check);
 void check_torus_tables(const struct table_check *check);
 

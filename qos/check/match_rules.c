@@ -309,6 +309,14 @@ static void check_direction(struct file_check *report, const struct map *all,
                  policy_rule_text(rule).text, sl, default_sl);
 }
 
+/* Lines of qos-ulps have its SL, and it has no limit that their paths would miss. */
+static bool only_names_a_class(const struct policy *policy, const struct traffic_class *class)
+{
+    const struct qos_level *level = class->level;
+    return level->mtu_limit == NOT_GIVEN && level->rate_limit == NOT_GIVEN &&
+           level->packet_life == NOT_GIVEN && !level->pkeys.count && class_has_rules(policy, class);
+}
+
 static void check_levels(struct file_check *report)
 {
     const struct policy *policy = &report->config->policy;
@@ -316,6 +324,10 @@ static void check_levels(struct file_check *report)
     vec_each (rule, &policy->rules)
         if (rule->ulp == ULP_NONE && rule->level_name.text && rule->level_name.index != NOT_GIVEN)
             used[rule->level_name.index] = true;
+    vec_each (class, &report->checker->classes)
+        if (class->level && !used[class->level - policy->levels.at] &&
+            (class_is_planned(class) || only_names_a_class(policy, class)))
+            used[class->level - policy->levels.at] = true;
     for (size_t i = 0; i < policy->levels.count; i++)
         if (!used[i] && (int)i != policy->default_level)
             check_report(report, RULE_UNUSED_LEVEL, CONFIG_POLICY,

@@ -37,6 +37,7 @@ static void begin(const struct checker *checker, const struct port *port, struct
 {
     memset(profile, 0, sizeof *profile);
     profile->torus = torus_role_of(checker, port);
+    profile->is_port0 = !port->number;
     profile->vls = port->vls ? port->vls : port->vl_cap;
     profile->mtu = port->mtu ? port->mtu : ASSUMED_MTU;
     profile->room[TABLE_LOW] = port_table_cap(port, TABLE_LOW);
@@ -109,6 +110,7 @@ void profile_of_type(const struct checker *checker, enum port_type type,
     struct assumed_port port = check_assumed_port(settings, type, written);
     memset(profile, 0, sizeof *profile);
     set_written(profile, written);
+    profile->is_port0 = type == PORT_SW0;
     profile->vls = port.vls;
     profile->mtu = ASSUMED_MTU;
     profile->used_sls = checker->used_sls;

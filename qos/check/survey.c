@@ -64,6 +64,11 @@ static bool repeats_earlier(const struct findings *findings, const struct findin
     return false;
 }
 
+static bool stops_traffic(const struct finding *finding)
+{
+    return finding->severity == SEVERITY_ERROR && !check_is_about_classes(finding);
+}
+
 static void check_class(struct survey *survey, struct port_class *class)
 {
     const struct situation *situation = &class->situation;
@@ -74,8 +79,7 @@ static void check_class(struct survey *survey, struct port_class *class)
     check_tables(survey->checker, &situation->held, &found);
     check_surroundings(&situation->surroundings, &situation->held, files, survey->checker, &found);
     vec_each (finding, &found)
-        if ((!survey->before || finding->severity == SEVERITY_ERROR) &&
-            !repeats_earlier(&found, finding))
+        if ((!survey->before || stops_traffic(finding)) && !repeats_earlier(&found, finding))
             *vec_add(&class->findings) = fold(survey, finding);
     findings_free(&found);
 }
@@ -185,7 +189,7 @@ static void check_scopes_alone(const struct checker *checker, struct findings *f
         profile.used_sls = 0;
         check_tables(checker, &profile, &found);
         vec_each (finding, &found)
-            if (finding->file == CONFIG_POLICY)
+            if (finding->file == CONFIG_POLICY && !check_is_about_classes(finding))
                 findings_add_copy(findings, finding);
         findings_free(&found);
     }
@@ -217,7 +221,7 @@ static void survey_types(struct survey *survey)
     check_type_rows(checker, &profiles[PORT_CA], &profiles[PORT_SWE], &found);
     check_scopes_alone(checker, &found);
     vec_each (finding, &found)
-        if (!survey->before || finding->severity == SEVERITY_ERROR)
+        if (!survey->before || stops_traffic(finding))
             fold(survey, finding);
     findings_free(&found);
 }

@@ -273,6 +273,7 @@ void check_tables(const struct checker *checker, const struct profile *profile,
         check_folding(&check);
     check_not_running(&check);
     check_dropped(&check);
+    check_class_tables(&check);
     if (!profile->has_arbitration)
         return;
     for (enum table_kind kind = TABLE_LOW; kind <= TABLE_HIGH; kind++) {

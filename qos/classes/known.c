@@ -1,5 +1,5 @@
 /* The built-in classes. Each row names where its program's source or manual gives the number. */
-#include "known.h"
+#include "internal.h"
 
 #include <strings.h>
 
@@ -20,7 +20,8 @@ static const struct known_class known[] = {
      .caveat = "a path query cannot tell SRP from other services with a GUID for an ID; "
                "@hosts:TARGET goes by its targets instead"},
     {"ipoib"},
-    {"gpfs", .setting = "mmchconfig verbsRdmaQpRtrSl="},
+    {"gpfs", .setting = "mmchconfig verbsRdmaQpRtrSl=",
+     .caveat = "look for that setting in mmdiag --config first: it is not confirmed by a manual"},
     {"nccl", .setting = "NCCL_IB_SL="},
     {"mpi", .setting = "UCX_IB_SL="},
     {"admin"}, /* an SL for whatever is told to use it */

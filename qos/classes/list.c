@@ -1,14 +1,14 @@
 /* Finding the classes in the files, and their VLs on a port. */
-#include "known.h"
+#include "internal.h"
 
 #include <strings.h>
 
 static void read_use(const char *use, struct traffic_class *class)
 {
-    const char *value = use ? strstr(use, SHARE_WORD) : NULL;
+    const char *value = use ? strstr(use, CLASS_SHARE_WORD) : NULL;
     if (!value)
         return;
-    value += strlen(SHARE_WORD);
+    value += strlen(CLASS_SHARE_WORD);
     double percent = strtod(value, NULL);
     class->wanted = percent > 0 && percent <= 100 ? percent / 100 : 0;
     class->priority = !strncmp(value, "priority", strlen("priority"));
@@ -41,8 +41,7 @@ bool rule_takes_every_service(const struct match_rule *rule)
            rule->service_ids.at->high == UINT64_MAX;
 }
 
-/* NULL if only its numbers say what it is for. */
-static const char *ulp_class_name(const struct match_rule *rule)
+const char *ulp_class_name(const struct match_rule *rule)
 {
     static const char *const names[ULP_ANY + 1] = {
         [ULP_SDP] = "sdp",     [ULP_RDS] = "rds", [ULP_ISER] = "iser",
@@ -88,17 +87,17 @@ void classes_list(const struct config *config, struct classes *classes)
             add_by_sl(classes, ulp_class_name(rule), rule->own_level.sl, rule->block.lines.first);
     vec_each (class, classes)
         taken |= 1U << class->sl;
-    vec_each (rule, &config->policy.rules) {
-        if (rule->ulp && !(taken >> rule->own_level.sl & 1)) {
-            add_by_sl(classes, NULL, rule->own_level.sl, rule->block.lines.first);
-            taken |= 1U << rule->own_level.sl;
-        }
-    }
     vec_each (entry, &config->partitions.entries) {
         unsigned sl = entry->flags.sl;
         if (sl && sl < SL_COUNT && !(taken >> sl & 1)) {
             add_by_sl(classes, *entry->name ? entry->name : NULL, sl, 0);
             taken |= 1U << sl;
+        }
+    }
+    vec_each (rule, &config->policy.rules) {
+        if (rule->ulp && !(taken >> rule->own_level.sl & 1)) {
+            add_by_sl(classes, NULL, rule->own_level.sl, rule->block.lines.first);
+            taken |= 1U << rule->own_level.sl;
         }
     }
     qsort(classes->at, classes->count, sizeof *classes->at, compare_classes);

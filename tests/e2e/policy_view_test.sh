@@ -46,9 +46,9 @@ test_a_click_selects_a_second_opens_and_escape_comes_back() {
     await_screen '^>! qos-policy.conf:5'
     click 20 7
     await_screen '^>! +5 ipoib'
-    click 20 6
+    click 20 10
     await_screen '^> +4 srp'
-    click 20 6
+    click 20 10
     await_screen '^[A-Za-z ]+: srp, target-port-guid'
     press Escape
     await_screen 'p push'
@@ -82,9 +82,28 @@ test_a_line_that_is_no_item_is_listed_and_mended() {
     quit_console
 }
 
+test_a_class_gets_more_by_one_key() {
+    start_demo 80 24
+    keys 4 +
+    await_screen '^> +mpi +SL1→VL1 +55% +5[5-9]\.[0-9]% '
+    keys p
+    run_command 'sleep 5'
+    await_screen '^> +mpi +SL1→VL1 +55% +5[5-9]\.[0-9]% +[5-9][0-9]\.[0-9]% '
+    press a
+    type_text 'lustre=60'
+    press Enter
+    await_screen 'add up to 115%'
+    retype 'lustre=20'
+    press Enter
+    await_screen 'lustre +SL3→VL3 +20% .*port 987'
+    keys z
+    await screen_lacks 'lustre +SL3'
+    quit_console
+}
+
 test_an_sl_is_changed_pushed_and_undone() {
     start_demo 80 24
-    keys 4 Down +
+    keys 4 Right Down +
     await_screen 'service-id 0x10603dc +SL3→VL3'
     await_screen 'Edited: p applies it'
     keys p
@@ -99,7 +118,7 @@ test_an_sl_is_changed_pushed_and_undone() {
 
 test_typing_is_checked_and_a_table_is_staged() {
     start_demo 80 24
-    keys 4 Right Right Right Right Right Down Down Down
+    keys 4 Right Right Right Right Right Right Down Down Down
     press Enter
     retype '0:64,1:192,3:64'
     await_screen 'SL2 maps to VL2, which has no weight'
@@ -122,7 +141,7 @@ test_typing_is_checked_and_a_table_is_staged() {
 
 test_items_are_added_moved_deleted_and_tried() {
     start_demo 80 24
-    keys 4 Down
+    keys 4 Right Down
     press a
     type_text 'any, service-id 0x10603dc : 1'
     await_screen 'This rule never matches'
@@ -152,7 +171,7 @@ test_the_editor_gets_unsaved_edits_and_no_key() {
     start_console 80 24 env "EDITOR=$PWD/editor" "$IBQOS" --topology "$FABRICS/two-switch.net" \
         --stepped-clock -F opensm.conf
     run_command 'option qos_high_limit 7'
-    press 4 e
+    press 4 Right Right Right Right Right Right e
     await_screen 'opensm.conf edited.*, not saved yet'
     expect_contains "$(<seen)" 'qos_high_limit 7'
     expect_lacks "$(<seen)" 5ec2e7

@@ -2,6 +2,7 @@
 #include "ui/pushing.h"
 
 #include "qos/check.h"
+#include "sm/master.h"
 #include "sm/session/files.h"
 
 #include <limits.h>
@@ -118,8 +119,31 @@ static enum status run_operation(struct call *call, operation *run)
     return pushing_end(call, run(call->session->pusher, &request, &report), &report);
 }
 
+/* A class is its rules and its tables together, and OpenSM takes the tables from opensm.conf, which
+ * a push never writes. */
+static bool classes_need_saving(const struct session *session)
+{
+    if (master_is_active(session->master) ||
+        !(workspace_unsaved_files(session->workspace) >> CONFIG_OPENSM & 1) ||
+        !(workspace_unpushed_files(session->workspace) >> CONFIG_POLICY & 1))
+        return false;
+    struct classes classes;
+    bool planned = false;
+    classes_list(session->config, &classes);
+    vec_each (class, &classes)
+        planned |= class_is_planned(class);
+    vec_free(&classes);
+    return planned;
+}
+
 static enum status run_push(struct call *call)
 {
+    if (!call_flag(call, "confirm") && classes_need_saving(call->session) &&
+        call_ask(call, "OpenSM needs the classes in its files. Save them first?")) {
+        enum status saved = command_run_line(call->front, "save", &call->result);
+        if (saved != STATUS_OK)
+            return saved;
+    }
     return run_operation(call, push_draft);
 }
 

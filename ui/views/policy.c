@@ -29,6 +29,8 @@ struct sheet {
     const struct findings *findings;
     const struct finding **strays;
     int stray_count;
+    struct console *console;
+    const struct policy_classes *classes;
 };
 
 static bool is_stray(const struct config *config, const struct finding *finding)
@@ -49,7 +51,9 @@ static struct sheet sheet_of(struct console *console, struct policy_state *state
             if (is_stray(session->config, finding))
                 *vec_add(&state->strays) = finding;
     }
-    return (struct sheet){session, findings, state->strays.at, (int)state->strays.count};
+    policy_refresh_classes(console, &state->classes);
+    return (struct sheet){session, findings,       state->strays.at, (int)state->strays.count,
+                          console, &state->classes};
 }
 
 static const struct finding *finding_on(const struct findings *findings, const struct item *item,
@@ -67,6 +71,8 @@ static int section_rows(const struct sheet *sheet, int section)
 {
     if (section == SECTION_STRAY)
         return sheet->stray_count ? sheet->stray_count + 1 : 0;
+    if (section == SECTION_CLASSES)
+        return (int)sheet->classes->list.count + 1;
     return (int)outline_count(sheet->session->config, section) + 1;
 }
 
@@ -98,9 +104,7 @@ static bool is_selectable(const struct sheet *sheet, struct policy_cursor cursor
 static void settle(const struct sheet *sheet, struct policy_state *state)
 {
     if (!state->placed) {
-        state->cursor = (struct policy_cursor){ITEM_RULE, 0};
-        while (section_rows(sheet, state->cursor.section) == 1)
-            state->cursor.section++;
+        state->cursor = (struct policy_cursor){SECTION_CLASSES, sheet->classes->list.count > 1};
         state->placed = true;
     }
     state->cursor = cursor_of(sheet, row_of(sheet, state->cursor));
@@ -114,7 +118,7 @@ bool policy_selected_item(struct console *console, const struct policy_state *st
 {
     const struct config *config = console_session(console)->config;
     struct policy_cursor cursor = state->cursor;
-    if (cursor.section == SECTION_STRAY || cursor.index == HEADING_ROW ||
+    if (cursor.section < ITEM_RULE || cursor.index == HEADING_ROW ||
         (size_t)cursor.index >= outline_count(config, cursor.section))
         return false;
     *item = outline_item(config, cursor.section, cursor.index);
@@ -217,6 +221,10 @@ static void draw_heading(struct pen *pen, const struct sheet *sheet, int section
         pen_print(pen, ROLE_TITLE, "Findings on other lines");
         return;
     }
+    if (section == SECTION_CLASSES) {
+        policy_draw_class_heading(sheet->console, pen);
+        return;
+    }
     const struct config *config = sheet->session->config;
     pen_print(pen, ROLE_TITLE, "%s", section_titles[section]);
     if (section == ITEM_PARTITION &&
@@ -232,6 +240,8 @@ static void draw_row(struct pen *pen, const struct sheet *sheet, struct policy_c
 {
     if (cursor.index == HEADING_ROW) {
         draw_heading(pen, sheet, cursor.section);
+    } else if (cursor.section == SECTION_CLASSES) {
+        policy_draw_class(sheet->console, pen, sheet->classes, cursor.index);
     } else if (cursor.section == SECTION_STRAY) {
         const struct finding *finding = sheet->strays[cursor.index];
         draw_margin(pen, finding, finding->line);
@@ -352,12 +362,14 @@ static void release(void *opaque)
 {
     struct policy_state *state = opaque;
     policy_forget_edits(state);
+    policy_forget_classes(&state->classes);
     vec_free(&state->strays);
 }
 
 const struct view policy_view = {
     .name = "Policy",
-    .about = "OpenSM's three files, an item a line; Left and Right go from section to section. "
+    .about = "The traffic classes, and then OpenSM's three files, an item a line; Left and Right "
+             "go from section to section. "
              "The policy decides which SL the SA gives a path, and the tables decide what that SL "
              "gets on the wire. Edits stay in memory: p pushes the tables and puts the policy in "
              "force, and w saves. Only new path queries see a new policy, so real connections "

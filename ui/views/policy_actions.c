@@ -56,6 +56,66 @@ static bool commit_or_say(struct console *console, struct policy_state *state, b
     return made;
 }
 
+static bool stage_classes(struct console *console, struct policy_state *state, const char *text,
+                          bool removes, struct error *result)
+{
+    const struct session *session = console_session(console);
+    struct class_change change = {.removes = removes, .low_turn = session->options.low_turn};
+    VEC(char *) words = {0};
+    char *copy = xstrdup(text), *rest = copy;
+    for (char *word; (word = strsep(&rest, " \t"));) {
+        if (!strcmp(word, "--share-vls"))
+            change.share_vls = true;
+        else if (*word)
+            *vec_add(&words) = word;
+    }
+    change.words = words.at;
+    change.count = words.count;
+    struct policy_snapshot snapshot = take_snapshot(console);
+    bool staged = words.count ? classes_stage(session->workspace, &change, result)
+                              : fail(result, "expected %s", CLASS_SYNTAX);
+    keep_snapshot(config_of(console), state, &snapshot);
+    if (staged)
+        console_say(console, SEVERITY_NOTE, "%s%s: %s", removes ? "without " : "", text,
+                    result->text);
+    vec_free(&words);
+    free(copy);
+    return staged;
+}
+
+/* The class may get another SL, and so another row, which the cursor follows. */
+static void change_class(struct console *console, struct policy_state *state, struct label name,
+                         const char *text, bool removes)
+{
+    struct error error;
+    if (!stage_classes(console, state, text, removes, &error))
+        console_say(console, SEVERITY_WARNING, "%s", error.text);
+    policy_refresh_classes(console, &state->classes);
+    const struct traffic_class *class = classes_find(&state->classes.list, name.text);
+    if (class)
+        state->cursor.index = (int)(class - state->classes.list.at);
+}
+
+static bool accept_classes(struct console *console, void *state, const char *text,
+                           struct error *error)
+{
+    return stage_classes(console, state, text, false, error);
+}
+
+static void ask_classes(struct console *console, struct policy_state *state, const char *initial)
+{
+    state->showing_queries = false;
+    console_input(console,
+                  &(struct question){"class set", initial, NULL, accept_classes, CLASS_SYNTAX});
+}
+
+/* NULL in any other section, and while the queries hide the list. */
+static const struct traffic_class *visible_class(struct console *console,
+                                                 struct policy_state *state)
+{
+    return state->showing_queries ? NULL : policy_selected_class(console, state);
+}
+
 static void close_preview(struct policy_preview *preview)
 {
     findings_free(&preview->before);
@@ -177,6 +237,8 @@ static void add(struct console *console, void *opaque)
     int kind = state->cursor.section;
     if (kind == SECTION_STRAY)
         console_say(console, SEVERITY_NOTE, "Go to the section to add to: Right is the next one.");
+    else if (kind == SECTION_CLASSES)
+        ask_classes(console, state, "");
     else
         ask(console, state, true,
             kind == ITEM_KEY ? "key and value" : label_printf("new %s", item_kind_name(kind)).text,
@@ -189,7 +251,8 @@ static void open_editor(struct console *console, void *opaque)
     const struct finding *finding = policy_selected_finding(console, state, 0);
     struct item item = {0};
     if (!policy_selected_item(console, state, &item))
-        item.file = finding ? finding->file : item_kind_file(state->cursor.section);
+        item.file = finding ? finding->file
+                            : item_kind_file(clamp(state->cursor.section, ITEM_RULE, ITEM_KINDS));
     size_t length;
     struct error error;
     char *text = policy_run_editor(console, item.file, finding ? finding->line : item.lines.first,
@@ -222,7 +285,13 @@ static char *initial_text(const struct config *config, const struct item *item)
 void policy_change_item(struct console *console, void *opaque)
 {
     struct policy_state *state = opaque;
+    const struct traffic_class *class = policy_selected_class(console, state);
     struct item item;
+    if (class) {
+        ask_classes(console, state,
+                    label_printf("%s=%s", class->name.text, class_wanted_text(class).text).text);
+        return;
+    }
     if (!policy_selected_item(console, state, &item)) {
         (state->cursor.section == SECTION_STRAY ? open_editor : add)(console, state);
         return;
@@ -258,9 +327,12 @@ static void delete_item(struct console *console, void *state)
     struct item item;
     struct outline_edit edit = {0};
     struct error error;
-    if (need_item(console, state, &item) &&
-        commit_or_say(console, state, outline_delete(config_of(console), &item, &edit, &error),
-                      &edit, &error))
+    const struct traffic_class *class = visible_class(console, state);
+    if (class)
+        change_class(console, state, class->name, label_printf("%s", class->name.text).text, true);
+    else if (need_item(console, state, &item) &&
+             commit_or_say(console, state, outline_delete(config_of(console), &item, &edit, &error),
+                           &edit, &error))
         console_say(console, SEVERITY_NOTE, "%s; z brings the %s back", error.text,
                     item_kind_name(item.kind));
 }
@@ -292,7 +364,13 @@ static void step_sl(struct console *console, struct policy_state *state, int ste
     struct item item;
     struct outline_edit edit = {0};
     struct error error;
-    if (!need_item(console, state, &item))
+    const struct traffic_class *class = visible_class(console, state);
+    if (class && class->priority)
+        console_say(console, SEVERITY_NOTE, "It has priority; Enter gives it a share instead.");
+    else if (class)
+        change_class(console, state, class->name, policy_class_step(state, class, step).text,
+                     false);
+    if (class || !need_item(console, state, &item))
         return;
     int sl = clamp(item_sl(&item) + step, 0, SL_COUNT - 1);
     if (sl != item_sl(&item))
@@ -387,8 +465,9 @@ static void toggle_queries(struct console *console, void *opaque)
 const struct action policy_actions[] = {
     {"change", "Enter", "edit", "change the item; it is checked as you type", 0,
      policy_change_item},
-    {"next-sl", "+ =", "SL", "give the rule, level or partition the next SL", 0, next_sl},
-    {"previous-sl", "-", "SL", "give it the SL before", 0, previous_sl},
+    {"next-sl", "+ =", "change",
+     "raise a class's share, or give a rule, level or partition the next SL", 0, next_sl},
+    {"previous-sl", "-", "change", "lower the share, or give it the SL before", 0, previous_sl},
     {"add", "a", "add", "add an item to this section", 0, add},
     {"delete", "d Delete", "delete", "delete the item", 0, delete_item},
     {"what-if", "t", "try path", "which rule and SL a path would get, edits included", 0, what_if},

@@ -33,7 +33,7 @@ static const char *const grammar[ITEM_KINDS] = {
 static void draw_grammar(struct pen *pen, int section)
 {
     pen->x = 1;
-    if (section != SECTION_STRAY && pen->y < pen->area.height)
+    if (section >= ITEM_RULE && pen->y < pen->area.height)
         pen_wrap(pen, ROLE_DIM, "%s", grammar[section]);
 }
 
@@ -73,6 +73,12 @@ void policy_draw_detail(struct console *console, struct policy_state *state, str
     struct pen pen = pen_at(area, 0, 0);
     if (state->preview.open) {
         draw_preview(&pen, state);
+        return;
+    }
+    if (policy_selected_class(console, state)) {
+        policy_draw_class_detail(console, state, &pen);
+        if (!with_source && pen.y < area.height)
+            draw_more_keys(area);
         return;
     }
     const struct finding *finding = policy_selected_finding(console, state, 0);

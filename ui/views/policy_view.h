@@ -1,18 +1,21 @@
 /* What the files of the Policy view share, and what the Checks view takes from them. */
 #pragma once
 
+#include "qos/check.h"
 #include "qos/config/outline.h"
 #include "sm/session/review.h"
 #include "ui/view.h"
 
-/* The list has a section for each kind of item, after one for findings that are on no item. */
+/* The list has a section for each kind of item, after one for findings that are on no item and one
+ * for the traffic classes. */
 enum {
-    SECTION_STRAY = -1,
+    SECTION_STRAY = -2,
+    SECTION_CLASSES = -1,
     HEADING_ROW = -1,
 };
 
 struct policy_cursor {
-    int section; /* an enum item_kind, or SECTION_STRAY */
+    int section; /* an enum item_kind, or one of those */
     int index;   /* or HEADING_ROW */
 };
 
@@ -31,6 +34,14 @@ struct policy_snapshot {
     uint64_t revision; /* of the config: before the edit, and once it is kept, after it */
 };
 
+/* A cache, and the revisions and the time at which it was made. */
+struct policy_classes {
+    struct classes list;
+    struct class_share *least;
+    uint64_t edits, ports;
+    double time;
+};
+
 struct policy_state {
     bool placed; /* the cursor has been put on the first item */
     struct policy_cursor cursor;
@@ -41,6 +52,7 @@ struct policy_state {
     struct policy_preview preview;
     struct policy_snapshot snapshot;
     struct label what_if;
+    struct policy_classes classes;
 };
 
 /* Opens the Policy view on what a finding is about. */
@@ -60,6 +72,19 @@ void policy_forget_edits(struct policy_state *state);
  * what was left there, to be freed. */
 char *policy_run_editor(struct console *console, enum config_file file, unsigned line,
                         size_t *length, struct error *error);
+
+void policy_refresh_classes(struct console *console, struct policy_classes *known);
+void policy_forget_classes(struct policy_classes *known);
+/* NULL in any other section. */
+const struct traffic_class *policy_selected_class(struct console *console,
+                                                  struct policy_state *state);
+/* "lustre=35", for the selected class. */
+struct label policy_class_step(const struct policy_state *state, const struct traffic_class *class,
+                               int direction);
+void policy_draw_class_heading(struct console *console, struct pen *pen);
+void policy_draw_class(struct console *console, struct pen *pen, const struct policy_classes *known,
+                       size_t index);
+void policy_draw_class_detail(struct console *console, struct policy_state *state, struct pen *pen);
 
 void policy_draw_detail(struct console *console, struct policy_state *state, struct rect area,
                         bool with_source);
