@@ -263,10 +263,12 @@ static bool obey(struct peers *peers, enum control control, const uint8_t *info)
  * our port can keep it a secret. */
 static bool may_see_key(struct master *master, const uint8_t *request)
 {
-    const uint8_t *info = managed_port(master, master_port(master))->info;
-    uint64_t m_key = wire_field64(info, IB_PORT_MKEY_F);
-    return !m_key || !wire_field(info, IB_PORT_MKEY_PROT_BITS_F) ||
-           wire_field64(request, IB_MAD_MKEY_F) == m_key;
+    const struct port *own = master_port(master);
+    const uint8_t *info = managed_port(master, own)->info;
+    bool unread = !wire_field(info, IB_PORT_CAPMASK_F);
+    uint64_t m_key = unread ? own->m_key : wire_field64(info, IB_PORT_MKEY_F);
+    bool guarded = m_key && (unread || wire_field(info, IB_PORT_MKEY_PROT_BITS_F));
+    return !guarded || wire_field64(request, IB_MAD_MKEY_F) == m_key;
 }
 
 static unsigned answer_sm_info(struct peers *peers, const uint8_t *request, uint8_t *info)

@@ -171,7 +171,8 @@ static bool mgid_is_valid(const member_record *record)
     /* Link-local addresses with this signature are the SA's to give out. */
     if ((mgid[1] & 0xf) == UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL && mgid[2] == 0xa0 && mgid[3] == 0x1b)
         return false;
-    return mgid[0] == 0xff || !memcmp(mgid, none, sizeof none);
+    /* Of the flags, only "transient" has a meaning. */
+    return (mgid[0] == 0xff && mgid[1] >> 4 <= 1) || !memcmp(mgid, none, sizeof none);
 }
 
 /* A host that has not yet heard of a change to the broadcast group must not make an IP group with
@@ -234,6 +235,8 @@ void sa_leave(struct sa_call *call)
         call->status = UMAD_SA_STATUS_REQ_INVALID;
         return;
     }
-    add_member(call, group, call->requester, join_state(&wanted));
-    group_set_state(call->master, group, call->requester, state & ~join_state(&wanted));
+    /* As in OpenSM, the answer has the states that are left. */
+    unsigned left = state & ~join_state(&wanted);
+    add_member(call, group, call->requester, left);
+    group_set_state(call->master, group, call->requester, left);
 }

@@ -78,20 +78,16 @@ void sa_find_services(struct sa_call *call)
 }
 
 /* The port whose services the request may change, or NULL with a status. */
-static struct managed_port *provider(struct sa_call *call, struct service_record *wanted)
+static struct managed_port *provider(struct sa_call *call, const struct service_record *wanted)
 {
     /* As in OpenSM, the prefix is the host's own affair. */
     const struct port *port = fabric_port_by_guid(call->master->fabric, be64toh(wanted->gid.guid));
-    if (!(call->mask & HAS_PKEY))
-        wanted->pkey = 0;
-    unsigned pkey = be16toh(wanted->pkey);
-    if (!(call->mask & HAS_ID && call->mask & HAS_GID))
-        call->status = UMAD_SA_STATUS_INSUF_COMPS;
-    else if (!port)
+    if (!port)
         call->status = UMAD_SA_STATUS_INVALID_GID;
     else if (port != call->requester && !call->trusted)
         call->status = UMAD_SA_STATUS_REQ_DENIED;
-    else if (pkey & PKEY_MASK && !pkeys_include(call->master, port, pkey))
+    else if (call->method == UMAD_METHOD_SET && be16toh(wanted->pkey) & PKEY_MASK &&
+             !pkeys_include(call->master, port, be16toh(wanted->pkey)))
         call->status = UMAD_SA_STATUS_REQ_INVALID;
     return call->status ? NULL : without_expired(call->master, port);
 }
@@ -109,6 +105,12 @@ static struct service *find(struct managed_port *managed, const struct service_r
 void sa_register_service(struct sa_call *call)
 {
     struct service_record wanted = record_at(call->wanted);
+    if (!(call->mask & HAS_ID && call->mask & HAS_GID)) {
+        call->status = UMAD_SA_STATUS_INSUF_COMPS;
+        return;
+    }
+    if (!(call->mask & HAS_PKEY))
+        wanted.pkey = 0;
     struct managed_port *managed = provider(call, &wanted);
     if (!managed)
         return;
@@ -126,6 +128,7 @@ void sa_register_service(struct sa_call *call)
     add_service(call, service);
 }
 
+/* As in OpenSM, the record names the service whatever the mask says. */
 void sa_delete_service(struct sa_call *call)
 {
     struct service_record wanted = record_at(call->wanted);

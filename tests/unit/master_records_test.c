@@ -1,6 +1,7 @@
 /* The SA's records of the fabric and of services, made and read by their offsets on the wire. */
 #include "sm/master/sa.h"
 #include "support/master_rig.h"
+#include "support/sa_rig.h"
 
 enum {
     SA_KEY = 1,
@@ -9,7 +10,7 @@ enum {
     SERVICE_NAME = 1 << 6,
 };
 
-static int open_fabric(void **state)
+static int open_small_tree(void **state)
 {
     static struct subnet_rig rig;
     rig = subnet_rig_open(small_tree(),
@@ -17,17 +18,6 @@ static int open_fabric(void **state)
                                                 "all=0x7fff,ipoib : ALL=full;\nb=2 : ALL_CAS;\n"});
     *state = &rig;
     return 0;
-}
-
-static int close_fabric(void **state)
-{
-    subnet_rig_close(*state);
-    return 0;
-}
-
-static unsigned get16(const uint8_t *bytes)
-{
-    return bytes[0] << 8 | bytes[1];
 }
 
 /* Of the node with that name, or of all for NULL. */
@@ -159,18 +149,18 @@ static void a_port_has_only_so_many_services(void **state)
     assert_int_equal(send_service(*state, "h2", UMAD_METHOD_SET, SERVICE_RID, 3).status, 0);
 }
 
-#define SA_TEST(name) cmocka_unit_test_setup_teardown(name, open_fabric, close_fabric)
+#define RECORD_TEST(name) cmocka_unit_test_setup_teardown(name, open_small_tree, close_fabric)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SA_TEST(links_are_listed_in_both_directions),
-        SA_TEST(switches_show_what_they_hold),
-        SA_TEST(p_key_tables_need_the_sa_key),
-        SA_TEST(guids_and_managers_are_listed_without_keys),
-        SA_TEST(a_multipath_request_gets_a_path_a_pair),
-        SA_TEST(a_service_is_found_until_it_is_deleted_or_its_lease_ends),
-        SA_TEST(a_port_has_only_so_many_services),
+        RECORD_TEST(links_are_listed_in_both_directions),
+        RECORD_TEST(switches_show_what_they_hold),
+        RECORD_TEST(p_key_tables_need_the_sa_key),
+        RECORD_TEST(guids_and_managers_are_listed_without_keys),
+        RECORD_TEST(a_multipath_request_gets_a_path_a_pair),
+        RECORD_TEST(a_service_is_found_until_it_is_deleted_or_its_lease_ends),
+        RECORD_TEST(a_port_has_only_so_many_services),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
