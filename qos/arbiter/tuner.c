@@ -20,9 +20,11 @@ enum {
 #define FLAT_SHARE 0.003
 #define LARGEST_BIAS 1.5 /* a VL that falls further below its weight is not busy */
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `vl` is declared here */
 #define each_tuned_vl(vl, tuner)                                                                   \
     for (unsigned vl = 0; vl < DATA_VLS; vl++)                                                     \
         if ((tuner)->wanted[vl] > 0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct guess {
     unsigned payload[DATA_VLS];
@@ -113,26 +115,34 @@ static double least_share(const struct tuner *tuner, const struct vlarb *low, un
     return own ? own / (own + others) : 0;
 }
 
+/* It has had no more than now, and just that under several different parts of the weights. */
 static bool stays_flat(const struct tuner *tuner, unsigned vl)
 {
     const struct tuner_trial *last = &tuner->trial[tuner->count - 1];
     unsigned alike = 0;
+    double lightest = 1, heaviest = 0;
     for (const struct tuner_trial *trial = tuner->trial; trial <= last; trial++) {
         if (trial->share[vl] > last->share[vl] + FLAT_SHARE)
             return false;
-        alike += trial->share[vl] > last->share[vl] - FLAT_SHARE;
+        if (trial->share[vl] < last->share[vl] - FLAT_SHARE || !trial->low.count)
+            continue;
+        double part = round_packets(&trial->low, 1U << vl, SMALLEST_PAYLOAD) /
+                      round_packets(&trial->low, UINT16_MAX, SMALLEST_PAYLOAD);
+        lightest = fmin(lightest, part);
+        heaviest = fmax(heaviest, part);
+        alike++;
     }
-    return alike >= FLAT_TRIALS;
+    return alike >= FLAT_TRIALS && heaviest > lightest + TUNER_TOLERANCE;
 }
 
-int tuner_lagging_vl(const struct tuner *tuner, bool is_last_trial)
+int tuner_lagging_vl(const struct tuner *tuner, bool has_no_other_cause)
 {
     const struct tuner_trial *last = &tuner->trial[tuner->count - 1];
     each_tuned_vl (vl, tuner) {
         double most = last->share[vl] + TUNER_TOLERANCE, least = least_share(tuner, &last->low, vl);
         bool idle = least > 0 && (last->share[vl] == 0 || most * LARGEST_BIAS < least);
         if (most < tuner->wanted[vl] &&
-            (idle || ((is_last_trial || most < least) && stays_flat(tuner, vl))))
+            (idle || ((has_no_other_cause || most < least) && stays_flat(tuner, vl))))
             return (int)vl;
     }
     return -1;

@@ -141,7 +141,7 @@ void attempt_tell_monitor(const struct attempt *attempt, const char *verb)
         if (outcome->result == RESULT_NEW || outcome->result == RESULT_RESTORED)
             *vec_add(&ports) = outcome->port;
     struct label text = label_printf("%s %u: %s", verb, attempt->report->id, attempt->text.text);
-    if (attempt->session->monitor)
+    if (attempt->session->monitor && !attempt->request->in_passing)
         monitor_note_push(attempt->session->monitor, ports.count ? &ports : NULL, text.text);
     vec_free(&ports);
 }

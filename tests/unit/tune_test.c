@@ -241,6 +241,19 @@ static void other_vls_and_drafts_are_left_their_part(void **state)
     session_close(session);
 }
 
+static void each_step_is_compared_with_the_one_before(void **state)
+{
+    struct session *session = one_link_open((struct session_options){0}, "");
+    (void)state;
+    rig_ok(session, "flow first payload=2900");
+    rig_ok(session, "flow second payload=1700");
+    assert_contains(rig_ok(session, "tune sw/P3 0=62 1=38").result.text, " pushes; ");
+    assert_null(strstr(rig_ok(session, "compare sw/P3 --pushes 8").output, "pending"));
+    rig_ok(session, "flip");
+    assert_string_equal(low_table(session, "sw/P3").text, "0:64,1:192");
+    session_close(session);
+}
+
 static void assert_fits_80_columns(const char *text)
 {
     for (size_t length; *text; text += length + 1) {
@@ -287,6 +300,7 @@ int main(void)
         cmocka_unit_test(says_why_not_and_restores_the_start),
         cmocka_unit_test(wrong_calls_write_nothing),
         cmocka_unit_test(other_vls_and_drafts_are_left_their_part),
+        cmocka_unit_test(each_step_is_compared_with_the_one_before),
         cmocka_unit_test(classes_and_a_benchmarks_figures_are_shown),
     };
     /* The journal syncs some 2,000 times, which a busy disk would make slow. */

@@ -1,8 +1,6 @@
 /* `tune`: push, measure and correct, until the measured shares are the wanted ones. */
-#include "tuning.h"
+#include "tune.h"
 
-#include "qos/arbiter/solve.h"
-#include "qos/arbiter/tuner.h"
 #include "sm/mad/read.h"
 #include "ui/commands/monitoring.h"
 #include "ui/comparison.h"
@@ -10,31 +8,6 @@
 
 #include <math.h>
 #include <sys/param.h>
-
-#define DEFAULT_SECONDS 2.0
-#define SHORTEST_SECONDS 0.1
-#define LONGEST_SECONDS 3600.0
-
-enum {
-    DEFAULT_STEPS = 8
-};
-
-/* One `tune` on its way. */
-struct loop {
-    struct call *call;
-    const char *command; /* the benchmark, or NULL to go by the counters */
-    double seconds;
-    uint64_t most_steps;
-    struct port_list ports;
-    struct arbitration *start; /* of each of those */
-    struct port *port;         /* the one that is measured */
-    struct label names[DATA_VLS];
-    struct tuner tuner;
-    unsigned push;    /* the step that is live, or 0 */
-    double peak_load; /* in the last step; NAN if unknown */
-    json_t *steps;
-    const char *reason; /* why it ended, for scripts */
-};
 
 static bool give_up(struct loop *loop, const char *reason, const char *format, ...) PRINTF_LIKE(3);
 static bool give_up(struct loop *loop, const char *reason, const char *format, ...)
@@ -47,137 +20,6 @@ static bool give_up(struct loop *loop, const char *reason, const char *format, .
     free(text);
     loop->reason = reason;
     return false;
-}
-
-/* ---- What is asked ---- */
-
-static bool read_flags(struct loop *loop)
-{
-    struct call *call = loop->call;
-    loop->command = call_flag(call, "run");
-    if (loop->command && call_flag(call, "seconds"))
-        return fail(&call->result,
-                    "with --run a step lasts as long as the command: drop --seconds");
-    return call_flag_double(call, "seconds", SHORTEST_SECONDS, LONGEST_SECONDS, &loop->seconds) &&
-           call_flag_uint(call, "steps", TUNER_MOST_TRIALS - 1, &loop->most_steps);
-}
-
-static bool find_ports(struct loop *loop)
-{
-    struct call *call = loop->call;
-    struct port_list named = {0};
-    bool found = call_target(call, call->argv[0], &named);
-    vec_each (port, &named)
-        if (port_carries_traffic(*port) && port_has_table(*port, TABLE_LOW))
-            *vec_add(&loop->ports) = *port;
-    vec_free(&named);
-    if (!found || !loop->ports.count)
-        return found && fail(&call->result, "none of these ports is up and has arbitration tables");
-
-    read_ports(call->session, &loop->ports, READ_OVERVIEW | READ_PORT_INFO, PRIORITY_OPERATOR,
-               &call->front->progress);
-    loop->start = xcalloc(loop->ports.count, sizeof *loop->start);
-    for (size_t i = 0; i < loop->ports.count; i++)
-        if (!port_arbitration(loop->ports.at[i], STAGE_LIVE, &loop->start[i]))
-            return fail(&call->result, "cannot read %s", port_name(loop->ports.at[i]).text);
-    loop->port = loop->ports.at[0];
-    return true;
-}
-
-static bool find_vl(const struct loop *loop, const struct classes *classes, const char *name,
-                    unsigned *vl)
-{
-    struct error *error = &loop->call->result;
-    if (!vl_of_name(classes, loop->port, name, vl, error))
-        return false;
-    vec_each (port, &loop->ports) {
-        unsigned here;
-        if (!vl_of_name(classes, *port, name, &here, error))
-            return false;
-        if (here != *vl)
-            return fail(error, "%s is on VL%u at %s, but on VL%u at %s: tune them apart", name, *vl,
-                        port_name(loop->port).text, here, port_name(*port).text);
-        if (here >= (*port)->vls)
-            return fail(error, "%s runs only VL%s, so VL%u can have no share",
-                        port_name(*port).text, text_bit_ranges((1U << (*port)->vls) - 1).text,
-                        here);
-    }
-    return true;
-}
-
-/* Writes the word for `solve`, with a VL in place of a class. */
-static bool read_share(struct loop *loop, const struct classes *classes, const char *word,
-                       FILE *words)
-{
-    struct error *error = &loop->call->result;
-    const char *share = strchr(word, '=');
-    if (!share || strpbrk(share, " ,"))
-        return fail(error, "'%s' is not VL=SHARE: write shares as 1=30 2=70, or lustre=30", word);
-    struct label name = label_printf("%.*s", (int)(share - word), word);
-    unsigned vl;
-    if (!find_vl(loop, classes, name.text, &vl))
-        return false;
-    if (*loop->names[vl].text)
-        return fail(error, "%s and %s are one VL, so no weight can part them", loop->names[vl].text,
-                    name.text);
-    const struct traffic_class *class = classes_find(classes, name.text);
-    loop->names[vl] = class ? class->name : label_printf("VL%u", vl);
-    fprintf(words, "%u%s ", vl, share);
-    return true;
-}
-
-static bool read_shares(struct loop *loop)
-{
-    struct call *call = loop->call;
-    struct classes classes = {0};
-    struct wanted_shares wanted;
-    char *text = NULL;
-    size_t length;
-    bool ok = true;
-    FILE *words = open_memstream(&text, &length);
-    classes_list(workspace_applied(call->session->workspace), &classes);
-    for (int i = 1; ok && i < call->argc; i++)
-        ok = read_share(loop, &classes, call->argv[i], words);
-    fclose(words);
-    ok = ok && solve_parse(text, &wanted, &call->result);
-    free(text);
-    vec_free(&classes);
-    if (!ok)
-        return false;
-    if (__builtin_popcount(solve_wanted_vls(&wanted)) < MAX(call->argc - 1, 2))
-        return fail(&call->result, "tune divides a link: give two or more VLs a share above 0");
-    memcpy(loop->tuner.wanted, wanted.share, sizeof wanted.share);
-    return true;
-}
-
-static bool find_room(struct loop *loop)
-{
-    for (size_t i = 0; i < loop->ports.count; i++) {
-        const struct port *port = loop->ports.at[i];
-        if (!tuner_add_port(&loop->tuner, &loop->start[i], port_table_cap(port, TABLE_LOW)))
-            return fail(&loop->call->result, "%s: each VL needs a low entry, and there are only %u",
-                        port_name(port).text, loop->tuner.entries);
-    }
-    return true;
-}
-
-/* Of the fullest links, the one that carries most of the tuned VLs. */
-static void choose_port(struct loop *loop)
-{
-    struct monitor *monitor = loop->call->session->monitor;
-    double best = 0;
-    monitor_sample(monitor, &loop->ports);
-    call_sleep(loop->call, FIRST_SECONDS);
-    monitor_sample(monitor, &loop->ports);
-    vec_each (port, &loop->ports) {
-        struct traffic traffic = monitor_traffic(monitor, *port);
-        int vls = __builtin_popcount(traffic_busy_vls(&traffic) & tuner_vls(&loop->tuner));
-        double interest = fmin(traffic.load.value / FULL_LOAD, 1) * 100 + vls;
-        if (figure_has_value(traffic.load) && interest > best) {
-            best = interest;
-            loop->port = *port;
-        }
-    }
 }
 
 /* ---- Measuring ---- */
@@ -334,9 +176,9 @@ static bool measure(struct loop *loop)
 /* ---- Pushing ---- */
 
 /* It is not to be cancelled, since a cancellation is what calls for it. */
-static bool take_back(struct loop *loop, struct error *error)
+static bool take_back(struct loop *loop, bool in_passing, struct error *error)
 {
-    struct push_request request = {.progress = &(struct progress){0}};
+    struct push_request request = {.progress = &(struct progress){0}, .in_passing = in_passing};
     struct push_report report = {0};
     bool undone =
         !loop->push || push_undo(loop->call->session->pusher, loop->push, &request, &report);
@@ -372,7 +214,7 @@ static bool push_step(struct loop *loop, const struct vlarb *entries)
     struct push_request request = {.progress = &call->front->progress};
     struct push_report report = {0};
     struct plan plan = {0};
-    if (!take_back(loop, &call->result))
+    if (!take_back(loop, true, &call->result))
         return give_up(loop, "push-failed", "a step could not be taken back");
     plan_step(loop, entries, &plan);
     bool pushed = push_plan(call->session->pusher, &plan, &request, &report);
@@ -439,7 +281,7 @@ static bool converge(struct loop *loop)
         struct vlarb entries;
         double expected = tuner_next(tuner, &entries);
         bool last = tuner->count > loop->most_steps || isinf(expected);
-        int lagging = tuner_lagging_vl(tuner, last);
+        int lagging = tuner_lagging_vl(tuner, last && expected <= TUNER_TOLERANCE);
         if (not_full && (last || lagging >= 0))
             return fail_not_full(loop);
         if (lagging >= 0)
@@ -462,7 +304,7 @@ static void conclude(struct loop *loop, bool converged)
                   points, text_count(loop->tuner.count - 1, "push").text, loop->push);
     else if (converged)
         error_set(result, "within %.1f points with the tables as they were", points);
-    else if (!take_back(loop, &error))
+    else if (!take_back(loop, false, &error))
         error_set(result, "%s; the old tables are not back: %s", result->text, error.text);
     else if (wrote)
         error_set(result, "%s; the old tables are back", result->text);
@@ -486,13 +328,6 @@ static enum status tune(struct loop *loop)
 {
     struct call *call = loop->call;
     struct monitor *monitor = call->session->monitor;
-    session_go_live(call->session);
-    if (loop->ports.count > 1)
-        choose_port(loop);
-    loop->tuner.mtu = loop->port->mtu ? loop->port->mtu : loop->port->mtu_cap;
-    loop->tuner.counts_payload = loop->command;
-    if (!find_room(loop))
-        return STATUS_USAGE;
     bool was_pinned = monitor_is_pinned(monitor, loop->port);
     if (!monitor_pin(monitor, loop->port, true, &call->result))
         return STATUS_FAILED;
@@ -507,10 +342,8 @@ static enum status tune(struct loop *loop)
 
 enum status run_tune(struct call *call)
 {
-    struct loop loop = {call, .seconds = DEFAULT_SECONDS, .most_steps = DEFAULT_STEPS,
-                        .steps = json_array()};
-    bool ready = read_flags(&loop) && find_ports(&loop) && read_shares(&loop);
-    enum status status = ready ? tune(&loop) : STATUS_USAGE;
+    struct loop loop = {call, .steps = json_array()};
+    enum status status = tune_prepare(&loop) ? tune(&loop) : STATUS_USAGE;
     json_decref(loop.steps);
     free(loop.start);
     vec_free(&loop.ports);

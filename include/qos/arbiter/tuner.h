@@ -32,8 +32,9 @@ void tuner_add_trial(struct tuner *tuner, const struct arbitration *tables,
                      const double sent[DATA_VLS]);
 /* The largest distance from a wanted share. */
 double tuner_miss(const struct tuner *tuner, const struct tuner_trial *trial);
-/* A VL that falls short of its share, and that more weight does not help; or -1. */
-int tuner_lagging_vl(const struct tuner *tuner, bool is_last_trial);
+/* A VL that falls short of its share, and that more weight does not help; or -1.
+ * `has_no_other_cause` lets weaker signs count. */
+int tuner_lagging_vl(const struct tuner *tuner, bool has_no_other_cause);
 
 /* The tuned VLs' entries to try next, which have not been tried. Returns the miss to expect,
  * or INFINITY if there are none. */

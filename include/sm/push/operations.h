@@ -10,6 +10,7 @@ struct push_request {
     bool overwrite;  /* despite values that someone else has changed */
     bool disruptive; /* links may be bounced without asking */
     bool ends_trial; /* an undo takes back what it can, unless the push was confirmed meanwhile */
+    bool in_passing; /* a push follows at once, so the charts are not told of this one */
     double confirm_seconds; /* 0: it stays without being confirmed */
     struct progress *progress;
     /* A yes-or-no question, which waits. NULL where nobody can be asked. */
