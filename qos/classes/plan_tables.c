@@ -36,10 +36,12 @@ struct plan_of_vls {
     uint16_t crowded_sls; /* of planned classes that have no VL of their own */
 };
 
-static void take_in_port(const struct port *port, bool torus, struct room *room)
+static void take_in_port(const struct settings *settings, const struct port *port,
+                         struct room *room)
 {
+    bool torus = settings->routing == ROUTING_TORUS;
     unsigned per_class = torus && port_joins_switches(port) ? TORUS_LEVEL_VLS : 1;
-    unsigned vls = port->vls / per_class;
+    unsigned vls = MIN(port->vls, settings_link_vls(settings, port)) / per_class;
     if (vls < 2 || !port_has_table(port, TABLE_LOW) || !port_has_table(port, TABLE_SL2VL)) {
         room->single = port;
         return;
@@ -57,13 +59,14 @@ static struct room room_of(const struct config *config, const struct fabric *fab
 {
     bool torus = config->settings.routing == ROUTING_TORUS;
     unsigned per_class = torus ? TORUS_LEVEL_VLS : 1;
-    unsigned most = MAX(settings_max_vls(&config->settings) / per_class, 1);
+    unsigned most = MIN(MAX(settings_max_vls(&config->settings) / per_class, 1),
+                        settings_type_vls(&config->settings, PORT_CA));
     struct room room = {torus ? MIN(most, 2) : most, VLARB_ENTRIES / per_class,
                         VLARB_ENTRIES / per_class};
     if (fabric)
         fabric_each_port (port, fabric)
             if (port->number && port_carries_traffic(port))
-                take_in_port(port, torus, &room);
+                take_in_port(&config->settings, port, &room);
     if (!room.mtus)
         room =
             (struct room){room.single ? 1 : MIN(room.vls, ASSUMED_VLS), ASSUMED_ENTRIES / per_class,
@@ -218,9 +221,14 @@ static struct label remedy_text(const struct config *config, const struct room *
                             "switches, whatever max_op_vls says");
     if (port && MIN(port->vl_cap, port->peer ? port->peer->vl_cap : DATA_VLS) < needed)
         return label_printf("That link cannot run %u, whatever max_op_vls says", needed);
-    return label_printf("\"max_op_vls %u\" allows %u, but OpenSM takes the links down to change "
-                        "that, and each VL gets less of a port's buffer",
-                        code, vls_from_code(code));
+    enum setting key = settings_vls_key(&config->settings, NODE_CA);
+    if (settings_vls_code(&config->settings, key) >= code)
+        key = settings_vls_key(&config->settings, NODE_SWITCH);
+    if (settings_vls_code(&config->settings, key) >= code)
+        return label_printf("The files' max_op_vls allows more than the links run");
+    return label_printf("\"%s %u\" allows %u, but the links go down to change that, and each VL "
+                        "gets less of a port's buffer",
+                        settings_name(key), code, vls_from_code(code));
 }
 
 static bool explain_too_few_vls(const struct config *config, const struct classes *classes,

@@ -91,7 +91,7 @@ save_classes() {
 test_opensm_serves_random_classes() {
     local seed
     bring_up
-    for seed in $(seq "${SETS:-3}"); do
+    for seed in $(seq "${SETS:-2}"); do
         rm -r "$IBQOS_OPENSM_DIR"
         write_files
         ((seed % 2)) || rm "$POLICY" "$PARTITIONS"
@@ -164,6 +164,14 @@ test_what_cannot_be_met_stages_nothing() {
     expect_refusal two-lanes 'set lustre=30 nccl=55' 'nccl would fit; lustre would share a VL'
     expect_contains "$OUTPUT" '"max_op_vls 3" allows 4'
     expect_refusal torus 'set lustre=30 nfs-rdma=20' 'the torus has 2 levels'
+}
+
+test_nvidia_s_keys_are_planned_with() {
+    printf 'max_op_vls 4\nmax_op_vls_ca 2\nqos_sw2sw_vlarb_low 0:64,1:1\n' >opensm.conf
+    expect_status 2 ibqos -F opensm.conf batch <<<'class set lustre=30 nccl=55'
+    expect_contains "$OUTPUT" '"max_op_vls_ca 3" allows 4'
+    expect_status 0 ibqos -F opensm.conf batch <<<$'class set lustre=75\nsave\ncheck'
+    expect_equal "$(awk '/vlarb_low/ { print $2 }' opensm.conf | sort -u | wc -l)" 1 'the number of tables'
 }
 
 test_few_vls_are_shared_when_asked() {

@@ -49,6 +49,10 @@ static void print_notes(FILE *out, const struct config *config, const struct cla
         fprintf(out, "%s goes first, and the other shares are of what it leaves.\n", name);
     if (class->may_share)
         fprintf(out, "%s shares its VL, so the share is that of all traffic on it.\n", name);
+    uint16_t adaptive = settings_adaptive_sls(&config->settings);
+    if (adaptive & 1 && !(adaptive >> class->sl & 1) && class_is_planned(class))
+        fprintf(out, "%s is not routed adaptively, since ar_sl_mask lacks SL%u.\n", name,
+                class->sl);
     if (caveat)
         fprintf(out, "%s: %s.\n", name, caveat);
 }
