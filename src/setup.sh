@@ -3,7 +3,7 @@
 #   check               names what is missing for a build, and installs nothing
 #   install build|test|ci
 #                       installs what is missing, with apt
-#   judges              unpacks OpenSM and promtool under build/, unless they are installed
+#   judges              unpacks OpenSM, promtool and scontrol under build/, unless they are installed
 set -eu
 
 # pkg-config's name, then Debian's.
@@ -101,6 +101,7 @@ unpack_judges() {
     fi
     # shellcheck disable=SC2046 # one word a package
     unpack opensm opensm opensm $(opensm_libraries)
+    unpack scontrol slurm slurm-client slurm-wlm-basic-plugins
     if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool'; then
         unpack promtool promtool promtool
     else

@@ -23,6 +23,8 @@ struct sim *sim_open_topology(const char *path, struct error *error);
  */
 struct sim *sim_from_text(const char *topology, const char *name, struct error *error);
 void sim_close(struct sim *sim);
+/* What was passed over in its file; NULL past the last. */
+const char *sim_warning(const struct sim *sim, size_t index);
 
 /* A new attachment at the local port; closing it leaves the fabric as it is. */
 struct transport *sim_transport(struct sim *sim);

@@ -131,8 +131,9 @@ void command_print_help(FILE *out, const struct command *command);
 void command_print_entry(FILE *out, const char *usage, const char *help);
 
 #define TARGET_HELP                                                                                \
-    "TARGET is all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3, a GUID,\n"                  \
-    "lid:N, or @group from the policy.\n"
+    "TARGET is all, ca, swe, sw2sw, sw0, rtr, leaves, spines, level:N, a node's or\n"              \
+    "a server's name, a glob, a host list such as gpu[01-16], NAME/P3, under:SWITCH,\n"            \
+    "a GUID, lid:N, @group from the policy, or several with commas between.\n"
 
 /* Parsing a large file after each `policy add` of a script would take quadratic time, so those are
  * checked by themselves and wait in `queued`. This makes them, as any other command does first. */

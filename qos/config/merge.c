@@ -16,7 +16,7 @@ struct lines {
 
 static struct lines split(struct slice text)
 {
-    struct lines lines = {0};
+    struct lines lines = {xcalloc(1, sizeof *lines.at), .capacity = 1};
     for (size_t at = 0, length; at < text.length; at += length) {
         const char *end = memchr(text.at + at, '\n', text.length - at);
         length = end ? (size_t)(end + 1 - text.at) - at : text.length - at;

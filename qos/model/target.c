@@ -1,6 +1,7 @@
 #include "qos/model/target.h"
 
 #include "qos/config.h"
+#include "qos/model/hostlist.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -74,11 +75,36 @@ static bool has_name(const struct node *node, const char *name)
     return !strcmp(node->name, name) || !strcmp(node->description, name);
 }
 
-/* Linux describes an adapter as "HOST DEVICE", and people go by the host. */
+static bool has_short_name(const struct node *node, const char *name)
+{
+    return !strcmp(node->short_name, name);
+}
+
+struct label target_host_name(const struct node *node)
+{
+    bool is_managed = node->type == NODE_SWITCH && !node->tag && !strncmp(node->name, "MF", 2);
+    if (is_managed)
+        return label_printf("%.*s", (int)strcspn(node->short_name, "/"), node->short_name);
+    return label_printf("%s", node->server ? node->server : "");
+}
+
 static bool has_host_name(const struct node *node, const char *name)
+{
+    return *name && !strcmp(target_host_name(node).text, name);
+}
+
+/* The first word of any adapter's name. */
+static bool has_first_word(const struct node *node, const char *name)
 {
     size_t length = strlen(name);
     return node->type == NODE_CA && !strncmp(node->name, name, length) && node->name[length] == ' ';
+}
+
+static bool matches_glob(const struct node *node, const char *glob)
+{
+    struct label host = target_host_name(node);
+    return !fnmatch(glob, node->name, 0) || (*host.text && !fnmatch(glob, host.text, 0)) ||
+           (node->type == NODE_CA && !fnmatch(label_printf("%s *", glob).text, node->name, 0));
 }
 
 typedef bool name_test(const struct node *node, const char *name);
@@ -114,53 +140,191 @@ static bool fail_unknown_name(const struct fabric *fabric, const char *name, str
     struct suggestion suggestion = {.typed = name};
     struct label best;
     fabric_each_node (node, fabric) {
-        struct label host = label_printf("%.*s", (int)strcspn(node->name, " "), node->name);
+        struct label host = target_host_name(node);
         suggestion_offer(&suggestion, node->name);
-        if (node->type == NODE_CA)
+        if (*host.text)
             suggestion_offer(&suggestion, host.text);
         if (suggestion.best == host.text) {
             best = host;
             suggestion.best = best.text;
         }
     }
-    suggestion_offer(&suggestion, "all");
-    for (enum port_type type = 0; type < PORT_TYPES; type++)
-        suggestion_offer(&suggestion, port_type_name(type));
+    for (size_t i = 0; target_keyword(i); i++)
+        suggestion_offer(&suggestion, target_keyword(i));
     return fail(error, "no node is named \"%s\"%s", name, suggestion_text(&suggestion).text);
+}
+
+static void add_each(const struct fabric *fabric, const struct selector *selector, name_test *test)
+{
+    fabric_each_node (node, fabric)
+        if (test(node, selector->node))
+            add_ports(selector, node);
 }
 
 static bool add_by_name(const struct fabric *fabric, const struct selector *selector,
                         struct error *error)
 {
-    static name_test *const tests[] = {has_name, has_host_name};
+    static name_test *const tests[] = {has_name, has_host_name, has_short_name, has_first_word};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         const struct node *node = NULL;
         size_t count = count_named(fabric, selector->node, tests[i], &node);
-        if (count > 1)
-            return fail_shared_name(fabric, selector->node, tests[i], count, error);
-        if (node)
+        if (count == 1)
             return add_node(selector, node, error);
+        if (count && tests[i] != has_host_name)
+            return fail_shared_name(fabric, selector->node, tests[i], count, error);
+        if (count) {
+            add_each(fabric, selector, has_host_name);
+            return true;
+        }
     }
     if (!strpbrk(selector->node, "*?["))
         return fail_unknown_name(fabric, selector->node, error);
-    struct label with_device = label_printf("%s *", selector->node);
+    add_each(fabric, selector, matches_glob);
+    return true;
+}
+
+/* A list may name every host of a large fabric, so the nodes are walked once for all of it. */
+struct name_use {
+    const char *name;
+    VEC(const struct node *) named, hosted;
+};
+
+static struct name_use *use_of(const struct map *uses, const char *name)
+{
+    struct name_use *use = map_get(uses, hash_bytes(name, strlen(name)));
+    return use && !strcmp(use->name, name) ? use : NULL;
+}
+
+static void free_use(void *item)
+{
+    struct name_use *use = item;
+    vec_free(&use->named);
+    vec_free(&use->hosted);
+    free(use);
+}
+
+static struct map find_uses(const struct fabric *fabric, const struct host_names *names)
+{
+    struct map uses = {0};
+    vec_each (name, names) {
+        uint64_t hash = hash_bytes(*name, strlen(*name));
+        if (map_get(&uses, hash))
+            continue;
+        struct name_use *use = xcalloc(1, sizeof *use);
+        use->name = *name;
+        map_put(&uses, hash, use);
+    }
+    fabric_each_node (node, fabric) {
+        struct name_use *named = use_of(&uses, node->name);
+        struct name_use *hosted = use_of(&uses, target_host_name(node).text);
+        if (named)
+            *vec_add(&named->named) = node;
+        if (hosted)
+            *vec_add(&hosted->hosted) = node;
+    }
+    return uses;
+}
+
+static bool add_listed(const struct fabric *fabric, const struct selector *selector,
+                       const struct name_use *use, struct error *error)
+{
+    if (use && use->named.count == 1)
+        return add_node(selector, use->named.at[0], error);
+    if (!use || use->named.count || !use->hosted.count)
+        return add_by_name(fabric, selector, error);
+    vec_each (node, &use->hosted)
+        add_ports(selector, *node);
+    return true;
+}
+
+static bool add_host_list(const struct fabric *fabric, const struct selector *selector,
+                          struct error *error)
+{
+    struct host_names names = {0};
+    bool added = hostlist_expand(selector->node, &names, error);
+    struct map uses = find_uses(fabric, &names);
+    for (size_t i = 0; added && i < names.count; i++) {
+        struct selector one = {names.at[i], selector->number, selector->ports};
+        added = add_listed(fabric, &one, use_of(&uses, one.node), error);
+    }
+    map_clear(&uses, free_use);
+    host_names_free(&names);
+    return added;
+}
+
+static bool is_name(const struct fabric *fabric, const char *text)
+{
+    const struct node *named;
+    return count_named(fabric, text, has_name, &named) ||
+           count_named(fabric, text, has_first_word, &named);
+}
+
+static const char *const level_names[] = {NULL, "leaves", "spines", "cores"};
+
+static bool add_level(const struct fabric *fabric, const struct selector *selector, uint64_t level)
+{
     fabric_each_node (node, fabric)
-        if (!fnmatch(selector->node, node->name, 0) ||
-            (node->type == NODE_CA && !fnmatch(with_device.text, node->name, 0)))
+        if (node->level == level && !node->aggregation)
             add_ports(selector, node);
+    return true;
+}
+
+static bool add_selected(const struct fabric *fabric, const struct selector *selector,
+                         struct error *error);
+
+static bool add_under(const struct fabric *fabric, const char *name, struct port_list *ports,
+                      struct error *error)
+{
+    size_t first = ports->count;
+    if (!add_selected(fabric, &(struct selector){name, EVERY_PORT, ports}, error))
+        return false;
+    for (size_t i = first, end = ports->count; i < end; i++) {
+        const struct port *port = ports->at[i];
+        if (port->node->type != NODE_SWITCH)
+            return fail(error, "under: takes a switch, and %s is none", port->node->name);
+        if (port->peer && port->peer->node->type != NODE_SWITCH && !port->peer->node->aggregation)
+            *vec_add(ports) = port->peer;
+    }
+    return true;
+}
+
+/* Moves past `prefix`, or gives NULL. */
+static const char *after(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
+/* Slurm writes one host as "dgx[007]" too, which as a glob means dgx0 or dgx7. */
+static bool add_named(const struct fabric *fabric, const struct selector *selector,
+                      struct error *error)
+{
+    size_t before = selector->ports->count;
+    if (hostlist_is_meant(selector->node) && !is_name(fabric, selector->node))
+        return add_host_list(fabric, selector, error);
+    if (!add_by_name(fabric, selector, error))
+        return false;
+    if (selector->ports->count == before && !add_host_list(fabric, selector, &(struct error){""}))
+        selector->ports->count = before;
     return true;
 }
 
 static bool add_selected(const struct fabric *fabric, const struct selector *selector,
                          struct error *error)
 {
-    uint64_t guid;
-    if (!strncmp(selector->node, "lid:", strlen("lid:")))
+    uint64_t guid, level;
+    const char *level_text = after(selector->node, "level:");
+    if (after(selector->node, "lid:"))
         return add_by_lid(fabric, selector, error);
+    if (level_text)
+        return text_to_uint(level_text, UINT8_MAX, "a level", &level, error) &&
+               add_level(fabric, selector, level);
+    for (level = 1; level < COUNT_OF(level_names); level++)
+        if (!strcmp(selector->node, level_names[level]) && !is_name(fabric, selector->node))
+            return add_level(fabric, selector, level);
     if (!strncasecmp(selector->node, "0x", 2) &&
         text_to_uint(selector->node, UINT64_MAX, "a GUID", &guid, error))
         return add_by_guid(fabric, selector, guid, error);
-    return add_by_name(fabric, selector, error);
+    return add_named(fabric, selector, error);
 }
 
 /* Cuts "/P3" off the text, unless that is part of a node's name. */
@@ -201,6 +365,8 @@ static bool add_target(const struct fabric *fabric, const struct config *config,
                       : fail(error, "%s: a port group cannot be used here", text);
     if (add_by_type(fabric, text, ports))
         return true;
+    if (after(text, "under:"))
+        return add_under(fabric, after(text, "under:"), ports, error);
     char *node = xstrdup(text);
     struct selector selector = {node, take_port_number(fabric, node), ports};
     bool added = add_selected(fabric, &selector, error);
@@ -208,13 +374,64 @@ static bool add_target(const struct fabric *fabric, const struct config *config,
     return added;
 }
 
-bool target_ports(const struct fabric *fabric, const struct config *config, const char *text,
-                  struct port_list *ports, struct error *error)
+static bool add_item(const struct fabric *fabric, const struct config *config, const char *text,
+                     struct port_list *ports, struct error *error)
 {
     size_t before = ports->count;
     if (!add_target(fabric, config, text, ports, error))
         return false;
     return ports->count > before || fail(error, "\"%s\" matches no port that is up", text);
+}
+
+static bool add_items(const struct fabric *fabric, const struct config *config, const char *text,
+                      struct port_list *ports, struct error *error)
+{
+    bool added = true;
+    for (const char *at = text; added && *at; at += strspn(at, ", ")) {
+        char *item = xstrndup(at, hostlist_item_length(at));
+        added = !*item || add_item(fabric, config, item, ports, error);
+        at += strlen(item);
+        free(item);
+    }
+    return added;
+}
+
+static void drop_repeats(const struct fabric *fabric, struct port_list *ports, size_t first)
+{
+    bool *seen = xcalloc(fabric->ports.count, sizeof *seen);
+    size_t kept = first;
+    for (size_t i = first; i < ports->count; i++) {
+        if (!seen[ports->at[i]->index])
+            ports->at[kept++] = ports->at[i];
+        seen[ports->at[i]->index] = true;
+    }
+    ports->count = kept;
+    free(seen);
+}
+
+/* A name may hold a comma, so the whole text is tried before its items. */
+bool target_ports(const struct fabric *fabric, const struct config *config, const char *text,
+                  struct port_list *ports, struct error *error)
+{
+    size_t before = ports->count;
+    bool is_list = text[hostlist_item_length(text)] && text[strspn(text, ", ")];
+    bool added = add_item(fabric, config, text, ports, error);
+    if (!added && is_list) {
+        ports->count = before;
+        added = add_items(fabric, config, text, ports, error);
+    }
+    if (!added)
+        ports->count = before;
+    drop_repeats(fabric, ports, before);
+    return added;
+}
+
+const char *target_keyword(size_t index)
+{
+    if (index < PORT_TYPES)
+        return port_type_name(index);
+    index -= PORT_TYPES;
+    return !index ? "all" : index < COUNT_OF(level_names) ? level_names[index] : NULL;
 }
 
 struct port *target_endpoint(const struct fabric *fabric, const char *text, struct error *error)
@@ -225,7 +442,9 @@ struct port *target_endpoint(const struct fabric *fabric, const char *text, stru
         if (ports.at[0]->node == ports.at[ports.count - 1]->node)
             end = port_agent(ports.at[0]);
         else
-            error_set(error, "\"%s\" names several nodes, but a path has one at each end", text);
+            error_set(error,
+                      "\"%s\" names several nodes, but a path has one at each end, such as \"%s\"",
+                      text, ports.at[0]->node->name);
     }
     vec_free(&ports);
     return end;

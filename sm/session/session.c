@@ -246,6 +246,8 @@ static bool attach_fabric(struct session *session, struct error *error)
     const struct session_options *options = &session->options;
     if (options->master && options->read_only)
         return fail(error, "read-only mode cannot be the master SM");
+    for (size_t i = 0; session->sim && !options->sim && sim_warning(session->sim, i); i++)
+        session_log(session, SEVERITY_WARNING, "%s", sim_warning(session->sim, i));
     bool unmanaged = session->sim && sim_needs_master(session->sim);
     if (unmanaged && options->read_only && !start_stand_in(session, error))
         return false;

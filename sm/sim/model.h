@@ -106,6 +106,7 @@ struct sim {
     struct lock lock;
     char name[64];
     const char *config_texts[CONFIG_FILES];
+    VEC(char *) warnings; /* about its file */
 
     VEC(struct sim_node *) nodes;
     struct map nodes_by_guid;

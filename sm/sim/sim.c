@@ -35,6 +35,9 @@ void sim_close(struct sim *sim)
         vec_free(&flow->hops);
     vec_each (node, &sim->nodes)
         sim_free_node(*node);
+    vec_each (warning, &sim->warnings)
+        free(*warning);
+    vec_free(&sim->warnings);
     vec_free(&sim->flows);
     vec_free(&sim->nodes);
     vec_free(&sim->loaded);
@@ -143,6 +146,11 @@ struct sim *sim_open_demo(const char *name, struct error *error)
 const char *sim_config_text(const struct sim *sim, enum config_file file)
 {
     return sim->config_texts[file];
+}
+
+const char *sim_warning(const struct sim *sim, size_t index)
+{
+    return index < sim->warnings.count ? sim->warnings.at[index] : NULL;
 }
 
 bool sim_needs_master(struct sim *sim)

@@ -1,5 +1,5 @@
 /* Reads an ibnetdiscover dump or an ibsim net file into a simulated fabric. */
-#include "model.h"
+#include "topology.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,8 +9,6 @@ enum {
     MOST_PORTS = 500000
 };
 
-#define BLANKS " \t\v\f"
-
 static const struct link_rate default_rate = {4, SPEED_EDR};
 
 struct named_node {
@@ -18,29 +16,6 @@ struct named_node {
     struct sim_node *node;
     unsigned line;
     struct named_node *next; /* with the same hash */
-};
-
-/* A port's line: its far end may be declared further down. */
-struct cable_end {
-    struct sim_port *port;
-    const char *peer_id;
-    uint64_t peer_number, peer_guid;
-    struct link_rate rate; /* a part is zero where the line has none */
-    unsigned line;
-};
-
-struct reader {
-    struct sim *sim;
-    struct error *error;
-    unsigned line;
-    struct map ids;
-    VEC(struct cable_end) ends;
-    struct sim_node *node; /* the one whose ports are being listed */
-    size_t port_total;
-    uint64_t local_node, local_port;
-
-    /* For the nodes to come. GUIDs count up as ibsim's do. */
-    uint64_t next_guid[NODE_ROUTER + 1], port0_guid, system_guid, vendor_id, device_id;
 };
 
 char *sim_next_line(char **cursor)
@@ -55,8 +30,7 @@ char *sim_next_line(char **cursor)
     return line + strspn(line, BLANKS);
 }
 
-/* Moves past blanks and then `word`, if that is next. */
-static bool take(char **at, const char *word)
+bool topology_take(char **at, const char *word)
 {
     *at += strspn(*at, BLANKS);
     if (strncasecmp(*at, word, strlen(word)) != 0)
@@ -65,7 +39,7 @@ static bool take(char **at, const char *word)
     return true;
 }
 
-static bool take_number(char **at, int base, uint64_t *value)
+bool topology_take_number(char **at, int base, uint64_t *value)
 {
     *at += strspn(*at, BLANKS);
     if (!(base == 16 ? isxdigit((unsigned char)**at) : isdigit((unsigned char)**at)))
@@ -77,7 +51,7 @@ static bool take_number(char **at, int base, uint64_t *value)
 /* The text between the quotes, ended in place; NULL if there is none. */
 static char *take_quoted(char **at)
 {
-    char *end = take(at, "\"") ? strchr(*at, '"') : NULL;
+    char *end = topology_take(at, "\"") ? strchr(*at, '"') : NULL;
     if (!end)
         return NULL;
     char *text = *at;
@@ -90,11 +64,13 @@ static char *take_quoted(char **at)
 static bool take_port(char **at, uint64_t *number, uint64_t *guid)
 {
     uint64_t unused;
-    if (!take(at, "[") || !take_number(at, 10, number) || !take(at, "]"))
+    if (!topology_take(at, "[") || !topology_take_number(at, 10, number) || !topology_take(at, "]"))
         return false;
-    if (take(at, "[ext") && !(take_number(at, 10, &unused) && take(at, "]")))
+    if (topology_take(at, "[ext") &&
+        !(topology_take_number(at, 10, &unused) && topology_take(at, "]")))
         return false;
-    return !take(at, "(") || (take_number(at, 16, guid) && take(at, ")"));
+    return !topology_take(at, "(") ||
+           (topology_take_number(at, 16, guid) && topology_take(at, ")"));
 }
 
 static struct named_node *find_id(const struct reader *reader, const char *id)
@@ -122,14 +98,12 @@ static void free_ids(void *first)
 }
 
 /* The comment has the description in quotes, which may hold quotes, and then port 0's kind. */
-static void describe(struct sim_node *node, const char *id, const char *comment)
+static void describe(struct sim_node *node, const char *comment)
 {
     const char *open = strchr(comment, '"'), *close = strrchr(comment, '"');
     if (open != close)
         snprintf(node->description, sizeof node->description, "%.*s", (int)(close - open - 1),
                  open + 1);
-    else
-        snprintf(node->description, sizeof node->description, "%s", id);
     node->device.enhanced_port0 =
         node->type == NODE_SWITCH && strstr(close ? close : comment, "enhanced port 0");
 }
@@ -147,24 +121,35 @@ static bool check_room(struct reader *reader, uint64_t ports)
     return true;
 }
 
+struct sim_node *topology_add_node(struct reader *reader, const char *id, enum node_type type,
+                                   uint64_t guid, uint64_t ports)
+{
+    if (!check_room(reader, ports))
+        return NULL;
+    if (!guid || map_get(&reader->sim->nodes_by_guid, guid)) {
+        error_set(reader->error, "\"%s\" needs a GUID of its own, not 0x%016" PRIx64, id, guid);
+        return NULL;
+    }
+    struct sim_node *node = sim_add_node(reader->sim, guid, type, ports);
+    snprintf(node->description, sizeof node->description, "%s", id);
+    return node;
+}
+
 static bool read_node(struct reader *reader, enum node_type type, char *at)
 {
     uint64_t ports, guid = reader->next_guid[type];
-    const char *id = take_number(&at, 10, &ports) ? take_quoted(&at) : NULL;
+    const char *id = topology_take_number(&at, 10, &ports) ? take_quoted(&at) : NULL;
     if (!id)
         return fail(reader->error,
                     "a node needs its ports and its name, as in Switch 36 \"leaf1\"");
-    if (!check_room(reader, ports))
-        return false;
     const struct named_node *twin = find_id(reader, id);
     if (twin)
         return fail(reader->error, "\"%s\" is declared already, on line %u", id, twin->line);
-    if (!guid || map_get(&reader->sim->nodes_by_guid, guid))
-        return fail(reader->error, "\"%s\" needs a GUID of its own, not 0x%016" PRIx64, id, guid);
-
-    struct sim_node *node = reader->node = sim_add_node(reader->sim, guid, type, ports);
+    struct sim_node *node = reader->node = topology_add_node(reader, id, type, guid, ports);
+    if (!node)
+        return false;
     add_id(reader, id);
-    describe(node, id, at);
+    describe(node, at);
     node->vendor_id = reader->vendor_id & 0xffffff;
     node->device_id = reader->device_id & 0xffff;
     if (reader->system_guid)
@@ -180,22 +165,24 @@ static bool read_node(struct reader *reader, enum node_type type, char *at)
 static void read_rate_word(struct link_rate *rate, char *word)
 {
     uint64_t number;
-    if (take_number(&word, 10, &number)) {
-        if (number > UINT8_MAX || !take(&word, "x") || !link_lanes_to_code(number))
+    if (topology_take_number(&word, 10, &number)) {
+        if (number > UINT8_MAX || !topology_take(&word, "x") || !link_lanes_to_code(number))
             return;
         rate->lanes = number;
         rate->speed = link_speed_parse(word);
-    } else if (take(&word, "w=") && take_number(&word, 10, &number) && !rate->lanes) {
+    } else if (topology_take(&word, "w=") && topology_take_number(&word, 10, &number) &&
+               !rate->lanes) {
         rate->lanes = link_lanes_from_code(number);
-    } else if (take(&word, "s=") && take_number(&word, 10, &number) && !rate->speed) {
+    } else if (topology_take(&word, "s=") && topology_take_number(&word, 10, &number) &&
+               !rate->speed) {
         rate->speed = link_speed_from_codes(number, 0, false);
-    } else if (take(&word, "e=") && take_number(&word, 10, &number) && number) {
+    } else if (topology_take(&word, "e=") && topology_take_number(&word, 10, &number) && number) {
         rate->speed = link_speed_from_codes(0, number, false);
     }
 }
 
 /* What stands in quotes is the peer's description, which may say anything. */
-static struct link_rate read_rate(char *rest)
+struct link_rate topology_read_rate(char *rest)
 {
     struct link_rate rate = {0};
     char *open = strchr(rest, '"'), *close = strrchr(rest, '"');
@@ -232,7 +219,7 @@ static bool read_port(struct reader *reader, char *at)
     if (!has_port(reader, reader->node, number))
         return false;
     end.port = &reader->node->ports[number];
-    end.rate = read_rate(at);
+    end.rate = topology_read_rate(at);
     set_port_guid(end.port, guid);
     *vec_add(&reader->ends) = end;
     return true;
@@ -254,25 +241,25 @@ static uint64_t *setting_named(struct reader *reader, char **at)
         {"routerguid", &reader->next_guid[NODE_ROUTER]},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (take(at, settings[i].key))
+        if (topology_take(at, settings[i].key))
             return settings[i].value;
     return NULL;
 }
 
 static bool read_setting(struct reader *reader, uint64_t *value, char *at)
 {
-    if (!take(&at, "=") || !take_number(&at, 0, value))
+    if (!topology_take(&at, "=") || !topology_take_number(&at, 0, value))
         return fail(reader->error, "a number is missing, as in caguid=0x2c90300001234");
-    if (take(&at, "("))
-        take_number(&at, 16, &reader->port0_guid);
+    if (topology_take(&at, "("))
+        topology_take_number(&at, 16, &reader->port0_guid);
     return true;
 }
 
 static void read_comment(struct reader *reader, char *at)
 {
-    if (take(&at, "Initiated from node") && take_number(&at, 16, &reader->local_node) &&
-        take(&at, "port"))
-        take_number(&at, 16, &reader->local_port);
+    if (topology_take(&at, "Initiated from node") &&
+        topology_take_number(&at, 16, &reader->local_node) && topology_take(&at, "port"))
+        topology_take_number(&at, 16, &reader->local_port);
 }
 
 /* Headings of --grouping, progress and warnings caught in the dump, and ibsim's console commands.
@@ -282,12 +269,13 @@ static bool is_aside(char *line)
     static const char *const openings[] = {"Chassis", "Non-Chassis", "Hostname:", "DR path",
                                            "ibwarn:", "do ",         "do\t"};
     for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (take(&line, openings[i]))
+        if (topology_take(&line, openings[i]))
             return true;
     return !*line || strstr(line, "query_smp.c:");
 }
 
-static bool read_line(struct reader *reader, char *line)
+/* The kind of node that the line declares, or 0. A switch's prompt may begin with "switch" too. */
+static enum node_type take_kind(char **line)
 {
     static const struct {
         const char *word;
@@ -297,25 +285,67 @@ static bool read_line(struct reader *reader, char *line)
                  {"Ca", NODE_CA},
                  {"Router", NODE_ROUTER},
                  {"Rt", NODE_ROUTER}};
-    if (*line == '[')
-        return read_port(reader, line);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        char *at = *line;
+        if (topology_take(&at, kinds[i].word) && strchr("\"0123456789", at[strspn(at, BLANKS)])) {
+            *line = at;
+            return kinds[i].type;
+        }
+    }
+    return 0;
+}
+
+/* "[3]", and not a shell's "[root@host ~]#" or a log's "[12:00:01]". */
+static bool opens_with_port(char *at)
+{
+    uint64_t number;
+    return topology_take(&at, "[") && topology_take_number(&at, 10, &number) &&
+           (!*at || topology_take(&at, "]"));
+}
+
+static bool pass_over(struct reader *reader, const char *line)
+{
+    struct strays *strays = reader->begun ? &reader->after : &reader->before;
+    if (!strays->text)
+        *strays = (struct strays){.text = line, .first = reader->line};
+    strays->last = reader->line;
+    return true;
+}
+
+static bool refuse_stray(struct reader *reader, const struct strays *strays)
+{
+    reader->line = strays->first;
+    return fail(reader->error, "\"%.40s\" is no line of an ibnetdiscover dump or an ibsim net file",
+                strays->text);
+}
+
+/* What is passed over must be outside the dump: inside, it may be a line that was damaged. */
+static bool enter_dump(struct reader *reader)
+{
+    reader->begun = true;
+    return !reader->after.text || refuse_stray(reader, &reader->after);
+}
+
+static bool read_line(struct reader *reader, char *line)
+{
+    if (opens_with_port(line))
+        return enter_dump(reader) && read_port(reader, line);
+    if (topology_is_row(line))
+        return enter_dump(reader) && topology_read_row(reader, line);
     if (*line == '#') {
         read_comment(reader, line + 1);
         return true;
     }
     uint64_t *setting = setting_named(reader, &line);
     if (setting)
-        return read_setting(reader, setting, line);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (take(&line, kinds[i].word))
-            return read_node(reader, kinds[i].type, line);
-    if (take(&line, "include") || *line == '@')
+        return enter_dump(reader) && read_setting(reader, setting, line);
+    enum node_type type = take_kind(&line);
+    if (type)
+        return enter_dump(reader) && read_node(reader, type, line);
+    if (topology_take(&line, "include") || *line == '@')
         return fail(reader->error, "ibsim's include and aliases are not read: simulate what "
                                    "ibnetdiscover prints under ibsim instead");
-    if (is_aside(line))
-        return true;
-    return fail(reader->error, "\"%.40s\" is no line of an ibnetdiscover dump or an ibsim net file",
-                line);
+    return is_aside(line) || pass_over(reader, line);
 }
 
 static bool is_free_for(struct reader *reader, const struct sim_port *port,
@@ -327,7 +357,23 @@ static bool is_free_for(struct reader *reader, const struct sim_port *port,
                 sim_port_name(port->peer).text);
 }
 
-/* Notes the cable and its rate, which either end's line may give. */
+/* Either end's line may give the rate. */
+bool topology_connect(struct reader *reader, struct sim_port *port, struct sim_port *peer,
+                      struct link_rate rate)
+{
+    if (port == peer)
+        return fail(reader->error, "%s is cabled to itself", sim_port_name(port).text);
+    if (!is_free_for(reader, port, peer) || !is_free_for(reader, peer, port))
+        return false;
+    port->peer = peer;
+    peer->peer = port;
+    if (rate.lanes)
+        port->rate.lanes = peer->rate.lanes = rate.lanes;
+    if (rate.speed)
+        port->rate.speed = peer->rate.speed = rate.speed;
+    return true;
+}
+
 static bool connect_end(struct reader *reader, const struct cable_end *end)
 {
     reader->line = end->line;
@@ -337,19 +383,9 @@ static bool connect_end(struct reader *reader, const struct cable_end *end)
                     end->peer_id);
     if (!has_port(reader, named->node, end->peer_number))
         return false;
-    struct sim_port *port = end->port, *peer = &named->node->ports[end->peer_number];
-    if (port == peer)
-        return fail(reader->error, "%s is cabled to itself", sim_port_name(port).text);
-    if (!is_free_for(reader, port, peer) || !is_free_for(reader, peer, port))
-        return false;
+    struct sim_port *peer = &named->node->ports[end->peer_number];
     set_port_guid(peer, end->peer_guid);
-    port->peer = peer;
-    peer->peer = port;
-    if (end->rate.lanes)
-        port->rate.lanes = peer->rate.lanes = end->rate.lanes;
-    if (end->rate.speed)
-        port->rate.speed = peer->rate.speed = end->rate.speed;
-    return true;
+    return topology_connect(reader, end->port, peer, end->rate);
 }
 
 /* Ports without a cable, and port 0, are as fast as the node's fastest link. */
@@ -377,10 +413,22 @@ static bool read_lines(struct reader *reader, char *text)
         if (!read_line(reader, line))
             return false;
     }
+    if (!reader->begun && reader->before.text)
+        return refuse_stray(reader, &reader->before);
     vec_each (end, &reader->ends)
         if (!connect_end(reader, end))
             return false;
-    return true;
+    return topology_build_rows(reader);
+}
+
+static void warn_of_strays(struct sim *sim, const char *name, const struct strays *strays)
+{
+    if (!strays->text)
+        return;
+    struct label more = label_printf(" and the lines up to %u", strays->last);
+    *vec_add(&sim->warnings) =
+        xasprintf("%s:%u: passed over \"%.40s\"%s, as no part of the dump", name, strays->first,
+                  text_sanitized(strays->text).text, strays->last > strays->first ? more.text : "");
 }
 
 /* Where the dump was made; otherwise the first node, as in ibsim. */
@@ -448,7 +496,10 @@ bool sim_read_topology(struct sim *sim, const char *text, const char *name, stru
         error_set(error, "%s:%u: %s", name, reader.line, error->text);
     else if (!good)
         error_set(error, "%s: %s", name, error->text);
+    warn_of_strays(sim, name, &reader.before);
+    warn_of_strays(sim, name, &reader.after);
     map_clear(&reader.ids, free_ids);
+    vec_free(&reader.rows);
     vec_free(&reader.ends);
     free(copy);
     return good;

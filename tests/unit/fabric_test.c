@@ -127,6 +127,25 @@ static void targets_name_ports(void **state)
         {"laef2", "no node is named \"laef2\"; did you mean leaf2?"},
         {"gpu2", "no node is named \"gpu2\"; did you mean gpu02?"},
         {"rtr", "\"rtr\" matches no port that is up"},
+        {"gpu[01-02]", "gpu01 mlx5_0/P1, gpu02 mlx5_0/P1"},
+        {"gpu[02]", "gpu02 mlx5_0/P1"},
+        {"gpu[01-03]", "no node is named \"gpu03\"; did you mean gpu01?"},
+        {"gpu[02-01]", "the host list \"gpu[02-01]\": 02-01 counts down"},
+        {"gpu[01,,02]",
+         "the host list \"gpu[01,,02]\": \"\" is no number or range, such as 7 or 01-16"},
+        {"gpu[01-02", "the host list \"gpu[01-02\": a ] is missing"},
+        {"n[1-999]x[1-999]", "the host list \"n[1-999]x[1-999]\": it has more than 65,536 hosts"},
+        {"leaf[1,2]/P8,admin", "leaf1/P8, leaf2/P8, admin/P1"},
+        {"admin, gpu01,lid:2,", "admin/P1, gpu01 mlx5_0/P1"},
+        {"admin,laef2", "no node is named \"laef2\"; did you mean leaf2?"},
+        {"spine/P2", "spine/P2"},
+        {"leaves/P8", "leaf1/P8, leaf2/P8"},
+        {"spines/P1,level:2/P2", "spine/P1, spine/P2"},
+        {"level:3", "\"level:3\" matches no port that is up"},
+        {"sw2sw", "spine/P1, spine/P2, leaf1/P8, leaf2/P8"},
+        {"under:leaf1",
+         "leaf1/P1, leaf1/P2, leaf1/P3, leaf1/P8, gpu01 mlx5_0/P1, gpu02 mlx5_0/P1, twin lid:6/P1"},
+        {"under:admin", "under: takes a switch, and admin is none"},
         {"lid:50000", "a LID is 50000, but the most is 49151"},
     };
     struct fabric *fabric = tree(true);
@@ -138,6 +157,25 @@ static void targets_name_ports(void **state)
     fabric_free(fabric);
 }
 
+static void a_server_stands_for_its_adapters_and_a_name_may_hold_a_comma(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"dgx1 mlx5_0", "dgx1 mlx5_1", "dgx10 mlx5_0", "dgx1,dgx10",
+                                        "spines"};
+    struct fabric *fabric = fabric_new();
+    struct node *leaf = add(fabric, NODE_SWITCH, "leaf");
+    for (unsigned i = 0; i < COUNT_OF(names); i++)
+        cable(add(fabric, NODE_CA, names[i]), 1, leaf, 1 + i);
+    fabric->local = leaf->ports;
+    fabric_index(fabric);
+    assert_string_equal(named(fabric, "dgx1").text, "dgx1 mlx5_0/P1, dgx1 mlx5_1/P1");
+    assert_string_equal(named(fabric, "dgx[10,1]").text,
+                        "dgx10 mlx5_0/P1, dgx1 mlx5_0/P1, dgx1 mlx5_1/P1");
+    assert_string_equal(named(fabric, "dgx1,dgx10").text, "dgx1,dgx10/P1");
+    assert_string_equal(named(fabric, "spines").text, "spines/P1");
+    fabric_free(fabric);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +183,7 @@ int main(void)
         cmocka_unit_test(no_route_is_longer_than_63_hops),
         cmocka_unit_test(a_node_that_comes_back_has_its_draft_but_not_its_tables),
         cmocka_unit_test(targets_name_ports),
+        cmocka_unit_test(a_server_stands_for_its_adapters_and_a_name_may_hold_a_comma),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

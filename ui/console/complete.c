@@ -2,6 +2,8 @@
 #include "frame.h"
 #include "qos/base/assets.h"
 #include "qos/config/outline.h"
+#include "qos/model/hostlist.h"
+#include "qos/model/target.h"
 #include "ui/predict.h"
 
 struct completion {
@@ -9,6 +11,7 @@ struct completion {
     const char *word;
     bool quoted, wants_file;
     struct strings *matches;
+    size_t settled; /* how much of the word stays, as "leaf1,under:" does */
 };
 
 static void offer(struct completion *completion, const char *candidate)
@@ -20,8 +23,10 @@ static void offer(struct completion *completion, const char *candidate)
         *to++ = *candidate;
     }
     *to = 0;
-    if (!strncmp(escaped, completion->word, strlen(completion->word)))
-        *vec_add(completion->matches) = xstrdup(escaped);
+    const char *typed = completion->word + completion->settled;
+    if (!strncmp(escaped, typed, strlen(typed)))
+        *vec_add(completion->matches) =
+            xasprintf("%.*s%s", (int)completion->settled, completion->word, escaped);
 }
 
 static void offer_commands(struct completion *completion)
@@ -45,29 +50,56 @@ static void offer_first_words(struct completion *completion)
     }
 }
 
-static void offer_nodes(struct completion *completion)
+/* A server stands for its adapters until its whole name and a blank are typed. */
+static void offer_node(struct completion *completion, const struct node *node)
 {
-    const struct fabric *fabric = completion->console->session->fabric;
-    bool wants_port = strchr(completion->word, '/');
-    fabric_each_node (node, fabric) {
-        offer(completion, node->name);
-        if (!wants_port || *node->name != *completion->word)
-            continue;
-        node_each_port (port, node)
-            offer(completion, port_name(port).text);
+    const char *typed = completion->word + completion->settled;
+    struct label host = target_host_name(node);
+    bool by_host = *host.text && !strncmp(host.text, typed, strlen(typed));
+    offer(completion, by_host ? host.text : node->name);
+    if (!strchr(typed, '/') || (*node->name != *typed && *host.text != *typed))
+        return;
+    node_each_port (port, node) {
+        offer(completion, port_name(port).text);
+        if (*host.text && strcmp(host.text, node->name) != 0)
+            offer(completion, label_printf("%s/P%u", host.text, port->number).text);
     }
+}
+
+static void offer_nodes(struct completion *completion, bool switches_only)
+{
+    fabric_each_node (node, completion->console->session->fabric)
+        if (!switches_only || node->type == NODE_SWITCH)
+            offer_node(completion, node);
+}
+
+static void offer_levels(struct completion *completion)
+{
+    unsigned top = 0;
+    fabric_each_node (node, completion->console->session->fabric)
+        top = node->level > top ? node->level : top;
+    for (unsigned level = 0; level <= top; level++)
+        offer(completion, label_printf("level:%u", level).text);
 }
 
 static void offer_targets(struct completion *completion)
 {
-    offer(completion, "all");
-    for (int type = 0; type < PORT_TYPES; type++)
-        offer(completion, port_type_name(type));
-    vec_each (group, &completion->console->session->config->policy.groups) {
-        if (group->name)
-            offer(completion, label_printf("@%s", group->name).text);
+    const char *item = completion->word;
+    while (item[hostlist_item_length(item)])
+        item += hostlist_item_length(item) + 1;
+    bool under = !strncmp(item, "under:", strlen("under:"));
+    completion->settled = item - completion->word + (under ? strlen("under:") : 0);
+    offer_nodes(completion, under);
+    if (!under) {
+        for (size_t i = 0; target_keyword(i); i++)
+            offer(completion, target_keyword(i));
+        vec_each (group, &completion->console->session->config->policy.groups)
+            if (group->name)
+                offer(completion, label_printf("@%s", group->name).text);
+        offer_levels(completion);
+        offer(completion, "under:");
     }
-    offer_nodes(completion);
+    completion->settled = 0;
 }
 
 static void offer_themes(struct completion *completion)
@@ -101,7 +133,7 @@ static void offer_kind(struct completion *completion, const char *kind)
         offer_targets(completion);
     } else if (!strcmp(kind, "SRC") || !strcmp(kind, "DST") || !strcmp(kind, "PORT") ||
                !strcmp(kind, "NODE")) {
-        offer_nodes(completion);
+        offer_nodes(completion, false);
     } else if (!strcmp(kind, "THEME")) {
         offer_themes(completion);
     } else if (!strcmp(kind, "KEY")) {

@@ -37,7 +37,8 @@ static const struct {
     {"ULP", "An upper-layer protocol, such as IPoIB, SRP or iSER."},
     {"ca swe sw0 rtr", "OpenSM's port types: adapters, a switch's external ports, a switch's own "
                        "port 0, and routers."},
-    {"TARGET", "all, a port type, a node's name or glob, NAME/P3, a GUID, lid:N, or @group."},
+    {"TARGET", "all, a port type, leaves, spines, level:N, a name or glob, gpu[01-16], NAME/P3, "
+               "under:SWITCH, a GUID, lid:N, @group, or several with commas between."},
 };
 
 static void draw_row(struct pen *pen, const char *term, const char *text, const char *refusal)

@@ -5,11 +5,16 @@
 
 struct config;
 
-/* Appends the ports that `text` names: all, ca, swe, sw0, rtr, a node's name or glob, NAME/P3,
- * a GUID, GUID/P3, lid:N or @group (which needs `config`). Only NAME/P3 and its like give a port
- * that is down. Naming no port is an error. */
+/* Appends, once each, the ports that `text` names (docs/console.md has the forms); @group needs
+ * `config`. Only NAME/P3 and its like give a port that is down. Naming no port is an error. */
 bool target_ports(const struct fabric *fabric, const struct config *config, const char *text,
                   struct port_list *ports, struct error *error);
+
+/* The words that stand for kinds of port and levels; NULL past the last. */
+const char *target_keyword(size_t index);
+
+/* An adapter's server, or a managed switch's own host name; otherwise empty. */
+struct label target_host_name(const struct node *node);
 
 /* One end of a path: a host's first live port, the port named, or a switch's port 0. */
 struct port *target_endpoint(const struct fabric *fabric, const char *text, struct error *error);
