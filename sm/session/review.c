@@ -154,7 +154,7 @@ static void add_link_findings(struct review *review, const struct port *port)
 const struct findings *review_port(struct session *session, struct port *port)
 {
     struct review *review = current_review(session);
-    if (review->port != port || !is_now(review->port_checked, session->fabric)) {
+    if (!review->port || review->port != port || !is_now(review->port_checked, session->fabric)) {
         findings_free(&review->port_findings);
         check_port(review->checker, port, &review->port_findings);
         add_link_findings(review, port);

@@ -45,3 +45,10 @@ const struct finding *findings_expect(const struct findings *findings, const cha
     }
     return finding;
 }
+
+void findings_expect_none(const struct findings *findings, const char *id)
+{
+    const struct finding *finding = findings_find(findings, id, "");
+    if (finding)
+        fail_msg("unwanted: %s", finding->message);
+}

@@ -13,3 +13,4 @@ const struct finding *findings_find(const struct findings *findings, const char 
 /* The same, but the test fails with a list of all findings if there is none. */
 const struct finding *findings_expect(const struct findings *findings, const char *id,
                                       const char *part);
+void findings_expect_none(const struct findings *findings, const char *id);

@@ -44,9 +44,7 @@ static const struct finding *expect(const char *id, const char *part)
 
 static void expect_none(const char *id)
 {
-    const struct finding *finding = findings_find(&findings, id, "");
-    if (finding)
-        fail_msg("unwanted: %s", finding->message);
+    findings_expect_none(&findings, id);
 }
 
 static const char *fixed(const char *id, enum config_file file)
