@@ -96,12 +96,12 @@ static json_t *json_lane(const struct phase *phase, unsigned vl, const char *cla
                      json_number_or_null(wait.value));
 }
 
-json_t *json_phase(const struct phase *phase, uint16_t lanes, const struct classes *classes)
+json_t *json_phase(const struct phase *phase, uint16_t vls, const struct classes *classes)
 {
     const struct tuning *tuning = &phase->tuning;
     json_t *vls = json_array();
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        if (lanes >> vl & 1)
+        if (vls >> vl & 1)
             json_array_append_new(vls,
                                   json_lane(phase, vl, phase_classes(phase, classes, vl).text));
     return json_pack(
