@@ -99,16 +99,16 @@ static json_t *json_lane(const struct phase *phase, unsigned vl, const char *cla
 json_t *json_phase(const struct phase *phase, uint16_t vls, const struct classes *classes)
 {
     const struct tuning *tuning = &phase->tuning;
-    json_t *vls = json_array();
+    json_t *list = json_array();
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (vls >> vl & 1)
-            json_array_append_new(vls,
+            json_array_append_new(list,
                                   json_lane(phase, vl, phase_classes(phase, classes, vl).text));
     return json_pack(
         "{so so so sf so so so}", "high", json_table(tuning->high), "low", json_table(tuning->low),
         "limit", tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
         phase->traffic.seconds, "transmit_bps", json_number_or_null(phase->traffic.transmit.value),
-        "load", json_number_or_null(phase->traffic.load.value), "vls", vls);
+        "load", json_number_or_null(phase->traffic.load.value), "vls", list);
 }
 
 json_t *json_event(const struct event *event, const struct port *port)
