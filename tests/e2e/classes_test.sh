@@ -47,8 +47,9 @@ expect_served() {
     for word in "$@" default=0; do
         name=${word%%=*} wanted=${word#*=} wanted=${wanted%@*}
         sl=$(awk -v name="$name" '$1 == "name:" { mine = $2 == name } mine && $1 == "sl:" { print $2 }' "$POLICY")
+        sl=${sl:-0}
         # shellcheck disable=SC2086 # several words
-        ! query=$(query_for "$name") || expect_sl "$(printf %X "${sl:=0}")" --pkey 0xffff $query
+        ! query=$(query_for "$name") || expect_sl "$(printf %X "$sl")" --pkey 0xffff $query
         for port in gpu01 leaf-a/P3; do
             got=$(share_on "$port" "$sl")
             case $wanted in
