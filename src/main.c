@@ -1,5 +1,6 @@
 #include "shell.h"
 #include "sm/mad/discover.h"
+#include "ui/files.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -22,6 +23,16 @@ static void print_stats(struct session *session)
     struct error counts;
     command_run_line(&front, "stats", &counts);
     print_result(&counts);
+}
+
+/* What opening the session found, before its log had anywhere to go. */
+static void print_opening(const struct session *session, bool verbose)
+{
+    for (size_t i = 0; i < session->log_count && i < LOG_ENTRIES; i++)
+        if (session->log[i].severity >= SEVERITY_WARNING)
+            fprintf(stderr, "ibqos: warning: %s\n", session->log[i].text);
+    if (verbose)
+        files_print(stderr, "ibqos: ", session);
 }
 
 static enum status run_console(struct session *session, const struct invocation *invocation,
@@ -56,6 +67,8 @@ static enum status run(const struct invocation *invocation, struct error *result
         return STATUS_USAGE;
     session->log_to_stderr = invocation->command != NULL;
     session->log_notes_too = invocation->verbose;
+    if (invocation->command)
+        print_opening(session, invocation->verbose);
     enum status status = invocation->command ? shell_run(session, invocation, result)
                                              : run_console(session, invocation, result);
     print_result(result);

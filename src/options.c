@@ -41,7 +41,8 @@ static const struct global_option options[] = {
     {0, 0, "stepped-clock", NULL, SWITCH, AT(session.stepped_clock),
      "simulated time moves only by `sleep`, and at once"},
 
-    {"Files", 'F', "config", "FILE", TEXT, AT(session.files.path[CONFIG_OPENSM]), "opensm.conf"},
+    {"Files", 'F', "config", "FILE", TEXT, AT(session.files.path[CONFIG_OPENSM]),
+     "opensm.conf; without it, the files of the master OpenSM that runs here"},
     {0, 'Y', "qos-policy", "FILE", TEXT, AT(session.files.path[CONFIG_POLICY]), "qos-policy.conf"},
     {0, 0, "partitions", "FILE", TEXT, AT(session.files.path[CONFIG_PARTITIONS]),
      "partitions.conf"},
@@ -73,7 +74,8 @@ static const struct global_option options[] = {
      "for predictions: what the low table sends in its turn (packet)"},
     {0, 0, "json", NULL, SWITCH, AT(json), "print JSON"},
     {0, 0, "stats", NULL, SWITCH, AT(stats), "count the MADs on standard error, at the end"},
-    {0, 'v', "verbose", NULL, SWITCH, AT(verbose), "print the whole log on standard error"},
+    {0, 'v', "verbose", NULL, SWITCH, AT(verbose),
+     "print the files read and the whole log on standard error"},
     {0, 'h', "help", NULL, SWITCH, AT(help), "this help, or a command's"},
     {0, 'V', "version", NULL, SWITCH, AT(version), "the version"},
 };

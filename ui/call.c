@@ -2,6 +2,7 @@
 #include "qos/model/target.h"
 #include "sm/session/files.h"
 #include "ui/command.h"
+#include "ui/files.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -44,6 +45,7 @@ bool call_attach(struct call *call)
 
 bool call_files_are_current(struct call *call)
 {
+    call->by_files = true;
     return session_files_are_current(call->session, &call->result);
 }
 
@@ -83,6 +85,8 @@ bool call_sleep(struct call *call, double seconds)
 
 void call_print_json(struct call *call, json_t *value)
 {
+    if (call->by_files && json_is_object(value) && !json_object_get(value, "files"))
+        json_object_set_new(value, "files", json_files(workspace_saved(call->session->workspace)));
     /* A batch's reader takes an answer line by line. */
     size_t layout = call->front->caller == CALLER_BATCH ? 0 : JSON_INDENT(2);
     json_dumpf(value, call->out, layout | JSON_REAL_PRECISION(15) | JSON_ENCODE_ANY);

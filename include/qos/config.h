@@ -11,10 +11,27 @@ enum {
     RULE_FILES = 1 << CONFIG_POLICY | 1 << CONFIG_PARTITIONS,
 };
 
+#define UFM_FOLDER "/opt/ufm/files/conf/opensm"
+
+/* Where systems keep the files, up to a NULL. */
+extern const char *const config_folders[];
+
+/* What a running OpenSM's command line says. All zeros is none. */
+struct master_source {
+    int pid;
+    char *path[CONFIG_FILES]; /* -F, -Y and -P */
+    bool qos;                 /* -Q */
+    char *routing_engine;     /* -R */
+    uint64_t guid;            /* -g */
+    char *working_folder;     /* for the relative paths in its opensm.conf */
+    const char *folder;       /* of its default files, if that is known */
+};
+
 struct config_source {
     const char *path[CONFIG_FILES]; /* NULL: where OpenSM would look, and it may be absent */
     bool no_defaults;               /* a NULL path means no file: this host's are not meant */
     bool qos_forced;                /* -Q */
+    struct master_source master;    /* for what the above leave open */
 };
 
 /* Read it freely, and change it only by the functions below. Each change parses the text again,
@@ -27,7 +44,12 @@ struct config {
     struct findings findings; /* what reading alone finds, by file and line */
     uint64_t revision;        /* goes up with every change */
     bool qos_forced;
-    bool follows_name[CONFIG_FILES]; /* its path is the one that opensm.conf names */
+    bool follows_name[CONFIG_FILES]; /* its path is one that opensm.conf or the master names */
+    struct side_files *sides;        /* see side_files.h */
+
+    int master_pid;     /* of the OpenSM whose command line was followed, or 0 */
+    unsigned by_master; /* the files whose paths are from there */
+    char *forced_engine, *working_folder;
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
@@ -62,6 +84,7 @@ void config_set_text(struct config *config, enum config_file file, struct slice 
 void config_set_key(struct config *config, const char *key, const char *value);
 /* Takes the texts of some files from another. */
 void config_assign(struct config *config, const struct config *from, unsigned files);
+void config_assign_side_files(struct config *config, const struct config *from);
 void config_assign_paths(struct config *config, const struct config *from);
 /* slice_merge() on one file. False, changing nothing, on a conflict. */
 bool config_merge(struct config *config, enum config_file file, struct slice from, struct slice to);
@@ -83,6 +106,9 @@ void config_place_beside_settings(struct config *config, enum config_file file);
 
 /* ---- These wait for the disk, as do config_load() and the one above. ---- */
 
+/* Of `folders`, the one that holds `settings_path`, else the first that has an opensm.conf, else
+ * one of the other files, else NULL. */
+const char *config_pick_folder(const char *const *folders, const char *settings_path);
 /* The files at the same paths, as they are now. */
 struct config *config_read_again(const struct config *config, struct error *error);
 /* Whether the file is no longer what the document holds. */

@@ -72,6 +72,7 @@ struct call {
     struct session *session;
     FILE *out;
     bool json;
+    bool by_files; /* its answer goes by the files, so its JSON lists them */
     const struct command *command;
     int argc; /* the arguments, without the name and the flags */
     char **argv;

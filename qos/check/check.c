@@ -141,6 +141,7 @@ void check_files(const struct checker *checker, struct findings *findings)
     struct file_check report = {checker, checker->config, findings};
     check_settings(&report);
     check_routing(&report);
+    check_side_files(&report);
     check_references(&report);
     if (!policy_is_garbled(checker->config))
         check_match_rules(&report);
@@ -201,6 +202,7 @@ void check_all(const struct config *config, const struct fabric *fabric, enum lo
     check_sort(findings);
 }
 
+/* Nothing that ibqos programs depends on the enhanced policy. */
 static bool pass_up_to(const struct config *config, enum config_file last,
                        const struct fabric *fabric, struct error *error)
 {

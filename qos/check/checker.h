@@ -39,6 +39,7 @@ void check_offer_deletion(struct finding *finding, struct span lines);
 
 void check_settings(struct file_check *report);
 void check_routing(struct file_check *report);
+void check_side_files(struct file_check *report);
 void check_references(struct file_check *report);
 void check_match_rules(struct file_check *report);
 void check_partitions(struct file_check *report);

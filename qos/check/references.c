@@ -100,9 +100,12 @@ static void check_group(const struct references *known, const struct port_group 
     vec_each (name, &group->port_names)
         if (known->fabric && !subnet_named_port(known->report->checker->subnet, name->text))
             check_report(known->report, RULE_UNKNOWN_GUID, CONFIG_POLICY, name->line,
-                         "No port of the fabric is named \"%.100s\" (its node's description, then "
+                         "No port of the fabric is named \"%.100s\" (its node's %s, then "
                          "/P and its number), so that matches nothing.",
-                         name->text);
+                         name->text,
+                         known->report->config->settings.name_map_file
+                             ? "name in node_name_map_name, or if it has none its description"
+                             : "description");
     vec_each (name, &group->partitions)
         if (!map_get(&known->partition_names, hash_text(name->text)))
             check_report(known->report, RULE_UNKNOWN_PKEY, CONFIG_POLICY, name->line,

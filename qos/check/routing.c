@@ -118,9 +118,25 @@ static void check_named_sls(struct file_check *report)
     }
 }
 
+static void check_adaptive_sls(struct file_check *report)
+{
+    const struct settings *settings = &report->config->settings;
+    struct settings unmasked = *settings;
+    unmasked.ar_sl_mask = ALL_SLS;
+    uint16_t left_out =
+        report->checker->used_sls & settings_adaptive_sls(&unmasked) & ~settings->ar_sl_mask;
+    if (left_out)
+        check_report(report, RULE_AR_SL_MASK, CONFIG_OPENSM, settings->line[SETTING_AR_SL_MASK],
+                     "ar_sl_mask 0x%04x leaves out %s, which %s in use: that traffic is not routed "
+                     "adaptively. Unless that is meant, write 0x%04x.",
+                     settings->ar_sl_mask, sls_text(left_out).text,
+                     by_number(left_out, "is", "are"), settings->ar_sl_mask | left_out);
+}
+
 void check_routing(struct file_check *report)
 {
     const struct settings *settings = &report->config->settings;
+    check_adaptive_sls(report);
     if (settings->routing == ROUTING_PLAIN)
         return;
     check_named_sls(report);

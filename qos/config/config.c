@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <libgen.h>
-
+#include <sys/stat.h>
 #include <unistd.h>
-
-#define USUAL_FOLDER "/etc/opensm"
 
 static char *path_in(const char *folder, enum config_file file)
 {
     return xasprintf("%s/%s", folder, config_file_name(file));
+}
+
+static char *copy_if_any(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
 }
 
 static void forget(struct config *config)
@@ -23,7 +26,11 @@ static void forget(struct config *config)
 static void report_missing(struct reader *reader, const struct config *config,
                            enum config_file file, enum setting key)
 {
-    if (config->follows_name[file] && !config->documents[file].text)
+    if (config->by_master >> file & 1 && !config->documents[file].text)
+        reader_report(reader, RULE_MISSING_FILE, 0,
+                      "OpenSM (process %d) was started with %s, but there is no such file",
+                      config->master_pid, config->documents[file].path);
+    else if (config->follows_name[file] && !config->documents[file].text)
         reader_report(reader, RULE_MISSING_FILE, config->settings.line[key],
                       "There is no file %s on this host, so OpenSM would run without it",
                       config->documents[file].path);
@@ -37,6 +44,7 @@ static void parse(struct config *config)
         readers[file] = (struct reader){&config->documents[file], file};
 
     settings_parse(&readers[CONFIG_OPENSM], config);
+    report_missing(&readers[CONFIG_OPENSM], config, CONFIG_OPENSM, SETTING_QOS);
     report_missing(&readers[CONFIG_OPENSM], config, CONFIG_POLICY, SETTING_POLICY_FILE);
     report_missing(&readers[CONFIG_OPENSM], config, CONFIG_PARTITIONS, SETTING_PARTITION_FILE);
     hidden_parse(&readers[CONFIG_POLICY], config, policy_parse, policy_free);
@@ -47,23 +55,51 @@ static void parse(struct config *config)
     config->revision++;
 }
 
-/* Where OpenSM would look for a file that the command line does not name; NULL for nowhere. */
+char *config_resolve(const struct config *config, const char *named)
+{
+    return *named != '/' && config->working_folder
+               ? xasprintf("%s/%s", config->working_folder, named)
+               : xstrdup(named);
+}
+
+/* With -F /dev/null, OpenSM has no file that could be judged or saved. */
+static bool can_be_a_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) || S_ISREG(status.st_mode);
+}
+
+static bool is_in_folder(const char *path, const char *folder, enum config_file file)
+{
+    char *usual = path_in(folder, file);
+    bool same = !strcmp(path, usual);
+    free(usual);
+    return same;
+}
+
+/* Where OpenSM would look for a file that our command line does not name; NULL for nowhere. */
 static char *implied_path(struct config *config, const struct config_source *source,
                           enum config_file file)
 {
     const struct settings *settings = &config->settings;
+    const char *given = source->master.path[file];
+    if (given && (can_be_a_file(given) || file != CONFIG_OPENSM)) {
+        config->follows_name[file] = can_be_a_file(given);
+        config->by_master |= config->follows_name[file] << file;
+        return config->follows_name[file] ? xstrdup(given) : NULL;
+    }
     const char *named = file == CONFIG_POLICY ? settings->policy_file : settings->partition_file;
-    char *usual = path_in(USUAL_FOLDER, file);
-    config->follows_name[file] = named && strcmp(named, usual) != 0;
-    free(usual);
-    if (config->follows_name[file])
-        return xstrdup(named);
-
+    const char *folder = source->no_defaults ? NULL : config_default_folder(source);
+    const char *stand_in = getenv("IBQOS_OPENSM_DIR");
+    /* A template names the usual places, whether or not there is a file. */
+    bool usual = named && is_in_folder(named, USUAL_FOLDER, file);
+    if (named && !(usual && (!folder || (stand_in && *stand_in)))) {
+        config->follows_name[file] =
+            !usual && !(folder && folder != stand_in && is_in_folder(named, folder, file));
+        return config_resolve(config, named);
+    }
     bool switched_off = file == CONFIG_POLICY && !named && settings->line[SETTING_POLICY_FILE];
-    const char *folder = getenv("IBQOS_OPENSM_DIR");
-    if (source->no_defaults || switched_off)
-        return NULL;
-    return path_in(folder && *folder ? folder : USUAL_FOLDER, file);
+    return folder && !switched_off ? path_in(folder, file) : NULL;
 }
 
 static bool load(struct config *config, const struct config_source *source, enum config_file file,
@@ -80,7 +116,10 @@ static bool load(struct config *config, const struct config_source *source, enum
 struct config *config_load(const struct config_source *source, struct error *error)
 {
     struct config *config = xcalloc(1, sizeof *config);
-    config->qos_forced = source->qos_forced;
+    config->qos_forced = source->qos_forced || source->master.qos;
+    config->master_pid = source->master.pid;
+    config->forced_engine = copy_if_any(source->master.routing_engine);
+    config->working_folder = copy_if_any(source->master.working_folder);
     bool loaded = load(config, source, CONFIG_OPENSM, error);
     parse(config);
     if (!loaded || !load(config, source, CONFIG_POLICY, error) ||
@@ -89,6 +128,7 @@ struct config *config_load(const struct config_source *source, struct error *err
         return NULL;
     }
     parse(config);
+    config->sides = side_files_load(config);
     return config;
 }
 
@@ -111,6 +151,11 @@ static struct config *copy_texts(const struct config *config)
         copy->follows_name[file] = config->follows_name[file];
     }
     copy->qos_forced = config->qos_forced;
+    copy->sides = side_files_share(config->sides);
+    copy->master_pid = config->master_pid;
+    copy->by_master = config->by_master;
+    copy->forced_engine = copy_if_any(config->forced_engine);
+    copy->working_folder = copy_if_any(config->working_folder);
     return copy;
 }
 
@@ -132,6 +177,8 @@ struct config *config_read_again(const struct config *config, struct error *erro
         }
     }
     parse(fresh);
+    side_files_release(fresh->sides);
+    fresh->sides = side_files_load(fresh);
     return fresh;
 }
 
@@ -142,7 +189,9 @@ void config_free(struct config *config)
     forget(config);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         document_free(&config->documents[file]);
-
+    side_files_release(config->sides);
+    free(config->forced_engine);
+    free(config->working_folder);
     free(config);
 }
 
@@ -227,7 +276,7 @@ void config_assign_paths(struct config *config, const struct config *from)
     for (enum config_file file = 0; file < CONFIG_FILES; file++) {
         const char *path = from->documents[file].path;
         free(config->documents[file].path);
-        config->documents[file].path = path ? xstrdup(path) : NULL;
+        config->documents[file].path = copy_if_any(path);
         config->follows_name[file] = from->follows_name[file];
     }
 }

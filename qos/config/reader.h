@@ -3,6 +3,8 @@
 
 #include "qos/config.h"
 
+#define USUAL_FOLDER "/etc/opensm"
+
 struct reader {
     const struct document *document;
     enum config_file file;
@@ -68,6 +70,15 @@ bool slice_number(struct slice slice, uint64_t *value);
 
 /* An absent file is no failure. */
 bool document_load(struct document *document, struct error *error);
+
+/* Where the files are that nothing names. */
+const char *config_default_folder(const struct config_source *source);
+/* A path in opensm.conf as OpenSM would open it; to be freed. */
+char *config_resolve(const struct config *config, const char *named);
+/* NULL if opensm.conf names none. */
+struct side_files *side_files_load(const struct config *config);
+struct side_files *side_files_share(struct side_files *sides);
+void side_files_release(struct side_files *sides);
 
 void settings_parse(struct reader *reader, struct config *config);
 void settings_free(struct config *config);

@@ -403,6 +403,10 @@ void settings_parse(struct reader *reader, struct config *config)
     foreign_keys_report(&parser.foreign, reader);
     map_clear(&parser.earlier, NULL);
     settings->qos |= config->qos_forced;
+    if (config->forced_engine) {
+        free(settings->routing_engine);
+        settings->routing_engine = xstrdup(config->forced_engine);
+    }
     settings->routing = routing_of(settings);
 }
 

@@ -1,5 +1,7 @@
 #include "qos/config/subnet_state.h"
 
+#include "qos/config/side_files.h"
+
 /* The ports that have a GUID and a P_Key table of their own. */
 static bool is_end_port(const struct port *port)
 {
@@ -60,10 +62,8 @@ static void resolve_names(struct subnet *subnet, const struct port_group *group,
                           struct named_members *named)
 {
     if (group->port_names.count && subnet->fabric && !subnet->nodes_by_name.count) {
-        fabric_each_node (node, subnet->fabric) {
-            index_name(&subnet->nodes_by_name, node->description, node);
-            index_name(&subnet->nodes_by_name, node->name, node);
-        }
+        fabric_each_node (node, subnet->fabric)
+            index_name(&subnet->nodes_by_name, config_node_name(subnet->config, node), node);
     }
     vec_each (name, &group->port_names) {
         /* A GUID in place of the name means something to scopes alone, as OpenSM ignores it. */

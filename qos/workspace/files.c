@@ -147,6 +147,9 @@ static struct config *take_disk(struct workspace *workspace, const struct config
     struct config *before = config_copy(workspace->saved), *applied = workspace->applied.files;
     config_assign(applied, disk, merge(applied, before, disk, ALL_FILES));
     config_assign(workspace->saved, disk, ALL_FILES);
+    config_assign_side_files(workspace->saved, disk);
+    config_assign_side_files(applied, disk);
+    config_assign_side_files(workspace->edited.files, disk);
     return before;
 }
 

@@ -2,16 +2,12 @@
  * SIGHUP ends most programs, so no process gets it unless it is shown to be that OpenSM. */
 #include "pusher.h"
 #include "sm/mad/read.h"
+#include "sm/session/local_opensm.h"
 #include "sm/session/subshell.h"
 
-#include "qos/base/file.h"
-
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -22,82 +18,11 @@
 #define RELOAD_POLL_SECONDS 0.02
 #define STARTING_SECONDS 30.0
 
-/* The first line of a file of /proc or /sys; empty if it cannot be read. */
-static struct label first_line(struct label path)
-{
-    size_t length;
-    struct error error;
-    char *text = file_read(path.text, FILE_SIZE_LIMIT, &length, &error);
-    struct label line = label_printf("%.*s", text ? (int)strcspn(text, "\n") : 0, text ? text : "");
-    free(text);
-    return line;
-}
-
-static const char *variable(const char *environment, size_t length, const char *name)
-{
-    size_t name_length = strlen(name);
-    for (const char *at = environment; at < environment + length; at += strlen(at) + 1)
-        if (!strncmp(at, name, name_length) && at[name_length] == '=')
-            return at + name_length + 1;
-    return NULL;
-}
-
-static bool is_in_realm(pid_t pid, const char *realm)
-{
-    size_t length;
-    struct error error;
-    char *environment =
-        file_read(label_printf("/proc/%d/environ", pid).text, FILE_SIZE_LIMIT, &length, &error);
-    bool same = environment && length &&
-                !strcmp(realm, identity_realm(variable(environment, length, "LD_PRELOAD"),
-                                              variable(environment, length, "IBSIM_SOCKNAME"))
-                                   .text);
-    free(environment);
-    return same;
-}
-
-/* The GUID of the port behind a device such as issm0, or 0. */
-static uint64_t issm_guid(const char *device)
-{
-    struct label adapter = first_line(label_printf("/sys/class/infiniband_mad/%s/ibdev", device));
-    struct label port = first_line(label_printf("/sys/class/infiniband_mad/%s/port", device));
-    struct label gid = first_line(
-        label_printf("/sys/class/infiniband/%s/ports/%s/gids/0", adapter.text, port.text));
-    uint64_t guid = 0; /* the prefix is shifted out */
-    for (const char *at = gid.text; isxdigit((unsigned char)*at); at += *at == ':') {
-        char *end;
-        guid = guid << 16 | strtoul(at, &end, 16);
-        at = end;
-    }
-    return guid;
-}
-
-/* A subnet manager holds the issm device of its port. */
-static bool manages_port(pid_t pid, uint64_t guid)
-{
-    glob_t links;
-    bool holds = false;
-    glob(label_printf("/proc/%d/fd/*", pid).text, GLOB_NOSORT, NULL, &links);
-    for (size_t i = 0; i < links.gl_pathc && !holds; i++) {
-        char target[PATH_MAX] = "";
-        if (readlink(links.gl_pathv[i], target, sizeof target - 1) > 0 &&
-            !strncmp(target, "/dev/infiniband/issm", strlen("/dev/infiniband/issm")))
-            holds = issm_guid(strrchr(target, '/') + 1) == guid;
-    }
-    globfree(&links);
-    return holds;
-}
-
-static bool is_opensm(pid_t pid)
-{
-    return !strcmp(first_line(label_printf("/proc/%d/comm", pid)).text, "opensm");
-}
-
 void opensm_note_named(struct pusher *pusher)
 {
     pid_t pid = pusher->session->options.opensm_pid;
     without_lock (&pusher->session->lock)
-        pid = pid && is_opensm(pid) ? pid : 0;
+        pid = pid && process_is_opensm(pid) ? pid : 0;
     pusher->opensm = pid;
 }
 
@@ -119,8 +44,8 @@ static bool is_master_process(struct session *session, const struct port *master
     bool hardware = identity_is_hardware(session), is_master;
     uint64_t guid = master->guid;
     without_lock (&session->lock)
-        is_master =
-            is_opensm(pid) && (hardware ? manages_port(pid, guid) : is_in_realm(pid, realm.text));
+        is_master = process_is_opensm(pid) && (hardware ? process_managed_port(pid, guid) == guid
+                                                        : process_is_in_realm(pid, realm.text));
     return is_master;
 }
 
@@ -238,7 +163,7 @@ static bool await_command(const struct attempt *attempt, pid_t pid, int output, 
         return true;
     struct label said;
     without_lock (&attempt->session->lock)
-        said = first_line(label_printf("/proc/self/fd/%d", output));
+        said = proc_first_line(label_printf("/proc/self/fd/%d", output));
     text_sanitize(said.text);
     return fail(error, "the reload command ended with status %d%s%s",
                 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),

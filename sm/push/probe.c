@@ -14,7 +14,6 @@
 
 enum {
     RULES_TRIED = 256,
-    SA_NO_RECORDS = 3 << 8, /* a status */
 };
 
 struct prober {

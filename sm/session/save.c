@@ -187,6 +187,10 @@ static bool write_files(struct saving *saving)
         report->in_scratch |= session_is_simulated(session) && !session->options.state_dir &&
                               !strncmp(path, scratch, strlen(scratch));
     }
+    /* A policy that has only scopes is for ibqos alone. */
+    unsigned for_master =
+        saving->edited->policy.present ? written : written & ~(1U << CONFIG_POLICY);
+    session_check_readers(session, saving->saved, saving->files, for_master, &report->unread);
     if (written && session->pusher)
         report->off_files = pusher_count_off_files(session->pusher);
     return whole;

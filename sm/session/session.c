@@ -8,6 +8,7 @@
 #include "sm/monitor.h"
 #include "sm/push.h"
 #include "sm/push/journal.h"
+#include "sm/session/local_opensm.h"
 #include "sm/session/review.h"
 #include "sm/sim.h"
 #include "watch.h"
@@ -70,7 +71,14 @@ static bool load_files(struct session *session, struct error *error)
 {
     struct config_source source = session->options.files;
     source.no_defaults |= is_make_believe(&session->options);
+    struct error doubt = {""};
+    if (!source.no_defaults && !source.path[CONFIG_OPENSM])
+        source.master = opensm_find_master(&session->options, &doubt);
+    if (*doubt.text)
+        session_log(session, SEVERITY_WARNING, "these may not be the master's files: %s",
+                    doubt.text);
     struct config *files = config_load(&source, error);
+    master_source_free(&source.master);
     if (files && session->sim)
         config_place(files, state_path(session->state));
     if (!files ||

@@ -1,12 +1,13 @@
 #include "sm/session/trace.h"
 
+#include "sm/mad/path_record.h"
 #include "sm/mad/read.h"
 #include "sm/mad/sa_query.h"
 #include "sm/mad/smp.h"
-#include "sm/mad/wire.h"
 
 enum {
-    LFT_BLOCK_LIDS = 64
+    LFT_BLOCK_LIDS = 64,
+    WITHOUT_SELECTOR = 0x3f,
 };
 
 /* What the switches said, so that the second walk sends nothing. */
@@ -60,8 +61,22 @@ bool trace_route(struct session *session, struct port *source, struct port *dest
            fail(error, "%s does not answer for its forwarding table", forwarding.silent->name);
 }
 
-int trace_sl(struct session *session, const struct path_request *path)
+struct sa_path trace_sa(struct session *session, const struct path_request *path)
 {
-    struct mad_reply reply = sa_query_path(session, path);
-    return reply.outcome == MAD_OK ? (int)wire_field(reply.payload, IB_SA_PR_SL_F) : -1;
+    struct mad_reply reply = session->fabric->local->sm_lid
+                                 ? sa_query_path(session, path)
+                                 : (struct mad_reply){.outcome = MAD_REJECTED};
+    if (reply.outcome == MAD_REJECTED && reply.status == SA_NO_RECORDS)
+        return (struct sa_path){SA_NO_PATH};
+    /* A simulated fabric that came with its LIDs has no SA to be missed. */
+    if (reply.outcome != MAD_OK)
+        return (struct sa_path){session->sim ? SA_NOT_ASKED : SA_SILENT};
+    struct path_record record;
+    memcpy(&record, reply.payload, sizeof record);
+    return (struct sa_path){SA_PATH,
+                            be16toh(record.class_sl) % SL_COUNT,
+                            be16toh(record.pkey),
+                            record.mtu & WITHOUT_SELECTOR,
+                            record.rate & WITHOUT_SELECTOR,
+                            record.life & WITHOUT_SELECTOR};
 }

@@ -2,6 +2,7 @@
 #include "sm/mad/read.h"
 #include "sm/session/files.h"
 #include "sm/session/review.h"
+#include "ui/files.h"
 #include "ui/pushing.h"
 
 enum {
@@ -168,10 +169,11 @@ static enum status run_check(struct call *call)
     size_t unread = 0;
     if (fix && session->options.read_only)
         return call_end(call, STATUS_USAGE, "--fix writes the files, which --read-only forbids");
-    if (!live && !config_has_files(session->config))
+    if (!live && !config_has_files(session->config) && !session->config->by_master)
         return call_end(call, STATUS_USAGE,
                         "no file to check: name one with -F, -Y or --partitions, or check the "
-                        "ports with --live");
+                        "ports with --live (there is no %s)",
+                        config_path(session->config, CONFIG_OPENSM));
     if (!call_files_are_current(call))
         return STATUS_FAILED;
     if (live && !read_fabric(call, &unread))
@@ -194,8 +196,10 @@ static enum status run_check(struct call *call)
     else
         print_text(call, &findings, &mended);
     enum status status = summarize(call, &findings, mended.count, unread);
-    if (!call_saw_whole_fabric(call, &call->result))
+    if (!call_saw_whole_fabric(call, &call->result) ||
+        (call_flag(call, "strict") && findings_count(&findings, SEVERITY_WARNING)))
         status = STATUS_FAILED;
+    files_tell_sources(session->config, &call->result);
     if (fix) {
         tell_of_spared_files(call, spared);
         tell_of_unnamed_files(call, &findings);
@@ -208,6 +212,7 @@ static enum status run_check(struct call *call)
 
 static const struct flag check_flags[] = {
     {"live", NULL, "check the ports too, and the files against what each port can do"},
+    {"strict", NULL, "fail on warnings too"},
     {"force", NULL, "with --fix: replace a file that is read-only"},
     {"fix", NULL, "apply the fixes to the files and save them, keeping each old one as NAME.bak"},
     {0},

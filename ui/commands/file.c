@@ -1,6 +1,7 @@
-/* `save` and `reload`. */
+/* `save`, `files` and `reload`. */
 #include "sm/master.h"
 #include "sm/session/files.h"
+#include "ui/files.h"
 #include "ui/pushing.h"
 
 static const char *why_nothing(const struct session *session, bool live)
@@ -50,6 +51,8 @@ static void tell_saved(struct call *call, const struct save_report *report, cons
                    .text);
     add_clause(result, report->leaves_rows,
                "SL2VL is left out, since torus-2QoS makes it: add routing_engine");
+    if (*report->unread.text)
+        error_set(result, "%s; warning: %s", result->text, report->unread.text);
 }
 
 static enum status save(struct call *call)
@@ -64,10 +67,11 @@ static enum status save(struct call *call)
     json_t *files = json_array();
     struct error paths = list_paths(&report, files);
     if (call->json && (saved || *paths.text))
-        call_print_json(call, json_pack("{sO sI sI sb}", "files", files, "keys",
+        call_print_json(call, json_pack("{sO sI sI sb ss?}", "files", files, "keys",
                                         (json_int_t)report.export.keys, "scopes",
                                         (json_int_t)report.export.scopes, "qos_switched_on",
-                                        report.export.qos_switched_on));
+                                        report.export.qos_switched_on, "warning",
+                                        *report.unread.text ? report.unread.text : NULL));
     json_decref(files);
     if (!saved)
         error_set(&call->result, "%s%s%s", report.error.text,
@@ -100,6 +104,16 @@ static enum status reload(struct call *call)
         errors ? label_printf("; \"check\" lists %s", text_count(errors, "error").text).text : "");
 }
 
+static enum status list_files(struct call *call)
+{
+    if (call->json)
+        call_print_json(call, json_pack("{so}", "files",
+                                        json_files(workspace_saved(call->session->workspace))));
+    else
+        files_print(call->out, "", call->session);
+    return STATUS_OK;
+}
+
 static const struct flag save_flags[] = {
     {"live", NULL, "also save the tables that the ports hold, where they differ from the files"},
     {"force", NULL,
@@ -115,6 +129,8 @@ static const struct flag reload_flags[] = {
 const struct command file_commands[] = {
     {"save", "[DIR]", "write the edits to OpenSM's files, or a copy of the files to DIR", 0, 1,
      COMMAND_WAITS | COMMAND_WRITES | COMMAND_JSON, save_flags, save},
+    {"files", "", "which of OpenSM's files were read, and which are absent", 0, 0, COMMAND_JSON,
+     NULL, list_files},
     {"reload", "", "read OpenSM's files from disk again", 0, 0, COMMAND_WAITS | COMMAND_PROMPT_ONLY,
      reload_flags, reload},
     {NULL},

@@ -35,7 +35,8 @@ static enum status answer(struct call *call, const struct fabric *fabric,
 {
     struct session *session = call->session;
     bool engine_picks = session->config->settings.routing != ROUTING_PLAIN;
-    int sl = engine_picks && walk ? trace_sl(session, request) : -1;
+    struct sa_path sa = walk ? trace_sa(session, request) : (struct sa_path){0};
+    int sl = engine_picks && sa.outcome == SA_PATH ? (int)sa.sl : -1;
 
     struct subnet *subnet = subnet_new(session->config, fabric, NULL);
     if (!master_is_active(session->master))
@@ -47,7 +48,8 @@ static enum status answer(struct call *call, const struct fabric *fabric,
                                  walk,
                                  session->options.low_turn,
                                  sl,
-                                 workspace_unsaved_files(session->workspace)};
+                                 workspace_unsaved_files(session->workspace),
+                                 sa};
     enum path_refusal refusal = report.answer.refusal;
     bool has_sl = refusal == PATH_GRANTED || refusal == PATH_NO_ROUTE ||
                   (refusal == PATH_SL_DROPPED && walk && walk->dropped_sls >> report.answer.sl & 1);

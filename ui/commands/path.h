@@ -1,7 +1,7 @@
 /* What `path` has found out, for its two ways of printing it. */
 #pragma once
 
-#include "qos/config/match.h"
+#include "sm/session/trace.h"
 #include "ui/command.h"
 
 struct path_report {
@@ -15,7 +15,12 @@ struct path_report {
      * -1 if there is none or it is not known. */
     int carried_sl;
     bool unsaved; /* the files have edits */
+    struct sa_path sa;
 };
 
 void path_print(FILE *out, const struct path_report *report);
 json_t *path_json(const struct path_report *report);
+/* Says so if the running SA disagrees, or does not answer. */
+void path_print_sa(FILE *out, const struct path_report *report);
+/* Its answer, or null; a disagreement goes into `notes` too. */
+json_t *path_sa_json(const struct path_report *report, json_t *notes);

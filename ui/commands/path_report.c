@@ -2,6 +2,7 @@
 #include "path.h"
 
 #include "qos/classes.h"
+#include "rate_limits.h"
 
 enum hop_state {
     HOP_UNKNOWN,
@@ -162,12 +163,47 @@ static void note_index_0(const struct path_report *report, note_list *notes)
                          from, to, report->answer.pkey);
 }
 
+/* The forwarding tables hold only the static route. Under one switch there is no other. */
+static bool is_adaptive(const struct path_report *report)
+{
+    return report->walk && report->walk->hop_count > 2 && report->carried_sl >= 0 &&
+           settings_adaptive_sls(&report->config->settings) >> report->carried_sl & 1;
+}
+
+/* A sentence for each cap on the source that is under its share. */
+static json_t *caps_of(const struct path_report *report)
+{
+    json_t *texts = json_array();
+    const struct hop *first = report->walk && report->walk->hop_count ? report->walk->hops : NULL;
+    struct hop_forecast seen = first ? forecast(report, first) : (struct hop_forecast){0};
+    if (seen.state != HOP_CARRIED)
+        return texts;
+    double share[DATA_VLS] = {0};
+    struct sl2vl row = {0};
+    struct port *source = first->out;
+    share[seen.vl] = seen.share;
+    row.vl[report->carried_sl] = seen.vl;
+    rate_limits_on_ports(report->config, &(struct port_list){&source, 1, 1},
+                         (struct capped_link){share, link_bits_per_second(source->rate),
+                                              1U << report->carried_sl, &row},
+                         texts);
+    return texts;
+}
+
 /* What the answer should be read with; to be freed. */
 static note_list notes_of(const struct path_report *report)
 {
     const struct config *config = report->config;
     note_list notes = {0};
     note_routing(report, &notes);
+    if (is_adaptive(report))
+        *vec_add(&notes) = label_printf(
+            "SL%d is routed adaptively, so this route is one of several that its packets may take",
+            report->carried_sl);
+    json_t *caps = caps_of(report);
+    for (size_t i = 0; i < json_array_size(caps); i++)
+        *vec_add(&notes) = label_printf("%s", json_string_value(json_array_get(caps, i)));
+    json_decref(caps);
     note_linux_request(report, &notes);
     note_index_0(report, &notes);
     vec_each (finding, &config->findings)
@@ -272,6 +308,7 @@ void path_print(FILE *out, const struct path_report *report)
             port_name(request->destination).text);
     print_rules(out, report);
     print_record(out, report);
+    path_print_sa(out, report);
     if (report->walk && (report->carried_sl >= 0 || !report->answer.refusal))
         print_hops(out, report);
     note_list notes = notes_of(report);
@@ -367,6 +404,8 @@ json_t *path_json(const struct path_report *report)
     json_t *texts = json_array();
     vec_each (note, &notes)
         json_array_append_new(texts, text_if_any(*note));
+    json_object_set_new(object, "adaptive", json_boolean(is_adaptive(report)));
+    json_object_set_new(object, "sa", path_sa_json(report, texts));
     json_object_set_new(object, "notes", texts);
     vec_free(&notes);
     return object;

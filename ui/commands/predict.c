@@ -1,6 +1,7 @@
 /* `predict`: shares and worst-case waits, for tables from flags, from opensm.conf or from ports. */
 #include "ui/predict.h"
 
+#include "rate_limits.h"
 #include "sm/mad/read.h"
 
 enum {
@@ -105,6 +106,12 @@ static struct subject *subject_for(struct subjects *subjects, const struct forec
     return subject;
 }
 
+static struct prediction shares_of(const struct call *call, const struct forecast *forecast)
+{
+    return arbiter_predict(&forecast->arbitration, forecast->busy, forecast->mtu,
+                           call->session->options.low_turn);
+}
+
 static enum status from_flags(struct call *call, const struct what_if *what_if,
                               struct subjects *subjects)
 {
@@ -140,6 +147,18 @@ static struct forecast forecast_of_type(const struct settings *settings, enum po
     return forecast;
 }
 
+static void note_adapter_caps(const struct call *call, const struct forecast *forecast,
+                              json_t *warnings)
+{
+    const struct config *config = call->session->config;
+    struct type_tables written = settings_tables(&config->settings, PORT_CA);
+    struct sl2vl row = check_assumed_port(&config->settings, PORT_CA, &written).row;
+    struct prediction prediction = shares_of(call, forecast);
+    rate_limits_on_adapters(
+        config, (struct capped_link){prediction.share, forecast->bits_per_second, UINT16_MAX, &row},
+        warnings);
+}
+
 static enum status from_files(struct call *call, const struct what_if *what_if,
                               struct subjects *subjects, json_t *warnings)
 {
@@ -156,6 +175,8 @@ static enum status from_files(struct call *call, const struct what_if *what_if,
             continue;
         struct forecast forecast = forecast_of_type(&config->settings, types[i], what_if, subjects);
         subject_for(subjects, &forecast)->types |= 1U << types[i];
+        if (types[i] == PORT_CA)
+            note_adapter_caps(call, &forecast, warnings);
     }
     if (!config->settings.qos)
         json_array_append_new(warnings, json_string("qos is not TRUE, so OpenSM programs none of "
@@ -218,6 +239,13 @@ static enum status from_ports(struct call *call, const struct what_if *what_if,
         json_array_append_new(warnings, json_sprintf("%s could not be read and left out",
                                                      text_count(unread, "port").text));
     qsort(subjects->at, subjects->count, sizeof *subjects->at, most_ports_first);
+    vec_each (subject, subjects) {
+        const struct forecast *forecast = &(*subject)->forecast;
+        rate_limits_on_ports(call->session->config, &(*subject)->ports,
+                             (struct capped_link){shares_of(call, forecast).share,
+                                                  forecast->bits_per_second, UINT16_MAX},
+                             warnings);
+    }
     return STATUS_OK;
 }
 

@@ -359,6 +359,7 @@ static enum status compare(struct call *call, const struct config *files)
 static enum status run_diff(struct call *call)
 {
     struct error change;
+    call->by_files = true;
     bool current = session_files_are_current(call->session, &change);
     struct config *disk = session_read_files(call->session, &call->result);
     enum status status = disk ? compare(call, disk) : STATUS_FAILED;

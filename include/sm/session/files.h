@@ -34,6 +34,11 @@ void session_record_paths(struct session *session, struct record *record,
 /* False if the record is about a file of the same name elsewhere. */
 bool session_check_paths(struct session *session, const struct record *record, struct error *error);
 
+/* Fills in `warning` if the master will not read one of these files, which have just been written.
+ * The configs are no other thread's. */
+void session_check_readers(struct session *session, const struct config *old,
+                           const struct config *new, unsigned files, struct error *warning);
+
 struct save_options {
     const char *folder; /* NULL: where they were read */
     bool takes_live;
@@ -44,9 +49,10 @@ struct save_report {
     char *paths[CONFIG_FILES]; /* of the files that were written, on failure too */
     struct table_export export;
     bool is_copy;
-    bool in_scratch;  /* the folder ends with the simulation */
-    bool leaves_rows; /* SL2VL was left to the routing */
-    size_t off_files; /* ports that differ from the files afterwards */
+    bool in_scratch;     /* the folder ends with the simulation */
+    bool leaves_rows;    /* SL2VL was left to the routing */
+    size_t off_files;    /* ports that differ from the files afterwards */
+    struct error unread; /* why the master will not read them; empty if it will, or there is none */
     struct error error;
 };
 

@@ -7,5 +7,16 @@
 /* Follows the switches' forwarding tables, and reads the tables of each port on the way. */
 bool trace_route(struct session *session, struct port *source, struct port *destination,
                  struct walk *walk, struct error *error);
-/* Only the SA knows the SL that a deadlock-avoiding engine picks. -1 if it does not say. */
-int trace_sl(struct session *session, const struct path_request *path);
+
+struct sa_path {
+    enum {
+        SA_NOT_ASKED,
+        SA_SILENT,
+        SA_NO_PATH,
+        SA_PATH,
+    } outcome;
+    unsigned sl, pkey, mtu, rate, packet_life; /* as the record has them */
+};
+
+/* What the running SA answers. It alone knows the SL that a deadlock-avoiding engine picks. */
+struct sa_path trace_sa(struct session *session, const struct path_request *path);

@@ -1,0 +1,30 @@
+/* Files that opensm.conf names and that ibqos reads but never edits. They are read with the three
+ * others, and again by a reload. */
+#pragma once
+
+#include "qos/config.h"
+#include "qos/config/enhanced.h"
+
+enum side_file {
+    SIDE_NAME_MAP,
+    SIDE_ENHANCED_POLICY,
+    SIDE_FILES,
+};
+
+struct side_document {
+    char *named; /* as opensm.conf had it */
+    struct document document;
+    char *failure; /* why it could not be read, unless it is merely absent */
+};
+
+/* NULL unless opensm.conf names one, and named the same when it was read. */
+const struct side_document *config_side_file(const struct config *config, enum side_file file);
+enum setting side_file_key(enum side_file file);
+/* What OpenSM matches `port-name` against: the name in its map, or else the description. */
+const char *config_node_name(const struct config *config, const struct node *node);
+/* The line for which OpenSM gives up its name map, or 0. */
+unsigned config_name_map_fault(const struct config *config);
+/* NULL if there is none. */
+const struct enhanced_policy *config_enhanced_policy(const struct config *config);
+/* The same, but NULL also while QoS is off, since it is then not in force. */
+const struct enhanced_policy *config_rate_limits(const struct config *config);
