@@ -1,5 +1,6 @@
 /* What a running command can ask for. */
 #include "qos/model/target.h"
+#include "sm/mad/gaps.h"
 #include "sm/session/files.h"
 #include "ui/command.h"
 #include "ui/files.h"
@@ -52,9 +53,12 @@ bool call_files_are_current(struct call *call)
 bool call_target(struct call *call, const char *text, struct port_list *ports)
 {
     struct error error;
-    return call_attach(call) &&
-           (target_ports(call->session->fabric, call->session->config, text, ports, &error) ||
-            fail(&call->result, "%s", error.text));
+    if (!call_attach(call))
+        return false;
+    if (target_ports(call->session->fabric, call->session->config, text, ports, &error))
+        return true;
+    call_saw_whole_fabric(call, &error);
+    return fail(&call->result, "%s", error.text);
 }
 
 bool call_ask(struct call *call, const char *format, ...)
@@ -119,8 +123,29 @@ char *call_join_arguments(const struct call *call, int first)
 
 bool call_saw_whole_fabric(const struct call *call, struct error *verdict)
 {
-    size_t links = call->session->unanswered_links;
-    return !links ||
-           fail(verdict, "%s%sthe fabric is incomplete: nothing answers behind %s", verdict->text,
-                *verdict->text ? "; " : "", text_count(links, "link").text);
+    if (call->session->unanswered_links)
+        gaps_append(call->session->fabric, verdict);
+    return !call->session->unanswered_links;
+}
+
+bool call_saw_whole_target(const struct call *call, const char *target, struct error *verdict)
+{
+    const struct session *session = call->session;
+    return !session->unanswered_links || (target && target_is_all_known(session->fabric, target)) ||
+           call_saw_whole_fabric(call, verdict);
+}
+
+json_t *json_gaps(const struct session *session)
+{
+    json_t *gaps = json_array();
+    if (!session->unanswered_links)
+        return gaps;
+    fabric_each_port (port, session->fabric) {
+        if (!port->gap)
+            continue;
+        json_t *gap = json_port(port);
+        json_object_set_new(gap, "reason", json_string(gap_reason(port->gap)));
+        json_array_append_new(gaps, gap);
+    }
+    return gaps;
 }

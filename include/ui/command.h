@@ -91,9 +91,13 @@ bool call_flag_double(struct call *call, const char *name, double min, double ma
 char *call_join_arguments(const struct call *call, int first);
 /* Sets the result line and returns `status`. */
 enum status call_end(struct call *call, enum status status, const char *format, ...) PRINTF_LIKE(3);
-/* For a verdict on the whole fabric. False, and the verdict gains the reason, if discovery stopped
- * at links behind which nothing answers. */
+/* For a verdict on the whole fabric. False, and the verdict gains the ports and the reason, if
+ * discovery missed something. */
 bool call_saw_whole_fabric(const struct call *call, struct error *verdict);
+/* The same, unless the target, which may be NULL, names only what was seen. */
+bool call_saw_whole_target(const struct call *call, const char *target, struct error *verdict);
+/* The ports that discovery could not get past, each with its reason. */
+json_t *json_gaps(const struct session *session);
 /* For commands that need a fabric only sometimes. On false, return STATUS_USAGE. */
 bool call_attach(struct call *call);
 /* For an answer by the files. False if one has changed on disk; a read-only session reads it again

@@ -21,6 +21,7 @@ const char *settings_name(enum setting setting)
         [SETTING_SWEEP_INTERVAL] = "sweep_interval",
         [SETTING_SUBNET_PREFIX] = "subnet_prefix",
         [SETTING_SUBNET_TIMEOUT] = "subnet_timeout",
+        [SETTING_SM_SL] = "sm_sl",
         [SETTING_SM_PRIORITY] = "sm_priority",
         [SETTING_LMC] = "lmc",
         [SETTING_POLICY_FILE] = "qos_policy_file",

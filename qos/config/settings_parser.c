@@ -123,6 +123,8 @@ static bool read_setting(struct parser *parser, enum setting setting)
         return read_byte(parser, UINT8_MAX, &settings->nue_max_vls);
     case SETTING_SUBNET_TIMEOUT:
         return read_byte(parser, UINT8_MAX, &settings->subnet_timeout);
+    case SETTING_SM_SL:
+        return read_byte(parser, 15, &settings->sm_sl);
     case SETTING_SM_PRIORITY:
         return read_byte(parser, 15, &settings->sm_priority);
     case SETTING_LMC:

@@ -434,6 +434,25 @@ const char *target_keyword(size_t index)
     return !index ? "all" : index < COUNT_OF(level_names) ? level_names[index] : NULL;
 }
 
+bool target_is_all_known(const struct fabric *fabric, const char *text)
+{
+    struct port_list ports = {0};
+    for (size_t i = 0; target_keyword(i); i++)
+        if (!strcmp(text, target_keyword(i)))
+            return false;
+    bool known = !strpbrk(text, "*?[") &&
+                 target_ports(fabric, NULL, text, &ports, &(struct error){""}) && ports.count &&
+                 ports.at[0]->node == ports.at[ports.count - 1]->node;
+    char *name = xstrdup(text);
+    int number = take_port_number(fabric, name);
+    if (known)
+        node_each_port (port, ports.at[0]->node)
+            known &= port->known || (number != EVERY_PORT && number != port->number);
+    free(name);
+    vec_free(&ports);
+    return known;
+}
+
 struct port *target_endpoint(const struct fabric *fabric, const char *text, struct error *error)
 {
     struct port_list ports = {0};

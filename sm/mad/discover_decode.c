@@ -34,7 +34,7 @@ static bool decode_port(struct decoder *decoder, struct port *port)
         return false;
     if (!port->number && port->node->type != NODE_SWITCH)
         return true;
-    if (port == port_agent(port))
+    if (port == port_agent(port) && found.guid)
         port->guid = found.guid;
     port->fdr10 = found.fdr10;
     /* No port reports state 0, so that is a PortInfo that never came. */
@@ -45,31 +45,35 @@ static bool decode_port(struct decoder *decoder, struct port *port)
     return true;
 }
 
-static struct node *add_node(struct decoder *decoder, const struct found_node *found)
+struct node *discover_add_node(struct fabric *fabric, const struct found_node *found,
+                               struct error *error)
 {
     const uint8_t *info = found->node_info;
     uint64_t guid = wire_field64(info, IB_NODE_GUID_F);
     unsigned type = wire_field(info, IB_NODE_TYPE_F), ports = wire_field(info, IB_NODE_NPORTS_F);
     if (ports > FABRIC_MAX_PORTS) {
-        error_set(decoder->error, "node 0x%016" PRIx64 " claims %u ports, but the limit is %d",
-                  guid, ports, FABRIC_MAX_PORTS);
+        error_set(error, "node 0x%016" PRIx64 " claims %u ports, but the limit is %d", guid, ports,
+                  FABRIC_MAX_PORTS);
         return NULL;
     }
-    if (fabric_node_by_guid(decoder->fabric, guid)) {
-        error_set(decoder->error, "two nodes have the GUID 0x%016" PRIx64, guid);
+    if (fabric_node_by_guid(fabric, guid)) {
+        error_set(error, "two nodes have the GUID 0x%016" PRIx64, guid);
         return NULL;
     }
     struct label description =
         label_printf("%.*s", (int)sizeof found->description, found->description);
-    struct node *node = fabric_add_node(decoder->fabric, guid,
-                                        type == NODE_SWITCH || type == NODE_ROUTER ? type : NODE_CA,
-                                        ports, description.text);
+    struct node *node =
+        fabric_add_node(fabric, guid, type == NODE_SWITCH || type == NODE_ROUTER ? type : NODE_CA,
+                        ports, description.text);
     node->system_guid = wire_field64(info, IB_NODE_SYSTEM_GUID_F);
     node->vendor_id = wire_field(info, IB_NODE_VENDORID_F);
     node->device_id = wire_field(info, IB_NODE_DEVID_F);
     node->revision = wire_field(info, IB_NODE_REVISION_F);
     node->partition_cap = wire_field(info, IB_NODE_PARTITION_CAP_F);
     if (node->type == NODE_SWITCH)
+        node->ports[0].guid = wire_field64(info, IB_NODE_PORT_GUID_F);
+    /* All zeros is a SwitchInfo that never came. */
+    if (node->type == NODE_SWITCH && memcmp(found->switch_info, (uint8_t[64]){0}, 64) != 0)
         smp_decode_switch_info(found->switch_info, node);
     return node;
 }
@@ -77,7 +81,9 @@ static struct node *add_node(struct decoder *decoder, const struct found_node *f
 static bool decode_node(struct decoder *decoder)
 {
     struct found_node found;
-    struct node *node = take(decoder, &found, sizeof found) ? add_node(decoder, &found) : NULL;
+    struct node *node = take(decoder, &found, sizeof found)
+                            ? discover_add_node(decoder->fabric, &found, decoder->error)
+                            : NULL;
     if (!node)
         return false;
     for (unsigned number = 0; number <= node->port_count; number++)

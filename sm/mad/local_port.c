@@ -112,7 +112,8 @@ struct local_pair local_port_pair(const struct local_port *port)
     umad_port_t given;
     if (umad_get_port(port->ca, port->number, &given) < 0)
         return (struct local_pair){*port, *port};
-    struct survey survey = {.wanted = &(struct local_port){0}, .partner_of = &given, .best = *port};
+    struct survey survey = {
+        .wanted = &(struct local_port){""}, .partner_of = &given, .best = *port};
     survey_host(&survey);
     bool is_smi = takes_smps(&given);
     umad_release_port(&given);

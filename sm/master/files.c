@@ -46,7 +46,8 @@ static void follow_settings(struct master *master)
     unsigned priority = master->session->options.priority;
     master->priority = priority ? priority : settings->sm_priority & 0xf;
     master->sweep_due |=
-        master->serving && master_port(master)->gid_prefix != settings->subnet_prefix;
+        master->serving && (master_port(master)->gid_prefix != settings->subnet_prefix ||
+                            master_port(master)->sm_sl != settings->sm_sl);
     warn_of_unsupported(master);
 }
 

@@ -58,7 +58,7 @@ static void set_address(struct master *master, const struct port *port, uint8_t 
     mad_set_field(info, 0, IB_PORT_LID_F, managed_port(master, port)->lid);
     mad_set_field(info, 0, IB_PORT_LMC_F, 0);
     mad_set_field(info, 0, IB_PORT_SMLID_F, managed_port(master, master_port(master))->lid);
-    mad_set_field(info, 0, IB_PORT_SMSL_F, 0);
+    mad_set_field(info, 0, IB_PORT_SMSL_F, settings->sm_sl);
     mad_set_field64(info, 0, IB_PORT_GID_PREFIX_F, settings->subnet_prefix);
     mad_set_field(info, 0, IB_PORT_SUBN_TIMEOUT_F, settings->subnet_timeout);
 }

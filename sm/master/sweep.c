@@ -51,7 +51,8 @@ static void forget_if_changed(struct master *master, const struct port *port)
         /* Enforcement is switched on only once the keys are in. */
         managed->configured &= managed->pkeys_programmed || !port_has_pkeys(port);
         managed->configured &=
-            !is_end || port->gid_prefix == master->config->settings.subnet_prefix;
+            !is_end || (port->gid_prefix == master->config->settings.subnet_prefix &&
+                        port->sm_sl == master->config->settings.sm_sl);
         return;
     }
     if (!port->number)

@@ -16,7 +16,8 @@ enum {
 };
 
 enum {
-    ALL_LANES = 0xffff
+    ALL_LANES = 0xffff,
+    COUNTERS_BYTES = 44 /* PortCounters ends with PortXmitWait */
 };
 
 static const struct {
@@ -147,18 +148,20 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
 
 /* Adding up the lanes is not enough to unmask this: read as 32-bit lanes, PortCounters has the
  * port's total in SL5, and on a one-way link little else. */
-bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters)
+bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters, bool no_traffic)
 {
-    if (!wire_field(port_counters, IB_PC_XMT_PKTS_F) &&
+    if (!no_traffic && !wire_field(port_counters, IB_PC_XMT_PKTS_F) &&
         !wire_field(port_counters, IB_PC_RCV_PKTS_F))
         return false;
     for (unsigned i = 0; i < PORT_COUNTERS; i++) {
         uint32_t now = wire_field(payload, counters[i].narrow);
         uint32_t then = wire_field(port_counters, counters[i].narrow);
-        if (i <= COUNTER_WAIT ? now < then : now != then)
+        bool may_grow = i == COUNTER_WAIT || (i < COUNTER_WAIT && !no_traffic);
+        if (may_grow ? now < then : now != then)
             return false;
     }
-    return true;
+    return !no_traffic || !memcmp(payload + COUNTERS_BYTES, port_counters + COUNTERS_BYTES,
+                                  IB_PC_DATA_SZ - COUNTERS_BYTES);
 }
 
 uint64_t reading_errors(const struct reading *reading, bool *stuck)

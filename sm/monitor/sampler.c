@@ -1,13 +1,17 @@
 #include "sampler.h"
 
-#include <infiniband/mad.h>
+#include "sm/mad/wire.h"
 
 /* A sweep asks for VL waits on links at least this full. */
 #define IN_USE_LOAD 0.01
+/* Until an attribute that got no answer is asked for again; four times as long each time. */
+#define FIRST_PATIENCE_SECONDS 60.0
 
 /* What has been learnt of the agent that answers for a switch, or for an adapter's port. */
 struct device {
     uint16_t has, lacks; /* by enum attribute; in neither until it has been tried */
+    uint16_t mute;       /* those of `lacks` that merely went unanswered */
+    double mute_since, patience;
     struct abilities abilities;
     bool distrusted, silent;
 };
@@ -184,10 +188,29 @@ static bool next_request(void *context, size_t item, unsigned step, struct mad_r
     return false;
 }
 
+/* An adapter has counted at least our own requests. If only its 64-bit counters show that, then
+ * PortCounters comes from a driver that leaves traffic out of it, as mlx5 does. */
+static bool is_driver_made(const struct port *port, const struct visit *visit)
+{
+    return port->node->type == NODE_CA && visit->reading.extended &&
+           visit->reading.counter[COUNTER_RECEIVE_PACKETS] &&
+           !wire_field(visit->counters, IB_PC_RCV_PKTS_F);
+}
+
+static void forgive_silence(struct device *device, double now)
+{
+    double patience = device->patience ? device->patience : FIRST_PATIENCE_SECONDS;
+    if (!device->mute || now < device->mute_since + patience)
+        return;
+    device->lacks &= ~device->mute;
+    device->mute = 0;
+    device->patience = 4 * patience;
+}
+
 static void take_lanes(struct run *run, const struct port *port, struct visit *visit,
                        const uint8_t *payload, double time)
 {
-    if (reading_echoes_counters(payload, visit->counters)) {
+    if (reading_echoes_counters(payload, visit->counters, is_driver_made(port, visit))) {
         distrust(device_of(run->sampler, port), visit->attribute);
         return;
     }
@@ -220,6 +243,7 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
     switch (visit->attribute) {
     case ATTRIBUTE_COUNTERS:
         device->silent = false;
+        forgive_silence(device, time);
         memcpy(visit->counters, payload, sizeof visit->counters);
         reading_decode_counters(reading, payload);
         reading->began = reading->time = time;
@@ -306,6 +330,10 @@ static void take_reply(void *context, size_t item, unsigned step, const struct m
         take_answer(run, port, visit, reply);
     } else if (untried && proves_lack(port, reply)) {
         device->lacks |= 1 << visit->attribute;
+        if (reply->outcome == MAD_TIMEOUT) {
+            device->mute |= 1 << visit->attribute;
+            device->mute_since = session_now(run->sampler->session);
+        }
     }
     visit->attribute += !visit->clearing;
 }
@@ -340,10 +368,11 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
                                                     .next = next_request,
                                                     .done = take_reply});
     if (run.newly_silent)
-        session_log(session, SEVERITY_WARNING, "no counters from %s%s: marked stale",
+        session_log(session, SEVERITY_WARNING, "no counters from %s%s: marked stale%s",
                     run.first_silent->node->name,
                     run.newly_silent > 1 ? label_printf(" and %zu more", run.newly_silent - 1).text
-                                         : "");
+                                         : "",
+                    session->transport->limited_member ? LIMITED_MEMBER_CAUSE : "");
     vec_free(&run.chains);
     free(ports);
     return run.unanswered;

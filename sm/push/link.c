@@ -7,11 +7,12 @@
 #include "sm/mad/smp.h"
 #include "sm/master.h"
 
-#define TRAINING_SECONDS 30.0
 #define TRAINING_POLL_SECONDS 0.1
 
 enum {
-    PHYSICAL_POLLING = 2
+    PHYSICAL_POLLING = 2,
+    TRAINING_POLLS = 300,
+    GOING_DOWN_POLLS = 20 /* how late a port may obey, where nothing shows that it has */
 };
 
 /* Checks the route, and leaves a Set that changes nothing in `set`. */
@@ -73,6 +74,29 @@ static bool runs_as_allowed(const struct port *near, bool best)
            speeds >> speed & 1 && !(best && (wider || speeds >> speed > 1));
 }
 
+/* A port may answer the Set and go down only later, so what it says at first proves nothing. */
+static bool await_link(struct attempt *attempt, struct port *near, bool retrain,
+                       struct error *error)
+{
+    enum link_state old_state = near->state;
+    struct link_rate old_rate = near->rate;
+    bool left = old_state <= LINK_INIT, bounced = old_state == LINK_DOWN;
+    struct mad_request unused;
+    for (unsigned poll = 0; read_end(attempt->session, near, &unused, error); poll++) {
+        left |= near->state < old_state;
+        bounced |= near->state == LINK_DOWN || (!retrain && near->state < old_state) ||
+                   near->rate.lanes != old_rate.lanes || near->rate.speed != old_rate.speed;
+        if ((bounced || (left && poll >= GOING_DOWN_POLLS)) && runs_as_allowed(near, false))
+            return true;
+        if (poll == TRAINING_POLLS)
+            return fail(error, "after %g s its link %s %s at %s", poll * TRAINING_POLL_SECONDS,
+                        left || bounced ? "is" : "has not gone down, and is still",
+                        link_state_name(near->state), link_rate_text(near->rate).text);
+        attempt_pause(attempt, TRAINING_POLL_SECONDS);
+    }
+    return false;
+}
+
 static bool bounce(struct attempt *attempt, struct port *near, bool new_vls, struct error *error)
 {
     struct session *session = attempt->session;
@@ -87,16 +111,7 @@ static bool bounce(struct attempt *attempt, struct port *near, bool new_vls, str
     struct mad_reply reply = engine_call(session->engine, &set);
     if (reply.outcome == MAD_REJECTED)
         return fail(error, "bouncing its link: %s", mad_reply_text(&reply).text);
-
-    for (double deadline = monotonic_seconds() + TRAINING_SECONDS;
-         read_end(session, near, &set, error); attempt_pause(attempt, TRAINING_POLL_SECONDS)) {
-        if (runs_as_allowed(near, false))
-            return true;
-        if (monotonic_seconds() > deadline)
-            return fail(error, "after %g s its link is %s at %s", TRAINING_SECONDS,
-                        link_state_name(near->state), link_rate_text(near->rate).text);
-    }
-    return false;
+    return await_link(attempt, near, retrain, error);
 }
 
 /* How many of the changes from `first` on are for one link. */
@@ -107,39 +122,47 @@ static size_t ends_at(const struct link_changes *links, size_t first)
 }
 
 /* Gives the ends their `after` or, with `back`, their `before`. The error names the port. */
-static bool write_link(struct attempt *attempt, const struct link_change *ends, size_t count,
+static bool write_ends(struct attempt *attempt, const struct link_change *ends, size_t count,
                        bool back, struct error *error)
 {
     struct session *session = attempt->session;
-    bool new_vls = false, written = true;
+    bool written = true;
     for (size_t i = 0; i < count && (written || back); i++) {
         struct port *port = ends[i].port;
         struct link_setting setting = back ? ends[i].before : ends[i].after;
-        new_vls |= setting.vls;
         if (setting.vls && master_is_active(session->master))
             master_keep_vls(session->master, port, vls_from_code(setting.vls));
         struct error cause;
         if (!write_end(session, port, setting, &cause))
             written = fail(error, "%s: %s", port_name(port).text, cause.text);
     }
-    struct port *near = link_near_end(ends[count - 1].port);
-    if (!written && !back)
-        return false;
-    struct error cause;
-    if (!bounce(attempt, near, new_vls, &cause))
-        return fail(error, "%s: %s", port_name(near).text, cause.text);
     return written;
 }
 
-/* Puts the first `count` changes back to their `before`. */
-static void restore_links(struct attempt *attempt, size_t count)
+/* Puts what the ends have been given in force. The error names the port. */
+static bool bounce_link(struct attempt *attempt, const struct link_change *ends, size_t count,
+                        bool back, struct error *error)
+{
+    struct port *near = link_near_end(ends[count - 1].port);
+    bool new_vls = false;
+    for (size_t i = 0; i < count; i++)
+        new_vls |= (back ? ends[i].before : ends[i].after).vls;
+    struct error cause;
+    return bounce(attempt, near, new_vls, &cause) ||
+           fail(error, "%s: %s", port_name(near).text, cause.text);
+}
+
+/* Puts the first `count` changes back to their `before`. Only the first `bounced` were in force. */
+static void restore_links(struct attempt *attempt, size_t count, size_t bounced)
 {
     const struct link_changes *links = &attempt->record.links;
     for (size_t first = 0, ends; first < count; first += ends) {
         struct error error;
         ends = ends_at(links, first);
         attempt->request->progress->phase = "restoring links";
-        bool restored = write_link(attempt, &links->at[first], ends, true, &error);
+        bool restored = write_ends(attempt, &links->at[first], ends, true, &error);
+        if (first < bounced)
+            restored &= bounce_link(attempt, &links->at[first], ends, true, &error);
         for (size_t i = first; i < first + ends; i++)
             push_report_add(attempt->report, links->at[i].port,
                             restored ? RESULT_RESTORED : RESULT_OWED,
@@ -174,10 +197,11 @@ static bool approve_bounce(struct attempt *attempt)
                 what.text);
 }
 
-static bool fail_links(struct attempt *attempt, size_t touched, const struct error *cause)
+static bool fail_links(struct attempt *attempt, size_t touched, size_t bounced,
+                       const struct error *cause)
 {
     struct push_report *report = attempt->report;
-    restore_links(attempt, touched);
+    restore_links(attempt, touched, bounced);
     for (size_t i = touched; i < attempt->record.links.count; i++)
         push_report_add(report, attempt->record.links.at[i].port, RESULT_UNTOUCHED, NULL);
     let_manager_catch_up(attempt);
@@ -199,9 +223,11 @@ static bool write_links(struct attempt *attempt)
         ends = ends_at(links, first);
         *progress = (struct progress){"bouncing links", first, links->count, progress->cancelled};
         if (progress->cancelled)
-            return fail_links(attempt, first, &cause);
-        if (!write_link(attempt, &links->at[first], ends, false, &cause))
-            return fail_links(attempt, first + ends, &cause);
+            return fail_links(attempt, first, first, &cause);
+        if (!write_ends(attempt, &links->at[first], ends, false, &cause))
+            return fail_links(attempt, first + ends, first, &cause);
+        if (!bounce_link(attempt, &links->at[first], ends, false, &cause))
+            return fail_links(attempt, first + ends, first + ends, &cause);
     }
     vec_each (link, links)
         push_report_add(attempt->report, link->port, RESULT_NEW, NULL);
@@ -313,7 +339,7 @@ bool links_undo(struct attempt *attempt, bool checks_conflicts)
     if (!approve_bounce(attempt))
         return false;
     attempt_mark_undoing(attempt, attempt->report->id);
-    restore_links(attempt, links->count);
+    restore_links(attempt, links->count, links->count);
     let_manager_catch_up(attempt);
     return attempt_finish_undo(attempt);
 }

@@ -162,7 +162,10 @@ static bool succeed(struct attempt *attempt)
         error_set(result, "push %u forced: %s did not keep VLHighLimit; the rest of %s is verified",
                   id, text_count(limits_lost, "port").text, attempt->text.text);
     else
-        error_set(result, "push %u %s: %s", id, attempt->unproven ? "sent" : "verified",
+        error_set(result, "push %u %s%s: %s", id, attempt->unproven ? "sent" : "verified",
+                  attempt->session->unanswered_links && !attempt->unproven
+                      ? " only on the ports that were found"
+                      : "",
                   attempt->text.text);
     attempt_tell_news(attempt);
     if (seconds) {

@@ -2,6 +2,7 @@
 
 #include "qos/base/file.h"
 #include "qos/model/name_map.h"
+#include "sm/mad/gaps.h"
 #include "sm/mad/mkeys.h"
 #include "sm/mad/umad.h"
 #include "sm/master.h"
@@ -134,26 +135,14 @@ static bool check_limits(const struct fabric *fabric, struct error *error)
                 text_count(lids, "LID").text, text_count(FABRIC_MAX_LID, "LID").text);
 }
 
-/* libibnetdisc passes over a node that does not answer, and its link then leads nowhere. */
-static void report_unanswered_links(struct session *session)
+static void report_gaps(struct session *session)
 {
-    const struct port *example = NULL;
-    size_t count = 0;
-    fabric_each_port (port, session->fabric) {
-        if (port->number && port->state >= LINK_INIT && !port->peer) {
-            example = port;
-            count++;
-        }
+    size_t count = gaps_count(session->fabric);
+    struct error text = {""};
+    if (count && count != session->unanswered_links) {
+        gaps_append(session->fabric, &text);
+        session_log(session, SEVERITY_WARNING, "%s", text.text);
     }
-    const struct route *route = example ? port_agent(example)->route : NULL;
-    if (example && count != session->unanswered_links)
-        session_log(session, SEVERITY_WARNING,
-                    "the fabric is incomplete: nothing answers behind %s "
-                    "(%s in all): %s",
-                    port_name(example).text, text_count(count, "link").text,
-                    route && route->hops >= FABRIC_MAX_HOPS
-                        ? "it is past the limit of 63 hops"
-                        : "the node has hung, or wants an M_Key (-y)");
     session->unanswered_links = count;
 }
 
@@ -186,6 +175,9 @@ bool session_rediscover(struct session *session, struct error *error)
     uint64_t m_key = mkeys_default(session);
     lock_release(&session->lock);
     struct fabric *found = transport->ops->discover(transport, m_key, error);
+    lock_take(&session->lock);
+    found = found ? gaps_fill(session->engine, found, m_key, error) : NULL;
+    lock_release(&session->lock);
     bool usable = found && check_limits(found, error);
     /* Now, so that no thread sees the new ports without their keys. */
     struct key_file keys = usable ? mkeys_read(session) : (struct key_file){0};
@@ -202,7 +194,7 @@ bool session_rediscover(struct session *session, struct error *error)
     workspace_attach(session->workspace, session->fabric);
     name_map_apply(&session->names, session->fabric);
     session_announce_links(session);
-    report_unanswered_links(session);
+    report_gaps(session);
     return mkeys_assign(session, &keys, error);
 }
 

@@ -14,7 +14,7 @@ test_a_silent_switch_fails_every_verdict() {
     ibsim_say 'Error "leaf-b" 100'
     echo 'qos_vlarb_low 0:64,1:64,2:64,3:64,4:64,5:64,6:64,7:64' >opensm.conf
     expect_incomplete -Q -F opensm.conf apply
-    expect_contains "$OUTPUT" 'push 1 verified'
+    expect_contains "$OUTPUT" 'push 1 verified only on the ports that were found'
     expect_incomplete -Q apply
     expect_incomplete -Q diff
     expect_incomplete check --live
@@ -22,8 +22,27 @@ test_a_silent_switch_fails_every_verdict() {
     expect_equal "$(sim_ibqos -Q apply --json | jq .ok)" false
     expect_equal "$(sim_ibqos -Q diff --json | jq '.unanswered_links > 0')" true
     expect_equal "$(sim_ibqos check --live --json | jq '.unanswered_links > 0')" true
-    expect_status 0 sim_ibqos -Q apply all
-    expect_status 0 sim_ibqos -Q diff all
+    expect_incomplete -Q apply all
+    expect_incomplete -Q diff all
+    expect_status 0 sim_ibqos -Q apply gpu01
+    expect_status 0 sim_ibqos -Q diff gpu01
+    start_terminal 80 24 "${ON_SIM[@]}" "$IBQOS"
+    wait_screen 'incomplete at 1 port'
+}
+
+# STARTS=100 makes it the full measurement.
+test_every_start_finds_every_port_though_packets_are_lost() {
+    local whole start
+    "$TOOLS/fat_tree" 72 >fabric.net
+    start_ibsim fabric.net
+    opensm_once
+    whole=$(sim_ibqos show --json)
+    ibsim_say "Error \"$(awk -F'"' '/^Switch/ && !seen++ { print $2 }' fabric.net)\" ${LOSS:-1}"
+    for ((start = 0; start < ${STARTS:-10}; start++)); do
+        sim_ibqos show --json >found.json
+        diff -u <(jq .nodes <<<"$whole") <(jq .nodes found.json) || fail "start $start missed something"
+        expect_equal "$(jq -c .unanswered found.json)" '[]'
+    done
 }
 
 run_tests

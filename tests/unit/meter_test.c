@@ -144,10 +144,15 @@ static void port_counters_are_not_taken_for_lanes(void **state)
     mad_set_field(counters, 0, IB_PC_XMT_PKTS_F, 1000);
     memcpy(again, counters, sizeof again);
     mad_set_field(again, 0, IB_PC_XMT_BYTES_F, 1000100);
-    assert_true(reading_echoes_counters(again, counters));
+    assert_true(reading_echoes_counters(again, counters, false));
     /* Honest counters with all traffic on SL5 look much the same. */
     mad_set_field(lanes, 0, IB_PC_XMT_DATA_SL5_F, 1000100);
-    assert_false(reading_echoes_counters(lanes, counters));
+    assert_false(reading_echoes_counters(lanes, counters, false));
+
+    memset(counters, 0, sizeof counters);
+    assert_false(reading_echoes_counters(counters, counters, false));
+    assert_true(reading_echoes_counters(counters, counters, true));
+    assert_false(reading_echoes_counters(lanes, counters, true));
 }
 
 static double mean_between(const struct history *history, double from, double to)

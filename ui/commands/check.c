@@ -189,10 +189,11 @@ static enum status run_check(struct call *call)
     }
     review_all(session, &findings);
     if (call->json)
-        call_print_json(call, json_pack("{s:o, s:o, s:I}", "findings",
+        call_print_json(call, json_pack("{s:o, s:o, s:I, s:o}", "findings",
                                         json_findings(session->config, &findings), "fixed",
                                         json_findings(session->config, &mended), "unanswered_links",
-                                        (json_int_t)session->unanswered_links));
+                                        (json_int_t)session->unanswered_links, "unanswered",
+                                        json_gaps(session)));
     else
         print_text(call, &findings, &mended);
     enum status status = summarize(call, &findings, mended.count, unread);

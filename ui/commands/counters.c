@@ -10,11 +10,13 @@ enum status call_end_sampling(struct call *call, const struct port_list *ports, 
     struct label asked = text_count(ports->count, "port");
     if (!unanswered)
         return call_end(call, STATUS_OK, "%s sampled", asked.text);
+    const char *cause = call->session->transport->limited_member ? LIMITED_MEMBER_CAUSE : "";
     if (unanswered < ports->count)
-        return call_end(call, STATUS_OK, "%zu of %s did not answer: stale", unanswered, asked.text);
+        return call_end(call, STATUS_OK, "%zu of %s did not answer: stale%s", unanswered,
+                        asked.text, cause);
     return call_end(call, STATUS_FAILED, "none of %s answered%s", asked.text,
                     port_agent(ports->at[0])->lid
-                        ? ""
+                        ? cause
                         : ": counters are read by LID, and no subnet manager has given any");
 }
 
@@ -32,6 +34,7 @@ static enum status run_sample(struct call *call)
         return STATUS_USAGE;
     size_t unanswered = monitor_sample(call->session->monitor, &ports);
     enum status status = call_end_sampling(call, &ports, unanswered);
+    call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, &call->result);
     vec_free(&ports);
     return status;
 }

@@ -66,9 +66,10 @@ static void print_json_report(struct call *call, bool succeeded, const struct pu
                                                 "message", error->message));
     struct error result = report->result;
     text_sanitize(result.text);
-    call_print_json(call, json_pack("{sb so ss so so}", "ok", succeeded, "push",
+    call_print_json(call, json_pack("{sb so ss so so so}", "ok", succeeded, "push",
                                     report->id ? json_integer(report->id) : json_null(), "message",
-                                    result.text, "ports", ports, "errors", errors));
+                                    result.text, "ports", ports, "errors", errors, "unanswered",
+                                    json_gaps(call->session)));
 }
 
 /* The ports that have a problem of their own are named, and the rest counted. */
@@ -116,7 +117,10 @@ static enum status run_operation(struct call *call, operation *run)
     struct push_report report = {0};
     if (!pushing_request(call, &request))
         return STATUS_USAGE;
-    return pushing_end(call, run(call->session->pusher, &request, &report), &report);
+    bool pushed = run(call->session->pusher, &request, &report);
+    if (pushed)
+        call_saw_whole_fabric(call, &report.result);
+    return pushing_end(call, pushed, &report);
 }
 
 /* A class is its rules and its tables together, and OpenSM takes the tables from opensm.conf, which
@@ -254,8 +258,8 @@ static enum status run_apply(struct call *call)
     vec_free(&ports);
     if (applied && report.id && request.confirm_seconds && call->front->caller == CALLER_SHELL)
         applied = await_confirmation(call, &report);
-    if (applied && !call->argc && call->session->config->settings.qos)
-        applied = call_saw_whole_fabric(call, &report.result);
+    if (applied && call->session->config->settings.qos)
+        applied = call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, &report.result);
     return pushing_end(call, applied, &report);
 }
 
@@ -311,9 +315,10 @@ static void print_differences(struct call *call, bool qos, const struct change_g
         json_decref(inputs);
     }
     if (call->json)
-        call_print_json(call, json_pack("{sb sO so sI}", "qos", qos, "differences", differences,
+        call_print_json(call, json_pack("{sb sO so sI so}", "qos", qos, "differences", differences,
                                         "unread", json_ports(unread), "unanswered_links",
-                                        (json_int_t)call->session->unanswered_links));
+                                        (json_int_t)call->session->unanswered_links, "unanswered",
+                                        json_gaps(call->session)));
     else if (unread->count)
         fprintf(call->out, "not read: %s\n", ports_text(unread, COLUMNS).text);
     json_decref(differences);
@@ -331,7 +336,7 @@ static bool judge_differences(struct call *call, const struct config *files, siz
         error_set(result, "%s, as OpenSM reads them: check lists their errors", result->text);
     if (unread)
         error_set(result, "%s; %s not read", result->text, text_count(unread, "port").text);
-    bool whole = call->argc || call_saw_whole_fabric(call, result);
+    bool whole = call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, result);
     return whole && !differing && !unread;
 }
 

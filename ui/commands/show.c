@@ -35,7 +35,9 @@ static void print_summary(struct call *call)
 static void print_link(FILE *out, const struct port *port)
 {
     fprintf(out, "  P%-3u %-7s ", port->number, link_state_name(port->state));
-    if (!port_carries_traffic(port))
+    if (port->gap && !port->known)
+        fputs("(no answer)\n", out);
+    else if (!port_carries_traffic(port))
         fprintf(out, "%s\n", port->known ? link_physical_state_name(port->physical_state) : "");
     else
         fprintf(out, "%-19s -> %s\n", link_rate_text(port->rate).text,
@@ -76,6 +78,7 @@ static enum status show_topology(struct call *call)
         call_print_json(call, show_topology_json(call->session));
     else
         print_topology(call);
+    call_saw_whole_fabric(call, &call->result);
     return STATUS_OK;
 }
 
@@ -113,9 +116,9 @@ static enum status run_show(struct call *call)
     if (unread && engine_port_is_gone(session->engine))
         return call_end(call, STATUS_USAGE, "%s is gone", session->transport->name);
     if (unread)
-        return call_end(call, STATUS_FAILED, "%s could not be read in full",
-                        text_count(unread, "port").text);
-    return STATUS_OK;
+        error_set(&call->result, "%s could not be read in full", text_count(unread, "port").text);
+    return call_saw_whole_target(call, call->argv[0], &call->result) && !unread ? STATUS_OK
+                                                                                : STATUS_FAILED;
 }
 
 static const struct flag show_flags[] = {

@@ -48,11 +48,12 @@ json_t *show_topology_json(struct session *session)
     const struct port *master = master_is_active(session->master) ? fabric->local
                                 : other                           ? other->port
                                                                   : NULL;
-    return json_pack("{sb sI sI sI so? so}", "simulated", session->sim != NULL, "switches",
+    return json_pack("{sb sI sI sI so? so so}", "simulated", session->sim != NULL, "switches",
                      (json_int_t)fabric_count_nodes(fabric, NODE_SWITCH), "hosts",
                      (json_int_t)fabric_count_nodes(fabric, NODE_CA), "servers",
                      (json_int_t)fabric_count_servers(fabric), "master",
-                     master ? json_port(master) : NULL, "nodes", nodes);
+                     master ? json_port(master) : NULL, "nodes", nodes, "unanswered",
+                     json_gaps(session));
 }
 
 static json_t *rows_json(const struct port *port, enum stage stage)

@@ -109,6 +109,11 @@ void bars_draw_status(struct console *console, struct rect area)
         add_piece(&pieces, (struct piece){.text = {"PORT GONE: data is stale"}, ROLE_ERROR});
     else
         add_piece(&pieces, manager_piece(session));
+    if (session->unanswered_links)
+        add_piece(&pieces, (struct piece){.text = label_printf(
+                                              "incomplete at %s",
+                                              text_count(session->unanswered_links, "port").text),
+                                          ROLE_WARNING});
     if (session->options.read_only)
         add_piece(&pieces, (struct piece){.text = {"read-only"}, ROLE_WARNING});
     if (session->options.record)

@@ -189,7 +189,10 @@ static enum status keep_exporting(struct export *export)
         if (engine_port_is_gone(call->session->engine))
             return call_end(call, STATUS_FAILED, "%s is gone", call->session->transport->name);
     }
-    return unanswered ? call_end_sampling(call, &export->ports, unanswered) : STATUS_OK;
+    enum status status =
+        unanswered ? call_end_sampling(call, &export->ports, unanswered) : STATUS_OK;
+    call_saw_whole_target(call, export->target, &call->result);
+    return status;
 }
 
 enum status run_counters(struct call *call)

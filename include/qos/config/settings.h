@@ -18,6 +18,7 @@ enum setting {
     SETTING_SWEEP_INTERVAL,
     SETTING_SUBNET_PREFIX,
     SETTING_SUBNET_TIMEOUT,
+    SETTING_SM_SL,
     SETTING_SM_PRIORITY,
     SETTING_LMC,
     SETTING_POLICY_FILE,
@@ -79,7 +80,7 @@ struct settings {
     unsigned max_op_vls;  /* a code, as written: see vls_from_code() */
     char *routing_engine; /* as written, or NULL */
     enum routing routing; /* of the first engine named */
-    unsigned nue_max_vls, subnet_timeout, sm_priority, lmc;
+    unsigned nue_max_vls, subnet_timeout, sm_sl, sm_priority, lmc;
     unsigned sweep_interval;                      /* seconds; 0 is never */
     unsigned polling_timeout_ms, polling_retries; /* a standby's, of the master */
     unsigned max_rate_enum; /* the highest rate code that hosts know; 0 for any */

@@ -16,5 +16,9 @@ const char *target_keyword(size_t index);
 /* An adapter's server, or a managed switch's own host name; otherwise empty. */
 struct label target_host_name(const struct node *node);
 
+/* Whether the target names ports of one node, all of them read: then nothing that discovery missed
+ * can belong to it. */
+bool target_is_all_known(const struct fabric *fabric, const char *text);
+
 /* One end of a path: a host's first live port, the port named, or a switch's port 0. */
 struct port *target_endpoint(const struct fabric *fabric, const char *text, struct error *error);

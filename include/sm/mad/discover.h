@@ -28,4 +28,6 @@ struct found_port {
     uint8_t peer_port, fdr10;
 };
 
+struct node *discover_add_node(struct fabric *fabric, const struct found_node *found,
+                               struct error *error);
 struct fabric *discover_decode(const uint8_t *bytes, size_t length, struct error *error);

@@ -61,6 +61,10 @@ struct transport_ops {
     void (*close)(struct transport *transport);
 };
 
+/* To follow a message about counters that did not come. */
+#define LIMITED_MEMBER_CAUSE                                                                       \
+    "; this port is a limited member of the default partition, which only full members answer"
+
 struct transport {
     const struct transport_ops *ops;
     char name[64];              /* "mlx5_0 port 1", "demo" */

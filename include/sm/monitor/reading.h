@@ -89,7 +89,7 @@ void reading_decode_counters(struct reading *reading, const uint8_t *payload);
 void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too);
 void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute);
 /* Whether `payload` is PortCounters again, a moment after `counters` was: that is how some drivers
- * answer an attribute that they do not know. */
-bool reading_echoes_counters(const uint8_t *payload, const uint8_t *counters);
+ * answer an attribute that they do not know. `no_traffic`: it fills in only errors and waits. */
+bool reading_echoes_counters(const uint8_t *payload, const uint8_t *counters, bool no_traffic);
 /* The sum of the error counters, and whether any of them is stuck. */
 uint64_t reading_errors(const struct reading *reading, bool *stuck);
