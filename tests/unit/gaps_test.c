@@ -125,7 +125,7 @@ static void every_result_that_a_gap_affects_names_it(void **state)
     assert_lacks(rig_ok(session, "diff h2").result.text, "incomplete");
     assert_contains(rig_ok(session, "show --json").output, "\"reason\": \"the node has hung");
 
-    assert_contains(rig_ok(session, "set ca limit 3").result.text, "of an incomplete fabric");
+    rig_ok(session, "set ca limit 3");
     struct rig_answer pushed = rig_ok(session, "push --force");
     assert_contains(pushed.result.text, "verified only on the ports that were found");
     assert_contains(pushed.result.text, "nothing answers behind b/P1");

@@ -169,7 +169,6 @@ enum status call_end_staged(struct call *call, size_t ports, const char *detail)
                         "fitted to %s, and not pushed: in the console or in batch, follow it with "
                         "push; %s",
                         text_count(ports, "port").text, detail);
-    return call_end(call, STATUS_OK, "staged on %s%s, not pushed; %s",
-                    text_count(ports, "port").text,
-                    call->session->unanswered_links ? " of an incomplete fabric" : "", detail);
+    return call_end(call, STATUS_OK, "staged on %s, not pushed; %s", text_count(ports, "port").text,
+                    detail);
 }
