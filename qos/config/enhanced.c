@@ -100,7 +100,7 @@ static bool read_limit(struct parser *parser, struct slice item, struct enhanced
                        unsigned *seen)
 {
     struct slice rest = item, number = slice_trim(slice_cut(&rest, ':'));
-    struct slice name = rest.at ? slice_trim(rest) : rest;
+    struct slice name = rest.at ? slice_trim(rest) : (struct slice){"", 0};
     const struct bandwidth *bandwidth =
         is_word(name) ? map_get(&parser->bandwidths, hash_bytes(name.at, name.length)) : NULL;
     uint64_t sl;
@@ -191,8 +191,6 @@ static void read_line(struct parser *parser, struct slice line)
     if (parser->section == BEFORE_SECTIONS) {
         fault(parser, SEVERITY_ERROR, "the file must start with a line BW_NAMES");
         parser->section = rest.at ? IN_NAMES : BEFORE_SECTIONS;
-        if (!rest.at)
-            rest = (struct slice){"", 0};
     }
     if (parser->section == IN_NAMES && rest.at && memchr(rest.at, ':', rest.length)) {
         fault(parser, SEVERITY_ERROR, "a line BW_RULES must come before the rules");
@@ -213,6 +211,10 @@ void enhanced_parse(const struct document *document, struct enhanced_policy *pol
     struct parser parser = {policy, .document = document};
     if (document->text && memchr(document->text, '\0', document->length)) {
         fault(&parser, SEVERITY_ERROR, "it is not plain text (UTF-16?); save it as UTF-8");
+        return;
+    }
+    if (document->text && strchr(document->text, '\r') && !strchr(document->text, '\n')) {
+        fault(&parser, SEVERITY_ERROR, "its lines end in carriage returns alone; use line feeds");
         return;
     }
     for (parser.line = 1; parser.line <= document_line_count(document); parser.line++)

@@ -57,7 +57,8 @@ test_a_scope_that_was_saved_since_outlasts_the_undo_of_a_policy() {
 test_undo_restores_only_the_file_that_was_written() {
     bring_up a
     push_edit "$MOVE" --opensm-pid "$OPENSM_PID"
-    expect_status 1 sim_ibqos --opensm-pid "$OPENSM_PID" undo --overwrite
+    cp a/policy copy
+    expect_status 1 sim_ibqos -Y copy --opensm-pid "$OPENSM_PID" undo --overwrite
     expect_contains "$OUTPUT" "run this with -Y $(realpath a/policy)"
     # With QoS on, the undo waits until the SA shows it.
     (cd a && sim_ibqos -Q -Y ./policy --opensm-pid "$OPENSM_PID" undo)

@@ -90,6 +90,7 @@ static void test_one_slip_gives_one_fault(void **state)
         {"slow = 50\nBW_RULES\ndefault = 1:slow\n", "1 error: the file must start"},
         {NAMES "default = 1:slow\n0x1 = 1:slow\n", "3 error: a line BW_RULES must"},
         {NAMES "BW_RULE\ndefault = 1:slow\n", "3 error: there is no section BW_RULE; did you"},
+        {"BW_NAMES\rslow = 50\r", "0 error: its lines end in carriage returns"},
         {NAMES "bw_rules\n", "3 warning: there is no section"},
         {NAMES "fast = 4G\nBW_RULES\ndefault = 1:fast\n", "3 error: \"4G\" is not a rate"},
         {NAMES "fast = -1\n", "3 error: \"-1\" is not a rate"},
