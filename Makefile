@@ -33,7 +33,8 @@ run: $(PROGRAM)
 	$(PROGRAM) --demo
 
 setup:
-	@src/setup.sh install $(if $(filter-out setup run all,$(MAKECMDGOALS)),test,build)
+	@src/setup.sh install $(if $(filter test-kernel,$(MAKECMDGOALS)),kernel,$(if \
+		$(filter-out setup run all,$(MAKECMDGOALS)),test,build))
 
 packages: $(filter setup,$(MAKECMDGOALS))
 	@src/setup.sh check
@@ -59,5 +60,5 @@ $(BUILD)/obj/assets.o: src/embed.sh $(ASSETS) $(dir $(ASSETS)) | packages
 	@$(COMPILE) -c -o $@ $(BUILD)/assets.c
 
 include tests/tests.mk
--include $(wildcard src/packaging/*.mk tests/bench/*.mk docs/*.mk)
+-include $(wildcard src/packaging/*.mk tests/*/*.mk docs/*.mk)
 -include $(call find,$(BUILD)/obj,*.d)

@@ -1,9 +1,10 @@
 #!/bin/sh
 # The packages that building and testing need.
 #   check               names what is missing for a build, and installs nothing
-#   install build|test|ci
+#   install build|test|kernel|ci
 #                       installs what is missing, with apt
 #   judges              unpacks OpenSM, promtool and scontrol under build/, unless they are installed
+#   kernel              unpacks OpenSM, Debian's kernel, its headers, qemu and busybox under build/
 set -eu
 
 # pkg-config's name, then Debian's.
@@ -32,6 +33,11 @@ missing_for_test() {
     for pair in $test_programs; do
         have "${pair%:*}" || echo "${pair#*:}"
     done
+}
+
+missing_for_kernel() {
+    missing_for_test
+    have ip || echo iproute2
 }
 
 missing_for_ci() {
@@ -76,6 +82,13 @@ unpack() {
         echo "The tests need $program; install it, and leave its service disabled." >&2
         exit 1
     fi
+    unpack_under "$folder" "$@"
+}
+
+# usage: unpack_under FOLDER PACKAGE...
+unpack_under() {
+    folder=$1
+    shift
     echo "Unpacking under $folder, without installing: $*"
     rm -rf "$folder.new"
     mkdir -p "$folder.new"
@@ -94,13 +107,16 @@ opensm_libraries() {
         awk '$1 == "Depends:" && $2 ~ /^lib(opensm|osm|wrap)/ { print $2 }'
 }
 
-unpack_judges() {
+unpack_opensm() {
     if have apt-get && ! have opensm && [ ! -d build/judges/opensm ] &&
         [ -z "$(opensm_libraries)" ]; then
         as_root apt-get update -qq
     fi
     # shellcheck disable=SC2046 # one word a package
     unpack opensm opensm opensm $(opensm_libraries)
+}
+
+unpack_other_judges() {
     unpack scontrol slurm slurm-client slurm-wlm-basic-plugins
     if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool'; then
         unpack promtool promtool promtool
@@ -109,16 +125,50 @@ unpack_judges() {
     fi
 }
 
+# Such as 6.1.0-18. The rig's driver is written for 6.1.
+kernel_version() {
+    LC_ALL=C apt-cache depends linux-image-amd64 2>/dev/null |
+        sed -n 's/.*Depends: linux-image-\(6\.1\..*\)-amd64$/\1/p'
+}
+
+# Installing these would change what this host boots.
+unpack_kernel() {
+    [ ! -d build/kernel/root ] || return 0
+    if have apt-get && [ -z "$(kernel_version)" ]; then as_root apt-get update -qq; fi
+    version=$(kernel_version)
+    [ -n "$version" ] || { echo "The kernel tests need Debian 12 on x86-64." >&2 && exit 1; }
+    # shellcheck disable=SC2046 # one word a package
+    unpack_under build/kernel/root "linux-image-$version-amd64" "linux-headers-$version-amd64" \
+        "linux-headers-$version-common" linux-kbuild-6.1 busybox-static $({
+            printf '%s\n' qemu-system-x86 qemu-system-common qemu-system-data seabios
+            LC_ALL=C apt-get -s install --no-install-recommends qemu-system-x86 |
+                awk '$1 == "Inst" { print $2 }'
+        } | sort -u)
+}
+
+# usage: require GOAL MISSING_PACKAGE...
+require() {
+    goal=$1
+    shift
+    [ $# = 0 ] || { echo "The tests need: $*. Run 'make setup $goal'." >&2 && exit 1; }
+}
+
 # shellcheck disable=SC2046 # one word a package
 case "$*" in
 check) check ;;
 'install build') install_packages $(missing_for_build) ;;
 'install test') install_packages $(missing_for_test) ;;
+'install kernel') install_packages $(missing_for_kernel) ;;
 'install ci') install_packages $(missing_for_ci) ;;
 judges)
-    missing=$(missing_for_test | xargs)
-    [ -z "$missing" ] || { echo "The tests need: $missing. Run 'make setup test'." >&2 && exit 1; }
-    unpack_judges
+    require test $(missing_for_test)
+    unpack_opensm
+    unpack_other_judges
     ;;
-*) echo "usage: $0 check | install build|test|ci | judges" >&2 && exit 2 ;;
+kernel)
+    require test-kernel $(missing_for_kernel)
+    unpack_opensm
+    unpack_kernel
+    ;;
+*) echo "usage: $0 check | install build|test|kernel|ci | judges | kernel" >&2 && exit 2 ;;
 esac

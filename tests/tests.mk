@@ -54,7 +54,7 @@ format:
 lint:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
 	@$(if $(SCRIPTS),shellcheck -x $(SCRIPTS))
-	@! grep -nE '$(EARLY_READER)' tests/e2e/*.sh || \
+	@! grep -nE '$(EARLY_READER)' tests/e2e/*.sh tests/kernel/*.sh || \
 		{ echo 'These leave a pipe early; see tests/e2e/lib.sh.' >&2 && exit 1; }
-	@echo $(filter %.c,$(FILES)) | xargs -r -n 1 -P "$$(nproc)" \
+	@echo $(filter-out tests/kernel/driver/%,$(filter %.c,$(FILES))) | xargs -r -n 1 -P "$$(nproc)" \
 		sh -c 'clang-tidy --quiet "$$0" -- $(subst ',,$(subst ",\",$(SOURCE_FLAGS))) -Itests -I.'
