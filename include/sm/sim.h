@@ -46,6 +46,8 @@ struct sim_port *sim_port_named(struct sim *sim, const char *name);
 /* The simulated port that a port of a discovered fabric stands for, or NULL. */
 struct sim_port *sim_port_of(struct sim *sim, const struct port *port);
 struct label sim_port_name(const struct sim_port *port);
+/* The same port in a discovered fabric, or NULL. */
+struct port *sim_port_in(const struct fabric *fabric, const struct sim_port *port);
 
 /* Pulls or restores the cable at a port; a restored link comes up in Init, and the switches at its
  * ends send trap 128. False if the port never had a cable. */

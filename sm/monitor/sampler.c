@@ -1,5 +1,6 @@
 #include "sampler.h"
 
+#include "qos/model/names.h"
 #include "sm/mad/wire.h"
 
 /* A sweep asks for VL waits on links at least this full. */
@@ -369,7 +370,7 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
                                                     .done = take_reply});
     if (run.newly_silent)
         session_log(session, SEVERITY_WARNING, "no counters from %s%s: marked stale%s",
-                    run.first_silent->node->name,
+                    node_label(run.first_silent->node).text,
                     run.newly_silent > 1 ? label_printf(" and %zu more", run.newly_silent - 1).text
                                          : "",
                     session->transport->limited_member ? LIMITED_MEMBER_CAUSE : "");

@@ -1,4 +1,5 @@
 /* From a wish to each end's PortInfo codes, and the reasons to refuse one. */
+#include "qos/model/names.h"
 #include "sm/push/link.h"
 
 #include "qos/workspace/draft.h"
@@ -47,7 +48,7 @@ bool link_may_bounce(const struct fabric *fabric, struct port *port, struct erro
                     port_name(port).text);
     if (near->peer->node->type == NODE_SWITCH && !has_detour(near))
         return fail(error, "the link at %s is this console's only route to %s",
-                    port_name(port).text, near->peer->node->name);
+                    port_name(port).text, node_label(near->peer->node).text);
     return true;
 }
 

@@ -161,10 +161,15 @@ bool sim_needs_master(struct sim *sim)
     return needs;
 }
 
+struct port *sim_port_in(const struct fabric *fabric, const struct sim_port *port)
+{
+    struct node *node = port ? fabric_node_by_guid(fabric, port->node->guid) : NULL;
+    return node ? &node->ports[port->number] : NULL;
+}
+
 struct port *sim_focus(const struct sim *sim, const struct fabric *fabric)
 {
-    struct node *node = sim->focus ? fabric_node_by_guid(fabric, sim->focus->node->guid) : NULL;
-    return node ? &node->ports[sim->focus->number] : NULL;
+    return sim_port_in(fabric, sim->focus);
 }
 
 /* It takes no lock, so that a screen never waits behind a discovery. */

@@ -1,5 +1,6 @@
 /* `path`'s answer as text and as JSON. */
 #include "path.h"
+#include "qos/model/names.h"
 
 #include "qos/classes.h"
 #include "rate_limits.h"
@@ -272,7 +273,7 @@ static struct label walk_end_text(const struct walk *walk)
         [WALK_ASTRAY] = "gets it, but is not the destination",
         [WALK_LOOP] = "is on a loop in the forwarding tables",
     };
-    return walk->end ? label_printf("%s %s", walk->stuck->name, endings[walk->end])
+    return walk->end ? label_printf("%s %s", node_label(walk->stuck).text, endings[walk->end])
                      : (struct label){""};
 }
 

@@ -1,4 +1,5 @@
 /* Ports' tables as text. */
+#include "qos/model/names.h"
 #include "show.h"
 
 const char *show_node_type(const struct node *node)
@@ -133,7 +134,7 @@ static void print_names(FILE *out, const struct port_list *ports)
         for (; i < ports->count && ports->at[i]->node == node; i++)
             has[ports->at[i]->number] = true;
         if (nodes < NODES_NAMED) {
-            fprintf(out, "%s%s/P", nodes ? "  " : "", node->name);
+            fprintf(out, "%s%s/P", nodes ? "  " : "", node_label(node).text);
             print_ranges(out, has);
         }
     }

@@ -4,6 +4,7 @@
 #include "ui/command.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 static const struct {
     const char *name, *text;
@@ -50,12 +51,19 @@ static json_t *flow_json(const struct sim_flow_status *status)
                      "held_at", held ? json_string(sim_port_name(held).text) : json_null());
 }
 
-static struct label flow_note(const struct sim_flow_status *status)
+/* As the rest of the program calls it, once it has been discovered. */
+static struct label shown_name(const struct fabric *fabric, const struct sim_port *port)
+{
+    const struct port *found = sim_port_in(fabric, port);
+    return found ? port_name(found) : sim_port_name(port);
+}
+
+static struct label flow_note(const struct fabric *fabric, const struct sim_flow_status *status)
 {
     const struct sim_flow *flow = &status->flow;
     if (status->held_up_at)
         return label_printf("  %s %s", flow_states[status->state].text,
-                            sim_port_name(status->held_up_at).text);
+                            shown_name(fabric, status->held_up_at).text);
     if (status->state != FLOW_RUNNING)
         return label_printf("  %s", flow_states[status->state].text);
     if (flow->on && flow->off)
@@ -63,13 +71,29 @@ static struct label flow_note(const struct sim_flow_status *status)
     return (struct label){0};
 }
 
-static void print_flow(FILE *out, const struct sim_flow_status *status)
+static void print_flow(FILE *out, const struct fabric *fabric, int width,
+                       const struct sim_flow_status *status)
 {
     const struct sim_flow *flow = &status->flow;
     struct label sl = status->sl == SL_FROM_SA ? label_printf("-") : label_printf("%d", status->sl);
-    fprintf(out, "%-11s %-11s %-11s %2s%-3s %7.1f %7.1f%s\n", flow->name,
-            sim_port_name(flow->source).text, sim_port_name(flow->destination).text, sl.text,
-            flow->sl == SL_FROM_SA ? " SA" : "", flow->gbps, status->gbps, flow_note(status).text);
+    fprintf(out, "%-11s %-*s %-*s %2s%-3s %7.1f %7.1f%s\n", flow->name, width,
+            shown_name(fabric, flow->source).text, width,
+            shown_name(fabric, flow->destination).text, sl.text,
+            flow->sl == SL_FROM_SA ? " SA" : "", flow->gbps, status->gbps,
+            flow_note(fabric, status).text);
+}
+
+static void print_flows(FILE *out, const struct fabric *fabric, const struct flows *flows)
+{
+    size_t width = 11;
+    for (size_t i = 0; i < flows->count; i++) {
+        width = MAX(width, strlen(shown_name(fabric, flows->at[i].flow.source).text));
+        width = MAX(width, strlen(shown_name(fabric, flows->at[i].flow.destination).text));
+    }
+    fprintf(out, "FLOW        %-*s %-*s SL    OFFERED  ARRIVES (Gb/s, simulated)\n", (int)width,
+            "FROM", (int)width, "TO");
+    for (size_t i = 0; i < flows->count; i++)
+        print_flow(out, fabric, (int)width, &flows->at[i]);
 }
 
 static enum status list_flows(struct call *call, const struct flows *flows)
@@ -80,10 +104,7 @@ static enum status list_flows(struct call *call, const struct flows *flows)
             json_array_append_new(list, flow_json(&flows->at[i]));
         call_print_json(call, json_pack("{so}", "flows", list));
     } else {
-        fputs("FLOW        FROM        TO          SL    OFFERED  ARRIVES (Gb/s, simulated)\n",
-              call->out);
-        for (size_t i = 0; i < flows->count; i++)
-            print_flow(call->out, &flows->at[i]);
+        print_flows(call->out, call->session->fabric, flows);
     }
     return call_end(call, STATUS_OK, "%s", text_count(flows->count, "flow").text);
 }

@@ -1,5 +1,6 @@
 /* The status bar, the tabs and the key bar. */
 #include "frame.h"
+#include "qos/model/names.h"
 #include "sm/master.h"
 #include "sm/monitor/replay.h"
 #include "sm/push.h"
@@ -71,7 +72,7 @@ static struct piece manager_piece(const struct session *session)
         piece.text = master_status(session->master, &severity);
         piece.role = role_of_severity(severity);
     } else if (other) {
-        piece.text = label_printf("master SM is %s", other->port->node->name);
+        piece.text = label_printf("master SM is %s", node_label(other->port->node).text);
     } else {
         piece.text = label_printf("no master SM seen");
         piece.role = ROLE_WARNING;

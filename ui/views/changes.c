@@ -1,5 +1,6 @@
 #include "changes.h"
 
+#include "names.h"
 #include "sm/master.h"
 #include "sm/monitor/events.h"
 
@@ -189,8 +190,9 @@ static void draw_group(struct pen *pen, const struct changes_row *row)
                                                    : "edit";
     pen_left(pen, row->kind == ROW_LOST || group->found ? ROLE_WARNING : ROLE_DIM, 6, "%s", tag);
     pen_left(pen, ROLE_TEXT, 6, "%s", table_kind_name(group->kind));
-    pen_left(pen, ROLE_TEXT, 13, "%s",
-             (group->ports.count == 1 ? port_name(group->ports.at[0])
+    int names = clamp(pen->area.width / 6, 12, 32);
+    pen_left(pen, ROLE_TEXT, names + 1, "%s",
+             (group->ports.count == 1 ? port_fitted(group->ports.at[0], names)
                                       : text_count(group->ports.count, "port"))
                  .text);
     int width = (pen->area.width - pen->x - 4) / 2;

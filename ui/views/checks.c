@@ -5,7 +5,6 @@ enum {
     WIDE_COLUMNS = 130,
     DETAIL_COLUMNS = 64,
     DETAIL_ROWS = 9,
-    PLACE_COLUMNS = 20,
     PORTS_LISTED = 40,
 };
 

@@ -9,6 +9,7 @@
 enum {
     WIDE = 137,
     TREE_WIDTH = 56,
+    WIDEST_TREE = 66,
     FEWEST_TREE_ROWS = 5,
     FEWEST_LANE_ROWS = 5,
     FACT_ROWS = 2,
@@ -32,9 +33,11 @@ struct tree *fabric_view_tree(struct console *console)
 static void draw_facts(const struct port *port, struct rect area)
 {
     struct pen pen = pen_at(area, 1, 0);
+    struct label link =
+        label_printf("%s, %s", link_capacity_text(port->rate).text, link_state_name(port->state));
+    struct label all = label_printf("%s, MTU %u", link.text, port->mtu);
     if (port->state > LINK_DOWN)
-        pen_print(&pen, ROLE_DIM, "%s, %s, MTU %u", link_rate_text(port->rate).text,
-                  link_state_name(port->state), port->mtu);
+        pen_print(&pen, ROLE_DIM, "%s", text_columns(all.text) < area.width ? all.text : link.text);
     else
         pen_print(&pen, ROLE_DIM, "%s, %s", link_state_name(port->state),
                   link_physical_state_name(port->physical_state));
@@ -47,8 +50,10 @@ static void draw_link_panel(struct console *console, struct rect area)
     const struct session *session = console_session(console);
     const struct port *port = console_port(console);
     struct pen pen = pen_at(rect_take_top(&area, 1), 0, 0);
-    pen_heading(&pen, "%s %s %s", port_name(port).text, glyph("→", "->"),
-                port->peer ? port_name(port->peer).text : "no link");
+    struct label no_link = label_printf(" %s no link", glyph("→", "->"));
+    struct link_names names =
+        link_fitted(port, area.width - 3 - (port->peer ? 0 : text_columns(no_link.text)));
+    pen_heading(&pen, "%s%s", names.near.text, port->peer ? names.far.text : no_link.text);
     bool up = port->state > LINK_DOWN;
     if (!up || area.height > FEWEST_LANE_ROWS + FACT_ROWS)
         draw_facts(port, rect_take_top(&area, FACT_ROWS));
@@ -73,7 +78,9 @@ static void draw(struct console *console, void *state, struct rect area)
     struct rect list = {0};
     fabric->map.targets.count = 0;
     if (area.width >= WIDE) {
-        list = rect_take_left(&area, TREE_WIDTH);
+        list = rect_take_left(
+            &area, node_tree_width(tree, TREE_WIDTH,
+                                   clamp(TREE_WIDTH + area.width - WIDE, 0, WIDEST_TREE)));
         draw_vertical_rule(rect_take_left(&area, 1));
     }
     if (has_map) {
@@ -170,8 +177,10 @@ const struct view fabric_view = {
     .name = "Fabric",
     .about = "The picture shows the selected switch among those of its level, with each of its "
              "links up and down: the rate, and the load with its direction, or the state if the "
-             "link is not Active. Inside each switch is a mark for each port's load. The tree "
-             "lists every node and port, with a node's highest load; * marks an edit that is not "
+             "link is not Active. Parallel cables are drawn once, with their count and highest "
+             "load. Inside each switch is a mark for each port's load. The tree "
+             "lists every server, node and port, with a node's highest load; * marks an edit that "
+             "is not "
              "pushed. Press Enter on a port to change how its VLs share the link.",
     .state_size = sizeof(struct fabric_state),
     .actions = actions,

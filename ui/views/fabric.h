@@ -1,35 +1,46 @@
 /* The parts of the Fabric view. The Port view shows and searches the same tree. */
 #pragma once
 
+#include "names.h"
 #include "ui/view.h"
 
 enum {
     TREE_LEVELS = UINT8_MAX + 1
 };
 
-/* A level's title, a node, or one of its ports. */
 struct tree_row {
-    struct node *node; /* for a title, the level's first */
+    enum tree_row_kind {
+        TREE_LEVEL,
+        TREE_SERVER, /* only for one with several adapters */
+        TREE_NODE,
+        TREE_PORT,
+    } kind;
+    struct node *node; /* for a level or a server, its first */
     struct port *port;
-    bool is_title;
 };
 
 /* All zeros to begin. */
 struct tree {
-    VEC(struct node *) nodes; /* the highest level first, then by name */
+    VEC(struct node *) nodes; /* the highest level first, then by name; no aggregation nodes */
     uint64_t revision;
+    int name_columns, least_name_columns; /* of the longest name, whole and abridged */
+    int servers, adapters_in_servers;
     struct span_of_level {
         int first, count;
         bool open;
     } levels[TREE_LEVELS];
-    VEC(bool) open; /* by node index */
+    VEC(struct folds {
+        bool node_open;
+        bool server_open;
+    })
+    folds; /* by node index */
     VEC(struct tree_row) rows;
     struct list list;
     bool wants_centring;
 
-    struct port *followed; /* the console's port, as the selection last knew it */
-    struct node *revealed; /* opened only to show that port */
-    struct port *origin;   /* where a search began */
+    struct port *followed;            /* the console's port, as the selection last knew it */
+    struct node *revealed[TREE_PORT]; /* by kind of row: opened only to show that port */
+    struct port *origin;              /* where a search began */
     struct label wanted;
 };
 
@@ -40,6 +51,9 @@ void node_tree_update(struct tree *tree, struct console *console);
 void node_tree_draw(struct tree *tree, struct console *console, struct rect area);
 void node_tree_move(struct tree *tree, struct console *console, enum motion motion);
 bool node_tree_click(struct tree *tree, struct console *console, int x, int y);
+/* The width at which no name is cut, within these bounds. */
+int node_tree_width(const struct tree *tree, int least, int most);
+bool node_tree_is_open(const struct tree *tree, struct tree_row row);
 struct tree_row node_tree_selection(const struct tree *tree);
 void node_tree_toggle(struct tree *tree);
 void node_tree_close_all(struct tree *tree);

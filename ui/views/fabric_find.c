@@ -46,7 +46,7 @@ static int go_to_match(struct console *console, const char *text)
     tree->wanted = label_printf("%s", text);
     struct node *best = search(tree, 0, 1, &matches);
     vec_each (node, &tree->nodes) {
-        if (matches > 1 && !strcmp((*node)->name, text))
+        if (matches > 1 && (!strcmp((*node)->name, text) || !strcmp((*node)->short_name, text)))
             best = *node;
     }
     if (best)

@@ -4,6 +4,7 @@
 #include "vls.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum {
     MARGIN = 7,
@@ -15,7 +16,7 @@ enum {
     MORE_WIDTH = 5,
     NAMES_SAMPLED = 32,
     BOTH_WAYS_WIDTH = 11,
-    PORT_LABEL_WIDTH = 3,
+    SNUG_NAME = 14,
 };
 
 enum {
@@ -137,9 +138,15 @@ static void draw_wire(const struct scene *scene, int x, int y, unsigned goes, bo
     pen_repeat(&pen, lit ? ROLE_KEY : ROLE_DIM, glyph(wires[goes], ascii), 1);
 }
 
+/* In a crowded row, where it is better to see more nodes than more of each name. */
 static int name_columns(const struct node *node)
 {
-    return clamp(text_columns(node->name), 0, WIDEST);
+    return text_columns(node_fitted(node, clamp(node_least_columns(node), SNUG_NAME, WIDEST)).text);
+}
+
+static int whole_name_columns(const struct node *node)
+{
+    return text_columns(node_label(node).text);
 }
 
 /* Draws the centre's level, each node with a mark for each port, and finds the stem. */
@@ -151,8 +158,9 @@ static void draw_level(struct scene *scene, int y)
     for (int i = 0; i < level.count && i < NAMES_SAMPLED; i++)
         name = clamp(name_columns(nodes[i]) + 2, name, WIDEST);
     int marks = clamp(scene->centre->port_count, 0, scene->roomy ? WIDEST : NARROWEST + 3);
-    int room = scene->area.width - MARGIN, inside = clamp(room / level.count - 3, 0, marks);
-    int width = clamp(inside, name, WIDEST) + 2;
+    int room = scene->area.width - MARGIN;
+    int width =
+        clamp(room / level.count - 3, name, MAX(whole_name_columns(scene->centre) + 2, marks)) + 2;
     int pitch = clamp(room / level.count, width + 1, 2 * width);
     struct window window = fit_window(
         scene, level.count, node_tree_place_of(scene->tree, scene->centre) - level.first, pitch);
@@ -163,13 +171,14 @@ static void draw_level(struct scene *scene, int y)
         struct rect box = {window.left + i * pitch + (pitch - width) / 2, y, width, BOX_ROWS};
         bool is_centre = node == scene->centre;
         draw_box(scene, box, is_centre ? ROLE_KEY : ROLE_BORDER);
-        int title = clamp(name_columns(node) + 2, 0, width - 2);
+        struct label label = node_fitted(node, width - 4);
+        int title = text_columns(label.text) + 2;
         struct pen pen = pen_at(scene->area, box.x + (width - title) / 2, y);
         pen_left(&pen,
                  is_centre     ? ROLE_TITLE
                  : node->stale ? ROLE_DIM
                                : ROLE_TEXT,
-                 title, " %s", node->name);
+                 title, " %s", label.text);
         pen = pen_at(scene->area, box.x + 1, y + 1);
         draw_port_marks(&pen, scene, node, width - 2);
         if (is_centre)
@@ -178,11 +187,22 @@ static void draw_level(struct scene *scene, int y)
     }
 }
 
-/* The links on one side of the centre; `away` is -1 above it and 1 below. */
+/* The cables to one neighbour. */
+struct bundle {
+    struct port *port; /* the selected one, or else the first */
+    int count;
+};
+
+/* The neighbours on one side of the centre; `away` is -1 above it and 1 below. */
 struct band {
-    struct port *ports[FABRIC_MAX_PORTS];
+    struct bundle bundles[FABRIC_MAX_PORTS];
     int count, selected, away, wire_row;
 };
+
+static bool run_together(const struct port *port, const struct port *other)
+{
+    return port == other || (port->peer && other->peer && port->peer->node == other->peer->node);
+}
 
 static int side_of(const struct port *port)
 {
@@ -191,21 +211,35 @@ static int side_of(const struct port *port)
     return port->peer->node->level < port->node->level ? 1 : -1;
 }
 
+/* The tree lists every empty port and aggregation node; here they would crowd the links out. */
+static bool is_worth_drawing(const struct scene *scene, const struct port *port)
+{
+    return port == scene->selected || port_is_troubled(port) ||
+           (port->peer && !port->peer->node->aggregation);
+}
+
+static void add_to_band(const struct scene *scene, struct band *band, struct port *port)
+{
+    int place = 0;
+    while (place < band->count && !run_together(band->bundles[place].port, port))
+        place++;
+    if (place == band->count)
+        band->bundles[band->count++].port = port;
+    band->bundles[place].count++;
+    if (port == scene->selected) {
+        band->bundles[place].port = port;
+        band->selected = place;
+    }
+}
+
 static void gather_band(const struct scene *scene, struct band *band)
 {
     band->selected = -1;
-    for (int cabled = 1; cabled >= 0; cabled--) {
-        node_each_port (port, scene->centre) {
-            if (!port->number || !!port->peer != cabled || side_of(port) != band->away ||
-                band->count == FABRIC_MAX_PORTS)
-                continue;
-            if (port == scene->selected)
-                band->selected = band->count;
-            /* The tree lists every empty port; here they would crowd the links out. */
-            if (cabled || port == scene->selected || port_is_troubled(port))
-                band->ports[band->count++] = port;
-        }
-    }
+    for (int cabled = 1; cabled >= 0; cabled--)
+        node_each_port (port, scene->centre)
+            if (port->number && !!port->peer == cabled && side_of(port) == band->away &&
+                is_worth_drawing(scene, port))
+                add_to_band(scene, band, port);
 }
 
 static int junction_of(struct window window, int place)
@@ -242,17 +276,48 @@ static struct label load_text(struct figure load, bool upwards)
                         fmin(load.value, 1) * 100);
 }
 
-/* The load of the busier direction, and of both where there is room. */
-static void draw_link_state(struct pen *pen, const struct scene *scene, const struct port *port,
-                            int away, int width)
+static void keep_higher(struct figure *peak, struct figure load)
 {
-    if (port->state != LINK_ACTIVE || !port->peer) {
-        draw_centred(pen, port_is_troubled(port) ? ROLE_ERROR : ROLE_DIM, width,
-                     link_state_name(port->state));
-        return;
+    if (figure_has_value(load) && !(figure_has_value(*peak) && peak->value >= load.value))
+        *peak = load;
+}
+
+/* False if all its cables are Active. */
+static bool draw_trouble(struct pen *pen, struct bundle bundle, int width)
+{
+    const struct port *worst = NULL;
+    int alike = 0;
+    node_each_port (port, bundle.port->node) {
+        if (!run_together(bundle.port, port) || (port->state == LINK_ACTIVE && port->peer))
+            continue;
+        if (!worst || port->state < worst->state) {
+            worst = port;
+            alike = 0;
+        }
+        alike += port->state == worst->state;
     }
-    struct figure up = monitor_load(scene->session->monitor, away < 0 ? port : port->peer);
-    struct figure down = monitor_load(scene->session->monitor, away < 0 ? port->peer : port);
+    if (!worst)
+        return false;
+    const char *state = link_state_name(worst->state);
+    draw_centred(pen, port_is_troubled(worst) ? ROLE_ERROR : ROLE_DIM, width,
+                 bundle.count > 1 ? label_printf("%d %s", alike, state).text : state);
+    return true;
+}
+
+/* The highest load of the busier direction, and of both where there is room. */
+static void draw_loads(struct pen *pen, const struct scene *scene, struct bundle bundle, int away,
+                       int width)
+{
+    const struct monitor *monitor = scene->session->monitor;
+    struct figure out = monitor_load(monitor, bundle.port);
+    struct figure in = monitor_load(monitor, bundle.port->peer);
+    node_each_port (port, bundle.port->node) {
+        if (run_together(bundle.port, port)) {
+            keep_higher(&out, monitor_load(monitor, port));
+            keep_higher(&in, monitor_load(monitor, port->peer));
+        }
+    }
+    struct figure up = away < 0 ? out : in, down = away < 0 ? in : out;
     bool upwards = !figure_has_value(down) || up.value >= down.value;
     struct figure peak = upwards ? up : down;
     struct label text = load_text(peak, upwards);
@@ -264,26 +329,58 @@ static void draw_link_state(struct pen *pen, const struct scene *scene, const st
         draw_centred(pen, peak.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD, width, text.text);
 }
 
-static void draw_link(const struct scene *scene, const struct band *band, struct port *port, int x,
-                      int width)
+/* "4x NDR", "4x NDR ×2", or "mixed ×2" if parallel cables differ. */
+static struct label rate_text(struct bundle bundle)
 {
+    struct link_rate rate = {0};
+    bool mixed = false;
+    node_each_port (port, bundle.port->node) {
+        if (!run_together(bundle.port, port) || port->state <= LINK_DOWN || !port->rate.lanes)
+            continue;
+        mixed |= rate.lanes && (port->rate.lanes != rate.lanes || port->rate.speed != rate.speed);
+        rate = port->rate;
+    }
+    struct label text = {""};
+    if (rate.lanes)
+        text = mixed ? label_printf("mixed")
+                     : label_printf("%ux %s", rate.lanes, link_speed_name(rate.speed));
+    return bundle.count > 1 ? label_printf("%s %s%d", text.text, glyph("×", "*"), bundle.count)
+                            : text;
+}
+
+/* "P3", "P3-6", or "P3+" for ports that are not in a row. A selected port stands alone. */
+static struct label numbers_text(struct bundle bundle, bool selected)
+{
+    unsigned first = bundle.port->number;
+    if (selected || bundle.count == 1)
+        return label_printf("P%u", first);
+    for (int i = 1; i < bundle.count; i++)
+        if (!run_together(bundle.port, bundle.port + i))
+            return label_printf("P%u+", first);
+    return label_printf("P%u-%u", first, first + bundle.count - 1);
+}
+
+static void draw_link(const struct scene *scene, const struct band *band, struct bundle bundle,
+                      int x, int width)
+{
+    struct port *port = bundle.port;
     bool selected = port == scene->selected;
     int y = band->wire_row + band->away, middle = x + width / 2;
-    struct label rate = label_printf("%ux %s", port->rate.lanes, link_speed_name(port->rate.speed));
+    struct label ports = numbers_text(bundle, selected);
     struct pen pen = pen_at(scene->area, middle + 1, y);
     if (scene->roomy) {
         draw_wire(scene, middle, y, GOES_UP | GOES_DOWN, selected);
-        pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "P%u", port->number);
+        pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "%s", ports.text);
         y += band->away;
-    } else if (scene->stem <= middle || scene->stem > middle + PORT_LABEL_WIDTH) {
+    } else if (scene->stem <= middle || scene->stem > middle + MAX(text_columns(ports.text), 3)) {
         pen.y = band->wire_row;
-        pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "P%u", port->number);
+        pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "%s", ports.text);
     }
     pen = pen_at(scene->area, x, y);
-    draw_centred(&pen, selected ? ROLE_KEY : ROLE_DIM, width,
-                 port->state > LINK_DOWN && port->rate.lanes ? rate.text : "");
+    draw_centred(&pen, selected ? ROLE_KEY : ROLE_DIM, width, rate_text(bundle).text);
     pen = pen_at(scene->area, x, y += band->away);
-    draw_link_state(&pen, scene, port, band->away, width);
+    if (!draw_trouble(&pen, bundle, width))
+        draw_loads(&pen, scene, bundle, band->away, width);
     y += band->away;
     if (scene->roomy) {
         draw_wire(scene, middle, y, GOES_UP | GOES_DOWN, selected);
@@ -294,7 +391,8 @@ static void draw_link(const struct scene *scene, const struct band *band, struct
     }
     pen = pen_at(scene->area, x + scene->roomy, y);
     draw_centred(&pen, selected ? ROLE_TITLE : ROLE_TEXT, width - 2 * scene->roomy,
-                 port->peer ? port->peer->node->name : "no link");
+                 port->peer ? node_fitted(port->peer->node, width - 2 * scene->roomy).text
+                            : "no link");
     int rows = abs(y - band->wire_row) + 1;
     add_target(scene, (struct rect){x, band->away < 0 ? y : band->wire_row, width, rows}, port);
 }
@@ -305,18 +403,21 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
     gather_band(scene, &band);
     if (!band.count)
         return;
-    int room = scene->area.width - MARGIN, width = NARROWEST - 1;
+    int room = scene->area.width - MARGIN, least = NARROWEST - 1, whole = least;
     for (int i = 0; i < band.count; i++) {
-        if (band.ports[i]->peer)
-            width =
-                clamp(name_columns(band.ports[i]->peer->node) + 1 + scene->roomy, width, WIDEST);
+        const struct port *peer = band.bundles[i].port->peer;
+        if (!peer)
+            continue;
+        least = MAX(name_columns(peer->node) + 1 + scene->roomy, least);
+        least = MAX(text_columns(rate_text(band.bundles[i]).text), least);
+        whole = MAX(whole_name_columns(peer->node) + 1 + scene->roomy, whole);
     }
-    width = clamp(room / band.count - 1, width, (width + 4) | 1);
+    int width = clamp(room / band.count - 1, least, (MAX(whole, least) + 4) | 1);
     int pitch = clamp(room / band.count, width + 1, 3 * width);
     pitch -= pitch > width + 1 && (pitch - width) % 2 == 0;
     struct window window = fit_window(scene, band.count, band.selected, pitch);
     int name_row = wire_row + away * (scene->roomy ? ROOMY_BAND_ROWS - 2 : BAND_ROWS - 1);
-    const struct port *peer = band.ports[0]->peer;
+    const struct port *peer = band.bundles[0].port->peer;
     if (peer)
         draw_level_name(scene,
                         peer->node->level == scene->centre->level
@@ -326,7 +427,7 @@ static void draw_band(const struct scene *scene, int away, int wire_row)
     draw_bus(scene, &band, window);
     draw_more(scene, window, name_row);
     for (int place = window.first; place < window.first + window.shown; place++)
-        draw_link(scene, &band, band.ports[place], junction_of(window, place) - width / 2, width);
+        draw_link(scene, &band, band.bundles[place], junction_of(window, place) - width / 2, width);
 }
 
 void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
@@ -346,7 +447,7 @@ void topology_draw(struct topology_map *map, const struct tree *tree, struct con
     map->targets.count = 0;
     if (node_tree_place_of(tree, port->node) < 0) {
         struct pen pen = pen_at(area, 1, band_rows);
-        pen_wrap(&pen, ROLE_WARNING, "%s is no longer on the fabric.", port->node->name);
+        pen_wrap(&pen, ROLE_WARNING, "%s is no longer on the fabric.", node_label(port->node).text);
         return;
     }
     draw_level(&scene, band_rows);

@@ -9,11 +9,17 @@ enum {
     RATE_WIDTH = 9,
     STATE_WIDTH = 7,
     NAME_INDENT = 4,
-    PEER_INDENT = 9
+    SERVER_INDENT = 2,
+    PEER_INDENT = 9,
+    NUMBER_WIDTH = 3,
+    COUNT_WIDTH = 7,
+    LONGEST_NAME_NEEDED = 18,
 };
 
 struct columns {
     int name_end, rate, state, load;
+    int count; /* of a node's links; it takes the place of the rate and state, or of the name's end
+                */
 };
 
 bool port_is_troubled(const struct port *port)
@@ -52,65 +58,104 @@ static void draw_link_load(struct pen *pen, const struct session *session, const
                  state_text(port));
 }
 
-static void draw_title(struct pen *pen, const struct tree *tree, unsigned level)
+static void draw_fold(struct pen *pen, enum role role, const struct tree *tree, struct tree_row row)
 {
-    pen_print(pen, ROLE_TITLE, "%s %s",
-              tree->levels[level].open ? glyph("▾", "-") : glyph("▸", "+"),
-              node_tree_level_name(tree, level).text);
-    pen_print(pen, ROLE_DIM, " %d", tree->levels[level].count);
+    pen_print(pen, role, "%s", node_tree_is_open(tree, row) ? glyph("▾", "-") : glyph("▸", "+"));
+}
+
+static void draw_title(struct pen *pen, const struct tree *tree, struct tree_row row)
+{
+    unsigned level = row.node->level;
+    int count = tree->levels[level].count;
+    draw_fold(pen, ROLE_TITLE, tree, row);
+    pen_print(pen, ROLE_TITLE, " %s", node_tree_level_name(tree, level).text);
+    pen_print(pen, ROLE_DIM, " %d", count);
+    if (level || tree->servers == tree->adapters_in_servers)
+        return;
+    if (tree->adapters_in_servers < count)
+        pen_print(pen, ROLE_DIM, ", %d", tree->adapters_in_servers);
+    pen_print(pen, ROLE_DIM, " in %s", text_count(tree->servers, "server").text);
+}
+
+/* Of a node's ports, or a server's. */
+struct summary {
+    unsigned ports, up, troubled;
+    bool edited, answers;
+    struct figure peak;
+};
+
+static void summarise(struct summary *sum, const struct session *session, const struct node *node)
+{
+    sum->ports += node->port_count;
+    sum->answers |= !node->stale;
+    node_each_port (port, node) {
+        struct figure load = monitor_load(session->monitor, port);
+        sum->up += port->number && port->state == LINK_ACTIVE;
+        sum->troubled += port_is_troubled(port);
+        sum->edited |= !tables_are_empty(&port->draft);
+        if (port->peer && !node->stale && !(sum->peak.value >= load.value) &&
+            (figure_has_value(load) || !figure_has_value(sum->peak)))
+            sum->peak = load;
+    }
+}
+
+static struct summary summary_of(const struct tree *tree, const struct session *session,
+                                 struct tree_row row)
+{
+    struct summary sum = {.peak = {NAN, FIGURE_PENDING}};
+    size_t first = row.kind == TREE_SERVER ? (size_t)node_tree_place_of(tree, row.node) : 0;
+    summarise(&sum, session, row.node);
+    for (size_t i = 1;
+         row.kind == TREE_SERVER && i < row.node->server_size && first + i < tree->nodes.count; i++)
+        summarise(&sum, session, tree->nodes.at[first + i]);
+    if (!sum.answers)
+        sum.peak.kind = FIGURE_STALE;
+    return sum;
+}
+
+static int indent_of(struct tree_row row)
+{
+    return row.kind > TREE_SERVER && row.node->server_size > 1 ? SERVER_INDENT : 0;
 }
 
 static void draw_node(struct pen *pen, const struct tree *tree, const struct session *session,
-                      const struct node *node, struct columns columns)
+                      struct tree_row row, struct columns columns)
 {
-    unsigned up = 0, troubled = 0;
-    bool edited = false;
-    struct figure peak = {NAN, node->stale ? FIGURE_STALE : FIGURE_PENDING};
-    node_each_port (port, node) {
-        struct figure load = monitor_load(session->monitor, port);
-        up += port->number && port->state == LINK_ACTIVE;
-        troubled += port_is_troubled(port);
-        edited |= !tables_are_empty(&port->draft);
-        if (port->peer && !node->stale && !(peak.value >= load.value) &&
-            (figure_has_value(load) || !figure_has_value(peak)))
-            peak = load;
-    }
-    pen_print(pen, ROLE_DIM, " %s", tree->open.at[node->index] ? glyph("▾", "-") : glyph("▸", "+"));
-    pen_print(pen, ROLE_EDITED, "%s", edited ? "*" : "");
-    pen_repeat(pen, ROLE_TEXT, " ", !edited);
-    pen_left(pen, node->stale ? ROLE_DIM : ROLE_TEXT, columns.name_end - NAME_INDENT, "%s",
-             node->name);
-    if (columns.rate)
-        pen_left(pen, troubled ? ROLE_ERROR : ROLE_DIM, columns.rate + columns.state,
-                 columns.state ? " %u of %u up%s" : " %u/%u%s", up, node->port_count,
-                 troubled ? "!" : "");
-    draw_load(pen, peak, columns.load);
+    struct summary sum = summary_of(tree, session, row);
+    pen_repeat(pen, ROLE_TEXT, " ", 1 + indent_of(row));
+    draw_fold(pen, ROLE_DIM, tree, row);
+    pen_print(pen, sum.edited ? ROLE_EDITED : ROLE_TEXT, "%s", sum.edited ? "*" : " ");
+    int width = columns.name_end + columns.rate + columns.state - columns.count - NAME_INDENT -
+                indent_of(row);
+    pen_left(pen, sum.answers ? ROLE_TEXT : ROLE_DIM, width, "%s",
+             (row.kind == TREE_SERVER ? server_fitted : node_fitted)(row.node, width).text);
+    if (columns.count)
+        pen_left(pen, sum.troubled ? ROLE_ERROR : ROLE_DIM, columns.count,
+                 columns.state ? " %u of %u up%s" : " %u/%u%s", sum.up, sum.ports,
+                 sum.troubled ? "!" : "");
+    draw_load(pen, sum.peak, columns.load);
 }
 
-/* A long name is cut before its port number is. */
 static void draw_peer(struct pen *pen, const struct port *port, enum role role, int width)
 {
-    if (!port->peer) {
+    if (port->peer)
+        pen_left(pen, role, width, "%s", port_fitted(port->peer, width).text);
+    else
         pen_left(pen, ROLE_DIM, width, "%s", port->number ? "no link" : "the switch");
-        return;
-    }
-    const char *name = port->peer->node->name;
-    struct label number = label_printf("/P%u", port->peer->number);
-    int name_width = clamp(text_columns(name), 0, width - text_columns(number.text));
-    pen_left(pen, role, name_width, "%s", name);
-    pen_left(pen, role, width - name_width, "%s", number.text);
 }
 
-static void draw_port(struct pen *pen, const struct session *session, const struct port *port,
+static void draw_port(struct pen *pen, const struct session *session, struct tree_row row,
                       struct columns columns)
 {
+    const struct port *port = row.port;
+    int indent = indent_of(row);
     bool up = port->state > LINK_DOWN;
     enum role role = up ? ROLE_TEXT : ROLE_DIM;
-    pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - 2);
+    pen_repeat(pen, ROLE_TEXT, " ", indent + NAME_INDENT - 2);
     pen_print(pen, ROLE_EDITED, "%s", tables_are_empty(&port->draft) ? "" : "*");
-    pen_repeat(pen, ROLE_TEXT, " ", NAME_INDENT - pen->x);
+    pen_repeat(pen, ROLE_TEXT, " ", indent + NAME_INDENT - pen->x);
     pen_left(pen, role, PEER_INDENT - NAME_INDENT, " P%u", port->number);
-    draw_peer(pen, port, role, columns.name_end - PEER_INDENT);
+    draw_peer(pen, port, role, columns.name_end - PEER_INDENT - indent);
     if (columns.rate && up && port->rate.lanes)
         pen_left(pen, ROLE_DIM, columns.rate, " %ux %s", port->rate.lanes,
                  link_speed_name(port->rate.speed));
@@ -123,21 +168,38 @@ static void draw_port(struct pen *pen, const struct session *session, const stru
         draw_link_load(pen, session, port, columns.load);
 }
 
-static struct columns fit_columns(int width)
+/* The state and then the rate give way to long names: the panel beside the tree has both. */
+static struct columns fit_columns(const struct tree *tree, int width)
 {
     struct columns columns = {.rate = width >= 36 ? RATE_WIDTH + (width >= 48) : 0,
                               .state = width >= 48 ? STATE_WIDTH : 0,
                               .load = width >= 44 ? clamp(width / 6, PERCENT_WIDTH, 24)
                                                   : PERCENT_WIDTH};
+    int spare = width - 1 - columns.load - PEER_INDENT - NUMBER_WIDTH -
+                clamp(tree->least_name_columns, 0, LONGEST_NAME_NEEDED);
+    if (spare < columns.rate + columns.state)
+        columns.state = 0;
+    if (spare < columns.rate)
+        columns.rate = 0;
+    columns.count = columns.rate || width < 36 ? columns.rate + columns.state : COUNT_WIDTH;
     columns.name_end = width - 1 - columns.rate - columns.state - columns.load;
     return columns;
+}
+
+int node_tree_width(const struct tree *tree, int least, int most)
+{
+    int width = least;
+    while (width < most &&
+           fit_columns(tree, width).name_end < PEER_INDENT + tree->name_columns + NUMBER_WIDTH)
+        width++;
+    return width;
 }
 
 void node_tree_draw(struct tree *tree, struct console *console, struct rect area)
 {
     const struct session *session = console_session(console);
-    struct columns columns = fit_columns(area.width);
     node_tree_update(tree, console);
+    struct columns columns = fit_columns(tree, area.width);
     int place = tree->list.selected - tree->list.top;
     if (tree->wants_centring && (place < 0 || place >= area.height || !tree->list.area.height))
         tree->list.top = tree->list.selected - area.height / 2;
@@ -148,12 +210,12 @@ void node_tree_draw(struct tree *tree, struct console *console, struct rect area
         const struct tree_row *row = &tree->rows.at[i];
         pen.selected = i == tree->list.selected;
         pen_print(&pen, ROLE_KEY, "%s", pen.selected ? ">" : " ");
-        if (row->is_title)
-            draw_title(&pen, tree, row->node->level);
+        if (row->kind == TREE_LEVEL)
+            draw_title(&pen, tree, *row);
         else if (row->port)
-            draw_port(&pen, session, row->port, columns);
+            draw_port(&pen, session, *row, columns);
         else
-            draw_node(&pen, tree, session, row->node, columns);
+            draw_node(&pen, tree, session, *row, columns);
         pen_newline(&pen);
     }
 }

@@ -1,4 +1,5 @@
 /* What the Checks and the Policy view have in common. */
+#include "names.h"
 #include "policy_view.h"
 
 #define STEP_SECONDS 0.02
@@ -8,7 +9,7 @@ struct label finding_place(const struct finding *finding)
     if (finding->file != CONFIG_FILES)
         return finding->line ? label_printf("%s:%u", config_file_name(finding->file), finding->line)
                              : label_printf("%s", config_file_name(finding->file));
-    return finding->ports.count == 1 ? port_name(finding->ports.at[0])
+    return finding->ports.count == 1 ? port_fitted(finding->ports.at[0], PLACE_COLUMNS)
                                      : text_count(finding->ports.count, "port");
 }
 

@@ -1,6 +1,7 @@
 /* The Policy view's keys. */
 #include "policy_view.h"
 #include "qos/check/rewrite.h"
+#include "qos/model/names.h"
 
 enum {
     TYPED_BYTES = 2000,       /* a longer item is for the editor */
@@ -429,6 +430,11 @@ static bool accept_what_if(struct console *console, void *opaque, const char *te
     return true;
 }
 
+static char *quoted_target(const struct node *node)
+{
+    return command_quote(node->tag ? node_address(node).text : node->name);
+}
+
 /* The first and the last host, so that Enter alone gives an answer. */
 static struct label example_ends(const struct fabric *fabric)
 {
@@ -438,7 +444,7 @@ static struct label example_ends(const struct fabric *fabric)
             ends[ends[0] != NULL] = port;
     if (!ends[1])
         return (struct label){""};
-    char *from = command_quote(ends[0]->node->name), *to = command_quote(ends[1]->node->name);
+    char *from = quoted_target(ends[0]->node), *to = quoted_target(ends[1]->node);
     struct label text = label_printf("%s %s ", from, to);
     free(from);
     free(to);

@@ -1,4 +1,5 @@
 /* The Policy view's side panes: the selected item, what is being typed, and the SA's queries. */
+#include "names.h"
 #include "policy_view.h"
 #include "sm/master.h"
 
@@ -128,9 +129,10 @@ static void draw_query(struct pen *pen, const struct master_query *query, double
               age < 100    ? label_printf("%.0f s", age).text
               : age < 6000 ? label_printf("%.0f m", age / 60).text
                            : label_printf("%.0f h", age / 3600).text);
+    int each = (pen->area.width / 3 - 3) / 2;
     pen_left(pen, ROLE_TEXT, pen->area.width / 3, "%s %s %s",
-             query->source ? query->source->node->name : "?", glyph("→", "->"),
-             query->destination ? query->destination->node->name : "?");
+             query->source ? node_fitted(query->source->node, each).text : "?", glyph("→", "->"),
+             query->destination ? node_fitted(query->destination->node, each).text : "?");
     if (roomy)
         pen_left(pen, ROLE_DIM, 19, " %s", request_text(query).text);
     if (query->sl < 0)

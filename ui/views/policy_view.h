@@ -90,6 +90,10 @@ void policy_draw_detail(struct console *console, struct policy_state *state, str
                         bool with_source);
 void policy_draw_queries(struct console *console, struct rect area);
 
+enum {
+    PLACE_COLUMNS = 20
+};
+
 /* "opensm.conf:4", "leaf1/P9", "36 ports". */
 struct label finding_place(const struct finding *finding);
 /* A finding's message and fix, wrapped. `fix_key` is the key that applies it, or NULL. */

@@ -77,17 +77,21 @@ static void draw_header(const struct port_state *view, struct rect area)
     pen_print(&pen, view->scope.reach ? ROLE_WARNING : ROLE_DIM, "%s", scope.text);
     pen = pen_at(area, 1, 0);
     pen.area.width--;
-    pen_print(&pen, ROLE_TITLE, "%s", port_name(port).text);
+    bool is_well = port->state == LINK_ACTIVE && !port->node->stale;
+    struct label rate = link_capacity_text(port->rate);
+    int after = is_well ? 2 + text_columns(rate.text) : (int)strlen(" stale Unknown");
+    struct link_names names =
+        link_fitted(port, pen.area.width - 1 - clamp(after, 0, pen.area.width / 3));
+    pen_print(&pen, ROLE_TITLE, "%s", names.near.text);
     if (port->node->stale || !port->node->present)
         pen_print(&pen, ROLE_ERROR, " %s", port->node->present ? "stale" : "gone");
     if (port->state != LINK_ACTIVE)
         pen_print(&pen, ROLE_WARNING, " %s", link_state_name(port->state));
-    if (port->peer)
-        pen_print(&pen, ROLE_TEXT, " %s %s", glyph("→", "->"), port_name(port->peer).text);
+    pen_print(&pen, ROLE_TEXT, "%s", names.far.text);
     if (port->state <= LINK_DOWN)
         return;
     const struct label facts[] = {
-        link_rate_text(port->rate), label_printf("MTU %u", port->mtu),
+        rate, label_printf("MTU %u", port->mtu),
         label_printf("VL%s", text_bit_ranges((1U << port->vls) - 1).text)};
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         if (pen.x + 2 + text_columns(facts[i].text) <= pen.area.width)
@@ -186,7 +190,11 @@ static void draw(struct console *console, void *state, struct rect area)
     view->has_tree = area.width >= TREE_FROM_WIDTH;
     bool has_chart = area.width >= CHART_FROM_WIDTH;
     if (view->has_tree) {
-        node_tree_draw(fabric_view_tree(console), console, rect_take_left(&area, TREE_WIDTH));
+        struct tree *tree = fabric_view_tree(console);
+        int spare = clamp(area.width - TREE_FROM_WIDTH, 0, TREE_WIDTH / 3);
+        node_tree_draw(
+            tree, console,
+            rect_take_left(&area, node_tree_width(tree, TREE_WIDTH, TREE_WIDTH + spare)));
         draw_vertical_rule(rect_take_left(&area, 1));
     }
     if (has_chart) {

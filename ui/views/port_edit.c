@@ -1,6 +1,7 @@
 /* The Port view's keys. */
 #include "fabric.h"
 #include "port.h"
+#include "qos/model/names.h"
 #include "sm/session/review.h"
 
 enum {
@@ -270,7 +271,8 @@ static void step_port(struct console *console, int step)
             return;
         }
     }
-    console_say(console, SEVERITY_HINT, "%s has no other port that is up.", port->node->name);
+    console_say(console, SEVERITY_HINT, "%s has no other port that is up.",
+                node_label(port->node).text);
 }
 
 static void next_port(struct console *console, void *state)

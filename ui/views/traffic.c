@@ -1,5 +1,7 @@
 /* The Traffic view: one port's chart, the fabric's ports, before and after each push, and why. */
 #include "traffic.h"
+
+#include "names.h"
 #include "sm/monitor/explain.h"
 #include "sm/monitor/replay.h"
 #include "ui/comparison.h"
@@ -64,10 +66,13 @@ static void draw_port_heading(const struct console *console, struct rect area)
     struct figure load = traffic.load;
     struct replay_position position;
     struct pen pen = pen_at(area, 1, 0);
-    pen_print(&pen, ROLE_TITLE, "%s", port_name(port).text);
-    if (port->peer)
-        pen_print(&pen, ROLE_TEXT, " %s %s", glyph("→", "->"), port_name(port->peer).text);
-    pen_print(&pen, ROLE_DIM, "  %s", link_rate_text(port->rate).text);
+    struct label rate = link_capacity_text(port->rate);
+    struct link_names names = link_fitted(
+        port, clamp(area.width - text_columns(rate.text) - (int)strlen("     link 100% full"),
+                    area.width / 3, area.width));
+    pen_print(&pen, ROLE_TITLE, "%s", names.near.text);
+    pen_print(&pen, ROLE_TEXT, "%s", names.far.text);
+    pen_print(&pen, ROLE_DIM, "  %s", rate.text);
     if (figure_has_value(load))
         pen_print(&pen, load.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD, "  link %.0f%% full",
                   100 * load.value);
@@ -234,6 +239,8 @@ static void draw(struct console *console, void *data, struct rect area)
     state->shows_list = wide || state->page == PAGE_PORTS;
     if (state->shows_list)
         ranking_draw(console, &state->ranking, wide ? rect_take_left(&area, LIST_COLUMNS) : area);
+    else
+        state->ranking.chosen = NULL;
     if (wide)
         draw_vertical_rule(rect_take_left(&area, 1));
     else if (state->page == PAGE_PORTS)

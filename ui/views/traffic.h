@@ -35,6 +35,8 @@ struct ranking {
     bool current; /* clear it after changing the order, the filter or a pin */
     uint64_t revision;
     double ranked_at;
+    const struct port
+        *chosen; /* in this list, which scrolls to no other; NULL puts it at its top */
 };
 
 /* The console's port is the selected row. */

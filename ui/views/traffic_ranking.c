@@ -1,4 +1,5 @@
 /* The fabric-wide list of ports. */
+#include "fabric.h"
 #include "sm/monitor/explain.h"
 #include "traffic.h"
 
@@ -16,6 +17,7 @@ enum {
     FIGURE_COLUMNS = 34,
     COLUMNS_FOR_PEER = 76,
     BAR_COLUMNS = 10,
+    NUMBER_COLUMNS = 4,
 };
 
 static const char *const order_names[RANK_ORDERS] = {"load", "waiting", "errors"};
@@ -81,10 +83,13 @@ static void rank(struct ranking *ranking, const struct session *session)
         label_printf("%.*s", by_port ? (int)(by_port - filter) : INT_MAX, filter);
     ranking->rows.count = ranking->matching = 0;
     fabric_each_node (node, session->fabric) {
-        if (!matches(of_node.text, node->name))
+        bool whole = matches(filter, node->name);
+        if (!whole && !matches(of_node.text, node->name) &&
+            !matches(of_node.text, node_label(node).text))
             continue;
         node_each_port (port, node)
-            if (port_carries_traffic(port) && (!by_port || matches(filter, port_name(port).text)))
+            if (port_carries_traffic(port) &&
+                (whole || !by_port || matches(filter, port_name(port).text)))
                 offer(ranking, (struct ranked){port, monitor_is_pinned(session->monitor, port),
                                                key_of(session->monitor, port, ranking->order)});
     }
@@ -105,9 +110,23 @@ static void bring_up_to_date(struct console *console, struct ranking *ranking)
         ranking->ranked_at = monotonic_seconds();
     }
     ranking->list.count = (int)ranking->rows.count;
-    vec_each (row, &ranking->rows)
-        if (row->port == console_port(console))
-            ranking->list.selected = (int)(row - ranking->rows.at);
+}
+
+/* False if the console's port is out of sight, which leaves no row selected. */
+static bool find_selection(const struct console *console, struct ranking *ranking)
+{
+    struct list *list = &ranking->list;
+    const struct port *port = console_port(console);
+    int reach = port == ranking->chosen ? list->count : clamp(list->area.height, 0, list->count);
+    if (port != ranking->chosen)
+        list->top = list->selected = 0;
+    for (int i = 0; i < reach; i++) {
+        if (ranking->rows.at[i].port == port) {
+            list->selected = i;
+            return true;
+        }
+    }
+    return false;
 }
 
 static struct label errors_text(double count)
@@ -141,74 +160,89 @@ static void draw_waiting(struct pen *pen, const struct traffic *traffic)
     pen_right(pen, lanes || stalled ? ROLE_WARNING : ROLE_DIM, 11, "%s", text.text);
 }
 
-static int name_columns(int width)
+struct columns {
+    int names;
+    bool peer, bar;
+};
+
+/* The bar gives way to long names. */
+static struct columns fit_columns(const struct tree *tree, int width)
 {
-    int left = width - 3 - FIGURE_COLUMNS;
-    return width >= COLUMNS_FOR_PEER ? (left - BAR_COLUMNS - 1) / 2 : left;
+    int left = width - 3 - FIGURE_COLUMNS, beside_bar = (left - BAR_COLUMNS - 1) / 2;
+    if (width < COLUMNS_FOR_PEER)
+        return (struct columns){left};
+    bool bar = beside_bar > tree->least_name_columns + NUMBER_COLUMNS;
+    return (struct columns){bar ? beside_bar : left / 2, true, bar};
 }
 
-static void draw_row(struct pen *pen, const struct monitor *monitor, const struct port *port)
+static void draw_row(struct pen *pen, const struct monitor *monitor, const struct port *port,
+                     struct columns columns)
 {
-    int names = name_columns(pen->area.width);
-    bool wide = pen->area.width >= COLUMNS_FOR_PEER;
+    int names = columns.names;
     struct traffic traffic = monitor_traffic(monitor, port);
     double errors = monitor_error_count(monitor, port);
 
     pen_print(pen, ROLE_EDITED, "%c%c", pen->selected ? '>' : ' ',
               monitor_is_pinned(monitor, port) ? '*' : ' ');
-    pen_left(pen, ROLE_TEXT, names, "%s", port_name(port).text);
-    if (wide)
-        pen_left(pen, ROLE_DIM, names, " %s", port->peer ? port_name(port->peer).text : "");
-    draw_load(pen, traffic.load, wide);
+    pen_left(pen, ROLE_TEXT, names, "%s", port_fitted(port, names).text);
+    if (columns.peer)
+        pen_left(pen, ROLE_DIM, names, " %s",
+                 port->peer ? port_fitted(port->peer, names - 1).text : "");
+    draw_load(pen, traffic.load, columns.bar);
     pen_right(pen, figure_has_value(traffic.transmit) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
               figure_text(traffic.transmit).text);
     draw_waiting(pen, &traffic);
     pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, 7, "%s", errors_text(errors).text);
 }
 
-static void draw_headings(const struct ranking *ranking, struct rect area)
+static void draw_headings(const struct ranking *ranking, struct rect area, struct columns columns)
 {
     struct pen pen = {area};
-    int names = name_columns(area.width);
-    bool wide = area.width >= COLUMNS_FOR_PEER;
+    int names = columns.names;
     struct label filter =
         label_printf("%s%s", *ranking->filter.text ? " like " : "", ranking->filter.text);
     pen_heading(&pen, "%s%s%s by %s", ranking->matching > ranking->rows.count ? "The top of " : "",
                 text_count(ranking->matching, "port").text, filter.text,
                 order_names[ranking->order]);
     pen_left(&pen, ROLE_HEADING, names + 2, "  Port");
-    if (wide)
+    if (columns.peer)
         pen_left(&pen, ROLE_HEADING, names, " Sends to");
-    pen_left(&pen, ROLE_HEADING, wide ? 6 + BAR_COLUMNS : 5, " Load");
+    pen_left(&pen, ROLE_HEADING, columns.bar ? 6 + BAR_COLUMNS : 5, " Load");
     pen_print(&pen, ROLE_HEADING, "%11s%11s%7s ", "Transmit", "Port waits", "Errors");
 }
 
 void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)
 {
     bring_up_to_date(console, ranking);
-    draw_headings(ranking, rect_take_top(&area, 2));
+    struct columns columns = fit_columns(fabric_view_tree(console), area.width);
+    draw_headings(ranking, rect_take_top(&area, 2), columns);
+    ranking->list.area = area;
+    find_selection(console, ranking);
     list_layout(&ranking->list, (int)ranking->rows.count, area);
     struct pen pen = {area};
     for (int i = ranking->list.top; i < ranking->list.count && pen.y < area.height; i++) {
         const struct port *port = ranking->rows.at[i].port;
         pen.selected = port == console_port(console);
-        draw_row(&pen, console_session(console)->monitor, port);
+        draw_row(&pen, console_session(console)->monitor, port, columns);
         pen_newline(&pen);
     }
     if (!ranking->rows.count)
         pen_print(&pen, ROLE_DIM, " No port with a link matches. Esc clears the filter.");
 }
 
-static void select_row(struct console *console, const struct ranking *ranking)
+static void select_row(struct console *console, struct ranking *ranking)
 {
-    if (ranking->list.selected < (int)ranking->rows.count)
-        console_select_port(console, ranking->rows.at[ranking->list.selected].port);
+    if (ranking->list.selected >= (int)ranking->rows.count)
+        return;
+    console_select_port(console, ranking->rows.at[ranking->list.selected].port);
+    ranking->chosen = console_port(console);
 }
 
 void ranking_move(struct console *console, struct ranking *ranking, enum motion motion)
 {
     bring_up_to_date(console, ranking);
-    list_move(&ranking->list, motion);
+    if (find_selection(console, ranking) || motion != MOTION_DOWN)
+        list_move(&ranking->list, motion);
     select_row(console, ranking);
 }
 
