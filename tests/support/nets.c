@@ -83,7 +83,7 @@ char *net_two_levels(unsigned leaves, unsigned spines, unsigned cables, unsigned
     return finish(&net);
 }
 
-char *net_three_levels(unsigned pods, unsigned half)
+static struct net three_levels(unsigned pods, unsigned half)
 {
     struct net net = {0};
     size_t core = add_switches(&net, "core", half * half);
@@ -95,6 +95,22 @@ char *net_three_levels(unsigned pods, unsigned half)
             cable(&net, leaf + i, spine + i - i % half + up);
             cable(&net, spine + i, core + i % half * half + up);
         }
+    }
+    return net;
+}
+
+char *net_three_levels(unsigned pods, unsigned half)
+{
+    struct net net = three_levels(pods, half);
+    return finish(&net);
+}
+
+char *net_with_aggregation_nodes(unsigned pods, unsigned half)
+{
+    struct net net = three_levels(pods, half);
+    for (size_t i = 0; !net.boxes.at[i].is_host; i++) {
+        *vec_add(&net.boxes) = (struct box){label_printf("Aggregation Node %zu", i), true};
+        cable(&net, net.boxes.count - 1, i);
     }
     return finish(&net);
 }

@@ -9,5 +9,7 @@
 char *net_two_levels(unsigned leaves, unsigned spines, unsigned cables, unsigned hosts_a_leaf);
 /* A full fat-tree with coreN on top: `half` hosts a leaf, and `half` leaves and spines a pod. */
 char *net_three_levels(unsigned pods, unsigned half);
+/* The same, with one on each switch. */
+char *net_with_aggregation_nodes(unsigned pods, unsigned half);
 /* swN, joined by a random tree and `extra` more cables, with up to two hosts each. */
 char *net_irregular(uint64_t seed, unsigned switches, unsigned extra);

@@ -22,7 +22,7 @@ static void depend(struct auditor *auditor, const struct port *from, const struc
 
 static bool walk(struct auditor *auditor, const struct port *source, const struct port *target)
 {
-    bool between_hosts = source->number && target->number;
+    bool between_hosts = node_is_host(source->node) && node_is_host(target->node);
     const struct port *out = source->number ? source : NULL;
     for (unsigned hops = 0; hops <= FABRIC_MAX_HOPS; hops++) {
         if (out && (!out->peer || out->state != LINK_ACTIVE))

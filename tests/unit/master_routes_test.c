@@ -58,11 +58,14 @@ static void two_levels_use_every_cable_evenly(void **state)
 static void three_levels_use_every_core_evenly(void **state)
 {
     (void)state;
-    struct subnet_rig rig = subnet_rig_open(net_three_levels(4, 3), no_files);
-    assert_routes_are_sound(&rig);
-    assert_even(&rig, "leaf", "spine", 3 * 33 / 3);
-    assert_even(&rig, "spine", "core", 9 * 27 / 9);
-    subnet_rig_close(&rig);
+    char *nets[] = {net_three_levels(4, 3), net_with_aggregation_nodes(4, 3)};
+    for (size_t i = 0; i < COUNT_OF(nets); i++) {
+        struct subnet_rig rig = subnet_rig_open(nets[i], no_files);
+        assert_routes_are_sound(&rig);
+        assert_even(&rig, "leaf", "spine", 3 * 33 / 3);
+        assert_even(&rig, "spine", "core", 9 * 27 / 9);
+        subnet_rig_close(&rig);
+    }
 }
 
 static void irregular_fabrics_have_no_cycle(void **state)
