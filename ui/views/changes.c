@@ -190,7 +190,9 @@ static void draw_group(struct pen *pen, const struct changes_row *row)
                                                    : "edit";
     pen_left(pen, row->kind == ROW_LOST || group->found ? ROLE_WARNING : ROLE_DIM, 6, "%s", tag);
     pen_left(pen, ROLE_TEXT, 6, "%s", table_kind_name(group->kind));
-    int names = clamp(pen->area.width / 6 - 1, 12, 32);
+    int names =
+        clamp(group->ports.count == 1 ? node_least_columns(group->ports.at[0]->node) + 4 : 0, 12,
+              pen->area.width / 4);
     pen_left(pen, ROLE_TEXT, names + 1, "%s",
              (group->ports.count == 1 ? port_fitted(group->ports.at[0], names)
                                       : text_count(group->ports.count, "port"))
