@@ -181,7 +181,7 @@ test_two_hosts_with_awkward_names() {
     start_demo 80 24 --topology pair.net
     expect_screen fabric-pair
     type_text $':port 計\t\n'
-    await_screen '^ 計算ノード one with a very long name indeed/P1'
+    await_screen '^ …with a very long name indeed/P1'
     quit_console
 }
 
