@@ -141,10 +141,11 @@ void check_classes(struct file_check *report)
     vec_each (class, &report->checker->classes) {
         struct error why = {""};
         if (!class_is_planned(class)) {
-            if (class->level && class->level->use && strstr(class->level->use, CLASS_SHARE_WORD))
+            if (class->level && class->level->use && strcasestr(class->level->use, "min-share"))
                 check_report(report, RULE_CLASS_UNREACHED, CONFIG_POLICY, class->line,
                              "Class %s has a " CLASS_SHARE_WORD
-                             " that is neither a percentage up to 100 nor priority.",
+                             " that is neither a percentage up to 100 nor priority; write it as "
+                             "in " CLASS_SHARE_WORD "30%%.",
                              class->name.text);
             continue;
         }

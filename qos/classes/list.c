@@ -9,8 +9,10 @@ static void read_use(const char *use, struct traffic_class *class)
     if (!value)
         return;
     value += strlen(CLASS_SHARE_WORD);
-    double percent = strtod(value, NULL);
-    class->wanted = percent > 0 && percent <= 100 ? percent / 100 : 0;
+    char *end;
+    double percent = strtod(value, &end);
+    bool whole = !*end || strchr("% \t,;", *end); /* "3O%" is a slip, not 3% */
+    class->wanted = whole && percent > 0 && percent <= 100 ? percent / 100 : 0;
     class->priority = !strncmp(value, "priority", strlen("priority"));
     class->may_share = strstr(value, SHARED_WORD) != NULL;
 }

@@ -147,6 +147,8 @@ const char *class_caveat(const struct config *config, const struct traffic_class
         known && known->services->low
             ? query_rule(policy, (struct query){known->services->low, 0, PKEY_DEFAULT})
             : NULL;
+    if (known && known->services->low && !(own && class_owns_rule(policy, class, own)))
+        return "its usual service ID does not get its SL by itself; only its match does";
     return known && (known->setting || (own && class_owns_rule(policy, class, own))) ? known->caveat
                                                                                      : NULL;
 }

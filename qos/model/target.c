@@ -2,6 +2,7 @@
 
 #include "qos/config.h"
 #include "qos/model/hostlist.h"
+#include "qos/model/names.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -78,6 +79,12 @@ static bool has_name(const struct node *node, const char *name)
 static bool has_short_name(const struct node *node, const char *name)
 {
     return !strcmp(node->short_name, name);
+}
+
+/* What the screen calls it may be typed back: "ConnectX7 lid:12". */
+static bool has_label(const struct node *node, const char *name)
+{
+    return (node->tag || node->aggregation) && !strcmp(node_label(node).text, name);
 }
 
 struct label target_host_name(const struct node *node)
@@ -164,7 +171,8 @@ static void add_each(const struct fabric *fabric, const struct selector *selecto
 static bool add_by_name(const struct fabric *fabric, const struct selector *selector,
                         struct error *error)
 {
-    static name_test *const tests[] = {has_name, has_host_name, has_short_name, has_first_word};
+    static name_test *const tests[] = {has_name, has_host_name, has_short_name, has_label,
+                                       has_first_word};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         const struct node *node = NULL;
         size_t count = count_named(fabric, selector->node, tests[i], &node);

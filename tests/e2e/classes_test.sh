@@ -204,4 +204,13 @@ END
     diff -u {before,after}/partitions.conf
 }
 
+test_a_slip_in_a_share_fails_the_check() {
+    local slip
+    for slip in 'min-share=3O%' 'min-share = 30%' 'Min-Share=30%'; do
+        printf 'qos-levels\nqos-level\nname: nccl\nuse: %s\nsl: 1\nend-qos-level\nend-qos-levels\n' "$slip" >slip.conf
+        expect_status 1 ibqos check -Y slip.conf
+        expect_contains "$OUTPUT" 'write it as in min-share=30%'
+    done
+}
+
 run_tests

@@ -70,4 +70,14 @@ test_the_example_benchmark_prints_a_line_for_each_class() {
     expect_status 2 sh "$script" sink a
 }
 
+test_a_class_that_is_left_under_its_share_is_named() {
+    expect_status 0 ibqos --demo --stepped-clock batch <<'END'
+class set storage=40 mpi=20 ipoib=30
+push
+tune leaf1/P9 storage=90 mpi=10
+END
+    expect_contains "$OUTPUT" 'but wants 20%'
+    expect_lacks "$OUTPUT" 'but wants 40%'
+}
+
 run_tests

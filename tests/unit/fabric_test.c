@@ -145,6 +145,7 @@ static void targets_name_ports(void **state)
         {"sw2sw", "spine/P1, spine/P2, leaf1/P8, leaf2/P8"},
         {"under:leaf1",
          "leaf1/P1, leaf1/P2, leaf1/P3, leaf1/P8, gpu01 mlx5_0/P1, gpu02 mlx5_0/P1, twin lid:6/P1"},
+        {"twin lid:6/P1", "twin lid:6/P1"},
         {"under:admin", "under: takes a switch, and admin is none"},
         {"lid:50000", "a LID is 50000, but the most is 49151"},
     };

@@ -216,7 +216,9 @@ static note_list notes_of(const struct path_report *report)
         *vec_add(&notes) = label_printf("OpenSM drops partitions.conf, so every port is a full "
                                         "member of the default partition");
     if (report->unsaved)
-        *vec_add(&notes) = label_printf("this is by the files as edited, not as saved");
+        *vec_add(&notes) =
+            label_printf("this is by the files as edited, not as saved%s",
+                         report->walk ? "; the hops show the ports' live tables" : "");
     if (!report->walk)
         *vec_add(&notes) = label_printf("from the files alone: no hops, no VL15 check, and no "
                                         "ports known by name");

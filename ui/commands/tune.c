@@ -1,6 +1,7 @@
 /* `tune`: push, measure and correct, until the measured shares are the wanted ones. */
 #include "tune.h"
 
+#include "qos/check.h"
 #include "sm/mad/read.h"
 #include "ui/commands/monitoring.h"
 #include "ui/comparison.h"
@@ -310,6 +311,23 @@ static void conclude(struct loop *loop, bool converged)
         error_set(result, "%s; the old tables are back", result->text);
 }
 
+static void tell_broken_floors(struct call *call)
+{
+    const struct session *session = call->session;
+    struct class_share *least =
+        check_class_shares(session->config, session->fabric, session->options.low_turn);
+    struct classes classes;
+    classes_list(session->config, &classes);
+    for (size_t i = 0; i < classes.count; i++)
+        if (class_is_planned(&classes.at[i]) && !least[i].met)
+            error_set(&call->result, "%s; with full packets %s gets %s, but wants %s",
+                      call->result.text, classes.at[i].name.text,
+                      class_share_text(&classes.at[i], &least[i]).text,
+                      class_wanted_text(&classes.at[i]).text);
+    vec_free(&classes);
+    free(least);
+}
+
 static void print_json(struct loop *loop, bool converged)
 {
     json_t *answer = json_port(loop->port);
@@ -334,6 +352,8 @@ static enum status tune(struct loop *loop)
     bool converged = converge(loop);
     call->front->progress.phase = NULL;
     conclude(loop, converged);
+    if (converged)
+        tell_broken_floors(call);
     monitor_pin(monitor, loop->port, was_pinned, &(struct error){""});
     if (call->json)
         print_json(loop, converged);
