@@ -147,9 +147,11 @@ static struct mad_address address_of(const ib_mad_addr_t *from)
     return address;
 }
 
+/* The last two are what the socket of an ibsim that has ended gives. */
 static bool means_gone(int code)
 {
-    return code == EIO || code == ENODEV || code == EBADF;
+    return code == EIO || code == ENODEV || code == EBADF || code == ECONNREFUSED ||
+           code == ENOTCONN;
 }
 
 static bool send_packet(struct transport *transport, const struct mad_packet *packet,
