@@ -104,6 +104,7 @@ static void find_tasks(struct filling *filling)
     filling->tasks.count = 0;
     while (filling->ports.count < filling->fabric->ports.count)
         (void)vec_add(&filling->ports);
+    assert(filling->ports.at);
     fabric_each_port (port, filling->fabric)
         for (enum question question = 0; question < QUESTIONS; question++)
             if (!(filling->ports.at[port->index].asked >> question & 1) &&

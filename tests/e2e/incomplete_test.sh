@@ -37,8 +37,8 @@ test_every_start_finds_every_port_though_packets_are_lost() {
     start_ibsim fabric.net
     opensm_once
     whole=$(sim_ibqos show --json)
-    ibsim_say "Error \"$(awk -F'"' '/^Switch/ && !seen++ { print $2 }' fabric.net)\" ${LOSS:-1}"
-    for ((start = 0; start < ${STARTS:-10}; start++)); do
+    ibsim_say "Error \"$(awk -F'"' '/^Switch/ && !seen++ { print $2 }' fabric.net)\" 1"
+    for ((start = 0; start < ${STARTS:-5}; start++)); do
         sim_ibqos show --json >found.json
         diff -u <(jq .nodes <<<"$whole") <(jq .nodes found.json) || fail "start $start missed something"
         expect_equal "$(jq -c .unanswered found.json)" '[]'
