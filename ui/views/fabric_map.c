@@ -3,6 +3,7 @@
 #include "fabric.h"
 #include "vls.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -363,6 +364,7 @@ static struct label numbers_text(struct bundle bundle, bool selected)
 static void draw_link(const struct scene *scene, const struct band *band, struct bundle bundle,
                       int x, int width)
 {
+    assert(bundle.port);
     struct port *port = bundle.port;
     bool selected = port == scene->selected;
     int y = band->wire_row + band->away, middle = x + width / 2;
