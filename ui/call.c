@@ -128,11 +128,11 @@ bool call_saw_whole_fabric(const struct call *call, struct error *verdict)
     return !call->session->unanswered_links;
 }
 
-bool call_saw_whole_target(const struct call *call, const char *target, struct error *verdict)
+bool call_judge_gaps(const struct call *call, const char *target, struct error *verdict)
 {
     const struct session *session = call->session;
     return !session->unanswered_links || (target && target_is_all_known(session->fabric, target)) ||
-           call_saw_whole_fabric(call, verdict);
+           call_saw_whole_fabric(call, verdict) || target;
 }
 
 json_t *json_gaps(const struct session *session)

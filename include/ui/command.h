@@ -94,8 +94,9 @@ enum status call_end(struct call *call, enum status status, const char *format, 
 /* For a verdict on the whole fabric. False, and the verdict gains the ports and the reason, if
  * discovery missed something. */
 bool call_saw_whole_fabric(const struct call *call, struct error *verdict);
-/* The same, unless the target, which may be NULL, names only what was seen. */
-bool call_saw_whole_target(const struct call *call, const char *target, struct error *verdict);
+/* The same without a target. A target means the ports that were found, so it passes, but the
+ * verdict still names the gaps where it may have missed some. */
+bool call_judge_gaps(const struct call *call, const char *target, struct error *verdict);
 /* The ports that discovery could not get past, each with its reason. */
 json_t *json_gaps(const struct session *session);
 /* For commands that need a fabric only sometimes. On false, return STATUS_USAGE. */

@@ -22,8 +22,10 @@ test_a_silent_switch_fails_every_verdict() {
     expect_equal "$(sim_ibqos -Q apply --json | jq .ok)" false
     expect_equal "$(sim_ibqos -Q diff --json | jq '.unanswered_links > 0')" true
     expect_equal "$(sim_ibqos check --live --json | jq '.unanswered_links > 0')" true
-    expect_incomplete -Q apply all
-    expect_incomplete -Q diff all
+    for command in apply diff show; do
+        expect_status 0 sim_ibqos -Q "$command" all
+        expect_contains "$OUTPUT" 'the fabric is incomplete: nothing answers behind'
+    done
     expect_status 0 sim_ibqos -Q apply gpu01
     expect_status 0 sim_ibqos -Q diff gpu01
     start_terminal 80 24 "${ON_SIM[@]}" "$IBQOS"

@@ -106,10 +106,10 @@ static void every_result_that_a_gap_affects_names_it(void **state)
         const char *line;
         enum status status;
     } affected[] = {
-        {"show", STATUS_OK},          {"show ca", STATUS_FAILED},  {"show h1", STATUS_USAGE},
-        {"diff", STATUS_FAILED},      {"diff all", STATUS_FAILED}, {"diff h*", STATUS_FAILED},
-        {"check", STATUS_FAILED},     {"counters", STATUS_OK},     {"sample all", STATUS_OK},
-        {"apply all", STATUS_FAILED},
+        {"show", STATUS_OK},      {"show ca", STATUS_OK},  {"show h1", STATUS_USAGE},
+        {"diff", STATUS_FAILED},  {"diff all", STATUS_OK}, {"diff h*", STATUS_OK},
+        {"check", STATUS_FAILED}, {"counters", STATUS_OK}, {"sample all", STATUS_OK},
+        {"apply all", STATUS_OK},
     };
     struct push_rig *rig = *state;
     sim_set_silent(rig->sim, sim_port_named(rig->sim, "h1"), true);

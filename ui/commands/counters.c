@@ -34,7 +34,7 @@ static enum status run_sample(struct call *call)
         return STATUS_USAGE;
     size_t unanswered = monitor_sample(call->session->monitor, &ports);
     enum status status = call_end_sampling(call, &ports, unanswered);
-    call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, &call->result);
+    call_judge_gaps(call, call->argc ? call->argv[0] : NULL, &call->result);
     vec_free(&ports);
     return status;
 }

@@ -259,7 +259,7 @@ static enum status run_apply(struct call *call)
     if (applied && report.id && request.confirm_seconds && call->front->caller == CALLER_SHELL)
         applied = await_confirmation(call, &report);
     if (applied && call->session->config->settings.qos)
-        applied = call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, &report.result);
+        applied = call_judge_gaps(call, call->argc ? call->argv[0] : NULL, &report.result);
     return pushing_end(call, applied, &report);
 }
 
@@ -336,7 +336,7 @@ static bool judge_differences(struct call *call, const struct config *files, siz
         error_set(result, "%s, as OpenSM reads them: check lists their errors", result->text);
     if (unread)
         error_set(result, "%s; %s not read", result->text, text_count(unread, "port").text);
-    bool whole = call_saw_whole_target(call, call->argc ? call->argv[0] : NULL, result);
+    bool whole = call_judge_gaps(call, call->argc ? call->argv[0] : NULL, result);
     return whole && !differing && !unread;
 }
 

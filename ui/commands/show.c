@@ -117,8 +117,8 @@ static enum status run_show(struct call *call)
         return call_end(call, STATUS_USAGE, "%s is gone", session->transport->name);
     if (unread)
         error_set(&call->result, "%s could not be read in full", text_count(unread, "port").text);
-    return call_saw_whole_target(call, call->argv[0], &call->result) && !unread ? STATUS_OK
-                                                                                : STATUS_FAILED;
+    call_judge_gaps(call, call->argv[0], &call->result);
+    return unread ? STATUS_FAILED : STATUS_OK;
 }
 
 static const struct flag show_flags[] = {

@@ -191,7 +191,7 @@ static enum status keep_exporting(struct export *export)
     }
     enum status status =
         unanswered ? call_end_sampling(call, &export->ports, unanswered) : STATUS_OK;
-    call_saw_whole_target(call, export->target, &call->result);
+    call_judge_gaps(call, export->target, &call->result);
     return status;
 }
 
