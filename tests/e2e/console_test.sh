@@ -90,7 +90,7 @@ test_what_libraries_print_goes_to_the_log() {
 
 test_the_prompt_completes_and_recalls() {
     start_demo 80 24
-    type_text $':por\tlea\t'
+    type_text $':por\tleaf\t'
     await_screen 'leaf1 +leaf2 +leaf3 +leaf4'
     type_text $'3/P1\t'
     await_screen 'leaf3/P1 +leaf3/P10'

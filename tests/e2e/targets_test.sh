@@ -45,7 +45,7 @@ cables() {
 
 test_a_list_of_ports_gives_the_same_fabric_as_a_dump() {
     start_ibsim "$FABRICS/two-switch.net"
-    opensm_once
+    opensm_once -Q
     on_sim ibnetdiscover >dump.topo
     on_sim ibnetdiscover -p >ports.txt
     sort ports.txt | sed 's/$/\r/' >sorted.txt

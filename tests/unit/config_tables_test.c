@@ -380,7 +380,7 @@ static void test_a_walk_says_where_it_ends(void **state)
     (void)state;
     begin("qos TRUE\n", NULL, NULL);
     struct port *source = port_named("gpu01"), *destination = port_named("oss01");
-    port_named("leaf-b/P3")->mtu_cap = 1024;
+    port_named("leaf-b/P3")->mtu = 1024;
     port_named("leaf-a/P3")->rate.lanes = 1;
     tables_set_row(port_named("leaf-b/P1"), &port_named("leaf-b/P1")->live, 3,
                    fabric_sl2vl(fabric, &(struct sl2vl){{0, 0, VL_DROP}}));
