@@ -65,4 +65,13 @@ test_a_second_sm_on_a_port_is_refused_until_the_first_has_gone() {
     eventually is_master gpu01
 }
 
+test_a_split_adapter_can_be_the_master() {
+    start_fabric gpu01:split
+    start_ipoib
+    MASTER=ibqos start_master
+    eventually has_carrier ib0 "${HOSTS[@]}"
+    eventually pings gpu02 10.0.0.1
+    expect_records 6 -C oss01 NR
+}
+
 run_scenarios

@@ -83,7 +83,8 @@ static void send_mad(const struct host *host, const struct wire_message *message
     bool is_directed = message->data[MAD_CLASS] == IB_SMI_DIRECT_CLASS;
     bool is_set = is_smp(message->data) && message->data[MAD_METHOD] == IB_MAD_METHOD_SET;
     struct sim_packet packet = {
-        .dlid = htons(is_local ? PERMISSIVE_LID : message->dlid),
+        /* Linux 6.1 gives the SMI device of a split adapter address handles with no LID. */
+        .dlid = htons(is_directed ? PERMISSIVE_LID : message->dlid),
         .slid = htons(is_directed ? PERMISSIVE_LID : message->slid),
         .dest_qp = htonl(SIM_ANY_QP),
         .source_qp = htonl(message->source_qp),

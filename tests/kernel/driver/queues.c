@@ -285,6 +285,11 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *work, const stru
     struct qp *qp = OUTER(qp, ib);
     unsigned long flags;
 
+    /* Or the adapter's removal would wait for the SA to answer each leave of a group. */
+    if (OUTER(adapter, ib->device)->unplugged) {
+        *bad = work;
+        return -ENODEV;
+    }
     for (; work; work = work->next) {
         struct ib_wc sent = {.wr_id = work->wr_id, .opcode = IB_WC_SEND, .qp = ib};
         struct outgoing *outgoing = outgoing_new(WIRE_PACKET, "", 0);
