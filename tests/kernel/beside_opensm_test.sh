@@ -32,6 +32,28 @@ service_sl() {
     saquery -C oss01 PR --sgid fe80::c0:21 --dgid fe80::c0:31 --service_id 0x555 | sed -n 's/^\s*sl\.*0x//p'
 }
 
+test_reading_agrees_with_the_diags_and_read_only_sends_no_set() {
+    start_beside "qos_vlarb_low $A" 'qos_high_limit 6'
+    expect_limit 6
+    expect_traced "^gpu01 sent .* $SETS"
+    clear_trace
+    expect_status 0 ibqos_on oss01 --read-only show
+    expect_contains "$OUTPUT" mds01
+    expect_status 0 ibqos_on oss01 --read-only show leaf-a/P3
+    expect_contains "$OUTPUT" 192
+    expect_status 0 ibqos_on oss01 --read-only diff
+    expect_status 0 ibqos_on oss01 --read-only counters
+    expect_contains "$OUTPUT" leaf-a/P3
+    expect_traced '^oss01 sent .* class=04 method=01'
+
+    echo "qos_vlarb_low $B" >>"$CONF"
+    expect_status 1 ibqos_on oss01 --read-only diff
+    expect_status 2 push_on oss01 "set all low $B" --read-only
+    expect_contains "$OUTPUT" read-only
+    expect_not_traced "^oss01 sent .* $SETS"
+    expect_equal "$(trunk_weights)" "$A"
+}
+
 test_counters_are_the_ports_own() {
     start_beside
     ibsim_say 'PerformanceSet "leaf-a"[3] PortCounters.PortXmitDiscards=4321'
@@ -97,6 +119,23 @@ test_gmps_use_the_default_pkey_wherever_it_is_and_the_sms_sl() {
     expect_contains "$OUTPUT" 'the SA now gives SL 3'
     expect_sent '^gpu02 sent .* class=03' pkey=ffff
     expect_sent '^gpu02 sent .* class=03' sl=2
+}
+
+test_a_split_adapter_sends_smps_and_gmps_by_its_two_devices() {
+    start_fabric gpu02:split
+    opensm_on gpu01 -s 0
+    # The diags of Debian 12 open one device, so they show that only one has the SMI.
+    expect_status 255 smpquery -C gpu02 -D nodeinfo 0,1
+    expect_status 0 smpquery -C smi_gpu02 -D nodeinfo 0,1
+    local device
+    for device in gpu02 smi_gpu02; do
+        clear_trace
+        expect_status 0 ibqos_on "$device" counters leaf-a/P3
+        expect_traced '^gpu02 sent .* class=04'
+        expect_not_traced '^gpu02 dropped'
+    done
+    expect_status 0 push_on gpu02 "set all low $B"
+    expect_equal "$(trunk_weights)" "$B"
 }
 
 run_tests

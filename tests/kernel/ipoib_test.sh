@@ -5,6 +5,7 @@
 
 BROADCAST='^gpu02 sent .* multicast ethertype=0806'
 UNICAST='^gpu02 sent .* unicast ethertype=0800'
+REFUSED_JOIN='class=03 method=81 attribute=0038 status=0200'
 
 # usage: start_hosts PARTITION...    The policy gives IPoIB SL 3, and rdma_cm's port 5001 SL 5.
 start_hosts() {
@@ -103,6 +104,64 @@ scenario_a_pulled_cable_and_a_restart_are_survived() {
     expect_ip_to_work
     expect_equal "$(port_attribute oss01 lid)" "$lid"
     expect_lacks "$(dmesg)" 'port error'
+}
+
+# usage: broadcast_group_has FIELD HEX
+broadcast_group_has() {
+    [[ $(saquery -C oss01 MCMR --mgid ff12:401b:ffff::ffff:ffff) =~ [[:space:]]$1\.+0x$2[[:space:]] ]]
+}
+
+broadcasts_on_sl() {
+    forget_neighbours gpu02
+    clear_trace
+    pings gpu02 10.0.0.3 && traced "${BROADCAST/.\*/.* sl=$1 .*}"
+}
+
+has_ip_mtu() {
+    [[ $(ip -n gpu02 link show ib0) == *" mtu $1 "* ]]
+}
+
+# Under OpenSM the groups stay as they are until it restarts.
+test_ip_outlasts_new_settings_of_the_broadcast_group_under_opensm() {
+    MASTER=opensm start_network 'Default=0x7fff, ipoib, sl=1 : ALL=full;'
+    expect_ip_to_work
+    echo 'Default=0x7fff, ipoib, sl=6, mtu=3, rate=2 : ALL=full;' >"$PARTITIONS"
+    reload_opensm
+    expect_ip_to_work
+    eventually broadcasts_on_sl 1
+}
+
+# usage: change_broadcast_group FLAGS CONDITION...    The condition shows that hosts have followed.
+change_broadcast_group() {
+    clear_trace
+    ask "policy set partition 1 Default=0x7fff, ipoib, $1 : ALL=full;" push
+    expect_contains "$OUTPUT" verified
+    eventually traced '^oss01 sent .* class=03 method=02 attribute=0038'
+    eventually "${@:2}"
+    expect_ip_to_work
+    expect_not_traced "$REFUSED_JOIN"
+
+    clear_trace
+    ask undo
+    eventually traced '^oss01 sent .* class=03 method=02 attribute=0038'
+    eventually broadcasts_on_sl 1
+    eventually has_ip_mtu 2044
+    expect_ip_to_work
+}
+
+start_session_as_master() {
+    start_hosts 'Default=0x7fff, ipoib, sl=1 : ALL=full;'
+    open_session_with "${MAD_TIMEOUT[@]}" -C gpu01 --master
+    eventually has_carrier ib0 "${HOSTS[@]}"
+}
+
+test_ip_outlasts_new_settings_of_the_broadcast_group_under_ibqos() {
+    start_session_as_master
+    expect_ip_to_work
+    change_broadcast_group sl=6 broadcasts_on_sl 6
+    change_broadcast_group 'sl=1, rate=2' broadcast_group_has rate 82
+    # ibsim's ports allow no MTU above 2048, and below 1280 Linux drops its IPv6 addresses.
+    NO_IPV6=1 change_broadcast_group 'sl=1, mtu=3' has_ip_mtu 1020
 }
 
 has_sl() {
