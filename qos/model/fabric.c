@@ -148,6 +148,7 @@ static void merge_port(struct port *port, const struct port *found)
     port->live = kept.live;
     port->draft = kept.draft;
     port->verified = kept.verified;
+    free(kept.pkeys); /* they are read again, since a sweep may have changed them */
 
     if (!found->guid)
         port->guid = kept.guid;
