@@ -37,8 +37,8 @@ static char *product_name(const char *name)
         return NULL;
     while (end > name && end[-1] == ' ')
         end--;
-    const char *blank = memchr(name, ' ', end - name);
-    if (blank && !strncmp(name, "MT", 2) && isdigit((unsigned char)name[2]))
+    const char *blank = name + strcspn(name, " ");
+    if (blank < end && !strncmp(name, "MT", 2) && isdigit((unsigned char)name[2]))
         name = blank + 1;
     return end > name ? xstrndup(name, end - name) : NULL;
 }
