@@ -15,6 +15,7 @@ test_long_names_keep_what_differs() {
 
 test_ports_of_nodes_that_share_a_name_differ() {
     start_demo 80 24 --topology "$ROOT/tests/fabrics/same-names.topo"
+    await_screen 'P3╭┴─+╮P4'
     keys 3 o
     await_screen 'lid:[0-9]+/P[0-9] .*lid:[0-9]+/P[0-9] +100%'
     quit_console

@@ -374,8 +374,10 @@ static void draw_link(const struct scene *scene, const struct band *band, struct
         draw_wire(scene, middle, y, GOES_UP | GOES_DOWN, selected);
         pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "%s", ports.text);
         y += band->away;
-    } else if (scene->stem <= middle || scene->stem > middle + MAX(text_columns(ports.text), 3)) {
-        pen.y = band->wire_row;
+    } else {
+        int columns = text_columns(ports.text);
+        bool stem_in_the_way = scene->stem > middle && scene->stem <= middle + MAX(columns, 3);
+        pen = pen_at(scene->area, stem_in_the_way ? middle - columns : middle + 1, band->wire_row);
         pen_print(&pen, selected ? ROLE_KEY : ROLE_DIM, "%s", ports.text);
     }
     pen = pen_at(scene->area, x, y);
