@@ -17,7 +17,8 @@ test: test-programs
 	@src/setup.sh judges
 	@BUILD=$(BUILD) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(E2E_TESTS)
 
-$(PROGRAM): $(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
+$(PROGRAM) $(BUILD)/tests/tools/master_probe: \
+	$(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
 
 $(BUILD)/tests/unit/soak_test: override LDFLAGS += $(if $(SANITIZE),,-fsanitize=leak)
 

@@ -2,6 +2,7 @@
  *   SW  1  3 0x0000000000aa0000 4x HDR - CA  2  1 0x0000000000aa0100 ( 'sw1' - 'n1' ) */
 #include "topology.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 struct listed_node {
@@ -94,6 +95,7 @@ bool topology_read_row(struct reader *reader, char *line)
 /* The GUIDs are the ports'. Those of one adapter count up with the port's number. */
 static struct listed_node *node_of(struct map *nodes, const struct row_end *end)
 {
+    assert(end->name);
     uint64_t key = end->guid;
     if (end->type != NODE_SWITCH)
         key = (key - end->number) ^ hash_bytes(end->name, strlen(end->name));

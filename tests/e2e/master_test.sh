@@ -275,6 +275,7 @@ test_a_standby_does_not_erase_partitions_that_came_later() {
     start_sm -F opensm.conf
     SIM_HOST=oss01 start_opensm -p 3 -F opensm.conf -Ppartitions
     wait_until host_is_partitioned
+    wait_until grep -q 'yielded to the subnet manager' sm.log
     stop_process "$OPENSM_PID"
     wait_until grep -q 'does not take over: the fabric is partitioned' sm.log
     host_is_partitioned

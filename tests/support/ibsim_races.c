@@ -1,5 +1,5 @@
-/* Linked into sanitized builds of the program. ibsim's preload has two races that libibnetdisc
- * does not survive, and the sanitizers' slowness makes both likely. */
+/* Linked into sanitized builds of the programs that discover. ibsim's preload has two races that
+ * libibnetdisc does not survive, and the sanitizers' slowness makes both likely. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <infiniband/umad.h>
