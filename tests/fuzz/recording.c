@@ -27,7 +27,7 @@ static void question(const struct session *session)
         for (size_t j = 0; j < event->port_count; j++) {
             if (!monitor_compare(monitor, event, event_port(event, j), &comparison))
                 abort();
-            comparison_tabulate(&comparison, &table);
+            comparison_tabulate(&comparison, &(struct classes){0}, &table);
         }
     }
 }

@@ -113,6 +113,9 @@ void guard_end(void)
     clearerr(stderr);
     guard_set_farewell("");
     give_back();
+    /* The signal of a hang-up may come after the terminal is seen to be gone, and must not end the
+     * program while it takes an unconfirmed push back. */
+    previous[SIGHUP] = (struct sigaction){.sa_handler = SIG_IGN};
     for (size_t i = 0; i < COUNT_OF(noted_signals); i++)
         sigaction(noted_signals[i], &previous[noted_signals[i]], NULL);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
