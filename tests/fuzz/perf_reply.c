@@ -90,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     lock_init(&session->lock);
     lock_take(&session->lock);
     session->fabric = one_port();
+    session->workspace = workspace_new(config_from_texts((const char *[]){"", NULL, NULL}));
     session->transport = &device.transport;
     session->engine = engine_start(session->transport, &session->lock, (struct engine_settings){0});
     session->monitor = monitor_open(session, &error);
@@ -107,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tallies_free(&tallies);
     monitor_close(session->monitor);
     engine_stop(session->engine);
+    workspace_free(session->workspace);
     fabric_free(session->fabric);
     for (size_t i = 0; i < session->log_count; i++)
         free(session->log[i].text);
