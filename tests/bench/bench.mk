@@ -2,7 +2,7 @@
 
 SIZES ?= 648 3888 11664
 REPEATS ?= 3
-PARTS ?= start sample push keys memory sm idle
+PARTS ?= all
 SOAK_SECONDS ?= 3600
 
 .PHONY: bench soak

@@ -2,6 +2,10 @@
 # usage: SIZES='648 3888' REPEATS=3 PARTS='push sm' bench.sh
 # Measures ibqos beside its peers on ibsim. Each repeat runs the peer and then ibqos, and the
 # figure is the median of those pairs' ratios. A missed target is reported, and is no failure.
+#
+# A part is a function: bench_NAME runs at each size, on the running fat-tree of $HOSTS hosts, and
+# once_NAME runs once, in a scratch folder of its own. Any other NAME.sh here is sourced, and NAME
+# is then a part.
 # shellcheck source=tests/e2e/lib.sh
 . "$(dirname "$0")/../e2e/lib.sh"
 
@@ -10,9 +14,18 @@ PATIENCE=3600
 # These always change the screen: the tree, a weight with its checks, and the other views.
 KEYS='1jk2+-3456'
 VIEW_KEYS='1jk23456'
+ALL_PARTS=(start sample push keys memory sm idle)
 
 wanted() {
-    [[ " $PARTS " == *" $1 "* ]]
+    [[ ${PARTS:-all} == all || " $PARTS " == *" $1 "* ]]
+}
+
+# usage: parts_with PREFIX    The wanted parts that have a function PREFIX_NAME.
+parts_with() {
+    local part
+    for part in "${ALL_PARTS[@]}"; do
+        if wanted "$part" && declare -F "$1_$part" >/dev/null; then echo "$part"; fi
+    done
 }
 
 median() {
@@ -207,7 +220,7 @@ bench_sm() {
     report_pairs 'sm --once with QoS' 2
 }
 
-bench_size() {
+run_size() {
     local part
     "$TOOLS/fat_tree" "$HOSTS" >tree.net
     fresh_fabric
@@ -215,24 +228,38 @@ bench_size() {
     printf '\n%s hosts; ibsim answers %.0f MADs a second with 4 in flight\n' "$HOSTS" "$MAD_RATE"
     print_row work peer ibqos faster target MADs floor ''
     [[ $PARTS == sm ]] || opensm_once -F opensm.conf
-    for part in start sample push keys memory sm; do
-        if wanted "$part"; then "bench_$part"; fi
-    done
+    for part in $(parts_with bench); do "bench_$part"; done
 }
 
-bench_idle() {
+once_idle() {
     printf '\nThe demo\n'
     report_limit 'idle console, of a core' \
         "$("$TOOLS/screen_timer" await ' hosts' rest 2 cpu 20 -- "$IBQOS" --demo | tail -n 1)" % 2
 }
 
+# usage: run_apart FUNCTION
+run_apart() {
+    # Not as a condition, where bash would switch `set -e` off.
+    (run_case "$1")
+    local status=$?
+    ((status == 0)) || exit "$status"
+}
+
+for file in "$(dirname "$0")"/*.sh; do
+    [[ ! $file -ef $0 ]] || continue
+    # shellcheck source=/dev/null
+    . "$file"
+    # Before sm, which leaves the fabric as ibqos brought it up.
+    ALL_PARTS=("${ALL_PARTS[@]::${#ALL_PARTS[@]}-2}" "$(basename "$file" .sh)" sm idle)
+done
+for part in $PARTS; do
+    [[ " all ${ALL_PARTS[*]} " == *" $part "* ]] ||
+        { echo "no part is named $part; there are: ${ALL_PARTS[*]}" >&2 && exit 2; }
+done
+
 echo "$("$IBQOS" --version) on $(nproc) cores of$(grep -m1 'model name' /proc/cpuinfo | cut -d: -f2)"
 echo "Medians of $REPEATS, load average $(cut -d' ' -f1 /proc/loadavg). The fabric is ibsim's, not a real one."
 for HOSTS in $SIZES; do
-    # Not as a condition, where bash would switch `set -e` off.
-    (run_case bench_size)
-    status=$?
-    ((status == 0)) || exit "$status"
+    [[ -z $(parts_with bench) ]] || run_apart run_size
 done
-wanted idle || exit 0
-(run_case bench_idle)
+for part in $(parts_with once); do run_apart "once_$part"; done
