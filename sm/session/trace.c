@@ -6,7 +6,6 @@
 #include "sm/mad/smp.h"
 
 enum {
-    LFT_BLOCK_LIDS = 64,
     WITHOUT_SELECTOR = 0x3f,
 };
 

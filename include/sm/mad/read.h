@@ -1,6 +1,7 @@
 /* Reading ports into the model. These wait for the fabric. */
 #pragma once
 
+#include "qos/model/lft.h"
 #include "sm/session.h"
 
 enum read_flags {
@@ -24,6 +25,11 @@ size_t read_ports(struct session *session, const struct port_list *ports, unsign
  * read stays as it was. */
 void read_pkeys(struct session *session, const struct port_list *ports, enum mad_priority priority,
                 const struct progress *progress);
+
+/* Adds to `lfts` the tables that it lacks, of the switches that `ports` belong to; NULL for all.
+ * Returns how many are still unread. `progress` may be NULL. */
+size_t read_lfts(struct session *session, const struct port_list *ports, struct lfts *lfts,
+                 enum mad_priority priority, struct progress *progress);
 
 /* Asks every port that says it is an SM for its SMInfo, and updates session->managers. */
 void read_managers(struct session *session);
