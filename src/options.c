@@ -35,6 +35,8 @@ static const struct global_option options[] = {
     {0, 't', "timeout", "MS", INTEGER, AT(session.timeout_ms), "for each MAD (200)", 1, 60000},
     {0, 0, "smps", "N", INTEGER, AT(session.smps), "SMPs in flight (4)", 1, ENGINE_MAX_SMPS},
     {0, 0, "node-name-map", "FILE", TEXT, AT(session.name_map), "names for nodes, by GUID"},
+    {0, 0, "jobs-command", "COMMAND", TEXT, AT(session.jobs_command),
+     "prints JOB USER HOSTS for each running job; squeue does where it is installed"},
     {0, 0, "demo", "NAME", OPTIONAL_TEXT, AT(session.demo), "a simulated fabric with traffic"},
     {0, 0, "topology", "FILE", TEXT, AT(session.topology),
      "simulate an ibnetdiscover dump or an ibsim net file"},

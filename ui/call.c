@@ -2,6 +2,7 @@
 #include "qos/model/target.h"
 #include "sm/mad/gaps.h"
 #include "sm/session/files.h"
+#include "sm/session/jobs.h"
 #include "ui/command.h"
 #include "ui/files.h"
 
@@ -53,7 +54,7 @@ bool call_files_are_current(struct call *call)
 bool call_target(struct call *call, const char *text, struct port_list *ports)
 {
     struct error error;
-    if (!call_attach(call))
+    if (!call_attach(call) || !session_read_jobs_for(call->session, text, &call->result))
         return false;
     if (target_ports(call->session->fabric, call->session->config, text, ports, &error))
         return true;

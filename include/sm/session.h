@@ -39,6 +39,7 @@ struct session_options {
 
     int opensm_pid;
     const char *reload_command;
+    const char *jobs_command; /* NULL: squeue, if there is one */
 
     const char *record;
     double interval;       /* between sweeps of all counters; 0 for the default */
@@ -97,6 +98,7 @@ struct session {
     struct monitor *monitor; /* counters */
     struct watch *watch;     /* background reading, after session_go_live() */
     struct review *review;   /* the current findings, made on first use */
+    struct job_watch *job_watch;
 
     VEC(struct manager) managers;
     bool managers_known; /* `managers` has been read, so an empty list means none */

@@ -139,7 +139,7 @@ void command_print_entry(FILE *out, const char *usage, const char *help);
 #define TARGET_HELP                                                                                \
     "TARGET is all, ca, swe, sw2sw, sw0, rtr, leaves, spines, level:N, a node's or\n"              \
     "a server's name, a glob, a host list such as gpu[01-16], NAME/P3, under:SWITCH,\n"            \
-    "a GUID, lid:N, @group from the policy, or several with commas between.\n"
+    "job:ID, a GUID, lid:N, @group from the policy, or several with commas between.\n"
 
 /* Parsing a large file after each `policy add` of a script would take quadratic time, so those are
  * checked by themselves and wait in `queued`. This makes them, as any other command does first. */
@@ -155,4 +155,4 @@ char *command_quote(const char *word);
 extern const struct command show_commands[], edit_commands[], push_commands[], link_commands[],
     check_commands[], class_commands[], policy_commands[], file_commands[], path_commands[],
     predict_commands[], counter_commands[], script_commands[], master_commands[], learn_commands[],
-    sim_commands[], batch_commands[], help_commands[];
+    sim_commands[], job_commands[], through_commands[], batch_commands[], help_commands[];

@@ -1,4 +1,5 @@
 /* Owning, finding and merging nodes and ports. */
+#include "qos/model/jobs.h"
 #include "qos/model/names.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ void fabric_free(struct fabric *fabric)
     vec_free(&fabric->nodes);
     vec_free(&fabric->ports);
     vec_free(&fabric->edited);
+    jobs_free(fabric->jobs);
     map_clear(&fabric->nodes_by_guid, NULL);
     map_clear(&fabric->ports_by_guid, NULL);
     map_clear(&fabric->ports_by_lid, NULL);

@@ -8,7 +8,7 @@ const struct lft *lfts_table(const struct lfts *lfts, const struct node *node)
 int lfts_route(const struct lfts *lfts, const struct node *node, unsigned lid)
 {
     const struct lft *table = lfts_table(lfts, node);
-    if (!table)
+    if (!table || (lfts->wanted && lid < table->lids && !lfts->wanted[lid / LFT_BLOCK_LIDS]))
         return LFT_UNREAD;
     return lid < table->lids && table->out[lid] <= node->port_count ? table->out[lid]
                                                                     : LFT_NO_ROUTE;

@@ -2,6 +2,7 @@
 
 #include "qos/config.h"
 #include "qos/model/hostlist.h"
+#include "qos/model/jobs.h"
 #include "qos/model/names.h"
 
 #include <ctype.h>
@@ -373,6 +374,8 @@ static bool add_target(const struct fabric *fabric, const struct config *config,
                       : fail(error, "%s: a port group cannot be used here", text);
     if (add_by_type(fabric, text, ports))
         return true;
+    if (after(text, "job:") && !is_name(fabric, text))
+        return jobs_ports(fabric, after(text, "job:"), ports, error);
     if (after(text, "under:"))
         return add_under(fabric, after(text, "under:"), ports, error);
     char *node = xstrdup(text);

@@ -11,6 +11,7 @@ struct lft_reading {
     VEC(struct lft_cursor {
         const struct node *node;
         struct lft *table; /* so far */
+        size_t block;
         bool ended;
     })
     cursors;
@@ -24,30 +25,36 @@ static bool next_block(void *context, size_t item, unsigned step, struct mad_req
     if (cursor->ended || (reading->progress && reading->progress->cancelled))
         return false;
     if (step)
-        smp_get(request, cursor->node->ports, IB_ATTR_LINEARFORWTBL, step - 1);
+        smp_get(request, cursor->node->ports, IB_ATTR_LINEARFORWTBL, cursor->block);
     else
         smp_get(request, cursor->node->ports, IB_ATTR_SWITCH_INFO, 0);
     return true;
 }
 
 /* False while blocks are missing. */
-static bool take_reply(struct lft_cursor *cursor, unsigned step, const uint8_t *payload)
+static bool take_reply(struct lft_cursor *cursor, const bool *wanted, const uint8_t *payload)
 {
-    if (!step) {
+    if (cursor->table) {
+        size_t first = cursor->block++ * LFT_BLOCK_LIDS;
+        memcpy(cursor->table->out + first, payload,
+               MIN(cursor->table->lids - first, LFT_BLOCK_LIDS));
+    } else {
         size_t top = wire_field(payload, IB_SW_LINEAR_FDB_TOP_F);
         cursor->table = lft_new(MIN(top, FABRIC_MAX_LID) + 1);
-        return false;
     }
-    size_t first = (size_t)(step - 1) * LFT_BLOCK_LIDS, left = cursor->table->lids - first;
-    memcpy(cursor->table->out + first, payload, MIN(left, LFT_BLOCK_LIDS));
-    return left <= LFT_BLOCK_LIDS;
+    size_t blocks = howmany(cursor->table->lids, LFT_BLOCK_LIDS);
+    while (wanted && cursor->block < blocks && !wanted[cursor->block])
+        cursor->block++;
+    return cursor->block == blocks;
 }
 
 static void done_block(void *context, size_t item, unsigned step, const struct mad_reply *reply)
 {
+    (void)step;
     struct lft_reading *reading = context;
     struct lft_cursor *cursor = &reading->cursors.at[item];
-    bool whole = reply->outcome == MAD_OK && take_reply(cursor, step, reply->payload);
+    bool whole =
+        reply->outcome == MAD_OK && take_reply(cursor, reading->lfts->wanted, reply->payload);
     if (whole) {
         lfts_put(reading->lfts, cursor->node, cursor->table);
         cursor->table = NULL;

@@ -10,8 +10,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define RELOAD_SECONDS 60.0
@@ -147,49 +145,14 @@ enum opensm_place opensm_find(struct attempt *attempt)
     return OPENSM_ELSEWHERE;
 }
 
-static bool await_command(const struct attempt *attempt, pid_t pid, int output, struct error *error)
-{
-    int status = 0;
-    pid_t ended;
-    double deadline = monotonic_seconds() + RELOAD_SECONDS;
-    while (!(ended = waitpid(pid, &status, WNOHANG)) && monotonic_seconds() < deadline)
-        attempt_pause(attempt, RELOAD_POLL_SECONDS);
-    if (!ended) {
-        kill(-pid, SIGKILL);
-        waitpid(pid, &status, 0);
-        return fail(error, "the reload command did not end within %g s", RELOAD_SECONDS);
-    }
-    if (ended == pid && !status)
-        return true;
-    struct label said;
-    without_lock (&attempt->session->lock)
-        said = proc_first_line(label_printf("/proc/self/fd/%d", output));
-    text_sanitize(said.text);
-    return fail(error, "the reload command ended with status %d%s%s",
-                WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                *said.text ? ": " : "", said.text);
-}
-
-static bool run_command(const struct attempt *attempt, const char *command, struct error *error)
-{
-    pid_t pid = 0;
-    int output = memfd_create("reload", MFD_CLOEXEC);
-    if (output < 0)
-        return fail(error, "cannot run the reload command: %m");
-    int failure = subshell_start(command, output, &pid);
-    bool ran = failure ? fail(error, "cannot run the reload command: %s", strerror(failure))
-                       : await_command(attempt, pid, output, error);
-    close(output);
-    return ran;
-}
-
 bool opensm_reload(struct attempt *attempt, struct error *error)
 {
     const char *command = attempt->session->options.reload_command;
     pid_t pid = attempt->pusher->opensm;
     attempt->request->progress->phase = "reloading the master";
     if (command)
-        return run_command(attempt, command, error);
+        return subshell_run(&(struct subshell_run){command, "the reload command", RELOAD_SECONDS},
+                            &attempt->session->lock, error);
     return check_process(attempt->session, pid, error) &&
            (!kill(pid, SIGHUP) ||
             fail(error, "cannot send SIGHUP to OpenSM (process %d): %m", pid));

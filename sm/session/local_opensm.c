@@ -27,7 +27,8 @@ static char *proc_read(pid_t pid, const char *name, size_t *length)
     return file_read(proc_path(pid, name).text, FILE_SIZE_LIMIT, length, &(struct error){""});
 }
 
-struct label proc_first_line(struct label path)
+/* Empty if it cannot be read. */
+static struct label proc_first_line(struct label path)
 {
     size_t length;
     struct error error;

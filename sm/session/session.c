@@ -9,6 +9,7 @@
 #include "sm/monitor.h"
 #include "sm/push.h"
 #include "sm/push/journal.h"
+#include "sm/session/jobs.h"
 #include "sm/session/local_opensm.h"
 #include "sm/session/review.h"
 #include "sm/sim.h"
@@ -302,6 +303,7 @@ static void close_services(struct session *session)
         pusher_close(session->pusher);
     session->pusher = NULL;
     cancel_fabric_work(session);
+    session_unfollow_jobs(session);
     watch_stop(session->watch);
     session->watch = NULL;
     if (session->master)

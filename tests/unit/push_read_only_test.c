@@ -51,6 +51,8 @@ static const char *const lines[] = {
     "sleep 5",
     "run true",
     "why h1",
+    "through h1",
+    "jobs",
     "compare h1",
     "results",
     "unpin h1",

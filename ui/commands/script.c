@@ -60,7 +60,7 @@ static bool start_child(struct child *child, const char *command, struct error *
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
         return fail(error, "cannot run the command: %m");
-    int cause = subshell_start(command, ends[1], &child->pid);
+    int cause = subshell_start(command, ends[1], ends[1], &child->pid);
     close(ends[1]);
     child->output = ends[0];
     if (cause)

@@ -219,7 +219,7 @@ static void explain_port(struct call *call, const struct port *port, json_t *lis
 }
 
 /* On a large fabric the sweep may not have come round twice yet. */
-static bool measure_afresh(struct call *call, const struct port_list *ports)
+bool call_measure(struct call *call, const struct port_list *ports)
 {
     struct session *session = call->session;
     bool pending = false;
@@ -245,7 +245,7 @@ enum status run_why(struct call *call)
     else if (ports.count > MOST_EXPLAINED)
         status = call_end(call, STATUS_USAGE, "%s is %s; why takes up to %d, such as one node's",
                           call->argv[0], text_count(ports.count, "port").text, MOST_EXPLAINED);
-    else if (!measure_afresh(call, &ports))
+    else if (!call_measure(call, &ports))
         status = STATUS_FAILED;
     for (size_t i = 0; status == STATUS_OK && i < ports.count; i++)
         explain_port(call, ports.at[i], list);

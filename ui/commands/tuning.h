@@ -11,6 +11,8 @@
 /* The call's TARGET, or else the main port. On false, return STATUS_USAGE. */
 bool call_tuned_ports(struct call *call, struct port_list *ports);
 bool call_let_it_settle(struct call *call);
+/* The same, until these ports have rates. */
+bool call_measure(struct call *call, const struct port_list *ports);
 /* Runs a shell command to its end, or until the call is cancelled. `out`, unless NULL, gets what it
  * prints. */
 bool call_run_benchmark(struct call *call, const char *command, FILE *out,

@@ -3,6 +3,7 @@
 #include "guard.h"
 #include "sm/master.h"
 #include "sm/monitor.h"
+#include "sm/session/jobs.h"
 #include "sm/session/review.h"
 #include "sm/sim.h"
 
@@ -203,6 +204,7 @@ static void open_views(struct console *console)
     for (int id = 0; id < VIEW_COUNT; id++)
         console->states[id] = xcalloc(1, views[id]->state_size + 1);
     session_go_live(console->session);
+    session_follow_jobs(console->session);
     console_select_port(console, port_worth_showing(console->session));
     if (console->session->options.demo && console->view == VIEW_FABRIC &&
         !console->session->options.read_only)

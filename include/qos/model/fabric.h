@@ -161,6 +161,7 @@ struct fabric {
     struct port_list ports;
     VEC(bool) edited;   /* by port index, whether it has a draft: a key must not walk every port */
     struct port *local; /* the port that we are attached by */
+    struct job_list *jobs; /* what runs on its hosts; NULL while that is not known */
 
     /* Whoever changes the model adds one, so that caches can tell. */
     uint64_t topology_revision; /* nodes, cables, LIDs, link states and rates */

@@ -7,6 +7,7 @@
 
 enum {
     LFT_BLOCK_LIDS = 64,
+    LFT_BLOCKS = FABRIC_MAX_LID / LFT_BLOCK_LIDS + 1,
     LFT_NO_ROUTE = -1,
     LFT_UNREAD = -2,
 };
@@ -19,6 +20,8 @@ struct lft {
 /* All zeros is empty. */
 struct lfts {
     struct map by_node; /* node->index to its struct lft */
+    /* By block, the only ones that are read; NULL for all. Its owner keeps it. */
+    const bool *wanted;
 };
 
 /* NULL while unread. */

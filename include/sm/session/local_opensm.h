@@ -14,8 +14,6 @@ bool process_is_in_realm(pid_t pid, const char *realm);
 /* The GUID of a port whose issm device it holds, as a subnet manager does: `wanted` if that is
  * one of them, and 0 if there is none. */
 uint64_t process_managed_port(pid_t pid, uint64_t wanted);
-/* The first line of a file of /proc or /sys; empty if it cannot be read. */
-struct label proc_first_line(struct label path);
 
 /* Fills in what OpenSM's arguments, each ended by a NUL, say of its files. Paths stay as given. */
 void opensm_read_arguments(const char *arguments, size_t length, struct master_source *source);

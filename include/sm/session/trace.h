@@ -8,6 +8,23 @@
 bool trace_route(struct session *session, struct port *source, struct port *destination,
                  struct walk *walk, struct error *error);
 
+/* A search along the routes to hosts that leave by one port. */
+struct route_search {
+    const struct port *port;
+    /* Whether to go on from a port that was found; NULL for always. */
+    bool (*follows)(void *context, const struct port *port);
+    void *context;
+    struct progress *progress; /* may be NULL */
+
+    struct port_list receivers; /* the hosts' ports that those routes lead to */
+    struct port_list before;    /* the output ports that they come by, the nearest first */
+    struct port_list after;     /* and those that they go on by, if asked for */
+    bool incomplete;            /* a switch did not give its table */
+};
+
+void trace_through(struct session *session, struct route_search *search, bool after_too);
+void route_search_free(struct route_search *search);
+
 struct sa_path {
     enum {
         SA_NOT_ASKED,
