@@ -3,7 +3,7 @@
 #   check               names what is missing for a build, and installs nothing
 #   install build|test|kernel|ci
 #                       installs what is missing, with apt
-#   judges              unpacks OpenSM, promtool and scontrol under build/, unless they are installed
+#   judges              unpacks OpenSM, ibdmchk, promtool and scontrol under build/, unless installed
 #   kernel              unpacks OpenSM, Debian's kernel, its headers, qemu and busybox under build/
 set -eu
 
@@ -117,6 +117,7 @@ unpack_opensm() {
 }
 
 unpack_other_judges() {
+    unpack ibdmchk ibutils ibutils libibdm1
     unpack scontrol slurm slurm-client slurm-wlm-basic-plugins
     if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool'; then
         unpack promtool promtool promtool
