@@ -28,8 +28,8 @@ struct session_options {
     bool erase_pkeys;   /* as master: with no partitions file, open a partitioned fabric */
     unsigned priority;  /* as master: SMInfo's priority */
     bool stepped_clock; /* simulated time moves only in session_sleep() */
-    int timeout_ms;
-    unsigned smps;
+    int timeout_ms;     /* these three are 0 to go by opensm.conf */
+    unsigned smps, retries;
     uint64_t m_key;
     const char *guid2mkey; /* NULL: OpenSM's own */
     const char *name_map;

@@ -117,6 +117,12 @@ static bool read_setting(struct parser *parser, enum setting setting)
         return read_unsigned(parser, UINT32_MAX, &settings->polling_timeout_ms);
     case SETTING_POLLING_RETRIES:
         return read_unsigned(parser, UINT32_MAX, &settings->polling_retries);
+    case SETTING_WIRE_SMPS:
+        return read_unsigned(parser, UINT32_MAX, &settings->wire_smps);
+    case SETTING_TRANSACTION_TIMEOUT:
+        return read_unsigned(parser, UINT32_MAX, &settings->transaction_timeout_ms);
+    case SETTING_TRANSACTION_RETRIES:
+        return read_unsigned(parser, UINT32_MAX, &settings->transaction_retries);
     case SETTING_MAX_OP_VLS:
         return read_byte(parser, UINT8_MAX, &settings->max_op_vls);
     case SETTING_NUE_MAX_VLS:

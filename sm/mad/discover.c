@@ -93,7 +93,7 @@ int discover_main(void)
         return EXIT_FAILURE;
     ibnd_config_t config = {.max_smps = order.port.smps,
                             .timeout_ms = order.port.timeout_ms,
-                            .retries = ENGINE_RETRIES,
+                            .retries = order.port.retries,
                             .flags = IBND_CONFIG_MLX_EPI,
                             .mkey = order.m_key};
     ibnd_fabric_t *fabric = ibnd_discover_fabric(order.port.ca, order.port.number, NULL, &config);
@@ -167,10 +167,11 @@ static long long processor_time(pid_t pid)
 
 /* The library waits for ever for an answer, and not every lost request is reported to it. So a
  * child that has done nothing for far longer than a request may take is given up. */
-static bool ends_by_itself(const struct child *child, int timeout_ms, const atomic_bool *stop)
+static bool ends_by_itself(const struct child *child, const struct local_port *port,
+                           const atomic_bool *stop)
 {
     struct pollfd alive = {.fd = child->alive[0], .events = POLLIN};
-    int patience_ms = timeout_ms * (ENGINE_RETRIES + 1) + STALL_SLACK_MS;
+    int patience_ms = port->timeout_ms * (int)(port->retries + 1) + STALL_SLACK_MS;
     long long used = 0;
     for (int idle_ms = 0; !*stop && idle_ms < patience_ms;) {
         if (poll(&alive, 1, STOP_CHECK_MS) > 0)
@@ -182,10 +183,10 @@ static bool ends_by_itself(const struct child *child, int timeout_ms, const atom
     return false;
 }
 
-static bool wait_for_child(const struct child *child, int timeout_ms, const atomic_bool *stop,
-                           struct error *error)
+static bool wait_for_child(const struct child *child, const struct local_port *port,
+                           const atomic_bool *stop, struct error *error)
 {
-    bool ended = ends_by_itself(child, timeout_ms, stop);
+    bool ended = ends_by_itself(child, port, stop);
     if (!ended)
         kill(child->pid, SIGKILL);
     int status = 0;
@@ -217,8 +218,8 @@ static struct fabric *discover_once(const struct order *order, const atomic_bool
                                     struct error *error)
 {
     struct child child;
-    bool found = start_child(&child, order, error) &&
-                 wait_for_child(&child, order->port.timeout_ms, stop, error);
+    bool found =
+        start_child(&child, order, error) && wait_for_child(&child, &order->port, stop, error);
     struct fabric *fabric = found ? read_result(&child, error) : NULL;
     close(child.order);
     close(child.result);

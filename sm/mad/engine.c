@@ -69,6 +69,7 @@ struct engine {
     struct lock *lock;
     struct worker thread;
     int timeout_ms;
+    unsigned retries;
     bool read_only, cancelled, gone, receiving;
     struct engine_counts counts;
 
@@ -224,7 +225,7 @@ static void start_afresh(struct engine *engine, struct chain *chain)
 
 static void expire(struct engine *engine, struct chain *chain)
 {
-    if (chain->tries > ENGINE_RETRIES) {
+    if (chain->tries > engine->retries) {
         engine->counts.timeouts++;
         leave_slot(engine, chain);
         fail_step(chain, MAD_TIMEOUT);
@@ -261,7 +262,7 @@ static void expire_overdue(struct engine *engine)
 static bool asks_again(struct engine *engine, struct chain *chain, const uint8_t *answer,
                        unsigned status)
 {
-    if (chain->tries > ENGINE_RETRIES)
+    if (chain->tries > engine->retries)
         return false;
     if (wire_redirects(answer, &chain->request.address)) {
         chain->request.port = NULL;
@@ -423,6 +424,7 @@ struct engine *engine_start(struct transport *transport, struct lock *lock,
     engine->lock = lock;
     engine->read_only = settings.read_only;
     engine->timeout_ms = settings.timeout_ms ? settings.timeout_ms : ENGINE_DEFAULT_TIMEOUT_MS;
+    engine->retries = settings.retries ? settings.retries : ENGINE_DEFAULT_RETRIES;
     engine->window_size[WINDOW_SMP] = smps < ENGINE_MAX_SMPS ? smps : ENGINE_MAX_SMPS;
     engine->window_size[WINDOW_GMP] = GMPS;
     worker_start(&engine->thread, lock, serve, engine);

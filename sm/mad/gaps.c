@@ -221,7 +221,9 @@ static void run_pass(struct filling *filling, struct engine *engine)
         port->asked = 0;
     for (find_tasks(filling); filling->tasks.count && !filling->stopped; find_tasks(filling)) {
         size_t before = filling->filled;
+        /* Many of these go to one switch, whose VL15 queue a wide window would overrun. */
         engine_run(engine, &(struct mad_batch){.items = filling->tasks.count,
+                                               .width = ENGINE_DEFAULT_SMPS,
                                                .context = filling,
                                                .next = next_request,
                                                .done = take_reply});

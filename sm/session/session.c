@@ -1,5 +1,6 @@
 #include "sm/session.h"
 
+#include "pace.h"
 #include "qos/base/file.h"
 #include "qos/model/name_map.h"
 #include "sm/mad/gaps.h"
@@ -202,19 +203,18 @@ bool session_rediscover(struct session *session, struct error *error)
 static bool open_port(struct session *session, struct error *error)
 {
     const struct session_options *options = &session->options;
-    struct local_port port = {.number = options->ca_port,
-                              .timeout_ms = options->timeout_ms ? options->timeout_ms
-                                                                : ENGINE_DEFAULT_TIMEOUT_MS,
-                              .smps = options->smps ? options->smps : ENGINE_DEFAULT_SMPS};
-    snprintf(port.ca, sizeof port.ca, "%s", options->ca ? options->ca : "");
     if (session->transport)
         return true;
+    struct engine_settings pace = pace_choose(session);
+    struct local_port port = {.number = options->ca_port,
+                              .timeout_ms = pace.timeout_ms,
+                              .smps = pace.smps,
+                              .retries = pace.retries};
+    snprintf(port.ca, sizeof port.ca, "%s", options->ca ? options->ca : "");
     session->transport =
         session->sim ? sim_transport(session->sim) : umad_transport_open(port, error);
     if (session->transport)
-        session->engine =
-            engine_start(session->transport, &session->lock,
-                         (struct engine_settings){options->read_only, port.timeout_ms, port.smps});
+        session->engine = engine_start(session->transport, &session->lock, pace);
     return session->transport;
 }
 

@@ -157,7 +157,7 @@ static void lose_optimized_sets(void *context, const struct sim_event *event)
 {
     struct witness *witness = context;
     if (event->attribute == IB_ATTR_SLVL_TABLE && event->modifier >> 17 && !event->applied &&
-        ++witness->sl2vl_sets == ENGINE_RETRIES + 1)
+        ++witness->sl2vl_sets == ENGINE_DEFAULT_RETRIES + 1)
         sim_set_faults(witness->rig->sim, NULL);
 }
 
@@ -174,7 +174,7 @@ static void a_switch_that_fails_optimized_sl2vl_gets_single_rows(void **state)
                                 .drop_request = 1, .attribute = IB_ATTR_SLVL_TABLE, .node = leaf});
     sim_set_hook(rig.sim, lose_optimized_sets, &witness);
     subnet_rig_start(&rig);
-    assert_int_equal(witness.sl2vl_sets, ENGINE_RETRIES + 1);
+    assert_int_equal(witness.sl2vl_sets, ENGINE_DEFAULT_RETRIES + 1);
     assert_int_equal(rig.session->master->fault.text[0], 0);
     for (unsigned input = 0; input <= 4; input++)
         assert_int_equal(sim_peek_sl2vl(rig.sim, subnet_rig_port(&rig, "leaf1/P1"), input).vl[5],

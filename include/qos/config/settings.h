@@ -29,6 +29,9 @@ enum setting {
     SETTING_POLLING_TIMEOUT,
     SETTING_POLLING_RETRIES,
     SETTING_NAME_MAP,
+    SETTING_WIRE_SMPS,
+    SETTING_TRANSACTION_TIMEOUT,
+    SETTING_TRANSACTION_RETRIES,
     /* NVIDIA's. The first three are in the order of enum node_type. */
     SETTING_MAX_OP_VLS_CA,
     SETTING_MAX_OP_VLS_SW,
@@ -83,6 +86,7 @@ struct settings {
     unsigned nue_max_vls, subnet_timeout, sm_sl, sm_priority, lmc;
     unsigned sweep_interval;                      /* seconds; 0 is never */
     unsigned polling_timeout_ms, polling_retries; /* a standby's, of the master */
+    unsigned wire_smps, transaction_timeout_ms, transaction_retries; /* where `line` has them */
     unsigned max_rate_enum; /* the highest rate code that hosts know; 0 for any */
     bool original_rates;    /* they know none of the codes for 2x and HDR */
     uint64_t m_key, sm_key, sa_key, subnet_prefix;

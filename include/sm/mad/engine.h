@@ -8,7 +8,9 @@
 enum {
     MAD_PAYLOAD_BYTES = 200,
     ENGINE_DEFAULT_TIMEOUT_MS = 200,
-    ENGINE_RETRIES = 3,
+    ENGINE_MAX_TIMEOUT_MS = 60000,
+    ENGINE_DEFAULT_RETRIES = 3,
+    ENGINE_MAX_RETRIES = 20,
     ENGINE_DEFAULT_SMPS = 4, /* VL15 has no flow control */
     ENGINE_MAX_SMPS = 64,
 };
@@ -60,9 +62,10 @@ struct mad_batch {
 };
 
 struct engine_settings {
-    bool read_only; /* nothing but Get and GetTable leaves, and engine_listen() fails */
-    int timeout_ms; /* 0 for the default */
-    unsigned smps;  /* in flight; 0 for the default */
+    bool read_only;   /* nothing but Get and GetTable leaves, and engine_listen() fails */
+    int timeout_ms;   /* 0 for the default */
+    unsigned smps;    /* in flight; 0 for the default */
+    unsigned retries; /* 0 for the default */
 };
 
 struct engine_counts {

@@ -8,7 +8,7 @@ struct local_port {
     char ca[20]; /* empty: the best one */
     int number;  /* 0: the best one */
     int timeout_ms;
-    unsigned smps;
+    unsigned smps, retries;
 };
 
 /* A multi-plane adapter takes SMPs on one device and all else on another. On other adapters these
