@@ -75,6 +75,7 @@ struct push_entry {
     struct label user, text; /* "low 0:64,1:192 on 36 ports" */
     size_t ports, owed;
     bool bounces_links;
+    bool flipped; /* it was `flip` that undid it */
 };
 
 /* This fabric's pushes, the newest at 0; NULL past the oldest. Good until the next wait. */

@@ -63,9 +63,10 @@ char *journal_push_line(const struct journal_entry *entry)
 
 char *journal_state_line(const struct push_entry *head, const char *owed)
 {
-    return make_line(json_pack("{sI ss sf sI}", "of", (json_int_t)head->id, "state",
+    return make_line(json_pack("{sI ss sf sI so*}", "of", (json_int_t)head->id, "state",
                                state_names[head->state], "time", head->state_time, "owed",
-                               (json_int_t)head->owed),
+                               (json_int_t)head->owed, "flipped",
+                               head->flipped ? json_true() : NULL),
                      owed);
 }
 
@@ -188,6 +189,7 @@ static bool parse_state(struct journal *journal, json_t *json, struct slice body
     entry->head.state = state;
     entry->head.state_time = time;
     entry->head.owed = owed;
+    entry->head.flipped = json_is_true(json_object_get(json, "flipped"));
     entry->order = journal->records;
     free(entry->owed);
     entry->owed = body.length ? xstrndup(body.at, body.length) : NULL;

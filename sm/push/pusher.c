@@ -260,7 +260,7 @@ void attempt_record(struct attempt *attempt, unsigned id, enum push_state state)
     char *owed_text = state == PUSH_OWED
                           ? record_encode_owed(&owed, attempt->files_owed, attempt->reload_owed)
                           : NULL;
-    struct push_entry head = {id, state, .owed = owed.count};
+    struct push_entry head = {id, state, .owed = owed.count, .flipped = attempt->flips_back};
     head.state_time = session_now(attempt->session);
 
     struct error error;

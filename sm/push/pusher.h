@@ -63,7 +63,7 @@ struct attempt {
     const struct push_request *request;
     struct push_report *report;
     struct error *error; /* the report's result */
-    bool undoing, rolls_back;
+    bool undoing, rolls_back, flips_back;
     struct record record;
 
     struct transaction transaction;

@@ -435,6 +435,7 @@ bool push_confirm(struct pusher *pusher, struct push_report *report)
 
 static bool flip_back(struct attempt *attempt, unsigned id)
 {
+    attempt->flips_back = true;
     bool flipped = undo_entry(attempt, journal_find(attempt->pusher->journal, id));
     if (flipped)
         error_set(attempt->error, "back at the earlier setting; %s", attempt->error->text);
@@ -477,5 +478,27 @@ bool push_flip(struct pusher *pusher, const struct push_request *request,
     bool flipped = flip(&attempt);
     attempt_end(&attempt);
     attempt_free(&attempt);
+    return flipped;
+}
+
+/* A flip forth is a push like any other, but a flip back leaves none to undo. */
+static bool flipped_back_last(const struct pusher *pusher)
+{
+    const struct push_entry *head = pusher_flip_entry(pusher);
+    return head && head->state == PUSH_UNDONE && head->flipped &&
+           journal_find(pusher->journal, head->id)->order >=
+               journal_find(pusher->journal, pusher_history(pusher, 0)->id)->order;
+}
+
+bool push_undo_last(struct pusher *pusher, const struct push_request *request,
+                    struct push_report *report)
+{
+    if (!pusher_refresh(pusher, &report->result))
+        return false;
+    if (!flipped_back_last(pusher))
+        return push_undo(pusher, 0, request, report);
+    bool flipped = push_flip(pusher, request, report);
+    if (flipped)
+        error_set(&report->result, "the flip is taken back; %s", report->result.text);
     return flipped;
 }

@@ -244,6 +244,26 @@ static void flip_goes_back_and_forth(void **state)
     }
 }
 
+static void the_undo_key_takes_back_a_flip_before_any_push(void **state)
+{
+    struct push_rig *rig = *state;
+    push_rig_push_low(rig, "h1", ONE);
+    push_rig_push_low(rig, "h1", TWO);
+    rig_ok(rig->session, "flip");
+    push_rig_restart(rig);
+    assert_contains(rig_ok(rig->session, "undo --last").result.text, "the flip is taken back");
+    assert_low(rig, "h1", TWO);
+    rig_ok(rig->session, "undo --last");
+    assert_low(rig, "h1", ONE);
+    rig_ok(rig->session, "undo --last");
+    assert_low(rig, "h1", PUSH_RIG_LOW);
+
+    /* A script's own `undo` never makes a push again. */
+    push_rig_push_low(rig, "h1", ONE);
+    rig_ok(rig->session, "flip");
+    push_rig_refused(rig, "undo", "nothing to undo");
+}
+
 static void await_state(struct push_rig *rig, enum push_state state)
 {
     while (pusher_history(rig->session->pusher, 0)->state != state || rig->session->writing) {
@@ -388,6 +408,7 @@ int main(void)
         PUSH_RIG_TEST(a_forgotten_push_is_passed_over),
         PUSH_RIG_TEST(another_fabrics_pushes_are_not_undone_here),
         PUSH_RIG_TEST(flip_goes_back_and_forth),
+        PUSH_RIG_TEST(the_undo_key_takes_back_a_flip_before_any_push),
         PUSH_RIG_TEST(an_unconfirmed_push_takes_itself_back),
         PUSH_RIG_TEST(only_a_confirmed_push_outlives_the_program),
         PUSH_RIG_TEST(one_writer_a_fabric_whatever_its_state_folder),

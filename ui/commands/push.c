@@ -184,8 +184,11 @@ static enum status run_undo(struct call *call)
     uint64_t id;
     if (!read_undo_call(call, &request, &id))
         return STATUS_USAGE;
+    if (call_flag(call, "last") && (id || call_flag(call, "forget")))
+        return call_end(call, STATUS_USAGE, "--last goes with neither a number nor --forget");
     struct pusher *pusher = call->session->pusher;
     bool done = call_flag(call, "forget") ? push_forget(pusher, id, &report)
+                : call_flag(call, "last") ? push_undo_last(pusher, &request, &report)
                                           : push_undo(pusher, id, &request, &report);
     return pushing_end(call, done, &report);
 }
@@ -442,6 +445,7 @@ static const struct flag undo_flags[] = {
     {"overwrite", NULL, "replace tables that have changed since"},
     {"disruptive", NULL, "bounce links without asking"},
     {"forget", NULL, "write nothing, and take the push out of undo's way"},
+    {"last", NULL, "after a flip, take back the flip and not an earlier push, as u does"},
     {NULL},
 };
 

@@ -13,7 +13,7 @@ static void push(struct console *console, void *state)
 static void undo(struct console *console, void *state)
 {
     (void)state;
-    console_run(console, "undo");
+    console_run(console, "undo --last");
 }
 
 static void save(struct console *console, void *state)

@@ -82,6 +82,9 @@ bool push_rollback(struct pusher *pusher, unsigned id, const struct push_request
 bool push_forget(struct pusher *pusher, unsigned id, struct push_report *report);
 bool push_flip(struct pusher *pusher, const struct push_request *request,
                struct push_report *report);
+/* Takes back the last change: a push, or a flip. */
+bool push_undo_last(struct pusher *pusher, const struct push_request *request,
+                    struct push_report *report);
 /* Also a push of another program that shares the state folder. */
 bool push_confirm(struct pusher *pusher, struct push_report *report);
 /* Reads what other programs have added to the history, and follows their pushes and undos. */
