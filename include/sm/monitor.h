@@ -30,7 +30,10 @@ struct traffic {
     struct figure transmit, receive; /* bits a second */
     struct figure load;              /* transmit, as a part of the link's rate */
     struct figure wait;              /* ticks a second with data to send but no way to */
-    struct figure discards, errors;  /* a second */
+    /* The wait as a share of the time, 0 to 1, and in bits a second that were not sent. Unsupported
+     * while `wait` has a value means that the length of a tick is not known: show the ticks. */
+    struct figure stall, lost;
+    struct figure discards, errors; /* a second */
     struct figure vl_transmit[DATA_VLS], vl_wait[DATA_VLS];
 };
 
@@ -52,6 +55,9 @@ struct label figure_text(struct figure bits_per_second);
 bool figure_shows_waiting(struct figure wait);
 /* For ticks or events a second: "0", "12/s", "1.2M/s", or the kind's name. */
 struct label figure_count_text(struct figure per_second);
+
+/* "37.5%", or "1.2M ticks/s" where the tick is not known, or the kind's name. */
+struct label traffic_stall_text(const struct traffic *traffic);
 
 /* A VL's part of what the port sent; NAN if it sent nothing, or some lane has no value. */
 double traffic_share(const struct traffic *traffic, unsigned vl);
@@ -86,8 +92,10 @@ uint64_t monitor_revision(const struct monitor *monitor);
 /* Arbitration decides nothing until a link is about this full. */
 #define FULL_LOAD 0.95
 
-/* These three are cheap enough to rank a whole fabric by. */
+/* These four are cheap enough to rank a whole fabric by. */
 struct figure monitor_load(const struct monitor *monitor, const struct port *port);
+/* As `stall` in struct traffic. A port that did not wait has 0, whatever its tick. */
+struct figure monitor_stall(const struct monitor *monitor, const struct port *port);
 /* The port's own wait or, if only lanes wait, the longest of theirs. */
 struct figure monitor_waiting(const struct monitor *monitor, const struct port *port);
 /* Errors and discards so far; NAN before the first sample. */

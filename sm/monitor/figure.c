@@ -45,19 +45,30 @@ struct label figure_text(struct figure bits_per_second)
                                                     : text_rate(bits_per_second.value);
 }
 
+static struct label prefixed(double value)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G"};
+    size_t prefix = 0;
+    for (; value >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+        value /= 1000;
+    return label_printf("%.*f%s", value < 9.95, value, prefixes[prefix]);
+}
+
 struct label figure_count_text(struct figure per_second)
 {
     if (!figure_has_value(per_second))
         return kind_text(per_second);
-    if (per_second.value == 0)
-        return label_printf("0");
+    return per_second.value == 0 ? label_printf("0")
+                                 : label_printf("%s/s", prefixed(per_second.value).text);
+}
 
-    static const char *const prefixes[] = {"", "k", "M", "G"};
-    double value = per_second.value;
-    size_t prefix = 0;
-    for (; value >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++)
-        value /= 1000;
-    return label_printf("%.*f%s/s", value < 9.95, value, prefixes[prefix]);
+struct label traffic_stall_text(const struct traffic *traffic)
+{
+    if (figure_has_value(traffic->stall))
+        return label_printf("%.1f%%", 100 * traffic->stall.value);
+    return figure_has_value(traffic->wait)
+               ? label_printf("%s ticks/s", prefixed(traffic->wait.value).text)
+               : kind_text(traffic->wait);
 }
 
 bool figure_shows_waiting(struct figure wait)

@@ -11,6 +11,7 @@
 enum {
     WORD_BITS = 8 * COUNTER_WORD_BYTES,
     MISMATCHES_TO_GIVE_UP = 5,
+    OVERRUNS_TO_GIVE_UP = 5,
 };
 
 static struct figure growth(uint64_t before, uint64_t after, bool stuck, double per_count)
@@ -67,6 +68,17 @@ static void measure_totals(struct meter *meter, const struct reading *reading)
     uint64_t before = meter->total[SLOT_ERRORS], after = reading_errors(reading, &stuck);
     sample_put(&meter->sample, SLOT_ERRORS,
                growth(before, after, stuck && after == before, 1 / (reading->time - meter->time)));
+}
+
+/* A tick that is too long overstates mild waiting too, where nothing would show it. */
+static void judge_tick(struct meter *meter, const struct port *port, const struct reading *reading)
+{
+    struct sample *sample = &meter->sample;
+    if (meter->overruns == OVERRUNS_TO_GIVE_UP || !reading->tick_bits)
+        return;
+    sample->tick_bits = reading->tick_bits;
+    bool overrun = sample_stall(sample, port).kind == FIGURE_UNSUPPORTED;
+    meter->overruns = overrun ? meter->overruns + 1 : 0;
 }
 
 enum lane_verdict lanes_compare(const struct lanes *before, const struct lanes *after, double total,
@@ -195,6 +207,7 @@ bool meter_update(struct meter *meter, const struct port *port, const struct rea
     if (makes_sample) {
         meter->sample = (struct sample){reading->time, (float)seconds};
         measure_totals(meter, reading);
+        judge_tick(meter, port, reading);
         measure_lanes(meter, port, reading, row);
         measure_waits(meter, &reading->lanes[LANES_WAIT]);
     } else if (!meter->time) {

@@ -83,6 +83,12 @@ struct figure monitor_load(const struct monitor *monitor, const struct port *por
     return sample_load(latest_sample(monitor, port, &spare), port);
 }
 
+struct figure monitor_stall(const struct monitor *monitor, const struct port *port)
+{
+    struct sample spare;
+    return sample_stall(latest_sample(monitor, port, &spare), port);
+}
+
 struct figure monitor_waiting(const struct monitor *monitor, const struct port *port)
 {
     struct sample spare;

@@ -16,6 +16,13 @@ enum {
 };
 
 enum {
+    DEVICE_QUANTUM = 0xd2f0,
+    DEVICE_QUANTUM_2 = 0xd2f2,
+    DEVICE_QUANTUM_3 = 0xd2f4,
+    QUANTUM_TICK_BITS = 64,
+};
+
+enum {
     ALL_LANES = 0xffff,
     COUNTERS_BYTES = 44 /* PortCounters ends with PortXmitWait */
 };
@@ -40,6 +47,7 @@ static const struct {
                                IB_PC_PORT_VL_OP_DATA0_F},
     [ATTRIBUTE_OPCODE_PACKETS] = {IB_GSI_PORT_PORT_VL_OP_PACKETS, LANES_OPCODE_PACKETS, 16,
                                   IB_PC_PORT_VL_OP_PACKETS0_F},
+    [ATTRIBUTE_SAMPLES_CONTROL] = {IB_GSI_PORT_SAMPLES_CONTROL},
 };
 
 static const struct {
@@ -105,6 +113,19 @@ struct abilities reading_decode_abilities(const uint8_t *payload)
         .extended_errors = wire_field(payload, IB_CPI_CAPMASK2_F) & CAN2_EXTENDED_ERRORS,
         .wait = mask & CAN_WAIT,
     };
+}
+
+unsigned reading_decode_tick(const uint8_t *payload)
+{
+    return wire_field(payload, IB_PSC_TICK_F) + 1;
+}
+
+/* Quantum counts once for every 8 bytes not sent, whatever the link's width and its own Tick. */
+unsigned device_tick_bits(const struct node *node)
+{
+    bool quantum = node->device_id == DEVICE_QUANTUM || node->device_id == DEVICE_QUANTUM_2 ||
+                   node->device_id == DEVICE_QUANTUM_3;
+    return quantum ? QUANTUM_TICK_BITS : 0;
 }
 
 static void set_counter(struct reading *reading, unsigned counter, uint64_t value, unsigned bits)

@@ -204,6 +204,8 @@ void recorder_sample(struct recorder *recorder, const struct port *port,
                             figure_value(sample_get(sample, slot)));
     json_object_set_new(fields, "vl_transmit", lanes_value(sample, SLOT_VL_TRANSMIT, port->vls));
     json_object_set_new(fields, "vl_wait", lanes_value(sample, SLOT_VL_WAIT, port->vls));
+    if (sample->tick_bits)
+        json_object_set_new(fields, "tick_bits", json_integer(sample->tick_bits));
     if (sample->amid_writing)
         json_object_set_new(fields, "amid_writing", json_true());
     write_record(recorder, "sample", sample->time, fields);

@@ -243,6 +243,8 @@ static void apply_sample(struct record *record)
     struct sample sample = {record->time, (float)json_number_value(seconds),
                             .source = get_source(record),
                             .amid_writing = get_flag(json, "amid_writing")};
+    if (json_object_get(json, "tick_bits"))
+        sample.tick_bits = get_uint(record, json, "tick_bits", UINT16_MAX);
     for (unsigned slot = 0; slot < SLOT_VL_TRANSMIT; slot++) {
         const char *key = recording_slot_keys[slot];
         sample_put(&sample, slot,

@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+/* A port cannot be stalled while it sends. Past this the excess is more than the readings' jitter.
+ */
+#define MOST_STALL_AND_LOAD 1.15
+
 const char *lane_source_name(enum lane_source source)
 {
     static const char *const names[LANE_SOURCES] = {
@@ -47,8 +51,24 @@ struct figure sample_load(const struct sample *sample, const struct port *port)
     return load;
 }
 
+struct figure sample_stall(const struct sample *sample, const struct port *port)
+{
+    struct figure stall = sample_get(sample, SLOT_WAIT);
+    if (!figure_has_value(stall) || stall.value == 0)
+        return stall;
+    double capacity = link_bits_per_second(port->rate);
+    if (!sample->tick_bits || capacity <= 0)
+        return figure_without_value(FIGURE_UNSUPPORTED);
+    double share = stall.value * sample->tick_bits / capacity;
+    if (share + fmax(sample_load(sample, port).value, 0) > MOST_STALL_AND_LOAD)
+        return figure_without_value(FIGURE_UNSUPPORTED);
+    stall.value = fmin(share, 1);
+    return stall;
+}
+
 struct traffic sample_traffic(const struct sample *sample, const struct port *port)
 {
+    struct figure stall = sample_stall(sample, port);
     struct traffic traffic = {
         .time = sample->time,
         .seconds = sample->seconds,
@@ -56,6 +76,8 @@ struct traffic sample_traffic(const struct sample *sample, const struct port *po
         .receive = sample_get(sample, SLOT_RECEIVE),
         .load = sample_load(sample, port),
         .wait = sample_get(sample, SLOT_WAIT),
+        .stall = stall,
+        .lost = {stall.value * link_bits_per_second(port->rate), stall.kind},
         .discards = sample_get(sample, SLOT_DISCARDS),
         .errors = sample_get(sample, SLOT_ERRORS),
     };
@@ -89,6 +111,7 @@ void mean_add(struct mean *mean, const struct sample *sample, double seconds)
     mean->time = sample->time;
     mean->seconds += seconds;
     mean->source = sample->source;
+    mean->tick_bits = sample->tick_bits ? sample->tick_bits : mean->tick_bits;
     for (unsigned slot = 0; slot < SLOTS; slot++) {
         if (precedence(sample->kind[slot]) >= precedence(mean->kind[slot]))
             mean->kind[slot] = sample->kind[slot];
@@ -101,7 +124,8 @@ void mean_add(struct mean *mean, const struct sample *sample, double seconds)
 
 struct sample mean_result(const struct mean *mean)
 {
-    struct sample sample = {mean->time, (float)mean->seconds, .source = mean->source};
+    struct sample sample = {mean->time, (float)mean->seconds, .source = mean->source,
+                            .tick_bits = mean->tick_bits};
     for (unsigned slot = 0; slot < SLOTS; slot++) {
         double value = mean->weight[slot] > 0 ? mean->sum[slot] / mean->weight[slot] : NAN;
         sample_put(&sample, slot, (struct figure){value, mean->kind[slot]});

@@ -14,6 +14,7 @@ struct device {
     uint16_t mute;       /* those of `lacks` that merely went unanswered */
     double mute_since, patience;
     struct abilities abilities;
+    uint16_t tick_bytes; /* a lane's, by PortSamplesControl; 0 if not known */
     bool distrusted, silent;
 };
 
@@ -90,11 +91,13 @@ void sampler_distrust_wide_lanes(struct sampler *sampler, const struct port *por
     distrust(device_of(sampler, port), ATTRIBUTE_TRANSMIT_SL64);
 }
 
-/* ibsim has no SL counters. It hands a request that it does not know to the subnet manager on that
- * node, and OpenSM dies of it. A manager can start anywhere at any moment, so none is sent. */
-static bool would_upset_ibsim(const struct session *session, enum lane_set set)
+/* ibsim has no SL counters and no PortSamplesControl. It hands a request that it does not know to
+ * the subnet manager on that node, and OpenSM dies of it. A manager can start anywhere at any
+ * moment, so none is sent. */
+static bool would_upset_ibsim(const struct session *session, enum attribute attribute)
 {
-    return (set == LANES_TRANSMIT || set == LANES_RECEIVE) &&
+    return (attribute == ATTRIBUTE_SAMPLES_CONTROL ||
+            (attribute >= ATTRIBUTE_TRANSMIT_SL64 && attribute <= ATTRIBUTE_RECEIVE_SL32)) &&
            !strncmp(session->transport->name, "ibsim", strlen("ibsim"));
 }
 
@@ -115,7 +118,7 @@ static bool wants_lanes(struct run *run, const struct port *port, struct visit *
     enum lane_set set = attribute_lane_set(visit->attribute);
     enum sampling_depth depth = run->sampling->depth;
     struct lanes *lanes = &visit->reading.lanes[set];
-    if (lanes->bits || would_upset_ibsim(run->sampler->session, set))
+    if (lanes->bits)
         return false;
     if (set != LANES_WAIT)
         return set == LANES_TRANSMIT || depth == DEPTH_FULL;
@@ -127,7 +130,8 @@ static bool wants_lanes(struct run *run, const struct port *port, struct visit *
 static bool wants(struct run *run, const struct port *port, struct visit *visit)
 {
     const struct device *device = device_of(run->sampler, port);
-    if (device->lacks >> visit->attribute & 1)
+    if (device->lacks >> visit->attribute & 1 ||
+        would_upset_ibsim(run->sampler->session, visit->attribute))
         return false;
     switch (visit->attribute) {
     case ATTRIBUTE_COUNTERS:
@@ -136,6 +140,9 @@ static bool wants(struct run *run, const struct port *port, struct visit *visit)
         return !(device->has >> ATTRIBUTE_CLASS_INFO & 1);
     case ATTRIBUTE_EXTENDED:
         return device->abilities.extended;
+    case ATTRIBUTE_SAMPLES_CONTROL:
+        return visit->reading.counter[COUNTER_WAIT] && !device->tick_bytes &&
+               !device_tick_bits(port->node);
     default:
         return wants_lanes(run, port, visit);
     }
@@ -155,6 +162,9 @@ static void finish_reading(struct run *run, struct chain *chain)
     struct reading *reading = &chain->visit->reading;
     const struct device *device = device_of(run->sampler, *chain->next);
     reading->has_wait = device->abilities.wait || reading->counter[COUNTER_WAIT];
+    reading->tick_bits = device_tick_bits((*chain->next)->node);
+    if (!reading->tick_bits)
+        reading->tick_bits = 8 * device->tick_bytes * (*chain->next)->rate.lanes;
     reading->distrusted = device->distrusted;
 
     struct port_notes *notes = &run->sampler->notes.at[(*chain->next)->index];
@@ -257,6 +267,12 @@ static void take_answer(struct run *run, const struct port *port, struct visit *
         reading_decode_extended(reading, payload, device->abilities.extended_errors);
         reading->time = time;
         reading->doubt = age;
+        break;
+    case ATTRIBUTE_SAMPLES_CONTROL:
+        if (reading_echoes_counters(payload, visit->counters, is_driver_made(port, visit)))
+            device->lacks |= 1 << ATTRIBUTE_SAMPLES_CONTROL;
+        else
+            device->tick_bytes = reading_decode_tick(payload);
         break;
     default:
         take_lanes(run, port, visit, payload, time);

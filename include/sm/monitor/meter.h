@@ -16,6 +16,7 @@ struct meter {
     bool extended;
 
     uint8_t mismatches; /* busy samples in a row whose lanes did not add up */
+    uint8_t overruns;   /* samples in a row that stalled and sent for longer than they lasted */
 };
 
 /* False if that made no new sample: it was the first reading, or came too soon after the last. */

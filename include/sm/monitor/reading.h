@@ -50,6 +50,7 @@ enum attribute {
     ATTRIBUTE_VL_WAIT,
     ATTRIBUTE_OPCODE_DATA,
     ATTRIBUTE_OPCODE_PACKETS,
+    ATTRIBUTE_SAMPLES_CONTROL, /* for its Tick; fills no lane set */
     ATTRIBUTES,
 };
 
@@ -73,7 +74,8 @@ struct reading {
     uint32_t stuck; /* by enum port_counter */
     bool extended;  /* data and packets are the 64-bit ones */
     bool has_wait;
-    bool distrusted; /* the device has lane counters, but they were found not to be that */
+    uint16_t tick_bits; /* what the link could send in one tick of waiting; 0 if not known */
+    bool distrusted;    /* the device has lane counters, but they were found not to be that */
     struct lanes lanes[LANE_SETS];
 };
 
@@ -85,6 +87,10 @@ void attribute_clear(struct mad_request *request, const struct port *port,
                      enum attribute attribute);
 
 struct abilities reading_decode_abilities(const uint8_t *payload);
+/* PortSamplesControl's Tick, as the bytes that one lane of a link could send in that time. */
+unsigned reading_decode_tick(const uint8_t *payload);
+/* For a device whose tick is known by its id, what a link could send in one; otherwise 0. */
+unsigned device_tick_bits(const struct node *node);
 void reading_decode_counters(struct reading *reading, const uint8_t *payload);
 void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too);
 void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute);

@@ -38,6 +38,7 @@ struct sample {
     uint8_t kind[SLOTS]; /* enum figure_kind */
     uint8_t source;      /* enum lane_source */
     bool amid_writing;   /* the port's tables may have been changing */
+    uint16_t tick_bits;  /* what the link could send in one tick of waiting; 0 if not known */
 };
 
 /* A mean in the making; all zeros is empty. */
@@ -45,6 +46,7 @@ struct mean {
     double time, seconds;
     double sum[SLOTS], weight[SLOTS];
     uint8_t kind[SLOTS], source;
+    uint16_t tick_bits;
 };
 
 /* "sl64", "totals": as recordings and exports have it. */
@@ -56,6 +58,8 @@ void sample_put(struct sample *sample, unsigned slot, struct figure figure);
 /* Gives `count` slots a kind that has no value. */
 void sample_fill(struct sample *sample, unsigned first, unsigned count, enum figure_kind kind);
 struct figure sample_load(const struct sample *sample, const struct port *port);
+/* Has no value if the port waited and its tick is not known, or is too long to be true. */
+struct figure sample_stall(const struct sample *sample, const struct port *port);
 /* Only what was measured: see traffic_predict_lanes(). */
 struct traffic sample_traffic(const struct sample *sample, const struct port *port);
 
