@@ -30,6 +30,11 @@ bool check_fix_needs_operator(const struct finding *finding);
 unsigned check_fix_files(struct config *config, unsigned writable, const struct fabric *fabric,
                          enum low_turn low_turn, struct findings *mended);
 
+/* Each cable that the rule slow-link warns of, by its lower end, with the rate of its like. */
+void check_each_slow_link(const struct fabric *fabric,
+                          void (*visit)(void *context, struct port *port, struct link_rate usual),
+                          void *context);
+
 /* "opensm.conf:4", "opensm.conf:4, on 648 ports", "on leaf1/P9". */
 struct label check_place(const struct config *config, const struct finding *finding);
 /* The worst first, then by file and line. */

@@ -97,6 +97,7 @@ struct session {
     struct pusher *pusher;   /* pushes, the journal and drift */
     struct monitor *monitor; /* counters */
     struct watch *watch;     /* background reading, after session_go_live() */
+    struct health *health;   /* links lost and degraded */
     struct review *review;   /* the current findings, made on first use */
     struct job_watch *job_watch;
 
@@ -116,7 +117,6 @@ struct session {
     struct session *stand_in; /* the SM of a simulated fabric that we may only read */
     double clock_offset;      /* from monotonic_seconds() to the time of day */
     size_t unanswered_links;
-    VEC(bool) announced_up; /* by port index */
 };
 
 /* Loads the files and touches no fabric. */
@@ -133,8 +133,6 @@ void session_close(struct session *session);
 
 /* Discovers again and merges the result. Waits. */
 bool session_rediscover(struct session *session, struct error *error);
-/* Logs the links that have come or gone in the model since the last call. */
-void session_announce_links(struct session *session);
 /* The port on screen, or NULL: it is read whole, ahead of the rest, and kept fresh. */
 void session_focus(struct session *session, struct port *port);
 

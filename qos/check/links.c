@@ -181,19 +181,38 @@ static void find_slow_links(const struct port_list *links, slow_list *found)
     map_clear(&tallies, free_tally);
 }
 
-void check_links(struct file_check *report)
+static slow_list slow_links_of(const struct fabric *fabric)
 {
     struct port_list links = {0};
     slow_list found = {0};
-    if (!report->checker->fabric)
-        return;
-    fabric_each_port (port, report->checker->fabric)
+    fabric_each_port (port, fabric)
         if (stands_for_link(port))
             *vec_add(&links) = port;
     if (rates_differ(&links))
         find_slow_links(&links, &found);
+    vec_free(&links);
+    return found;
+}
+
+void check_links(struct file_check *report)
+{
+    if (!report->checker->fabric)
+        return;
+    slow_list found = slow_links_of(report->checker->fabric);
     vec_each (slow, &found)
         report_slow(report, slow);
     vec_free(&found);
-    vec_free(&links);
+}
+
+void check_each_slow_link(const struct fabric *fabric,
+                          void (*visit)(void *context, struct port *port, struct link_rate usual),
+                          void *context)
+{
+    slow_list found = slow_links_of(fabric);
+    vec_each (slow, &found) {
+        for (size_t i = 0; !slow->many && i < slow->ports.count; i++)
+            visit(context, slow->ports.at[i], slow->usual);
+        vec_free(&slow->ports);
+    }
+    vec_free(&found);
 }

@@ -11,6 +11,7 @@
 #include "sm/push.h"
 #include "sm/push/journal.h"
 #include "sm/session/jobs.h"
+#include "sm/session/health.h"
 #include "sm/session/local_opensm.h"
 #include "sm/session/review.h"
 #include "sm/sim.h"
@@ -148,25 +149,6 @@ static void report_gaps(struct session *session)
     session->unanswered_links = count;
 }
 
-void session_announce_links(struct session *session)
-{
-    const struct fabric *fabric = session->fabric;
-    vec_each (each, &fabric->ports) {
-        const struct port *port = *each;
-        bool up = port_link_is_up(port);
-        if (port->index == session->announced_up.count)
-            *vec_add(&session->announced_up) = up;
-        /* Both ends change, and an adapter's has nothing to add. */
-        bool speaks =
-            port->node->present && (port->node->type == NODE_SWITCH || port == fabric->local);
-        if (speaks && up != session->announced_up.at[port->index])
-            session_log(session, up ? SEVERITY_NOTE : SEVERITY_WARNING, "the link at %s %s",
-                        port_name(port).text, up ? "came up" : "went down");
-        if (port->node->present)
-            session->announced_up.at[port->index] = up;
-    }
-}
-
 bool session_rediscover(struct session *session, struct error *error)
 {
     struct transport *transport = session->transport;
@@ -195,7 +177,7 @@ bool session_rediscover(struct session *session, struct error *error)
         return false;
     workspace_attach(session->workspace, session->fabric);
     name_map_apply(&session->names, session->fabric);
-    session_announce_links(session);
+    health_update(session);
     report_gaps(session);
     return mkeys_assign(session, &keys, error);
 }
@@ -331,7 +313,7 @@ static void free_session(struct session *session)
     state_close(session->state);
     map_clear(&session->names, free);
     vec_free(&session->managers);
-    vec_free(&session->announced_up);
+    health_free(session->health);
     for (size_t i = 0; i < LOG_ENTRIES; i++)
         free(session->log[i].text);
     pthread_cond_destroy(&session->writer_done);

@@ -2,6 +2,7 @@
 
 #include "sm/mad/read.h"
 #include "sm/master.h"
+#include "sm/session/health.h"
 #include "sm/session/worker.h"
 
 /* A round is bounded, so on a large fabric it takes many to get round: at 72,000 ports, about a
@@ -122,7 +123,7 @@ void watch_round(struct watch *watch)
     struct session *session = watch->session;
     struct error error;
     bool changed = poll_links(watch);
-    session_announce_links(session);
+    health_update(session);
     if (engine_port_is_gone(session->engine)) {
         report_gone(watch);
         return;
@@ -133,6 +134,7 @@ void watch_round(struct watch *watch)
         !session_rediscover(session, &error))
         session_log(session, SEVERITY_WARNING, "%s", error.text);
     read_managers(session);
+    health_update(session);
     read_next(watch, &watch->next_table, TABLES_A_ROUND, has_readable_tables, READ_OVERVIEW);
     refresh_pkeys(watch);
     read_unread(watch, READ_OVERVIEW);
