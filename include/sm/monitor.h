@@ -102,6 +102,8 @@ struct figure monitor_waiting(const struct monitor *monitor, const struct port *
 double monitor_error_count(const struct monitor *monitor, const struct port *port);
 
 struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port);
+/* The same without a predicted split, and so cheaper. */
+struct traffic monitor_measured_traffic(const struct monitor *monitor, const struct port *port);
 /* The mean over a span of the port's history. */
 struct traffic monitor_traffic_between(const struct monitor *monitor, const struct port *port,
                                        double from, double to);

@@ -114,10 +114,15 @@ double monitor_error_count(const struct monitor *monitor, const struct port *por
                 roundf(track->errors_seen));
 }
 
-struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port)
+struct traffic monitor_measured_traffic(const struct monitor *monitor, const struct port *port)
 {
     struct sample spare;
-    struct traffic traffic = sample_traffic(latest_sample(monitor, port, &spare), port);
+    return sample_traffic(latest_sample(monitor, port, &spare), port);
+}
+
+struct traffic monitor_traffic(const struct monitor *monitor, const struct port *port)
+{
+    struct traffic traffic = monitor_measured_traffic(monitor, port);
     struct tuning tuning = tuning_of(port);
     traffic_predict_lanes(&traffic, &tuning, port, monitor->session->options.low_turn);
     return traffic;
