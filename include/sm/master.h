@@ -12,7 +12,8 @@ void master_stop(struct master *master);
 
 /* False for NULL, and for a standby. */
 bool master_is_active(const struct master *master);
-/* "master SM", "master SM, sweeping", "master SM, 2 faults", "standby SM; master SM is a". */
+/* "master SM, sweeping", "standby SM; master SM is a"; and where opensm.conf has a routing_engine,
+ * the one in use: "master SM (torus-2QoS), 2 faults". */
 struct label master_status(const struct master *master, enum severity *severity);
 /* False if it is a standby, or if its last sweep left something undone; `error` says what. */
 bool master_is_healthy(const struct master *master, struct error *error);

@@ -29,6 +29,7 @@ struct workspace {
     /* Caches. */
     struct subnet *subnets[LAYER_EDITED + 1];
     enum routing detected_routing;
+    bool routing_is_known; /* that is the embedded master's word */
 };
 
 /* An empty one for a port that has none. */

@@ -107,14 +107,23 @@ const struct override *workspace_staged(const struct workspace *workspace, const
 
 void workspace_detect_routing(struct workspace *workspace)
 {
-    if (workspace->fabric)
+    if (workspace->fabric && !workspace->routing_is_known)
         workspace->detected_routing = draft_routing(workspace->fabric, NULL);
 }
 
+void workspace_set_routing(struct workspace *workspace, enum routing routing)
+{
+    workspace->revision += workspace->detected_routing != routing;
+    workspace->detected_routing = routing;
+    workspace->routing_is_known = true;
+}
+
+/* Files that are being edited to name another engine are taken at their word. */
 static enum routing routing_under(const struct workspace *workspace, const struct config *files)
 {
     enum routing named = files->settings.routing;
-    return named == ROUTING_PLAIN ? workspace->detected_routing : named;
+    bool known = workspace->routing_is_known && named == workspace->saved->settings.routing;
+    return known || named == ROUTING_PLAIN ? workspace->detected_routing : named;
 }
 
 struct subnet *workspace_subnet_of(const struct workspace *workspace, const struct config *files)

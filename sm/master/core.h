@@ -39,11 +39,12 @@ struct managed_port {
     VEC(uint16_t) pkeys;
     VEC(uint16_t) pkey_slots; /* the same as its table holds them, up to the last */
 
-    bool recheck;    /* its switch says that some link has changed */
-    bool resized;    /* an adapter whose VLs or MTU have changed since its link trained */
-    bool reregister; /* its host has to be told to join its groups again */
-    bool routed;     /* the last routes could use its link */
-    bool in_service; /* subscribers have been told that it is there */
+    bool recheck;         /* its switch says that some link has changed */
+    bool resized;         /* an adapter whose VLs or MTU have changed since its link trained */
+    bool reregister;      /* its host has to be told to join its groups again */
+    bool routed;          /* the last routes could use its link */
+    bool stayed_inactive; /* the last sweep could not activate its link to a switch */
+    bool in_service;      /* subscribers have been told that it is there */
 
     uint8_t info[IB_SMP_DATA_SIZE]; /* its last PortInfo */
     VEC(struct join) joins;
@@ -78,7 +79,7 @@ struct master {
     VEC(struct managed_node *) nodes; /* by node->index */
     struct guid2lid *lids;
     unsigned top_lid;
-    struct graph *graph;
+    struct router *router;
     struct groups *groups;
     struct peers *peers;
     struct reports *reports;
@@ -113,6 +114,8 @@ bool port_is_linked(const struct port *port);
 bool port_is_end(const struct port *port);
 /* The code of the MTU that its link runs. */
 unsigned port_mtu_code(const struct port *port);
+/* The SL on which an end port is to ask the SA. */
+unsigned port_sm_sl(const struct master *master, const struct port *port);
 /* An end port, or a switch port that can enforce its host's partitions. */
 bool port_has_pkeys(const struct port *port);
 
@@ -146,6 +149,8 @@ bool pkeys_include(struct master *master, const struct port *port, unsigned pkey
 
 /* LIDs, prefix, MTU, lanes and enforcement. */
 void ports_configure(struct master *master);
+/* Marks the end ports whose SL to the SA is not what the routing now gives. True if any is. */
+bool ports_follow_routing(struct master *master);
 /* Takes the links of resized adapters down, and waits for them. True if there were any. */
 bool ports_retrain(struct master *master);
 void ports_activate(struct master *master, bool hosts_too);
@@ -153,5 +158,6 @@ void ports_reregister(struct master *master);
 /* Takes in a PortInfo that the port has sent. */
 void ports_note_info(struct master *master, struct port *port, const uint8_t *info);
 
-/* To the ports that have none yet and, with `running_too`, those whose files have changed. */
+/* To the ports that have none yet, those whose routing engine has new rows for them and, with
+ * `running_too`, those whose files have changed. */
 void qos_program(struct master *master, bool running_too);

@@ -2,6 +2,7 @@
 #include "sm/session/files.h"
 #include "core.h"
 #include "qos/check.h"
+#include "routing/routing.h"
 
 struct subnet *master_subnet(struct master *master)
 {
@@ -27,12 +28,7 @@ static void warn_of_unsupported(struct master *master)
     if (unsupported == master->warned_settings)
         return;
     master->warned_settings = unsupported;
-    if (engine && strcmp(engine, "updn") != 0)
-        warn_of_setting(master, SETTING_ROUTING_ENGINE,
-                        label_printf("ibqos routes up/down and has no other engine and no adaptive "
-                                     "routing; for %.40s, run OpenSM",
-                                     engine)
-                            .text);
+    routing_warn_of_absent(master);
     if (settings->lmc)
         warn_of_setting(master, SETTING_LMC, "ibqos gives each port one LID; for LMC, run OpenSM");
     if (settings->m_key)
@@ -47,7 +43,7 @@ static void follow_settings(struct master *master)
     master->priority = priority ? priority : settings->sm_priority & 0xf;
     master->sweep_due |=
         master->serving && (master_port(master)->gid_prefix != settings->subnet_prefix ||
-                            master_port(master)->sm_sl != settings->sm_sl);
+                            master_port(master)->sm_sl != port_sm_sl(master, master_port(master)));
     warn_of_unsupported(master);
 }
 
@@ -114,6 +110,10 @@ bool master_follow_files(struct master *master, bool tables_too, struct error *e
     master->faults = 0;
     follow_settings(master);
     worker_wake(&master->worker);
+    if (routing_is_stale(master)) {
+        earlier = 0;
+        sweep_run(master, false);
+    }
     sweep_partitions(master);
     if (tables_too)
         qos_program(master, true);

@@ -1,6 +1,6 @@
 #include "groups.h"
 
-#include "graph.h"
+#include "routing/routing.h"
 #include "sa.h"
 
 struct group *group_find(struct master *master, const uint8_t *mgid)
@@ -159,7 +159,7 @@ static struct umad_sa_mcmember_record record_for(const struct master *master, un
         .rate = sa_exactly(sa_known_rate(master, flags->rate)),
         .pkt_life = sa_exactly(master->config->settings.subnet_timeout),
         /* The library's helper overflows an int from SL 8 on. */
-        .sl_flow_hop = htobe32((uint32_t)flags->sl << 28) |
+        .sl_flow_hop = htobe32(routing_group_sl(master, flags->sl) << 28) |
                        umad_sa_mcm_set_sl_flow_hop(0, flags->flow_label, 0),
         .scope_state = umad_sa_mcm_set_scope_state(group->mgid[1] & 0xf, 0),
     };
@@ -221,7 +221,9 @@ static void measure_fabric(struct master *master)
  * broadcast group's new values. One that kept the old values would refuse every host for good. */
 static void follow_broadcast(struct master *master, struct group *group)
 {
-    change_group(master, group, group_like_broadcast(master, group->record));
+    struct umad_sa_mcmember_record record = group_like_broadcast(master, group->record);
+    record.sl_flow_hop &= htobe32(routing_group_sl(master, SL_COUNT - 1) << 28 | 0x0fffffff);
+    change_group(master, group, record);
 }
 
 void groups_follow_files(struct master *master)
@@ -265,7 +267,8 @@ void groups_update_trees(struct master *master, bool all)
                     (struct tree_member){port, join->state & JOIN_RECEIVES};
     for (size_t i = 0; i < count; i++) {
         if (trees[i].due)
-            tree_update(master->graph, FIRST_MLID + i, trees[i].members.at, trees[i].members.count);
+            routing_update_tree(master, FIRST_MLID + i, trees[i].members.at,
+                                trees[i].members.count);
         vec_free(&trees[i].members);
         lock_yield(&master->session->lock);
     }

@@ -1,7 +1,7 @@
 /* The master's life: starting, the thread that keeps the fabric up, and stopping. */
-#include "graph.h"
 #include "lids.h"
 #include "peers.h"
+#include "routing/routing.h"
 #include "sa.h"
 #include "sm/sim.h"
 
@@ -142,21 +142,21 @@ static void forget_fabric(struct master *master)
     for (size_t i = 0; i < master->nodes.count; i++)
         free_node(master->nodes.at[i], master->fabric->nodes.at[i]);
     vec_free(&master->nodes);
-    graph_free(master->graph);
-    master->graph = NULL;
+    routing_free(master->router);
     memset(master->groups, 0, sizeof *master->groups);
 }
 
 static void bring_fabric_up(struct master *master)
 {
     sweep_run(master, false);
-    if (!master_is_active(master))
+    if (!master->serving)
         return;
     size_t switches = fabric_count_nodes(master->fabric, NODE_SWITCH);
-    session_log(master->session, SEVERITY_NOTE, "master at %s, LID %u: %s and %s",
+    session_log(master->session, SEVERITY_NOTE, "master at %s, LID %u: %s and %s, routed by %s",
                 port_name(master_port(master)).text, master_port(master)->lid,
                 text_count(switches, "switch").text,
-                text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text);
+                text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text,
+                routing_text(master).text);
 }
 
 /* The silence may only mean that the way to the master has changed, or that it has a successor. */
@@ -180,6 +180,7 @@ static void take_over(struct master *master)
     if (!due)
         return;
     forget_fabric(master);
+    master->router = routing_new();
     reports_forget(master->reports);
     master->state = MANAGER_MASTER;
     if (!pkeys_allow_start(master, &error)) {
@@ -216,6 +217,7 @@ struct master *master_start(struct session *session, struct error *error)
     master->config = workspace_applied(session->workspace);
     master->state = MANAGER_MASTER;
     master->groups = xcalloc(1, sizeof *master->groups);
+    master->router = routing_new();
     master->queries = queries_new();
     master->reports = reports_open(master);
     master->peers = peers_open(master);
@@ -267,15 +269,20 @@ bool master_is_active(const struct master *master)
 
 struct label master_status(const struct master *master, enum severity *severity)
 {
-    *severity = master_is_active(master) && !master->faults ? SEVERITY_NOTE : SEVERITY_WARNING;
+    bool well = master_is_active(master) && !master->faults && !routing_has_fallen_back(master);
+    *severity = well ? SEVERITY_NOTE : SEVERITY_WARNING;
     const struct manager *other = session_other_master(master->session);
     if (!master_is_active(master))
         return label_printf(
             "%s SM; %s%s", master->state == MANAGER_STANDBY ? "standby" : "disabled",
             other ? "master SM is " : "no master seen", other ? other->port->node->name : "");
+    struct label engine = routing_text(master);
+    bool chosen = *engine.text && master->config->settings.routing_engine;
+    struct label role =
+        chosen ? label_printf("master SM (%s)", engine.text) : label_printf("master SM");
     if (master->faults)
-        return label_printf("master SM, %s", text_count(master->faults, "fault").text);
-    return label_printf(master->sweeping ? "master SM, sweeping" : "master SM");
+        return label_printf("%s, %s", role.text, text_count(master->faults, "fault").text);
+    return label_printf("%s%s", role.text, master->sweeping ? ", sweeping" : "");
 }
 
 bool master_is_healthy(const struct master *master, struct error *error)

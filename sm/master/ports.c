@@ -1,4 +1,5 @@
 /* PortInfo: addresses, link settings, and the way from Init to Active. */
+#include "routing/routing.h"
 #include "visit.h"
 
 #include <infiniband/umad_types.h>
@@ -52,13 +53,18 @@ static void match_link(struct master *master, const struct port *port, uint8_t *
         mad_set_field(info, 0, IB_PORT_OPER_VLS_F, vls);
 }
 
+unsigned port_sm_sl(const struct master *master, const struct port *port)
+{
+    return routing_path_sl(master, port, master_port(master), master->config->settings.sm_sl);
+}
+
 static void set_address(struct master *master, const struct port *port, uint8_t *info)
 {
     const struct settings *settings = &master->config->settings;
     mad_set_field(info, 0, IB_PORT_LID_F, managed_port(master, port)->lid);
     mad_set_field(info, 0, IB_PORT_LMC_F, 0);
     mad_set_field(info, 0, IB_PORT_SMLID_F, managed_port(master, master_port(master))->lid);
-    mad_set_field(info, 0, IB_PORT_SMSL_F, settings->sm_sl);
+    mad_set_field(info, 0, IB_PORT_SMSL_F, port_sm_sl(master, port));
     mad_set_field64(info, 0, IB_PORT_GID_PREFIX_F, settings->subnet_prefix);
     mad_set_field(info, 0, IB_PORT_SUBN_TIMEOUT_F, settings->subnet_timeout);
 }
@@ -137,6 +143,19 @@ void ports_configure(struct master *master)
     visit_ports(master, wants_configuring, &configure, NULL);
     if (master->fabric->topology_revision != revision)
         fabric_index(master->fabric);
+}
+
+bool ports_follow_routing(struct master *master)
+{
+    bool any = false;
+    fabric_each_port (port, master->fabric) {
+        struct managed_port *managed = managed_port(master, port);
+        if (managed->configured && port_is_end(port) && port->sm_sl != port_sm_sl(master, port)) {
+            managed->configured = false;
+            any = true;
+        }
+    }
+    return any;
 }
 
 static bool can_advance(struct master *master, const struct port *port)

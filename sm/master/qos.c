@@ -1,7 +1,8 @@
-/* QoS tables: what the workspace has applied to a port.
+/* QoS tables: what the workspace has applied to a port, and the routing engine's SL2VL.
  *
  * Each VLArb block and one SL2VL row a port are read back. The other rows are nine tenths of a
  * bring-up's MADs, so they are checked against the Set's answer and left unread in the model. */
+#include "routing/routing.h"
 #include "visit.h"
 
 enum {
@@ -151,6 +152,29 @@ static void narrow_for_newcomers(const struct port *port, struct port_tables *wa
     }
 }
 
+/* As under OpenSM, a row that was pushed in spite of the engine lasts until the link goes down or
+ * the engine's own row changes. A reload also puts right what someone else has changed. */
+static const struct sl2vl *owed_engine_row(struct master *master, const struct port *port,
+                                           unsigned input, bool repair)
+{
+    const struct sl2vl *row = routing_row(master, port, input);
+    const struct sl2vl *live = tables_row(&port->live, input);
+    bool sent = row == tables_row(&managed_port(master, port)->sent_rows, input);
+    return !sent || (repair && live && live != row) ? row : NULL;
+}
+
+static void take_engine_rows(struct visit *visit, struct port_tables *wanted)
+{
+    const struct qos_run *run = visit->context;
+    struct workspace *workspace = visit->master->session->workspace;
+    bool repair =
+        run->running_too && !(workspace_standing(workspace, visit->port).pushed >> TABLE_SL2VL & 1);
+    slots_clear(wanted, 1U << TABLE_SL2VL);
+    for (unsigned input = 0; input < port_input_count(visit->port); input++)
+        tables_set_row(visit->port, wanted, input,
+                       owed_engine_row(visit->master, visit->port, input, repair));
+}
+
 static void plan(struct visit *visit)
 {
     const struct qos_run *run = visit->context;
@@ -168,6 +192,8 @@ static void plan(struct visit *visit)
         narrow_for_reload(workspace, visit->port, &wanted);
     else if (running)
         narrow_for_newcomers(visit->port, &wanted);
+    if (routing_owns_rows(visit->master))
+        take_engine_rows(visit, &wanted);
     plan_table(visit, &wanted, TABLE_LOW);
     plan_table(visit, &wanted, TABLE_HIGH);
     plan_limit(visit, &wanted);
@@ -309,15 +335,32 @@ static bool is_beside_newcomer(struct master *master, const struct port *port)
     return false;
 }
 
+static bool lacks_engine_rows(struct master *master, const struct port *port)
+{
+    if (!is_running(master, port))
+        return false;
+    for (unsigned input = 0; input < port_input_count(port); input++)
+        if (owed_engine_row(master, port, input, false))
+            return true;
+    return qos_is_owed(master, port);
+}
+
+static port_filter *choose_ports(const struct master *master, bool running_too)
+{
+    if (running_too)
+        return is_running;
+    if (routing_owns_rows(master))
+        return lacks_engine_rows;
+    return workspace_saved(master->session->workspace)->policy.scopes.count ? is_beside_newcomer
+                                                                            : qos_is_owed;
+}
+
 void qos_program(struct master *master, bool running_too)
 {
     static const struct visitor tables = {"QoS tables", sizeof(struct qos_visit), qos_next,
                                           qos_done, fall_back_to_single_rows};
     struct qos_run run = {.running_too = running_too};
-    port_filter *due = workspace_saved(master->session->workspace)->policy.scopes.count
-                           ? is_beside_newcomer
-                           : qos_is_owed;
-    visit_ports(master, running_too ? is_running : due, &tables, &run);
+    visit_ports(master, choose_ports(master, running_too), &tables, &run);
     if (run.limits_lost)
         session_log(master->session, SEVERITY_WARNING,
                     "%s did not keep the VLHighLimit that was written, among them %s",

@@ -1,4 +1,5 @@
 /* MCMemberRecord: join, leave and query. */
+#include "routing/routing.h"
 #include "sa.h"
 
 #define HAS(name) ((uint64_t)UMAD_SA_MCM_COMP_MASK_##name)
@@ -185,6 +186,13 @@ static bool follow_broadcast(const struct sa_call *call, member_record *record)
     return record_matches(call, record);
 }
 
+/* Another SL would take a group over VLs that the engine keeps for certain paths. */
+static bool routing_allows(const struct sa_call *call, const member_record *record)
+{
+    unsigned sl = be32toh(record->sl_flow_hop) >> 28;
+    return routing_group_sl(call->master, sl) == sl;
+}
+
 static struct group *create(struct sa_call *call, member_record record)
 {
     struct group *group = NULL;
@@ -192,7 +200,7 @@ static struct group *create(struct sa_call *call, member_record record)
         call->status = UMAD_SA_STATUS_INSUF_COMPS;
     else if (!(join_state(&record) & JOIN_FULL) || !mgid_is_valid(&record) ||
              !settle_parameters(call, &record) || !follow_broadcast(call, &record) ||
-             !port_can_carry(call, &record))
+             !port_can_carry(call, &record) || !routing_allows(call, &record))
         call->status = UMAD_SA_STATUS_REQ_INVALID;
     else if (!(group = group_create(call->master, &record)))
         call->status = UMAD_SA_STATUS_NO_RESOURCES;

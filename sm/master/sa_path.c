@@ -1,4 +1,5 @@
 /* Answering PathRecord and MultiPathRecord requests. */
+#include "routing/routing.h"
 #include "sa.h"
 
 enum {
@@ -64,6 +65,11 @@ static struct path_answer match(const struct path_search *search, struct port *s
     add_unread_drops(master, &walk);
     struct path_answer answer = path_match(master_subnet(master), &request, &walk);
     answer.rate = sa_known_rate(master, answer.rate);
+    if (answer.refusal != PATH_GRANTED)
+        return answer;
+    answer.sl = routing_path_sl(master, source, destination, answer.sl);
+    if (request.has_sl && request.sl != answer.sl)
+        answer.refusal = PATH_SL_CONFLICT;
     return answer;
 }
 

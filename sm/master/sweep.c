@@ -1,7 +1,7 @@
 /* A sweep: the steps in their order, each giving only what a port or a switch lacks. */
-#include "graph.h"
 #include "lids.h"
 #include "peers.h"
+#include "routing/routing.h"
 #include "sa.h"
 
 enum {
@@ -51,8 +51,7 @@ static void forget_if_changed(struct master *master, const struct port *port)
         /* Enforcement is switched on only once the keys are in. */
         managed->configured &= managed->pkeys_programmed || !port_has_pkeys(port);
         managed->configured &=
-            !is_end || (port->gid_prefix == master->config->settings.subnet_prefix &&
-                        port->sm_sl == master->config->settings.sm_sl);
+            !is_end || port->gid_prefix == master->config->settings.subnet_prefix;
         return;
     }
     if (!port->number)
@@ -82,9 +81,17 @@ static void take_stock(struct master *master)
         master_fault(master, master->fabric->local, "the local port's link is down");
 }
 
-/* Links between switches come up before they are routed over, and hosts' links after there are
- * routes and an SA, so that nothing is ever sent into a link that drops it. A host joins its groups
- * when its link becomes Active, and would do so twice if it were told to after that. */
+/* The engine has a say in SLs and in SL2VL. */
+static void follow_routing(struct master *master)
+{
+    if (ports_follow_routing(master))
+        ports_configure(master);
+    qos_program(master, false);
+}
+
+/* Links between switches come up before routes over them are written, and hosts' links after there
+ * are routes and an SA, so that nothing is ever sent into a link that drops it. A host joins its
+ * groups when its link becomes Active, and would do so twice if it were told to after that. */
 static void bring_up(struct master *master)
 {
     lids_assign(master);
@@ -95,9 +102,12 @@ static void bring_up(struct master *master)
     ports_configure(master);
     if (ports_retrain(master))
         ports_configure(master);
-    qos_program(master, false);
+    if (!routing_update(master))
+        return;
+    follow_routing(master);
     ports_activate(master, false);
-    routes_update(master);
+    if (routing_confirm(master))
+        follow_routing(master);
     groups_follow_files(master);
     groups_update_trees(master, true);
     switches_write_tables(master);
@@ -186,6 +196,6 @@ static bool model_has_changed(struct master *master)
 
 bool sweep_is_needed(struct master *master)
 {
-    return master->faults || model_has_changed(master) || local_port_changed(master) ||
-           switches_report_change(master) || master->faults;
+    return master->faults || routing_is_stale(master) || model_has_changed(master) ||
+           local_port_changed(master) || switches_report_change(master) || master->faults;
 }

@@ -52,7 +52,7 @@ test_the_torus_comes_up_and_is_pointed_to_opensm() {
     start_ibsim "$FABRICS/torus/torus5x5.net"
     start_sm -F "$FABRICS/torus/opensm.conf"
     expect_running_fabric
-    expect_contains "$(<sm.log)" 'for torus-2QoS,no_fallback, run OpenSM'
+    expect_contains "$(<sm.log)" 'for torus-2QoS, run OpenSM'
 }
 
 test_a_switch_can_be_the_master() {

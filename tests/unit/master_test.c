@@ -456,6 +456,8 @@ static void what_it_cannot_do_is_said(void **state)
     struct subnet_rig rig =
         subnet_rig_open(small_tree(), (struct subnet_files){"routing_engine ar_updn\nlmc 2\n"});
     assert_true(rig_logged(rig.session, "for ar_updn, run OpenSM"));
+    assert_string_equal(master_status(rig.session->master, &(enum severity){0}).text,
+                        "master SM (updn)");
     assert_true(rig_logged(rig.session, "opensm.conf:2: ibqos gives each port one LID"));
     subnet_rig_close(&rig);
 }

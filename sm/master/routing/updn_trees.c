@@ -1,18 +1,13 @@
 /* Multicast trees: each switch's one link up, cut back to the branches that have members.
  * They turn as unicast routes do, so the two together make no cycle either. */
-#include "graph.h"
+#include "updn.h"
 
 struct branch {
     unsigned members, receivers; /* on this switch and below it */
     const struct graph_link *parent;
     size_t root;
-    uint16_t masks[FABRIC_MAX_PORTS / PORTS_PER_MASK + 1];
+    struct port_masks masks;
 };
-
-static void add_port(struct branch *branch, unsigned port)
-{
-    branch->masks[port / PORTS_PER_MASK] |= 1U << port % PORTS_PER_MASK;
-}
 
 /* The MLID picks among equal links, so that groups do not all cross one spine. */
 static const struct graph_link *choose_parent(const struct graph *graph,
@@ -29,8 +24,7 @@ static const struct graph_link *choose_parent(const struct graph *graph,
 static void add_member(const struct graph *graph, struct branch *branches,
                        const struct tree_member *member)
 {
-    const struct port *port = member->port;
-    const struct port *entry = port->node->type == NODE_SWITCH ? port : port->peer;
+    const struct port *entry = tree_member_entry(member);
     const struct vertex *vertex = entry ? map_get(&graph->by_node, entry->node->index) : NULL;
     if (!vertex)
         return;
@@ -38,7 +32,7 @@ static void add_member(const struct graph *graph, struct branch *branches,
     branch->members++;
     branch->receivers += member->receives;
     if (member->receives)
-        add_port(branch, entry->number);
+        masks_add(&branch->masks, entry->number);
 }
 
 static void count_upwards(const struct graph *graph, struct branch *branches, unsigned mlid)
@@ -64,25 +58,22 @@ static void join_branches(struct branch *branches, size_t count)
             continue;
         const struct branch *all = &branches[branch->root];
         if (all->receivers > branch->receivers)
-            add_port(branch, branch->parent->port);
+            masks_add(&branch->masks, branch->parent->port);
         if (branch->receivers && all->members > branch->members)
-            add_port(&branches[branch->parent->to], branch->parent->far_port);
+            masks_add(&branches[branch->parent->to].masks, branch->parent->far_port);
     }
 }
 
-void tree_update(const struct graph *graph, unsigned mlid, const struct tree_member *members,
-                 size_t count)
+void updn_tree(struct master *master, const void *routes, unsigned mlid,
+               const struct tree_member *members, size_t count)
 {
+    const struct graph *graph = routes;
     struct branch *branches = xcalloc(graph->vertices.count, sizeof *branches);
     for (size_t i = 0; i < count; i++)
         add_member(graph, branches, &members[i]);
     count_upwards(graph, branches, mlid);
     join_branches(branches, graph->vertices.count);
-    for (size_t i = 0; i < graph->vertices.count; i++) {
-        const struct vertex *vertex = &graph->vertices.at[i];
-        if (mlid - FIRST_MLID < vertex->node->sw.multicast_cap)
-            forwarding_set_masks(&vertex->managed->multicast, vertex->node, mlid,
-                                 branches[i].masks);
-    }
+    for (size_t i = 0; i < graph->vertices.count; i++)
+        routing_give_masks(master, graph->vertices.at[i].node, mlid, &branches[i].masks);
     free(branches);
 }

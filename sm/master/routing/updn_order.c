@@ -4,7 +4,7 @@
  * where no traffic may cross them; rooted at a leaf, every shortest path is legal. From the root
  * the order grows along the links, higher levels first, so that a missing cable does not push a
  * spine below its leaves either. */
-#include "graph.h"
+#include "updn.h"
 
 enum {
     LEVELS = UINT8_MAX + 1
@@ -19,23 +19,11 @@ struct frontier {
     bool *seen; /* by node->index */
 };
 
-static const struct node *switch_beyond(const struct port *port)
-{
-    bool usable = port->peer && port->state == LINK_ACTIVE && port->peer->state == LINK_ACTIVE;
-    const struct node *far = usable ? port->peer->node : NULL;
-    return far && far->type == NODE_SWITCH && far != port->node ? far : NULL;
-}
-
-static bool faces_host(const struct port *port)
-{
-    return port_is_linked(port) && port->peer->node->type != NODE_SWITCH;
-}
-
 static unsigned count_hosts(const struct node *node)
 {
     unsigned hosts = 0;
     node_each_port (port, node)
-        hosts += faces_host(port) && !port->peer->node->aggregation;
+        hosts += port_faces_host(port) && !port->peer->node->aggregation;
     return hosts;
 }
 
@@ -76,25 +64,26 @@ static const struct node *frontier_take(struct frontier *frontier)
     return NULL;
 }
 
-static void order_from(struct graph *graph, struct frontier *frontier, const struct node *root)
+static void order_from(struct master *master, struct graph *graph, struct frontier *frontier,
+                       const struct node *root)
 {
     frontier_add(frontier, root);
     for (const struct node *node; (node = frontier_take(frontier));) {
         vec_add(&graph->vertices)->node = node;
         node_each_port (port, node)
-            frontier_add(frontier, switch_beyond(port));
+            frontier_add(frontier, routing_switch_beyond(master, port));
     }
 }
 
-static void order_switches(struct graph *graph, const struct fabric *fabric,
-                           const struct node *root)
+static void order_switches(struct master *master, struct graph *graph, const struct node *root)
 {
+    const struct fabric *fabric = master->fabric;
     struct frontier frontier = {.seen = xcalloc(fabric->nodes.count, sizeof(bool))};
-    order_from(graph, &frontier, root);
+    order_from(master, graph, &frontier, root);
     /* Those behind links that would not come up still forward among themselves. */
     fabric_each_node (node, fabric)
         if (node->type == NODE_SWITCH)
-            order_from(graph, &frontier, node);
+            order_from(master, graph, &frontier, node);
     for (unsigned level = 0; level < LEVELS; level++)
         vec_free(&frontier.level[level].nodes);
     free(frontier.seen);
@@ -117,8 +106,8 @@ static void add_link(struct graph *graph, struct vertex *vertex, const struct po
 
 static void add_end(struct master *master, struct vertex *vertex, const struct port *port)
 {
-    unsigned lid = managed_port(master, port->number ? port->peer : port)->lid;
-    if (!lid || lid > master->top_lid)
+    unsigned lid = routing_delivered_lid(master, port);
+    if (!lid)
         return;
     bool is_host = port->number && !port->peer->node->aggregation;
     *vec_add(&vertex->ends) = (struct graph_end){lid, port->number, is_host};
@@ -129,13 +118,9 @@ static void connect_vertex(struct master *master, struct graph *graph, struct ve
 {
     vertex->managed = managed_node(master, vertex->node);
     node_each_port (port, vertex->node) {
-        struct managed_port *managed = &vertex->managed->ports[port->number];
-        bool between_switches = switch_beyond(port);
-        graph->has_new_links |= between_switches && !managed->routed;
-        managed->routed = between_switches;
-        if (between_switches)
+        if (routing_switch_beyond(master, port))
             add_link(graph, vertex, port);
-        else if (!port->number || faces_host(port))
+        else
             add_end(master, vertex, port);
     }
 }
@@ -143,16 +128,15 @@ static void connect_vertex(struct master *master, struct graph *graph, struct ve
 struct graph *graph_new(struct master *master, const struct graph *previous)
 {
     struct graph *graph = xcalloc(1, sizeof *graph);
-    order_switches(graph, master->fabric, choose_root(master->fabric, previous));
+    order_switches(master, graph, choose_root(master->fabric, previous));
     vec_each (vertex, &graph->vertices)
         connect_vertex(master, graph, vertex);
     return graph;
 }
 
-void graph_free(struct graph *graph)
+void updn_free(void *routes)
 {
-    if (!graph)
-        return;
+    struct graph *graph = routes;
     vec_each (vertex, &graph->vertices) {
         vec_free(&vertex->up);
         vec_free(&vertex->down);

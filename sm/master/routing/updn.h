@@ -5,7 +5,7 @@
  * all, the spines included. */
 #pragma once
 
-#include "core.h"
+#include "engine.h"
 
 struct graph_link {
     uint32_t to; /* the vertex */
@@ -31,22 +31,13 @@ struct vertex {
 struct graph {
     VEC(struct vertex) vertices;
     struct map by_node; /* node->index to its vertex */
-    bool has_new_links; /* between switches, since `previous` */
 };
 
-/* Of the Active links between switches. It keeps the root of `previous`, which may be NULL. */
+/* It keeps the root of `previous`, which may be NULL. */
 NEVER_NULL struct graph *graph_new(struct master *master, const struct graph *previous);
-void graph_free(struct graph *graph);
 
-/* Makes master->graph anew, and each switch's unicast table from it. Sends nothing, but works
- * with the lock released. */
-void routes_update(struct master *master);
-
-struct tree_member {
-    const struct port *port;
-    bool receives; /* false for a send-only member */
-};
-
-/* Sets each switch's entry for the MLID to a tree that joins these members. Sends nothing. */
-void tree_update(const struct graph *graph, unsigned mlid, const struct tree_member *members,
-                 size_t count);
+/* The engine, whose routes are a graph. It never refuses. */
+void *updn_route(struct master *master, const void *previous, bool keep, struct error *error);
+void updn_free(void *routes);
+void updn_tree(struct master *master, const void *routes, unsigned mlid,
+               const struct tree_member *members, size_t count);
