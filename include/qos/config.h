@@ -22,6 +22,7 @@ struct master_source {
     char *path[CONFIG_FILES]; /* -F, -Y and -P */
     bool qos;                 /* -Q */
     char *routing_engine;     /* -R */
+    char *torus_file;         /* --torus_config */
     uint64_t guid;            /* -g */
     char *working_folder;     /* for the relative paths in its opensm.conf */
     const char *folder;       /* of its default files, if that is known */
@@ -49,7 +50,8 @@ struct config {
 
     int master_pid;     /* of the OpenSM whose command line was followed, or 0 */
     unsigned by_master; /* the files whose paths are from there */
-    char *forced_engine, *working_folder;
+    char *forced_engine, *forced_torus_file, *working_folder;
+    char *default_folder; /* NULL where this host's files are not meant */
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */

@@ -29,10 +29,10 @@ struct torus_place {
 
 struct torus_seed {
     unsigned line;   /* its first */
-    uint64_t origin; /* node GUIDs, like `to` */
+    uint64_t origin; /* the node GUID that its links start from */
     struct torus_seed_link {
         unsigned line; /* 0 if there is none */
-        uint64_t to;
+        uint64_t from, to;
     } link[TORUS_DIMENSIONS][TORUS_WAYS];
     int dateline[TORUS_DIMENSIONS];
 };
@@ -65,10 +65,10 @@ struct torus {
 };
 
 /* Places every switch by the cables whose links are up. Fails, naming the cause, if the file is
- * refused, no seed is whole, a cable fits nowhere, a switch could be in two places, a group of ports
- * is too large or port_order names a port that a switch lacks. Even then `torus` holds the switches
- * whose places are certain, and is to be freed. Whether what is left of a torus with missing links
- * and switches can be routed is for the engine to say. */
+ * refused, no seed is whole, a cable fits nowhere, a switch could be in two places, a group of
+ * ports is too large or port_order names a port that a switch lacks. Even then `torus` holds the
+ * switches whose places are certain, and is to be freed. Whether what is left of a torus with
+ * missing links and switches can be routed is for the engine to say. */
 bool torus_place(const struct torus_config *config, const struct fabric *fabric,
                  struct torus *torus, struct error *error);
 void torus_free(struct torus *torus);
@@ -95,8 +95,8 @@ bool torus_place_of_port(const struct torus *torus, const struct port *port,
 /* The dimension in which the port's link leads to another placed switch, and which way if `way` is
  * not NULL. TORUS_NO_DIMENSION for any other port, and while the link is down. */
 int torus_port_dimension(const struct torus *torus, const struct port *port, enum torus_way *way);
-/* Fills `ports` with the switch's ports that lead that way, and counts them. Both ends list parallel
- * cables alike: by port number at the end from which they point plus. */
+/* Fills `ports` with the switch's ports that lead that way, and counts them. Both ends list
+ * parallel cables alike: by port number at the end from which they point plus. */
 unsigned torus_port_group(const struct torus *torus, const struct node *node, int dimension,
                           enum torus_way way, struct port *ports[FABRIC_MAX_PORTS]);
 

@@ -3,11 +3,11 @@
 
 #include "qos/check.h"
 #include "qos/config/subnet.h"
+#include "qos/torus.h"
 
 enum {
     ALL_SLS = 0xffff,
     TORUS_LEVEL_0_SLS = 0x00ff,
-    TORUS_LEVEL_BIT = 8,     /* the one bit of a policy's SL that torus-2QoS keeps */
     TORUS_LEVEL_VLS = 4,     /* between switches */
     FINDINGS_PER_RULE = 100, /* in check_files() */
 };

@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+static struct label line_suffix(unsigned line)
+{
+    return line ? label_printf(":%u", line) : (struct label){""};
+}
+
 static void check_presence(struct file_check *report, enum side_file file)
 {
     const struct side_document *side = config_side_file(report->config, file);
@@ -41,7 +46,7 @@ static void check_enhanced_policy(struct file_check *report)
     vec_each (fault, &policy->faults) {
         struct finding *finding = check_report(
             report, RULE_ENHANCED_POLICY, CONFIG_OPENSM, line, "%s%s: %s%s%s", path,
-            fault->line ? label_printf(":%u", fault->line).text : "", fault->text,
+            line_suffix(fault->line).text, fault->text,
             fault->text[strlen(fault->text) - 1] == '?' ? "" : ".",
             fault->severity == SEVERITY_ERROR ? " What NVIDIA's SM does then is undefined." : "");
         if (finding)
@@ -59,10 +64,64 @@ static void check_enhanced_policy(struct file_check *report)
             path);
 }
 
+/* ibqos never edits the file, so a finding stands on the line of opensm.conf that leads to it. */
+static unsigned torus_line(const struct config *config)
+{
+    const unsigned *line = config->settings.line;
+    return line[SETTING_TORUS_CONFIG] && !config->forced_torus_file ? line[SETTING_TORUS_CONFIG]
+                                                                    : line[SETTING_ROUTING_ENGINE];
+}
+
+static void check_torus_presence(struct file_check *report, const struct side_document *side)
+{
+    const struct config *config = report->config;
+    if (side->failure)
+        check_report(report, RULE_MISSING_FILE, CONFIG_OPENSM, torus_line(config),
+                     "The torus's shape is unknown: %s.", side->failure);
+    else if (config->settings.torus_file || (config->default_folder && report->checker->fabric))
+        check_report(report, RULE_MISSING_FILE, CONFIG_OPENSM, torus_line(config),
+                     "There is no file %s on this host, and torus-2QoS does not route without it.",
+                     side->document.path);
+}
+
+static void check_torus_cabling(struct file_check *report, const struct torus_config *file,
+                                const char *path)
+{
+    struct torus torus;
+    struct error error;
+    if (!torus_place(file, report->checker->fabric, &torus, &error))
+        check_report(report, RULE_TORUS_CABLING, CONFIG_OPENSM, torus_line(report->config),
+                     "%s%s: %s.", path, line_suffix(torus.fault_line).text, error.text);
+    torus_free(&torus);
+}
+
+static void check_torus(struct file_check *report)
+{
+    const struct side_document *side = config_side_file(report->config, SIDE_TORUS);
+    const struct torus_config *file = config_torus(report->config);
+    if (side && !file)
+        check_torus_presence(report, side);
+    if (!side || !file)
+        return;
+    vec_each (fault, &file->findings) {
+        const char *fix = fault->fix.description;
+        struct finding *finding = check_report(
+            report, fault->rule, CONFIG_OPENSM, torus_line(report->config), "%s%s: %s%s%s",
+            side->document.path, line_suffix(fault->line).text, fault->message,
+            fix ? label_printf(" To mend it, %s.", fix).text : "",
+            fault->severity == SEVERITY_ERROR ? " torus-2QoS does not route by such a file." : "");
+        if (finding)
+            finding->severity = fault->severity;
+    }
+    if (!file->refused && report->checker->fabric)
+        check_torus_cabling(report, file, side->document.path);
+}
+
 void check_side_files(struct file_check *report)
 {
-    for (enum side_file file = 0; file < SIDE_FILES; file++)
-        check_presence(report, file);
+    check_presence(report, SIDE_NAME_MAP);
+    check_presence(report, SIDE_ENHANCED_POLICY);
     check_name_map(report);
     check_enhanced_policy(report);
+    check_torus(report);
 }

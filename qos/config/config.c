@@ -1,3 +1,4 @@
+#include "qos/config/side_files.h"
 #include "reader.h"
 
 #include <errno.h>
@@ -119,7 +120,9 @@ struct config *config_load(const struct config_source *source, struct error *err
     config->qos_forced = source->qos_forced || source->master.qos;
     config->master_pid = source->master.pid;
     config->forced_engine = copy_if_any(source->master.routing_engine);
+    config->forced_torus_file = copy_if_any(source->master.torus_file);
     config->working_folder = copy_if_any(source->master.working_folder);
+    config->default_folder = source->no_defaults ? NULL : xstrdup(config_default_folder(source));
     bool loaded = load(config, source, CONFIG_OPENSM, error);
     parse(config);
     if (!loaded || !load(config, source, CONFIG_POLICY, error) ||
@@ -128,7 +131,7 @@ struct config *config_load(const struct config_source *source, struct error *err
         return NULL;
     }
     parse(config);
-    config->sides = side_files_load(config);
+    config_read_side_files(config);
     return config;
 }
 
@@ -155,6 +158,8 @@ static struct config *copy_texts(const struct config *config)
     copy->master_pid = config->master_pid;
     copy->by_master = config->by_master;
     copy->forced_engine = copy_if_any(config->forced_engine);
+    copy->forced_torus_file = copy_if_any(config->forced_torus_file);
+    copy->default_folder = copy_if_any(config->default_folder);
     copy->working_folder = copy_if_any(config->working_folder);
     return copy;
 }
@@ -177,8 +182,7 @@ struct config *config_read_again(const struct config *config, struct error *erro
         }
     }
     parse(fresh);
-    side_files_release(fresh->sides);
-    fresh->sides = side_files_load(fresh);
+    config_read_side_files(fresh);
     return fresh;
 }
 
@@ -191,6 +195,8 @@ void config_free(struct config *config)
         document_free(&config->documents[file]);
     side_files_release(config->sides);
     free(config->forced_engine);
+    free(config->forced_torus_file);
+    free(config->default_folder);
     free(config->working_folder);
     free(config);
 }

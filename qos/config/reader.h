@@ -75,8 +75,6 @@ bool document_load(struct document *document, struct error *error);
 const char *config_default_folder(const struct config_source *source);
 /* A path in opensm.conf as OpenSM would open it; to be freed. */
 char *config_resolve(const struct config *config, const char *named);
-/* NULL if opensm.conf names none. */
-struct side_files *side_files_load(const struct config *config);
 struct side_files *side_files_share(struct side_files *sides);
 void side_files_release(struct side_files *sides);
 

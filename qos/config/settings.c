@@ -32,6 +32,7 @@ const char *settings_name(enum setting setting)
         [SETTING_POLLING_TIMEOUT] = "sminfo_polling_timeout",
         [SETTING_POLLING_RETRIES] = "polling_retry_number",
         [SETTING_NAME_MAP] = "node_name_map_name",
+        [SETTING_TORUS_CONFIG] = "torus_config",
         [SETTING_WIRE_SMPS] = "max_wire_smps",
         [SETTING_TRANSACTION_TIMEOUT] = "transaction_timeout",
         [SETTING_TRANSACTION_RETRIES] = "transaction_retries",

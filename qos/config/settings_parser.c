@@ -149,6 +149,8 @@ static bool read_setting(struct parser *parser, enum setting setting)
         return read_text(parser, &settings->routing_engine);
     case SETTING_POLICY_FILE:
         return read_text(parser, &settings->policy_file);
+    case SETTING_TORUS_CONFIG:
+        return read_text(parser, &settings->torus_file);
     case SETTING_NAME_MAP:
         return read_text(parser, &settings->name_map_file);
     case SETTING_MAX_OP_VLS_CA:
@@ -387,6 +389,17 @@ static enum routing routing_of(const struct settings *settings)
     return layered ? ROUTING_LAYERED : ROUTING_PLAIN;
 }
 
+bool settings_list_torus(const struct settings *settings)
+{
+    for (const char *names = settings->routing_engine; names && *names;) {
+        struct slice name = {names, strcspn(names, ", \t")};
+        if (slice_is(name, "torus-2QoS"))
+            return true;
+        names += name.length + strspn(names + name.length, ", \t");
+    }
+    return false;
+}
+
 void settings_parse(struct reader *reader, struct config *config)
 {
     struct settings *settings = &config->settings;
@@ -415,6 +428,10 @@ void settings_parse(struct reader *reader, struct config *config)
         free(settings->routing_engine);
         settings->routing_engine = xstrdup(config->forced_engine);
     }
+    if (config->forced_torus_file) {
+        free(settings->torus_file);
+        settings->torus_file = xstrdup(config->forced_torus_file);
+    }
     settings->routing = routing_of(settings);
 }
 
@@ -424,6 +441,7 @@ void settings_free(struct config *config)
     free(config->settings.policy_file);
     free(config->settings.partition_file);
     free(config->settings.name_map_file);
+    free(config->settings.torus_file);
     free(config->settings.adv_routing_engine);
     free(config->settings.enhanced_policy_file);
     config->settings = (struct settings){0};

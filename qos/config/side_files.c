@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 #include <stdatomic.h>
+#include <unistd.h>
+
+#define USUAL_TORUS_FILE USUAL_FOLDER "/" TORUS_FILE_NAME
 
 /* Never changed once read, so that the many copies of a config can share them. */
 struct side_files {
@@ -12,17 +15,44 @@ struct side_files {
     struct map names; /* by node GUID */
     unsigned bad_name_line;
     struct enhanced_policy enhanced;
+    struct torus_config torus;
 };
 
 static const char *named_by(const struct config *config, enum side_file file)
 {
-    return file == SIDE_NAME_MAP ? config->settings.name_map_file
-                                 : config->settings.enhanced_policy_file;
+    const struct settings *settings = &config->settings;
+    if (file == SIDE_TORUS)
+        return settings->torus_file ? settings->torus_file : USUAL_TORUS_FILE;
+    return file == SIDE_NAME_MAP ? settings->name_map_file : settings->enhanced_policy_file;
+}
+
+/* NULL if opensm.conf has no place. */
+static char *beside_settings(const struct config *config, const char *name)
+{
+    const char *path = config->documents[CONFIG_OPENSM].path;
+    return path ? xasprintf("%.*s%s", (int)(basename(path) - path), path, name) : NULL;
+}
+
+/* A simulated fabric has no OpenSM whose folders could be meant, so there the file may lie beside
+ * opensm.conf. A template names the usual place, which is no choice of anyone's. */
+static char *torus_path(const struct config *config)
+{
+    const char *named = named_by(config, SIDE_TORUS), *stand_in = getenv("IBQOS_OPENSM_DIR");
+    bool usual = !strcmp(named, USUAL_TORUS_FILE);
+    if (usual && !config->default_folder)
+        return beside_settings(config, TORUS_FILE_NAME);
+    if (usual && (!config->settings.torus_file || (stand_in && *stand_in)))
+        return xasprintf("%s/" TORUS_FILE_NAME, config->default_folder);
+    if (*named != '/' && !config->default_folder && !config->working_folder && access(named, F_OK))
+        return beside_settings(config, named);
+    return config_resolve(config, named);
 }
 
 enum setting side_file_key(enum side_file file)
 {
-    return file == SIDE_NAME_MAP ? SETTING_NAME_MAP : SETTING_ENHANCED_POLICY_FILE;
+    static const enum setting keys[SIDE_FILES] = {SETTING_NAME_MAP, SETTING_ENHANCED_POLICY_FILE,
+                                                  SETTING_TORUS_CONFIG};
+    return keys[file];
 }
 
 /* As OpenSM reads it: the name is the first run of anything but quotes and #, and the first line
@@ -59,25 +89,29 @@ static void read_names(struct side_files *sides)
         map_clear(&sides->names, free);
 }
 
-struct side_files *side_files_load(const struct config *config)
+/* The torus's file is read under any engine, so that an edit of routing_engine finds it there. */
+void config_read_side_files(struct config *config)
 {
-    if (!named_by(config, SIDE_NAME_MAP) && !named_by(config, SIDE_ENHANCED_POLICY))
-        return NULL;
     struct side_files *sides = xcalloc(1, sizeof *sides);
     atomic_init(&sides->users, 1);
     for (enum side_file file = 0; file < SIDE_FILES; file++) {
         struct side_document *side = &sides->files[file];
+        const char *named = named_by(config, file);
         struct error error;
-        if (!named_by(config, file))
+        if (named)
+            side->document.path =
+                file == SIDE_TORUS ? torus_path(config) : config_resolve(config, named);
+        if (!side->document.path)
             continue;
-        side->named = xstrdup(named_by(config, file));
-        side->document.path = config_resolve(config, side->named);
+        side->named = xstrdup(named);
         if (!document_load(&side->document, &error))
             side->failure = xstrdup(error.text);
     }
     read_names(sides);
     enhanced_parse(&sides->files[SIDE_ENHANCED_POLICY].document, &sides->enhanced);
-    return sides;
+    torus_config_parse(&sides->files[SIDE_TORUS].document, &sides->torus);
+    side_files_release(config->sides);
+    config->sides = sides;
 }
 
 struct side_files *side_files_share(struct side_files *sides)
@@ -98,6 +132,7 @@ void side_files_release(struct side_files *sides)
     }
     map_clear(&sides->names, free);
     enhanced_free(&sides->enhanced);
+    torus_config_free(&sides->torus);
     free(sides);
 }
 
@@ -114,6 +149,8 @@ const struct side_document *config_side_file(const struct config *config, enum s
 {
     const struct side_document *side = config->sides ? &config->sides->files[file] : NULL;
     const char *named = named_by(config, file);
+    if (file == SIDE_TORUS && !settings_list_torus(&config->settings))
+        return NULL;
     return side && side->named && named && !strcmp(named, side->named) ? side : NULL;
 }
 
@@ -138,4 +175,10 @@ const struct enhanced_policy *config_enhanced_policy(const struct config *config
 const struct enhanced_policy *config_rate_limits(const struct config *config)
 {
     return config->settings.qos ? config_enhanced_policy(config) : NULL;
+}
+
+const struct torus_config *config_torus(const struct config *config)
+{
+    const struct side_document *side = config_side_file(config, SIDE_TORUS);
+    return side && side->document.text ? &config->sides->torus : NULL;
 }

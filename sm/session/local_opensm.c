@@ -285,5 +285,6 @@ void master_source_free(struct master_source *source)
         free(source->path[file]);
     free(source->working_folder);
     free(source->routing_engine);
+    free(source->torus_file);
     *source = (struct master_source){0};
 }

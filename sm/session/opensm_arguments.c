@@ -5,6 +5,10 @@
 /* Of OpenSM 3.3.23's letters, those that take a value. */
 #define VALUE_LETTERS "FciwOfdDglLstaumXRMUSPYZpnqkCGH"
 
+enum {
+    TORUS_CONFIG = 1, /* it has no letter */
+};
+
 struct long_option {
     const char *name;
     size_t shortest; /* that no other option starts with */
@@ -13,8 +17,13 @@ struct long_option {
 
 /* The value of any other is a word with no dash, which is passed over. */
 static const struct long_option long_options[] = {
-    {"config", 4, 'F'},         {"qos", 3, 'Q'},  {"qos_policy_file", 4, 'Y'}, {"Pconfig", 2, 'P'},
-    {"routing_engine", 3, 'R'}, {"guid", 4, 'g'},
+    {"config", 4, 'F'},
+    {"qos", 3, 'Q'},
+    {"qos_policy_file", 4, 'Y'},
+    {"Pconfig", 2, 'P'},
+    {"routing_engine", 3, 'R'},
+    {"guid", 4, 'g'},
+    {"torus_config", 2, TORUS_CONFIG},
 };
 
 /* With one dash, these would else be read as runs of letters that lead to one of ours. */
@@ -30,11 +39,12 @@ static const char *const other_names[] = {"reassign_lids",
 
 static void take(struct master_source *source, char letter, const char *value)
 {
-    char **text = letter == 'F'   ? &source->path[CONFIG_OPENSM]
-                  : letter == 'Y' ? &source->path[CONFIG_POLICY]
-                  : letter == 'P' ? &source->path[CONFIG_PARTITIONS]
-                  : letter == 'R' ? &source->routing_engine
-                                  : NULL;
+    char **text = letter == 'F'            ? &source->path[CONFIG_OPENSM]
+                  : letter == 'Y'          ? &source->path[CONFIG_POLICY]
+                  : letter == 'P'          ? &source->path[CONFIG_PARTITIONS]
+                  : letter == 'R'          ? &source->routing_engine
+                  : letter == TORUS_CONFIG ? &source->torus_file
+                                           : NULL;
     source->qos |= letter == 'Q';
     if (letter == 'g')
         source->guid = strtoull(value, NULL, 16);

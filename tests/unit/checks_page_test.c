@@ -82,7 +82,8 @@ static void run_example(const char *id, const char *section)
         for (enum config_file file = 0; file < CONFIG_FILES; file++)
             if (!strncmp(at, config_file_name(file), body - at - 1))
                 source.path[file] = rig_file(folder, config_file_name(file), text);
-        if (!strncmp(at, "names.map\n", body - at) || !strncmp(at, "limits.conf\n", body - at))
+        if (!strncmp(at, "names.map\n", body - at) || !strncmp(at, "limits.conf\n", body - at) ||
+            !strncmp(at, "torus.conf\n", body - at))
             rig_file(folder, label_printf("%.*s", (int)(body - at - 1), at).text, text);
         if (!strncmp(at, "fabric\n", body - at))
             for (session = findings_open_fabric(NULL); rest && *rest;)

@@ -29,6 +29,7 @@ enum setting {
     SETTING_POLLING_TIMEOUT,
     SETTING_POLLING_RETRIES,
     SETTING_NAME_MAP,
+    SETTING_TORUS_CONFIG,
     SETTING_WIRE_SMPS,
     SETTING_TRANSACTION_TIMEOUT,
     SETTING_TRANSACTION_RETRIES,
@@ -93,7 +94,7 @@ struct settings {
     char *policy_file, *partition_file; /* NULL unless a line names one */
     unsigned line[SETTING_COUNT];       /* the last line with each key, or 0 */
     struct qos_keys keys[PORT_TYPES + 1];
-    char *name_map_file;
+    char *name_map_file, *torus_file;
 
     bool nvidia; /* it has a key that only NVIDIA's SM knows, so that is taken to be its reader */
     unsigned node_max_op_vls[NODE_ROUTER + 1]; /* by node type; 0 leaves it to max_op_vls */
@@ -120,6 +121,8 @@ enum setting settings_vls_key(const struct settings *settings, enum node_type ty
 unsigned settings_vls_code(const struct settings *settings, enum setting key);
 /* Bit n: NVIDIA's SM has SL n routed adaptively. 0 under an engine that routes statically. */
 uint16_t settings_adaptive_sls(const struct settings *settings);
+/* Whether routing_engine lists torus-2QoS at all; `routing` says whether it comes first. */
+bool settings_list_torus(const struct settings *settings);
 const char *settings_name(enum setting setting);
 /* "qos_swe_vlarb_low"; TABLE_KINDS stands for max_vls. */
 struct label settings_key_name(enum port_type type, enum table_kind kind);

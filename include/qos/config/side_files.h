@@ -4,10 +4,14 @@
 
 #include "qos/config.h"
 #include "qos/config/enhanced.h"
+#include "qos/torus.h"
+
+#define TORUS_FILE_NAME "torus-2QoS.conf"
 
 enum side_file {
     SIDE_NAME_MAP,
     SIDE_ENHANCED_POLICY,
+    SIDE_TORUS,
     SIDE_FILES,
 };
 
@@ -17,7 +21,10 @@ struct side_document {
     char *failure; /* why it could not be read, unless it is merely absent */
 };
 
-/* NULL unless opensm.conf names one, and named the same when it was read. */
+/* Waits for the disk. */
+void config_read_side_files(struct config *config);
+/* NULL unless opensm.conf names one, and named the same when it was read. The torus's has a default
+ * place, and counts only while routing_engine lists torus-2QoS. */
 const struct side_document *config_side_file(const struct config *config, enum side_file file);
 enum setting side_file_key(enum side_file file);
 /* What OpenSM matches `port-name` against: the name in its map, or else the description. */
@@ -28,3 +35,5 @@ unsigned config_name_map_fault(const struct config *config);
 const struct enhanced_policy *config_enhanced_policy(const struct config *config);
 /* The same, but NULL also while QoS is off, since it is then not in force. */
 const struct enhanced_policy *config_rate_limits(const struct config *config);
+/* NULL if torus-2QoS is not listed, or its file is absent or unreadable. */
+const struct torus_config *config_torus(const struct config *config);
