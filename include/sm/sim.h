@@ -30,6 +30,8 @@ const char *sim_warning(const struct sim *sim, size_t index);
 struct transport *sim_transport(struct sim *sim);
 /* The demo's own opensm.conf, policy or partitions; NULL if it has none. */
 const char *sim_config_text(const struct sim *sim, enum config_file file);
+/* Any file of a demo, or NULL. */
+const char *sim_demo_file(const char *demo, const char *file);
 /* No SM has given the local port a LID yet. */
 bool sim_needs_master(struct sim *sim);
 /* The port of `fabric` where there is most to see, for a console to start on; may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "pace.h"
 #include "qos/base/file.h"
+#include "qos/config/side_files.h"
 #include "qos/model/name_map.h"
 #include "sm/mad/gaps.h"
 #include "sm/mad/mkeys.h"
@@ -10,8 +11,8 @@
 #include "sm/monitor.h"
 #include "sm/push.h"
 #include "sm/push/journal.h"
-#include "sm/session/jobs.h"
 #include "sm/session/health.h"
+#include "sm/session/jobs.h"
 #include "sm/session/local_opensm.h"
 #include "sm/session/review.h"
 #include "sm/sim.h"
@@ -57,6 +58,20 @@ static bool open_state(struct session *session, struct error *error)
     return session->state;
 }
 
+static bool write_demo_torus(const struct session *session, struct config *files,
+                             struct error *error)
+{
+    const char *demo = session->options.demo;
+    const char *text = demo ? sim_demo_file(demo, TORUS_FILE_NAME) : NULL;
+    if (!text)
+        return true;
+    char *path = xasprintf("%s/" TORUS_FILE_NAME, state_path(session->state));
+    bool written = file_replace(path, text, strlen(text), 0644, error);
+    free(path);
+    config_read_side_files(files);
+    return written;
+}
+
 /* A demo's files are real ones in the scratch folder, so saving and $EDITOR work as ever. */
 static bool write_demo_files(const struct session *session, struct config *files,
                              struct error *error)
@@ -68,7 +83,7 @@ static bool write_demo_files(const struct session *session, struct config *files
     }
     bool written = config_write(none, files, BACKUP_NONE, &(unsigned){0}, error);
     config_free(none);
-    return written;
+    return written && write_demo_torus(session, files, error);
 }
 
 static bool load_files(struct session *session, struct error *error)

@@ -109,7 +109,7 @@ bool sim_demo_at(size_t index, struct sim_demo *demo)
 }
 
 /* A demo takes the files that it lacks from the one that it is "like". */
-static const char *demo_file(const char *demo, const char *file)
+const char *sim_demo_file(const char *demo, const char *file)
 {
     const char *text = asset_text(DEMOS "%s/%s", demo, file);
     struct label like = scenario_says(asset_text(DEMOS "%s/scenario", demo), "like");
@@ -135,11 +135,11 @@ struct sim *sim_open_demo(const char *name, struct error *error)
     }
     struct sim *sim =
         sim_new(strcmp(name, DEFAULT_DEMO) ? label_printf("demo %s", name).text : "demo");
-    if (!sim_read_topology(sim, demo_file(name, "fabric.net"), name, error) ||
+    if (!sim_read_topology(sim, sim_demo_file(name, "fabric.net"), name, error) ||
         !sim_read_scenario(sim, scenario, "", name, error))
         return give_up(sim, error);
     for (unsigned file = 0; file < CONFIG_FILES; file++)
-        sim->config_texts[file] = demo_file(name, file_names[file]);
+        sim->config_texts[file] = sim_demo_file(name, file_names[file]);
     return sim;
 }
 
