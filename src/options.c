@@ -74,6 +74,15 @@ static const struct global_option options[] = {
     {0, 0, "record", "FILE", TEXT, AT(session.record), "write samples, marks and pushes"},
     {0, 0, "replay", "FILE", TEXT, AT(session.replay), "open a recording, with no fabric"},
 
+    {"Congestion", 0, "full-load", "PERCENT", INTEGER, AT(session.congestion.load),
+     "the load from which a link may be a root (95)", 10, 100},
+    {0, 0, "least-stall", "PERCENT", INTEGER, AT(session.congestion.stall),
+     "the stalled time from which a port waits (5)", 1, 100},
+    {0, 0, "least-ticks", "N", INTEGER, AT(session.congestion.ticks),
+     "or ticks a second, if their length is unknown (5000000)", 1, INT_MAX},
+    {0, 0, "verdict-samples", "N", INTEGER, AT(session.congestion.samples),
+     "the samples that must show it (3)", 1, 15},
+
     {"Output", 0, "theme", "NAME", TEXT, AT(screen.theme), "a theme's name or file"},
     {0, 0, "ascii", NULL, SWITCH, AT(screen.ascii), "draw with ASCII only"},
     {0, 0, "low-turn", "packet|entry", LOW_TURN, AT(session.low_turn),

@@ -2,10 +2,10 @@
 #include "ui/command.h"
 
 static const struct command *const groups[] = {
-    show_commands,    check_commands,   predict_commands, path_commands,   edit_commands,
-    push_commands,    link_commands,    class_commands,   policy_commands, file_commands,
-    counter_commands, through_commands, job_commands,     batch_commands,  script_commands,
-    master_commands,  learn_commands,   sim_commands,     help_commands,
+    show_commands,    check_commands,      predict_commands, path_commands,   edit_commands,
+    push_commands,    link_commands,       class_commands,   policy_commands, file_commands,
+    counter_commands, congestion_commands, through_commands, job_commands,    batch_commands,
+    script_commands,  master_commands,     learn_commands,   sim_commands,    help_commands,
 };
 
 #define BLANKS " \t\r\n"

@@ -12,6 +12,13 @@
 
 struct sim;
 
+/* What counts as congestion; 0 for the default. */
+struct congestion_options {
+    unsigned load, stall; /* percent */
+    unsigned ticks;       /* a second */
+    unsigned samples;
+};
+
 struct session_options {
     /* Which fabric. With none of the last four it is the local port's. */
     const char *ca;
@@ -45,6 +52,7 @@ struct session_options {
     double interval;       /* between sweeps of all counters; 0 for the default */
     double watch_interval; /* between samples of watched ports; 0 for the default */
     bool clear_lane_counters;
+    struct congestion_options congestion;
 };
 
 /* How far some long work has come. The worker writes it; a front end shows it. */

@@ -155,4 +155,5 @@ char *command_quote(const char *word);
 extern const struct command show_commands[], edit_commands[], push_commands[], link_commands[],
     check_commands[], class_commands[], policy_commands[], file_commands[], path_commands[],
     predict_commands[], counter_commands[], script_commands[], master_commands[], learn_commands[],
-    sim_commands[], job_commands[], through_commands[], batch_commands[], help_commands[];
+    sim_commands[], congestion_commands[], job_commands[], through_commands[], batch_commands[],
+    help_commands[];

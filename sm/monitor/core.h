@@ -1,6 +1,7 @@
 /* The monitor's insides, for sm/monitor/ alone. */
 #pragma once
 
+#include "congestion/diagnostician.h"
 #include "history.h"
 #include "sampler.h"
 #include "sm/monitor/events.h"
@@ -65,6 +66,7 @@ struct monitor {
     struct sampler *sampler;
     struct round rounds[ROUND_KINDS];
     bool clears_lanes;
+    struct diagnostician diagnostician;
 
     struct recorder *recorder;
     struct replay *replay;

@@ -215,6 +215,10 @@ void monitor_replay_skip(struct monitor *monitor, double seconds)
     while (!replay->player.stopping && play_one(replay))
         lock_yield(&monitor->session->lock);
     replay->position.now = replay->target;
+    /* While it plays, once a second is enough. */
+    if (fabs(seconds) > 2 * FRAME_SECONDS || replay->target == replay->position.end ||
+        fabs(replay->target - monitor->diagnostician.made_at) >= 1)
+        diagnostician_update(monitor);
     monitor->revision++;
 }
 

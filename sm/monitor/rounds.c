@@ -119,6 +119,8 @@ static void run_round(struct round *round)
     round->count++;
     round->due = session_now(monitor->session) + interval_of(round, &ports);
     sample(monitor, &ports, manner_of(round));
+    if (round->kind == ROUND_SWEEP)
+        diagnostician_update(monitor);
     vec_free(&watched);
     vec_free(&ports);
 }
@@ -150,6 +152,7 @@ double monitor_tick(struct monitor *monitor)
 void rounds_start(struct monitor *monitor)
 {
     struct session *session = monitor->session;
+    diagnostician_start(monitor);
     for (int kind = 0; kind < ROUND_KINDS; kind++) {
         struct round *round = &monitor->rounds[kind];
         *round = (struct round){monitor, kind};
@@ -160,6 +163,7 @@ void rounds_start(struct monitor *monitor)
 
 void rounds_stop(struct monitor *monitor)
 {
+    diagnostician_stop(monitor);
     for (int kind = 0; kind < ROUND_KINDS; kind++)
         worker_stop(&monitor->rounds[kind].worker);
 }

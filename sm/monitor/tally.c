@@ -52,15 +52,19 @@ static void take(void *context, const struct port *port, const struct reading *r
     const struct sample *sample = &tally->meter.sample;
     const struct sl2vl *old_row = tally->meter.row;
     /* On its own an export has no use for the monitor's copy, which is a third of its memory. */
-    if (reader->monitor->session->live || reader->monitor->recorder)
+    bool is_tracked = reader->monitor->session->live || reader->monitor->recorder;
+    if (is_tracked)
         track_take_reading(reader->monitor, port, reading);
 
     tally->answered = reading;
     if (!reading) {
         meter_lose(&tally->meter, session_now(reader->monitor->session));
+        diagnostician_take_sample(reader->monitor, port, sample);
         return;
     }
     bool compared = meter_update(&tally->meter, port, reading);
+    if (compared && !is_tracked)
+        diagnostician_take_sample(reader->monitor, port, sample);
     add_up_by_vl(tally, old_row, &reading->lanes[LANES_TRANSMIT]);
     if (compared) {
         tally->sent_lanes_trusted =
@@ -92,6 +96,7 @@ size_t tallies_read(struct tallies *tallies, struct monitor *monitor, const stru
     size_t unanswered = sampler_run(
         monitor->sampler, &(struct sampling){ports, DEPTH_FULL, PRIORITY_OPERATOR, &reader, take});
     recorder_flush(monitor->recorder);
+    diagnostician_update(monitor);
     return unanswered;
 }
 

@@ -95,6 +95,7 @@ void track_take_sample(struct monitor *monitor, const struct port *port,
         track->errors_seen += (float)fmax(sample_get(sample, slot).value, 0) * sample->seconds;
     follow_tuning(track, port, sample);
     events_take_sample(monitor, port, sample);
+    diagnostician_take_sample(monitor, port, sample);
     recorder_sample(monitor->recorder, port, sample);
     monitor->revision++;
 }
@@ -145,6 +146,7 @@ void tracks_clear(struct monitor *monitor)
     }
     vec_free(&monitor->tracks);
     vec_free(&monitor->remembered);
+    diagnostician_clear(monitor);
     monitor->revision++;
 }
 

@@ -53,6 +53,7 @@ static const char *const lines[] = {
     "why h1",
     "through h1",
     "jobs",
+    "congestion",
     "compare h1",
     "results",
     "unpin h1",

@@ -18,11 +18,13 @@ struct congestion_tree {
     uint16_t vls; /* bit n: VL n is congested at the root; 0 if counters do not tell */
     double lost;  /* bits a second that the senders lose by waiting; NAN if a tick is unknown */
 
+    struct port_list rivals;   /* full links that counters cannot tell from the root */
     struct port_list branches; /* switch ports that wait for the root, the nearest first */
     struct port_list senders;  /* hosts' ports that are held back */
     /* Hosts' ports that receive through a branch, on its VL, and are not behind the root. Counters
      * show no flows, so say that they "may be" victims. */
     struct port_list victims;
+    struct port_list spared; /* those that would be, but receive on another VL */
 
     struct label headline; /* "incast at s2/P5, the link to h5" */
     char advice[400];      /* what would help, in a sentence */
@@ -39,7 +41,11 @@ struct congestion {
     struct port_list unexplained;      /* ports that keep waiting, for no root that was found */
     uint64_t revision;                 /* rises with each diagnosis */
 
-    struct map places; /* for congestion_role() */
+    /* For congestion_role(), by port index. */
+    struct congestion_place {
+        uint16_t role, tree;
+    } * places;
+    size_t port_count;
 };
 
 /* By weight: a port that has several roles is told by the last. */

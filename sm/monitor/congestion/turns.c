@@ -1,0 +1,259 @@
+/* What each waiting port may be waiting for: the outputs of the next switch to which some route
+ * turns. A switch has an entry for every LID, but most are never used, so routes are followed from
+ * the senders that are held back to the hosts that receive. */
+#include "sm/mad/read.h"
+#include "survey.h"
+
+static bool may_wait(const struct outlet *outlet)
+{
+    return outlet->state == OUTLET_WAITING || outlet->state == OUTLET_BLIND;
+}
+
+/* ---- Reading ---- */
+
+struct involved {
+    struct port_list switches; /* each by its port 0 */
+    bool *listed;              /* by node index */
+};
+
+static void involve(struct involved *involved, const struct outlet *outlet)
+{
+    struct node *node = outlet->port->node;
+    if (is_switch(outlet) && !involved->listed[node->index])
+        *vec_add(&involved->switches) = node->ports;
+    involved->listed[node->index] = true;
+}
+
+/* Those at either end of a waiting port, and past them wherever nothing can be seen. */
+static struct port_list involved_switches(struct survey *survey)
+{
+    struct involved involved = {.listed = xcalloc(survey->node_count, sizeof(bool))};
+    vec_each (outlet, &survey->waiting) {
+        involve(&involved, *outlet);
+        involve(&involved, (*outlet)->peer);
+    }
+    for (size_t i = 0; i < involved.switches.count; i++) {
+        const struct node *node = involved.switches.at[i]->node;
+        each_outlet (outlet, survey, node)
+            if (outlet->state == OUTLET_BLIND)
+                involve(&involved, outlet->peer);
+        survey_pause(survey, node->port_count);
+    }
+    free(involved.listed);
+    return involved.switches;
+}
+
+static void read_routes(struct survey *survey, const struct port_list *switches, struct lfts *lfts,
+                        enum mad_priority priority, struct progress *progress)
+{
+    struct port_list answering = {0};
+    vec_each (port, switches)
+        if (!(*port)->node->stale)
+            *vec_add(&answering) = *port;
+    read_lfts(survey->session, &answering, lfts, priority, progress);
+    vec_free(&answering);
+    vec_each (port, switches) {
+        const struct lft *table = lfts_table(lfts, (*port)->node);
+        survey->routes[(*port)->node->index].table = table;
+        survey->unread_tables += !table;
+    }
+}
+
+static void want_qos_tables(struct port_list *ports, const struct outlet *outlet)
+{
+    struct port *port = outlet->port;
+    if (outlet->state != OUTLET_CALM && !port->node->stale && port->vls > 1 &&
+        (!port->live.low || !port_mapped_vls(port, STAGE_LIVE)))
+        *vec_add(ports) = port;
+}
+
+static void read_qos_tables(struct survey *survey, const struct port_list *switches,
+                            enum mad_priority priority, struct progress *progress)
+{
+    struct port_list ports = {0};
+    vec_each (port, switches) {
+        each_outlet (outlet, survey, (*port)->node) {
+            want_qos_tables(&ports, outlet);
+            if (!is_switch(outlet->peer) && outlet->peer->state == OUTLET_WAITING)
+                want_qos_tables(&ports, outlet->peer);
+        }
+        survey_pause(survey, 20 * (size_t)(*port)->node->port_count);
+    }
+    if (ports.count && survey->session->engine)
+        read_ports(survey->session, &ports, READ_OVERVIEW | READ_MISSING, priority, progress);
+    vec_free(&ports);
+}
+
+static void list_destinations(struct survey *survey)
+{
+    for (struct outlet *host = survey->outlets; host < survey->outlets + survey->port_count;
+         host++) {
+        const struct port *port = host->port;
+        if (!host->peer || is_switch(host) || !port->lid)
+            continue;
+        /* A host that has stopped taking anything is still being sent to. */
+        bool receives = !(host->peer->load < NO_LOAD) || host->peer->state == OUTLET_WAITING;
+        for (unsigned offset = 0; offset < 1U << port->lmc; offset++)
+            *vec_add(&survey->destinations) =
+                (struct destination){port->lid + offset, receives, host};
+        survey_pause(survey, 20);
+    }
+}
+
+/* ---- Following routes ---- */
+
+struct outlet *routed_outlet(const struct survey *survey, const struct node *node, unsigned lid)
+{
+    const struct lft *table = survey->routes[node->index].table;
+    unsigned number = lid < table->lids ? table->out[lid] : 0;
+    return number && number <= node->port_count ? outlet_at(survey, node, number) : NULL;
+}
+
+/* False if it was marked already. */
+static bool mark_held(struct survey *survey, const struct node *node, size_t destination)
+{
+    struct switch_routes *routes = &survey->routes[node->index];
+    if (!routes->held)
+        routes->held = xcalloc(survey->destinations.count / 64 + 1, sizeof *routes->held);
+    uint64_t *word = &routes->held[destination / 64], bit = 1ULL << destination % 64;
+    bool fresh = !(*word & bit);
+    *word |= bit;
+    return fresh;
+}
+
+/* Along one route, for as long as its ports wait and it has not been followed before. */
+static void follow(struct survey *survey, struct outlet *outlet, size_t destination)
+{
+    unsigned lid = survey->destinations.at[destination].lid;
+    while (may_wait(outlet)) {
+        const struct node *node = outlet->peer->port->node;
+        struct outlet *next =
+            survey->routes[node->index].table ? routed_outlet(survey, node, lid) : NULL;
+        if (!next)
+            return;
+        port_set_add(&outlet->causes, next->port->number);
+        if (!mark_held(survey, node, destination))
+            return;
+        outlet = next;
+    }
+}
+
+/* Counters do not tell where a host sends to, so it may be any that receives. */
+static void follow_from_senders(struct survey *survey, const struct node *node)
+{
+    bool has_sender = false;
+    each_outlet (outlet, survey, node)
+        has_sender |= !is_switch(outlet->peer) && may_wait(outlet->peer);
+    if (!has_sender || !survey->routes[node->index].table)
+        return;
+
+    struct port_set taken = {0};
+    for (size_t i = 0; i < survey->destinations.count; i++) {
+        const struct destination *destination = &survey->destinations.at[i];
+        struct outlet *first =
+            destination->receives ? routed_outlet(survey, node, destination->lid) : NULL;
+        if (!first)
+            continue;
+        port_set_add(&taken, first->port->number);
+        if (may_wait(first) && mark_held(survey, node, i))
+            follow(survey, first, i);
+    }
+    each_outlet (outlet, survey, node)
+        if (!is_switch(outlet->peer))
+            outlet->peer->causes = taken;
+    survey_pause(survey, 4 * survey->destinations.count);
+}
+
+/* ---- Keeping the turns that explain something ---- */
+
+static bool may_hold_back(const struct outlet *feeder, const struct outlet *outlet)
+{
+    if (outlet->state == OUTLET_CALM || outlet == feeder->peer)
+        return false;
+    /* An output that moves gives each of its inputs a turn. */
+    bool moves = outlet->load >= NO_LOAD;
+    if (feeder->load < NO_LOAD && moves && !unweighted_vls(outlet->port))
+        return false;
+    return lanes_meet(feeder, outlet);
+}
+
+/* Of the `turns`, or of all if that is NULL. */
+static struct port_set causes_among(struct survey *survey, const struct outlet *feeder,
+                                    const struct port_set *turns)
+{
+    const struct node *node = feeder->peer->port->node;
+    struct port_set causes = {0};
+    if (node->type != NODE_SWITCH)
+        return causes;
+    each_outlet (outlet, survey, node)
+        if ((!turns || port_set_has(turns, outlet->port->number)) && may_hold_back(feeder, outlet))
+            port_set_add(&causes, outlet->port->number);
+    survey_pause(survey, 20 * (size_t)node->port_count);
+    return causes;
+}
+
+static bool routes_are_known(const struct survey *survey, const struct outlet *outlet)
+{
+    return survey->routes[outlet->peer->port->node->index].table &&
+           (!is_switch(outlet) || survey->routes[outlet->port->node->index].table);
+}
+
+static struct port_set causes_of(struct survey *survey, const struct outlet *feeder)
+{
+    return causes_among(survey, feeder, routes_are_known(survey, feeder) ? &feeder->causes : NULL);
+}
+
+/* A port's senders may each wait too little to be seen, or lie behind a full link, and what it
+ * holds may be for a host that gets nothing. Then every route through it has to be followed. */
+static void follow_from_strays(struct survey *survey, const struct node *node)
+{
+    struct port_set strays = {0};
+    each_outlet (outlet, survey, node) {
+        struct outlet *sender = outlet->peer;
+        bool lost_sender = !is_switch(sender) && sender->state == OUTLET_WAITING;
+        struct port_set causes = lost_sender ? causes_of(survey, sender) : strays;
+        if (lost_sender && port_set_is_empty(&causes))
+            memset(&sender->causes, 0xff, sizeof sender->causes);
+        if (outlet->state != OUTLET_WAITING || !is_switch(outlet->peer))
+            continue;
+        causes = causes_of(survey, outlet);
+        if (port_set_is_empty(&causes))
+            port_set_add(&strays, outlet->port->number);
+    }
+    if (port_set_is_empty(&strays) || !survey->routes[node->index].table)
+        return;
+    for (size_t i = 0; i < survey->destinations.count; i++) {
+        struct outlet *first = routed_outlet(survey, node, survey->destinations.at[i].lid);
+        if (first && port_set_has(&strays, first->port->number)) {
+            mark_held(survey, node, i);
+            follow(survey, first, i);
+        }
+    }
+    survey_pause(survey, 4 * survey->destinations.count);
+}
+
+static void keep_causes(struct survey *survey, const struct node *node)
+{
+    each_outlet (outlet, survey, node)
+        if (may_wait(outlet->peer) && outlet->peer->peer == outlet)
+            outlet->peer->causes = causes_of(survey, outlet->peer);
+}
+
+void survey_find_causes(struct survey *survey, struct lfts *lfts, enum mad_priority priority,
+                        struct progress *progress)
+{
+    struct port_list switches = involved_switches(survey);
+    survey->adaptive = settings_adaptive_sls(&survey->session->config->settings);
+    if (!survey->adaptive)
+        read_routes(survey, &switches, lfts, priority, progress);
+    read_qos_tables(survey, &switches, priority, progress);
+    list_destinations(survey);
+
+    vec_each (port, &switches)
+        follow_from_senders(survey, (*port)->node);
+    vec_each (port, &switches)
+        follow_from_strays(survey, (*port)->node);
+    vec_each (port, &switches)
+        keep_causes(survey, (*port)->node);
+    vec_free(&switches);
+}
