@@ -47,12 +47,13 @@ test_a_three_level_tree_comes_up_with_every_link_in_use() {
     expect_contains "$(<sm.log)" 'the fabric has no SA now'
 }
 
-test_the_torus_comes_up_and_is_pointed_to_opensm() {
+test_an_engine_that_ibqos_lacks_is_pointed_to_opensm() {
     export SIM_HOST=h-0-0
     start_ibsim "$FABRICS/torus/torus5x5.net"
-    start_sm -F "$FABRICS/torus/opensm.conf"
+    echo 'routing_engine dor,no_fallback' >opensm.conf
+    start_sm -F opensm.conf
     expect_running_fabric
-    expect_contains "$(<sm.log)" 'for torus-2QoS, run OpenSM'
+    expect_contains "$(<sm.log)" 'so it routes by updn; for dor, run OpenSM'
 }
 
 test_a_switch_can_be_the_master() {

@@ -1,11 +1,14 @@
 /* The table of engines, and choosing among them as `routing_engine` says. */
-#include "engine.h"
+#include "qos/config/side_files.h"
+#include "torus.h"
 #include "updn.h"
 
 /* The first is the default and the fallback. It accepts any fabric, and cannot deadlock whatever
  * the SLs and SL2VL are. */
 static const struct routing_engine engines[] = {
     {"updn", updn_route, updn_free, updn_tree},
+    {"torus-2QoS", torus_route, torus_routes_free, torus_tree, ROUTING_TORUS, TORUS_LEVEL_BIT,
+     torus_sl, torus_row, torus_sls_differ},
 };
 
 enum {
@@ -90,7 +93,11 @@ void routing_warn_of_absent(struct master *master)
 static uint64_t digest_files(const struct master *master)
 {
     struct wish wish = read_wish(master);
-    uint64_t parts[] = {hash_bytes(wish.listed, sizeof wish.listed)};
+    const struct side_document *torus = config_side_file(master->config, SIDE_TORUS);
+    const struct document *file = torus && torus->document.text ? &torus->document : NULL;
+    uint64_t parts[] = {hash_bytes(wish.listed, sizeof wish.listed),
+                        torus && master->config->settings.qos,
+                        file ? hash_bytes(file->text, file->length) : 0};
     return hash_bytes(parts, sizeof parts);
 }
 
