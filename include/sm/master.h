@@ -18,7 +18,8 @@ struct label master_status(const struct master *master, enum severity *severity)
 /* False if it is a standby, or if its last sweep left something undone; `error` says what. */
 bool master_is_healthy(const struct master *master, struct error *error);
 
-/* False if it would have to drop a policy or partitions file that is not the one in force. */
+/* False if it would have to drop a policy, partitions or torus file that is not the one in force.
+ */
 bool master_accepts(struct master *master, const struct config *files, struct error *error);
 /* Without its file a policy would lapse, or every partition open, with no error to stop that. */
 bool master_check_none_gone(const struct master *master, const struct config *disk,

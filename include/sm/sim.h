@@ -34,6 +34,16 @@ const char *sim_config_text(const struct sim *sim, enum config_file file);
 const char *sim_demo_file(const char *demo, const char *file);
 /* No SM has given the local port a LID yet. */
 bool sim_needs_master(struct sim *sim);
+/* An opensm.conf and a torus_config. */
+struct sim_torus_files {
+    char *settings, *torus;
+};
+
+/* True once, if a `torus` line asks for routes: the caller takes the files, and the other SM is
+ * away until sim_return_torus(). */
+bool sim_lend_torus(struct sim *sim, struct sim_torus_files *files);
+void sim_return_torus(struct sim *sim);
+
 /* The port of `fabric` where there is most to see, for a console to start on; may be NULL. */
 struct port *sim_focus(const struct sim *sim, const struct fabric *fabric);
 

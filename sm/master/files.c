@@ -2,6 +2,7 @@
 #include "sm/session/files.h"
 #include "core.h"
 #include "qos/check.h"
+#include "qos/config/side_files.h"
 #include "routing/routing.h"
 
 struct subnet *master_subnet(struct master *master)
@@ -125,6 +126,18 @@ bool master_follow_files(struct master *master, bool tables_too, struct error *e
     return done;
 }
 
+/* A slip in that file would otherwise reroute the whole fabric by the fallback. */
+static bool keeps_torus(const struct master *master, const struct config *files,
+                        struct error *error)
+{
+    const struct torus_config *old = config_torus(master->config), *new = config_torus(files);
+    const struct side_document *file = config_side_file(files, SIDE_TORUS);
+    if (!old || old->refused || !file || (new && !new->refused))
+        return true;
+    return fail(error, "%s %s", file->document.path,
+                new ? "has an error, which `ibqos check` shows" : "cannot be read");
+}
+
 bool master_accepts(struct master *master, const struct config *files, struct error *error)
 {
     if (!master_is_active(master))
@@ -135,7 +148,7 @@ bool master_accepts(struct master *master, const struct config *files, struct er
              !is_dropped(master, master->config, file)))
             return fail(error, "%s The last good one stays in force.",
                         first_error(files, file).text);
-    return true;
+    return keeps_torus(master, files, error);
 }
 
 bool master_check_none_gone(const struct master *master, const struct config *disk,
@@ -155,6 +168,7 @@ static bool reload(struct master *master, struct error *error)
     struct config *disk = session_read_files(master->session, error);
     bool usable = disk && master_check_none_gone(master, disk, error) &&
                   check_files_pass(disk, master->fabric, error) &&
+                  keeps_torus(master, disk, error) &&
                   (workspace_rebase(workspace, disk) ||
                    fail(error, "lines with unsaved edits have changed on disk; \"reload --force\" "
                                "drops those edits"));

@@ -44,8 +44,7 @@ bool session_reload(struct session *session, struct error *error)
 {
     session_begin_writing(session);
     struct config *disk = session_read_files(session, error);
-    bool changed = disk && config_differences(disk, workspace_saved(session->workspace));
-    bool as_master = changed && master_is_active(session->master);
+    bool as_master = disk && master_is_active(session->master);
     bool reloaded = disk && (!as_master || (master_check_none_gone(session->master, disk, error) &&
                                             master_accepts(session->master, disk, error)));
     if (reloaded)

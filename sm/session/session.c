@@ -4,6 +4,7 @@
 #include "qos/base/file.h"
 #include "qos/config/side_files.h"
 #include "qos/model/name_map.h"
+#include "sim_torus.h"
 #include "sm/mad/gaps.h"
 #include "sm/mad/mkeys.h"
 #include "sm/mad/umad.h"
@@ -246,6 +247,8 @@ static bool attach_fabric(struct session *session, struct error *error)
         return fail(error, "read-only mode cannot be the master SM");
     for (size_t i = 0; session->sim && !options->sim && sim_warning(session->sim, i); i++)
         session_log(session, SEVERITY_WARNING, "%s", sim_warning(session->sim, i));
+    if (session->sim && !session_route_sim_torus(session, error))
+        return false;
     bool unmanaged = session->sim && sim_needs_master(session->sim);
     if (unmanaged && options->read_only && !start_stand_in(session, error))
         return false;

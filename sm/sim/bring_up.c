@@ -1,4 +1,5 @@
-/* What some other subnet manager would have left behind: LIDs, shortest routes and Active links. */
+/* What some other subnet manager would have left behind: LIDs, shortest routes and Active links.
+ * For a torus, the files by which the embedded master does it instead. */
 #include "model.h"
 
 #include <limits.h>
@@ -93,4 +94,80 @@ void sim_configure(struct sim *sim, const struct sim_port *manager)
     vec_each (flow, &sim->flows)
         if (flow->sa_sl == SL_FROM_SA)
             flow->sa_sl = 0;
+}
+
+/* The switch beyond that port, or NULL. */
+static const struct sim_node *beyond(const struct sim_node *node, unsigned number)
+{
+    bool leads = number <= node->port_count && leads_to_switch(&node->ports[number]);
+    return leads ? node->ports[number].peer->node : NULL;
+}
+
+/* 0 if the ring does not close. */
+static unsigned ring_size(const struct sim_node *start, unsigned number)
+{
+    const struct sim_node *node = beyond(start, number);
+    unsigned size = 1;
+    for (; node && node != start && size < FABRIC_MAX_HOPS; size++)
+        node = beyond(node, number);
+    return node == start ? size : 0;
+}
+
+/* A ring of four needs both of its seed links. */
+static struct label seed_links(const struct sim_node *seed, char dimension, unsigned number)
+{
+    const struct sim_node *next = beyond(seed, number);
+    struct label plus =
+        label_printf("%cp_link 0x%" PRIx64 " 0x%" PRIx64 "\n", dimension, seed->guid, next->guid);
+    if (ring_size(seed, number) != 4)
+        return next == seed ? (struct label){""} : plus;
+    return label_printf("%s%cm_link 0x%" PRIx64 " 0x%" PRIx64 "\n", plus.text, dimension,
+                        seed->guid, beyond(beyond(next, number), number)->guid);
+}
+
+bool sim_describe_torus(struct sim *sim, const struct vlarb *swe, const struct vlarb *ca,
+                        struct error *error)
+{
+    const unsigned x = 1, y = 3;
+    const struct sim_node *seed = NULL;
+    vec_each (node, &sim->nodes) {
+        if ((*node)->type != NODE_SWITCH)
+            continue;
+        if (!ring_size(*node, x) || !ring_size(*node, y))
+            return fail(error, "ports 1 and 3 of %s must each lead round a ring of switches",
+                        sim_port_name((*node)->ports).text);
+        seed = seed ? seed : *node;
+    }
+    free(sim->torus.settings);
+    free(sim->torus.torus);
+    sim->torus.settings = xasprintf("routing_engine torus-2QoS\nqos TRUE\nqos_vlarb_high 0:0\n"
+                                    "qos_swe_vlarb_low %s\nqos_vlarb_low %s\n",
+                                    vlarb_format(swe).text, vlarb_format(ca).text);
+    sim->torus.torus =
+        !seed ? xstrdup("")
+              : xasprintf("torus %u %u 1\n%s%sportgroup_max_ports %d\n", ring_size(seed, x),
+                          ring_size(seed, y), seed_links(seed, 'x', x).text,
+                          seed_links(seed, 'y', y).text, FABRIC_MAX_PORTS);
+    return true;
+}
+
+bool sim_lend_torus(struct sim *sim, struct sim_torus_files *files)
+{
+    lock_take(&sim->lock);
+    *files = sim->torus;
+    sim->torus = (struct sim_torus_files){0};
+    if (files->settings)
+        sim->manager->other_sm.present = false;
+    lock_release(&sim->lock);
+    return files->settings;
+}
+
+void sim_return_torus(struct sim *sim)
+{
+    lock_take(&sim->lock);
+    sim->manager->other_sm.present = true;
+    vec_each (node, &sim->nodes)
+        sim_each_port (port, *node)
+            activate(port, sim->manager->lid);
+    lock_release(&sim->lock);
 }

@@ -106,7 +106,9 @@ struct sim {
     struct lock lock;
     char name[64];
     const char *config_texts[CONFIG_FILES];
-    VEC(char *) warnings; /* about its file */
+    struct sim_torus_files torus; /* until they have been lent */
+    struct sim_port *manager;     /* of the last `manager` line */
+    VEC(char *) warnings;         /* about its file */
 
     VEC(struct sim_node *) nodes;
     struct map nodes_by_guid;
@@ -189,12 +191,12 @@ bool sim_read_scenario(struct sim *sim, const char *text, const char *prefix, co
 char *sim_next_line(char **cursor);
 void sim_invent_flows(struct sim *sim);
 
-/* ---- bring_up.c, torus.c ---- */
+/* ---- bring_up.c ---- */
 
 void sim_configure(struct sim *sim, const struct sim_port *manager);
-/* Dimension-order routes and torus-2QoS's tables. Switch ports 1 to 4 are +x, -x, +y, -y. */
-bool sim_configure_torus(struct sim *sim, const struct vlarb *swe, const struct vlarb *ca,
-                         struct error *error);
+/* Makes the files that sim_lend_torus() gives. Switch ports 1 and 3 lead along x and y. */
+bool sim_describe_torus(struct sim *sim, const struct vlarb *swe, const struct vlarb *ca,
+                        struct error *error);
 
 /* ---- discover.c ---- */
 

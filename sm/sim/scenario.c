@@ -221,6 +221,7 @@ static bool read_manager(struct statement *statement)
     port = sim_agent(port);
     port->other_sm.present = true;
     port->other_sm.state = MANAGER_MASTER;
+    statement->sim->manager = port;
     sim_configure(statement->sim, port);
     return true;
 }
@@ -228,12 +229,12 @@ static bool read_manager(struct statement *statement)
 static bool read_torus(struct statement *statement)
 {
     struct vlarb between, ends;
-    if (!statement->sim->local->lid)
+    if (!statement->sim->manager)
         return fail(statement->error, "a manager line must come first");
     if (!vlarb_parse(statement->word[1], &between, statement->error) ||
         !vlarb_parse(statement->word[2], &ends, statement->error))
         return false;
-    return sim_configure_torus(statement->sim, &between, &ends, statement->error);
+    return sim_describe_torus(statement->sim, &between, &ends, statement->error);
 }
 
 static const struct keyword {

@@ -38,6 +38,8 @@ void sim_close(struct sim *sim)
     vec_each (warning, &sim->warnings)
         free(*warning);
     vec_free(&sim->warnings);
+    free(sim->torus.settings);
+    free(sim->torus.torus);
     vec_free(&sim->flows);
     vec_free(&sim->nodes);
     vec_free(&sim->loaded);

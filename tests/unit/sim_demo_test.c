@@ -1,4 +1,5 @@
 /* The demos as a user meets them: brought up by the embedded SM, with paths from its SA. */
+#include "sm/master.h"
 #include "sm/sim/control.h"
 #include "support/rig.h"
 
@@ -80,7 +81,8 @@ static void the_torus_has_the_rows_of_torus_2qos(void **state)
         {"sw-1-1/P5", 1, "0,0,0,0,0,0,0,0,1,1,1,1,1,1,1,1"},
     };
     struct session *session = rig_open_demo("torus");
-    assert_null(session->master);
+    assert_string_equal(master_status(session->master, &(enum severity){0}).text,
+                        "master SM (torus-2QoS)");
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct sl2vl row =
             sim_peek_sl2vl(session->sim, sim_port_named(session->sim, rows[i].out), rows[i].input);
