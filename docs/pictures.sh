@@ -21,6 +21,18 @@ take_readme_pictures() {
     masked_screen >"$ROOT/docs/console.txt"
 }
 
+take_overview_picture() {
+    start_demo 110 30 --demo=victim
+    keys C-l
+    take_picture "$ROOT/docs/overview.svg"
+}
+
+take_classes_picture() {
+    start_demo 110 24
+    keys 4 C-l
+    take_picture "$ROOT/docs/classes.svg"
+}
+
 take_every_view() {
     local theme size view
     mkdir -p "$PICTURES"
@@ -28,7 +40,7 @@ take_every_view() {
         for size in 80x24 160x48; do
             start_demo "${size%x*}" "${size#*x}" --theme "$theme"
             play_scene
-            for view in 1 2 3 4 5 6 7; do
+            for view in 0 1 2 3 4 5 6 7; do
                 keys "$view"
                 take_picture "$PICTURES/$theme-$size-$view.svg"
             done
@@ -38,6 +50,8 @@ take_every_view() {
 
 take_pictures() {
     take_readme_pictures
+    take_overview_picture
+    take_classes_picture
     [[ -z ${PICTURES:-} ]] || take_every_view
 }
 

@@ -48,7 +48,9 @@ static enum status run_console(struct session *session, const struct invocation 
     if (!attached)
         return STATUS_USAGE;
     *result->text = '\0';
-    return console_main(session, &invocation->screen, result);
+    struct console_options options = invocation->screen;
+    options.first_view = console_usual_view(session);
+    return console_main(session, &options, result);
 }
 
 static enum status run(const struct invocation *invocation, struct error *result)

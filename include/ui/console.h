@@ -12,6 +12,8 @@ struct console_options {
     void *context;
 };
 
+/* The Overview for a console that only watches, and otherwise the Fabric view. */
+enum view_id console_usual_view(const struct session *session);
 /* Runs until the operator quits. The session is attached. */
 enum status console_main(struct session *session, const struct console_options *options,
                          struct error *error);

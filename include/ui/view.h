@@ -5,7 +5,9 @@
 #include "ui/command.h"
 #include "ui/draw.h"
 
+/* A view's number is its key. */
 enum view_id {
+    VIEW_OVERVIEW,
     VIEW_FABRIC,
     VIEW_PORT,
     VIEW_TRAFFIC,
@@ -35,7 +37,7 @@ enum action_traits {
 };
 
 /* A named thing that keys do; it can be typed at the prompt too. The help and the key bar are made
- * from these. A view's keys come before the console's: 1-7 Tab p u w : ? q L F1 F10 and motions. */
+ * from these. A view's keys come before the console's: 0-7 Tab p u w : ? q L F1 F10 and motions. */
 struct action {
     const char *name; /* "weight-up"; NULL ends a list */
     const char *keys; /* blank-separated: "+ =", "Enter", "Space", "Delete", "Backspace", "F5" */
@@ -64,8 +66,8 @@ struct view {
     void (*release)(void *state);
 };
 
-extern const struct view fabric_view, port_view, traffic_view, policy_view, checks_view,
-    changes_view, learn_view;
+extern const struct view overview_view, fabric_view, port_view, traffic_view, policy_view,
+    checks_view, changes_view, learn_view;
 
 struct session *console_session(const struct console *console);
 void console_show_view(struct console *console, enum view_id view);
@@ -84,6 +86,12 @@ void console_say(struct console *console, enum severity severity, const char *fo
 /* As if typed at the prompt: commands run in order, those that wait on another thread, and output
  * of more than a line opens in a pager. */
 void console_run(struct console *console, const char *format, ...) PRINTF_LIKE(2);
+/* Opens the prompt on this line, for the operator to change, run or cancel. */
+void console_offer_command(struct console *console, const char *line);
+void console_open_log(struct console *console);
+/* Whether that entry of the session's log came from console_say(), and so is no news of the fabric.
+ */
+bool console_has_said(const struct console *console, size_t entry);
 
 /* Moves a replay by steps of ten seconds. */
 void console_seek(struct console *console, int steps);

@@ -202,7 +202,7 @@ test_help_and_long_output_open_in_a_pager() {
 
 test_the_mouse_clicks_and_scrolls() {
     start_demo 80 24
-    click 14 2
+    click 26 2
     await_screen '\[2 Port\]'
     click 50 10 65
     await_screen '> +2 +1 '

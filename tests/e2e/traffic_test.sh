@@ -56,7 +56,8 @@ test_the_list_sorts_filters_pins_and_drills_down() {
     expect_screen traffic-ports
     keys s
     await_screen 'ports by waiting'
-    await_screen '^> gpu'
+    await_screen '^> leaf1/P9 .* root'
+    await_screen '^  gpu01/P1 .* held back'
     press /
     await_screen 'filter:'
     type_text 'spine2'
@@ -72,6 +73,18 @@ test_the_list_sorts_filters_pins_and_drills_down() {
     await_screen '80 ports by load'
     keys Enter Enter
     await_screen '\[2 Port\]'
+    quit_console
+}
+
+test_the_list_opens_at_its_top_whichever_port_is_chosen() {
+    start_demo 80 24
+    run_command 'port login01'
+    keys 3 o
+    expect_contains "$(screen_text | sed -n 5p)" ' leaf1/P9 '
+    keys End
+    await screen_lacks '^. leaf1/P9 '
+    keys o o
+    expect_contains "$(screen_text | sed -n 5p)" ' leaf1/P9 '
     quit_console
 }
 

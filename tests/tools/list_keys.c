@@ -38,6 +38,6 @@ int main(void)
     for (const struct console_command *own = console_commands; own->name; own++)
         print_row(NULL, label_printf("%s %s", own->name, own->arguments).text, own->summary, false);
     for (int id = 0; id < VIEW_COUNT; id++)
-        print_actions(label_printf("%d %s", id + 1, views[id]->name).text, views[id]->actions);
+        print_actions(label_printf("%d %s", id, views[id]->name).text, views[id]->actions);
     return 0;
 }

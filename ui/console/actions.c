@@ -25,7 +25,7 @@ static void save(struct console *console, void *state)
 static void open_prompt(struct console *console, void *state)
 {
     (void)state;
-    prompt_open_command(console);
+    console_offer_command(console, NULL);
 }
 
 static void open_help(struct console *console, void *state)
@@ -37,13 +37,13 @@ static void open_help(struct console *console, void *state)
 static void open_log(struct console *console, void *state)
 {
     (void)state;
-    pager_open_log(console);
+    console_open_log(console);
 }
 
 static void pick_view(struct console *console, void *state)
 {
     (void)state;
-    console_show_view(console, console->key.code - '1');
+    console_show_view(console, console->key.code - '0');
 }
 
 static void next_view(struct console *console, void *state)
@@ -173,7 +173,8 @@ const struct action console_actions[] = {
     {"undo", "u", "undo", "take the last push back", ACTION_WRITES, undo},
     {"save", "w", "save", "save to OpenSM's files, so that it lasts", ACTION_WRITES, save},
     {"prompt", ":", "command", "type a command; Tab completes, Up recalls", 0, open_prompt},
-    {"view", "1 2 3 4 5 6 7", NULL, "go to that view; a click on its name does too", 0, pick_view},
+    {"view", "0 1 2 3 4 5 6 7", NULL, "go to that view; a click on its name does too", 0,
+     pick_view},
     {"next-view", "Tab", NULL, "the next view", 0, next_view},
     {"previous-view", "Shift-Tab", NULL, "the view before", 0, previous_view},
     {"back", "Esc", NULL, "close, cancel, or go back from a jump; at last to the Fabric view", 0,
@@ -216,7 +217,7 @@ static bool use_view(struct console *console, const char *name, struct error *er
 {
     struct suggestion suggestion = {.typed = name};
     for (int id = 0; id < VIEW_COUNT; id++) {
-        if (!strcasecmp(name, views[id]->name) || !strcmp(name, label_printf("%d", id + 1).text)) {
+        if (!strcasecmp(name, views[id]->name) || !strcmp(name, label_printf("%d", id).text)) {
             console_show_view(console, id);
             return true;
         }

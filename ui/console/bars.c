@@ -4,12 +4,15 @@
 #include "sm/master.h"
 #include "sm/monitor/replay.h"
 #include "sm/push.h"
+#include "sm/session/health.h"
 #include "sm/session/review.h"
 
 enum {
     GAP = 2,
     ALWAYS = 0,
-    LOWEST_RANK = 5
+    LOWEST_RANK = 5,
+    SHORT_NAME = 4, /* of a view */
+    WHOLE_NAME = 20,
 };
 
 /* One of several things that share a line. Those of a higher rank go first when it is too short. */
@@ -62,8 +65,8 @@ static struct label source_text(const struct session *session)
 
 static struct piece manager_piece(const struct session *session)
 {
-    const struct manager *other = session_other_master(session);
-    struct piece piece = {.role = ROLE_TEXT, .rank = 2};
+    struct master_health master = health_master(session);
+    struct piece piece = {.text = health_master_text(master), .role = ROLE_TEXT, .rank = 2};
     struct replay_position position;
     if (monitor_replay_position(session->monitor, &position)) {
         piece.text = replay_position_text(&position);
@@ -71,13 +74,28 @@ static struct piece manager_piece(const struct session *session)
         enum severity severity = SEVERITY_NOTE;
         piece.text = master_status(session->master, &severity);
         piece.role = role_of_severity(severity);
-    } else if (other) {
-        piece.text = label_printf("master SM is %s", node_label(other->port->node).text);
-    } else {
-        piece.text = label_printf("no master SM seen");
-        piece.role = ROLE_WARNING;
+    } else if (master.presence == MASTER_SILENT) {
+        piece.text = label_printf("master SM silent");
+    }
+    if (health_master_is_lost(master)) {
+        piece.role = ROLE_ERROR;
+        piece.rank = ALWAYS;
     }
     return piece;
+}
+
+static void add_link_faults(struct pieces *pieces, const struct link_faults *faults)
+{
+    if (faults->lost)
+        add_piece(pieces, (struct piece){.text = label_printf(
+                                             "%s lost", text_count(faults->lost, "link").text),
+                                         ROLE_ERROR});
+    if (faults->degraded)
+        add_piece(pieces,
+                  (struct piece){.text = label_printf("%s degraded",
+                                                      text_count(faults->degraded, "link").text),
+                                 ROLE_WARNING,
+                                 3});
 }
 
 static struct label census_text(struct census *census, const struct fabric *fabric)
@@ -110,6 +128,7 @@ void bars_draw_status(struct console *console, struct rect area)
         add_piece(&pieces, (struct piece){.text = {"PORT GONE: data is stale"}, ROLE_ERROR});
     else
         add_piece(&pieces, manager_piece(session));
+    add_link_faults(&pieces, health_links(session));
     if (session->unanswered_links)
         add_piece(&pieces, (struct piece){.text = label_printf(
                                               "incomplete at %s",
@@ -138,25 +157,40 @@ void bars_draw_status(struct console *console, struct rect area)
     pen_print(&pen, news.role, "%s", news.text.text);
 }
 
+/* The columns of all tabs if each name has this many letters at most, and the open one's all. */
+static int tabs_columns(const struct console *console, int letters)
+{
+    int columns = (int)strlen("[]") - 1;
+    for (int id = 0; id < VIEW_COUNT; id++) {
+        int name = text_columns(views[id]->name);
+        columns += (int)strlen("1  ") + (id == (int)console->view ? name : clamp(name, 0, letters));
+    }
+    return columns;
+}
+
 void bars_draw_tabs(struct console *console, struct rect area)
 {
     size_t count = review_error_count(console->session);
     struct label errors = count ? label_printf("%s%zu", glyph_of_severity(SEVERITY_ERROR), count)
                                 : (struct label){""};
-    int needed = text_columns(errors.text);
-    for (int id = 0; id < VIEW_COUNT; id++)
-        needed += text_columns(views[id]->name) + (int)strlen("[1 ]");
-    struct pen pen = pen_at(area, 0, 0);
+    int room = area.width - text_columns(errors.text), letters = WHOLE_NAME;
+    int spare = room - tabs_columns(console, letters);
+    if (spare < 0)
+        letters = SHORT_NAME;
+    bool cramped = tabs_columns(console, letters) > room;
+    struct pen pen = pen_at(area, spare > 0, 0);
     for (int id = 0; id < VIEW_COUNT; id++) {
         int start = pen.x;
         if (id == (int)console->view) {
-            pen_print(&pen, ROLE_TAB_ACTIVE, "[%d %s]", id + 1, views[id]->name);
+            pen_print(&pen, ROLE_TAB_ACTIVE, "[%d %.*s]", id, cramped ? letters : WHOLE_NAME,
+                      views[id]->name);
         } else {
-            pen_print(&pen, ROLE_KEY, " %d ", id + 1);
-            pen_print(&pen, ROLE_TAB, "%.*s ", needed > area.width ? 4 : 20, views[id]->name);
+            pen_print(&pen, ROLE_KEY, "%d ", id);
+            pen_print(&pen, ROLE_TAB, "%.*s", letters, views[id]->name);
         }
         if (id == VIEW_CHECKS)
             pen_print(&pen, ROLE_ERROR, "%s", errors.text);
+        pen.x += spare > 2 * VIEW_COUNT ? 2 : 1;
         console->tabs[id] = (struct rect){area.x + start, area.y, pen.x - start, 1};
     }
 }
@@ -214,7 +248,7 @@ static void add_view_keys(const struct console *console, struct pieces *pieces)
         if (!view->offers || view->offers(console, console->states[console->view], action))
             add_action(console, pieces, action, pieces->count < first + 3 ? 1 : 3);
     }
-    add_consoles_own(console, pieces, "prompt", 2);
+    add_consoles_own(console, pieces, "prompt", ALWAYS);
     add_consoles_own(console, pieces, "keys", ALWAYS);
     add_consoles_own(console, pieces, "quit", ALWAYS);
 }
@@ -262,6 +296,7 @@ static void add_current_keys(const struct console *console, struct pieces *piece
         }
         add_key(pieces, "Space", "page", 1);
         add_key(pieces, "End", "the end", 2);
+        add_consoles_own(console, pieces, "prompt", ALWAYS);
     } else {
         add_view_keys(console, pieces);
     }

@@ -12,7 +12,8 @@
 static const double IDLE_TICK = 0.25, BUSY_TICK = 0.1, SHORTEST_TICK = 0.015;
 
 const struct view *const views[VIEW_COUNT] = {
-    &fabric_view, &port_view, &traffic_view, &policy_view, &checks_view, &changes_view, &learn_view,
+    &overview_view, &fabric_view, &port_view,    &traffic_view,
+    &policy_view,   &checks_view, &changes_view, &learn_view,
 };
 
 void strings_free(struct strings *strings)
@@ -88,8 +89,14 @@ void console_say(struct console *console, enum severity severity, const char *fo
     va_end(args);
     session_log(console->session, severity, "%s", text);
     console->log_seen = console->session->log_count;
+    console->said[(console->log_seen - 1) % LOG_ENTRIES] = console->log_seen;
     console_show_message(console, severity, text);
     free(text);
+}
+
+bool console_has_said(const struct console *console, size_t entry)
+{
+    return console->said[entry % LOG_ENTRIES] == entry + 1;
 }
 
 void console_confirm(struct console *console, const char *question,
@@ -206,8 +213,7 @@ static void open_views(struct console *console)
     session_go_live(console->session);
     session_follow_jobs(console->session);
     console_select_port(console, port_worth_showing(console->session));
-    if (console->session->options.demo && console->view == VIEW_FABRIC &&
-        !console->session->options.read_only)
+    if (console->session->options.demo && console->view == VIEW_FABRIC)
         console_show_message(console, SEVERITY_NOTE,
                              "Try it: 2 opens this link, + + raises a weight, and p pushes it.");
     if (console->options->prepare)
@@ -224,6 +230,14 @@ static void close_views(struct console *console)
     pager_close(&console->pager);
     free(console->dialog.question);
     canvas_release();
+}
+
+enum view_id console_usual_view(const struct session *session)
+{
+    const char *demo = session->options.demo;
+    /* That demo is about finding the trouble, not about one link. */
+    bool is_a_search = demo && !strcmp(demo, "victim");
+    return session->options.read_only || is_a_search ? VIEW_OVERVIEW : VIEW_FABRIC;
 }
 
 enum status console_main(struct session *session, const struct console_options *options,

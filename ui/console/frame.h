@@ -71,6 +71,7 @@ struct console {
     struct error message;
     enum severity message_severity;
     size_t log_seen;
+    size_t said[LOG_ENTRIES]; /* beside the log: the entry's number plus one, if it is ours */
 
     /* What the last picture has where, for clicks. */
     struct rect body, tabs[VIEW_COUNT];
@@ -135,7 +136,6 @@ void jobs_reload(struct console *console);
 /* prompt.c */
 void prompt_start(struct console *console);
 void prompt_stop(struct console *console);
-void prompt_open_command(struct console *console);
 bool prompt_is_command(const struct console *console);
 void prompt_key(struct console *console, struct key key);
 const char *prompt_text(void);
@@ -150,7 +150,6 @@ bool complete_word(const struct console *console, const char *before, const char
 void pager_open(struct console *console, const char *title,
                 void (*draw)(struct console *console, struct pen *pen));
 void pager_open_text(struct console *console, const char *title, const char *text);
-void pager_open_log(struct console *console);
 void pager_close(struct pager *pager);
 void pager_move(struct pager *pager, enum motion motion);
 void pager_draw(struct console *console, struct rect area);

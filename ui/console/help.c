@@ -30,6 +30,12 @@ static const struct {
     {"measured", "Read from counters. Folded figures are counted by SL, and added up by VL."},
     {"waits", "Ticks in which packets were ready and not sent. A VL waits for its turn on any full "
               "link; a port waits only when it can send nothing at all."},
+    {"stalled", "The share of the time that a port waited, which needs the length of its tick. "
+                "Lost is what it could have sent in that time."},
+    {"root, branch", "The root of a congestion tree is the port that the others wait for. Branches "
+                     "are the switch ports that wait, and hold back the senders behind them."},
+    {"victim?", "A host that receives through a branch but is not behind the root. Counters show "
+                "no flows, so it may be one, or not."},
     {"stale", "The node has stopped answering, so what is shown of it may be old."},
     {"SM, SA", "The subnet manager configures the fabric. Its administrator tells hosts which SL "
                "to use for a path, by the policy."},

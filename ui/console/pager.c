@@ -80,7 +80,7 @@ static void draw_log(struct console *console, struct pen *pen)
         pen_wrap(pen, ROLE_DIM, "Nothing has happened yet.");
 }
 
-void pager_open_log(struct console *console)
+void console_open_log(struct console *console)
 {
     pager_open(console, "Log, the newest last", draw_log);
     console->pager.top = THE_END;

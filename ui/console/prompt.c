@@ -224,9 +224,9 @@ static bool accept_command(struct console *console, void *state, const char *lin
     return true;
 }
 
-void prompt_open_command(struct console *console)
+void console_offer_command(struct console *console, const char *line)
 {
-    console_input(console, &(struct question){":", .accept = accept_command});
+    console_input(console, &(struct question){":", line, .accept = accept_command});
 }
 
 bool prompt_is_command(const struct console *console)

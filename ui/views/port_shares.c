@@ -1,6 +1,7 @@
 /* The Port view's shares: predicted live, predicted for the draft, and measured. */
 #include "port.h"
 #include "vls.h"
+#include "waiting.h"
 
 enum {
     HEAD_ROWS = 2,
@@ -81,6 +82,18 @@ static uint16_t lanes_in_sight(const struct port_state *view, uint16_t lanes, ui
     return lanes;
 }
 
+/* At the right end of the heading's rule. */
+static void draw_waiting(const struct session *session, const struct port *port, struct rect area,
+                         int title_columns)
+{
+    rect_take_left(&area, title_columns + (int)strlen("-  -"));
+    struct label text = waiting_summary(session->monitor, port, area.width - 2);
+    struct pen pen =
+        pen_at(area, clamp(area.width - text_columns(text.text) - 2, 0, area.width), 0);
+    if (*text.text)
+        pen_print(&pen, ROLE_WARNING, " %s ", text.text);
+}
+
 void port_draw_shares(struct port_state *view, const struct session *session, struct rect area)
 {
     const struct port *port = view->port;
@@ -97,6 +110,7 @@ void port_draw_shares(struct port_state *view, const struct session *session, st
             label_printf("%s (VL%s out of sight)", title.text, text_bit_ranges(all ^ lanes).text);
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s", title.text);
+    draw_waiting(session, port, area, text_columns(title.text));
     if (port->state <= LINK_DOWN) {
         pen_print(&pen, ROLE_DIM, " The link is down, so nothing is sent.");
         return;

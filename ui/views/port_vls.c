@@ -3,6 +3,7 @@
 #include "qos/classes.h"
 #include "sm/monitor/replay.h"
 #include "ui/comparison.h"
+#include "waiting.h"
 
 #include <math.h>
 
@@ -109,7 +110,12 @@ void lanes_draw_list(const struct session *session, const struct port *port, str
     struct pen pen = pen_at(area, 1, 0);
     pen_print(&pen, ROLE_DIM, "%s", lanes_caption(session, &traffic).text);
     pen_newline(&pen);
-    if (__builtin_popcount(lanes) >= area.height && lanes_in_use(&traffic))
+    struct label waiting = waiting_summary(session->monitor, port, area.width - 1);
+    if (*waiting.text) {
+        pen_print(&pen, ROLE_WARNING, " %s", waiting.text);
+        pen_newline(&pen);
+    }
+    if (__builtin_popcount(lanes) > area.height - pen.y && lanes_in_use(&traffic))
         lanes = lanes_in_use(&traffic);
     for (; lanes; lanes &= lanes - 1) {
         unsigned vl = __builtin_ctz(lanes);

@@ -5,6 +5,7 @@
 #include "traffic.h"
 #include "ui/comparison.h"
 #include "vls.h"
+#include "waiting.h"
 
 #include <math.h>
 
@@ -32,13 +33,16 @@ struct chart {
     struct comparison last_push;
     bool has_push;
 
-    double unit; /* what the axes count in */
+    bool as_stall; /* the port's waiting is charted in percent, and not in ticks */
+    double unit;   /* what the axes count in */
     int panel_columns;
     struct vl_names names;
 };
 
 static struct figure figure_of(const struct chart *chart, const struct traffic *traffic, int vl)
 {
+    if (chart->as_stall && vl == EVERY_VL)
+        return (struct figure){100 * traffic->stall.value, traffic->stall.kind};
     if (chart->series == SERIES_WAIT)
         return vl == EVERY_VL ? traffic->wait : traffic->vl_wait[vl];
     return vl == EVERY_VL ? traffic->transmit : traffic->vl_transmit[vl];
@@ -69,6 +73,8 @@ static double scale_for(const struct chart *chart, double peak)
     double capacity = link_bits_per_second(chart->port->rate);
     bool by_link = chart->series == SERIES_TRANSMIT && capacity > 0 && peak < 1.1 * capacity;
     double scale = round_scale(1.1 * peak);
+    if (chart->as_stall)
+        return fmin(scale, 100);
     return by_link && (scale > capacity || peak == 0) ? capacity : scale;
 }
 
@@ -194,11 +200,12 @@ static void draw_fact(struct pen *pen, enum role role, const char *name, const c
     pen_newline(pen);
 }
 
-/* A lane waits for its turn too, and in other ticks than the port's, so the two are named apart. */
-static void draw_waiting(struct pen *pen, const char *name, struct figure wait)
+/* A VL waits for its turn too, and the length of its ticks is not known. */
+static void draw_vl_waiting(struct pen *pen, struct figure wait)
 {
     if (figure_shows_waiting(wait) || wait.kind == FIGURE_SATURATED)
-        draw_fact(pen, ROLE_WARNING, name, figure_count_text(wait).text);
+        draw_fact(pen, ROLE_WARNING, pen->area.width >= PANEL_COLUMNS ? "VL wait ticks" : "ticks",
+                  figure_count_text(wait).text);
 }
 
 static void draw_headline(struct pen *pen, const struct chart *chart, int vl, double part)
@@ -209,7 +216,9 @@ static void draw_headline(struct pen *pen, const struct chart *chart, int vl, do
     pen_left(pen, vl == EVERY_VL ? ROLE_TITLE : role_of_vl(vl), 4 + chart->names.extra_columns,
              "%s", vl == EVERY_VL ? "all" : chart->names.name[vl].text);
     pen_right(pen, figure_has_value(figure) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
-              (is_rate ? figure_text : figure_count_text)(figure).text);
+              is_rate           ? figure_text(figure).text
+              : chart->as_stall ? traffic_stall_text(&chart->now).text
+                                : figure_count_text(figure).text);
     if (chart->panel_columns >= PANEL_COLUMNS && is_rate)
         pen_right(pen, ROLE_TITLE, pen->area.width - pen->x, "%s", share_text(part).text);
     pen_newline(pen);
@@ -228,7 +237,7 @@ static void draw_lane_panel(const struct chart *chart, unsigned vl, struct rect 
                   share_text(chart->predicted[vl]).text);
     if (!isnan(before))
         draw_fact(&pen, ROLE_DIM, "before", share_text(before).text);
-    draw_waiting(&pen, "VL waits", chart->now.vl_wait[vl]);
+    draw_vl_waiting(&pen, chart->now.vl_wait[vl]);
 }
 
 static void draw_total_panel(const struct chart *chart, struct rect area)
@@ -238,7 +247,6 @@ static void draw_total_panel(const struct chart *chart, struct rect area)
     if (chart->series == SERIES_WAIT)
         return;
     draw_fact(&pen, ROLE_DIM, "in", figure_text(chart->now.receive).text);
-    draw_waiting(&pen, "port waits", chart->now.wait);
     enum figure_kind lanes = chart->now.vl_transmit[0].kind;
     if (lanes != FIGURE_PREDICTED && lanes != FIGURE_UNSUPPORTED)
         return;
@@ -275,7 +283,9 @@ static void draw_top_row(const struct chart *chart, struct rect area)
     static const char *const prefixes[] = {"", "k", "M", "G"};
     const char *prefix = prefixes[lround(log10(chart->unit)) / 3];
     struct pen pen = {area};
-    if (chart->series == SERIES_WAIT)
+    if (chart->as_stall)
+        pen_print(&pen, ROLE_DIM, "%% stalled");
+    else if (chart->series == SERIES_WAIT)
         pen_print(&pen, ROLE_DIM, "%sticks/s", prefix);
     else
         pen_right(&pen, ROLE_DIM, AXIS_COLUMNS - 1, "%sb/s", prefix);
@@ -339,10 +349,36 @@ bool traffic_is_stuck(const struct traffic *traffic)
     return false;
 }
 
+/* Whether the port has stalled in this span, always for a known share of the time. */
+static bool has_known_stall(const struct chart *chart)
+{
+    bool stalled = false;
+    for (const struct traffic *column = chart->columns; column < chart->columns + chart->count;
+         column++) {
+        if (figure_has_value(column->wait) && !figure_has_value(column->stall))
+            return false;
+        stalled |= waiting_matters(column);
+    }
+    return stalled;
+}
+
+/* Its row stays while the span has a stall in it, so that bursts do not make the chart jump. */
+static void draw_stall_row(const struct chart *chart, struct rect *area)
+{
+    struct label text = waiting_summary(chart->session->monitor, chart->port, area->width - 1);
+    bool waited = *text.text;
+    for (int x = 0; x < chart->count; x++)
+        waited |= waiting_matters(&chart->columns[x]);
+    struct pen pen = pen_at(rect_take_top(area, waited), 1, 0);
+    pen_print(&pen, *text.text ? ROLE_WARNING : ROLE_DIM, "%s",
+              *text.text ? text.text : waiting_text(&chart->now).text);
+}
+
 static void draw_strips(struct chart *chart, struct rect area)
 {
     struct rect top = rect_take_top(&area, 1), bottom = rect_take_bottom(&area, 1);
-    uint16_t active = active_lanes(chart), left = active;
+    chart->as_stall = chart->series == SERIES_WAIT && has_known_stall(chart);
+    uint16_t active = chart->as_stall ? 0 : active_lanes(chart), left = active;
     int strips = __builtin_popcount(active);
     double peak = 0;
     for (int vl = 0; vl < DATA_VLS; vl++)
@@ -381,6 +417,7 @@ void chart_draw(struct session *session, const struct port *port, enum series se
     if (chart.count < 2 || area.height < 3)
         return;
     gather(&chart);
+    draw_stall_row(&chart, &area);
     draw_strips(&chart, area);
     free(chart.columns);
     free(chart.events);

@@ -2,6 +2,7 @@
 #include "fabric.h"
 #include "sm/monitor/explain.h"
 #include "traffic.h"
+#include "waiting.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -14,7 +15,11 @@
 
 enum {
     MOST_ROWS = 500,
-    FIGURE_COLUMNS = 34,
+    LOAD_COLUMNS = 5,
+    RATE_COLUMNS = 11,
+    STALL_COLUMNS = 13,
+    ERROR_COLUMNS = 7,
+    ROLE_COLUMNS = 10,
     COLUMNS_FOR_PEER = 76,
     BAR_COLUMNS = 10,
     NUMBER_COLUMNS = 4,
@@ -32,6 +37,23 @@ static int by_rank(const void *a, const void *b)
     return (left->port->index > right->port->index) - (left->port->index < right->port->index);
 }
 
+/* Causes come before effects: roots, branches, the senders held back, and then the rest. Within
+ * each, a share of the time cannot be compared with ticks, nor a port's ticks with its VLs'. */
+static double waiting_key(const struct monitor *monitor, const struct port *port)
+{
+    const double tier = 1000;
+    enum congestion_role role = congestion_role(monitor_congestion(monitor), port, NULL);
+    struct figure stall = monitor_stall(monitor, port), wait = monitor_waiting(monitor, port);
+    double key = round(4 * log1p(wait.value));
+    if (stall.value > 0)
+        key = 2 * tier + round(100 * stall.value);
+    else if (stall.value != 0 && figure_shows_waiting(wait))
+        key = tier + fmin(key, tier - 1);
+    else if (wait.kind == FIGURE_FILLED)
+        key = tier - 1;
+    return role >= ROLE_SENDER ? 3 * tier * role + fmax(key, 0) : key;
+}
+
 /* Coarse, so that noise does not shuffle equals; ports without a figure come last. */
 static double key_of(const struct monitor *monitor, const struct port *port, enum rank_order order)
 {
@@ -40,8 +62,7 @@ static double key_of(const struct monitor *monitor, const struct port *port, enu
         double load = monitor_load(monitor, port).value;
         key = load > 1 ? 100 : round(100 * load);
     } else if (order == RANK_BY_WAITING) {
-        struct figure wait = monitor_waiting(monitor, port);
-        key = wait.kind == FIGURE_FILLED ? INFINITY : round(4 * log1p(wait.value));
+        key = waiting_key(monitor, port);
     } else {
         key = monitor_error_count(monitor, port);
     }
@@ -99,7 +120,8 @@ static void rank(struct ranking *ranking, const struct session *session)
 static void bring_up_to_date(struct console *console, struct ranking *ranking)
 {
     const struct session *session = console_session(console);
-    uint64_t revision = monitor_revision(session->monitor) + session->fabric->topology_revision;
+    uint64_t revision = monitor_revision(session->monitor) + session->fabric->topology_revision +
+                        monitor_congestion(session->monitor)->revision;
     double period =
         fmax(RANK_SECONDS, (double)session->fabric->ports.count / RANKED_PORTS_A_SECOND);
     bool due = session->options.stepped_clock || monotonic_seconds() - ranking->ranked_at >= period;
@@ -137,7 +159,7 @@ static struct label errors_text(double count)
 static void draw_load(struct pen *pen, struct figure load, bool with_bar)
 {
     enum role role = load.value >= FULL_LOAD ? ROLE_WARNING : ROLE_GOOD;
-    pen_right(pen, role, 5, "%s",
+    pen_right(pen, role, LOAD_COLUMNS, "%s",
               figure_has_value(load) ? label_printf("%.0f%%", 100 * load.value).text : "");
     if (with_bar) {
         pen_print(pen, ROLE_TEXT, " ");
@@ -148,31 +170,43 @@ static void draw_load(struct pen *pen, struct figure load, bool with_bar)
 /* Lanes wait for their turn on any full link. A port that waits is stalled, and gets its figure. */
 static void draw_waiting(struct pen *pen, const struct traffic *traffic)
 {
-    struct label text = figure_count_text(traffic->wait);
-    bool stalled = figure_shows_waiting(traffic->wait);
+    struct label text = waiting_cell(traffic);
+    bool stalled = waiting_matters(traffic);
     uint16_t lanes = 0;
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         lanes |= figure_shows_waiting(traffic->vl_wait[vl]) << vl;
     if (lanes && !stalled)
-        text = label_printf("VL%s", text_bit_ranges(lanes).text);
-    else if (traffic->wait.kind == FIGURE_UNSUPPORTED)
-        text = label_printf("-");
-    pen_right(pen, lanes || stalled ? ROLE_WARNING : ROLE_DIM, 11, "%s", text.text);
+        text = label_printf("VL%s wait", text_bit_ranges(lanes).text);
+    pen_right(pen, stalled ? ROLE_WARNING : ROLE_DIM, STALL_COLUMNS, "%s", text.text);
+}
+
+static void draw_congestion(struct pen *pen, const struct monitor *monitor, const struct port *port,
+                            const struct traffic *traffic)
+{
+    const struct congestion_tree *tree;
+    enum congestion_role role = congestion_role(monitor_congestion(monitor), port, &tree);
+    draw_waiting(pen, traffic);
+    pen_right(pen, ROLE_TEXT, RATE_COLUMNS, "%s",
+              traffic->lost.value > 0 ? text_rate(traffic->lost.value).text : "");
+    pen_left(pen, congestion_colour(role), ROLE_COLUMNS, " %s", congestion_word(role, tree));
 }
 
 struct columns {
     int names;
+    bool congestion; /* what is lost and the port's role, in place of its rate and errors */
     bool peer, bar;
 };
 
 /* The bar gives way to long names. */
-static struct columns fit_columns(const struct tree *tree, int width)
+static struct columns fit_columns(const struct tree *tree, int width, bool congestion)
 {
-    int left = width - 3 - FIGURE_COLUMNS, beside_bar = (left - BAR_COLUMNS - 1) / 2;
+    int left = width - 3 - LOAD_COLUMNS - RATE_COLUMNS - STALL_COLUMNS -
+               (congestion ? ROLE_COLUMNS : ERROR_COLUMNS);
+    int beside_bar = (left - BAR_COLUMNS - 1) / 2;
     if (width < COLUMNS_FOR_PEER)
-        return (struct columns){left};
+        return (struct columns){left, congestion};
     bool bar = beside_bar > tree->least_name_columns + NUMBER_COLUMNS;
-    return (struct columns){bar ? beside_bar : left / 2, true, bar};
+    return (struct columns){bar ? beside_bar : left / 2, congestion, true, bar};
 }
 
 static void draw_row(struct pen *pen, const struct monitor *monitor, const struct port *port,
@@ -189,10 +223,15 @@ static void draw_row(struct pen *pen, const struct monitor *monitor, const struc
         pen_left(pen, ROLE_DIM, names, " %s",
                  port->peer ? port_fitted(port->peer, names - 1).text : "");
     draw_load(pen, traffic.load, columns.bar);
-    pen_right(pen, figure_has_value(traffic.transmit) ? ROLE_TEXT : ROLE_WARNING, 11, "%s",
-              figure_text(traffic.transmit).text);
+    if (columns.congestion) {
+        draw_congestion(pen, monitor, port, &traffic);
+        return;
+    }
+    pen_right(pen, figure_has_value(traffic.transmit) ? ROLE_TEXT : ROLE_WARNING, RATE_COLUMNS,
+              "%s", figure_text(traffic.transmit).text);
     draw_waiting(pen, &traffic);
-    pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, 7, "%s", errors_text(errors).text);
+    pen_right(pen, errors > 0 ? ROLE_ERROR : ROLE_DIM, ERROR_COLUMNS, "%s",
+              errors_text(errors).text);
 }
 
 static void draw_headings(const struct ranking *ranking, struct rect area, struct columns columns)
@@ -207,14 +246,20 @@ static void draw_headings(const struct ranking *ranking, struct rect area, struc
     pen_left(&pen, ROLE_HEADING, names + 2, "  Port");
     if (columns.peer)
         pen_left(&pen, ROLE_HEADING, names, " Sends to");
-    pen_left(&pen, ROLE_HEADING, columns.bar ? 6 + BAR_COLUMNS : 5, " Load");
-    pen_print(&pen, ROLE_HEADING, "%11s%11s%7s ", "Transmit", "Port waits", "Errors");
+    pen_left(&pen, ROLE_HEADING, LOAD_COLUMNS + columns.bar * (1 + BAR_COLUMNS), " Load");
+    if (columns.congestion)
+        pen_print(&pen, ROLE_HEADING, "%*s%*s Role", STALL_COLUMNS, "Stalled", RATE_COLUMNS,
+                  "Lost");
+    else
+        pen_print(&pen, ROLE_HEADING, "%*s%*s%*s", RATE_COLUMNS, "Transmit", STALL_COLUMNS,
+                  "Stalled", ERROR_COLUMNS, "Errors");
 }
 
 void ranking_draw(struct console *console, struct ranking *ranking, struct rect area)
 {
     bring_up_to_date(console, ranking);
-    struct columns columns = fit_columns(fabric_view_tree(console), area.width);
+    struct columns columns =
+        fit_columns(fabric_view_tree(console), area.width, ranking->order == RANK_BY_WAITING);
     draw_headings(ranking, rect_take_top(&area, 2), columns);
     ranking->list.area = area;
     find_selection(console, ranking);
