@@ -65,6 +65,12 @@ struct port *sim_port_in(const struct fabric *fabric, const struct sim_port *por
  * ends send trap 128. False if the port never had a cable. */
 bool sim_set_cable(struct sim *sim, struct sim_port *port, bool plugged);
 
+/* Makes a host's port a slow receiver, which takes in `gbps` at most; 0 ends that. False for a
+ * switch's port. */
+bool sim_set_drain(struct sim *sim, struct sim_port *port, double gbps);
+/* Reads such a rate, or "full" for 0. */
+bool sim_parse_drain(const char *text, double *gbps, struct error *error);
+
 enum {
     SL_FROM_SA = -1,
     SIM_DEFAULT_GBPS = 100,
@@ -87,7 +93,7 @@ enum flow_state {
     FLOW_NO_PATH,  /* the SA has not given it one */
     FLOW_NO_ROUTE, /* a link or a forwarding entry on the way is missing */
     FLOW_DROPPED,  /* its SL maps to VL15, or to a lane that the link lacks */
-    FLOW_STALLED,  /* its lane is never served */
+    FLOW_STALLED,  /* its VL has no weight, or it waits behind one that has none */
 };
 
 struct sim_flow_status {
@@ -96,6 +102,7 @@ struct sim_flow_status {
     int sl;                            /* in use; SL_FROM_SA while it has no path */
     double gbps;                       /* delivered */
     const struct sim_port *held_up_at; /* its bottleneck, or where it stops; NULL for neither */
+    bool is_victim; /* it does not go by that bottleneck, but waits behind flows that do */
 };
 
 /* Adds a flow, or replaces the one of that name. */

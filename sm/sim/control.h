@@ -7,13 +7,21 @@
 
 /* ---- What a node is made of ---- */
 
+/* The first three also answer PortSamplesControl. All but the last take AllPortSelect. */
 enum sim_counters {
-    COUNTERS_SL64,   /* 0x38/0x39, 0x36/0x37, VL wait, PortVLOp, and the totals */
+    COUNTERS_SL64,   /* 0x38/0x39, 0x36/0x37, VL wait, PortVLOp, discard details, the totals */
     COUNTERS_SL32,   /* the same without 0x38/0x39; 32-bit data sticks at its maximum */
     COUNTERS_TOTALS, /* PortCounters and PortCountersExtended; status 0x0c for the rest */
     COUNTERS_BASIC,  /* PortCounters alone, so 32 bits; status 0x0c for the rest */
     COUNTERS_ECHO,   /* the totals; the rest get success, with PortCounters' contents */
     COUNTERS_MUTE,   /* the totals; the rest get no answer */
+};
+
+/* What PortXmitWait counts. */
+enum sim_tick {
+    TICK_BY_DEVICE_ID, /* Quantum's for its device ids, else the specification's */
+    TICK_SPECIFIED,    /* Tick 31, as on SwitchX and Switch-IB: 32 bytes on each lane */
+    TICK_QUANTUM,      /* Tick 7, and 8 bytes whatever the width */
 };
 
 struct sim_device {
@@ -24,6 +32,9 @@ struct sim_device {
     bool ignores_limit;        /* accepts VLHighLimit and keeps the old one, as ibsim does */
     bool enhanced_port0, optimized_sl2vl;
     enum sim_counters counters;
+    enum sim_tick tick;
+    bool no_samples_control; /* refuses PortSamplesControl, so that its tick cannot be read */
+    bool no_all_ports;       /* a switch without AllPortSelect */
 };
 
 /* These two take any port of the node; NULL sets every node. Setting puts the node's tables back
@@ -142,7 +153,8 @@ struct sim_traffic {
 struct sim_traffic sim_peek_traffic(struct sim *sim, const struct sim_port *port);
 /* Someone else resets all of a port's counters. */
 void sim_reset_counters(struct sim *sim, struct sim_port *port);
-/* Adds to an error counter of PortCounters, named as in libibmad: IB_PC_ERR_SYM_F. */
+/* Adds to an error counter of PortCounters, named as in libibmad: IB_PC_ERR_SYM_F. A cause of
+ * PortXmitDiscardDetails, such as IB_PC_XMT_SW_HOL_DISC_F, adds to PortXmitDiscards too. */
 void sim_add_errors(struct sim *sim, struct sim_port *port, int field, unsigned count);
 
 /* ---- Other managers and hosts ---- */

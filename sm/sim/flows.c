@@ -30,7 +30,7 @@ static bool add_hop(void *context, struct sim_port *out, unsigned input)
         flow->held_up_at = out;
         return false;
     }
-    *vec_add(&flow->hops) = (struct hop){.port = out, .vl = vl, .limit = INFINITY};
+    *vec_add(&flow->hops) = (struct hop){.port = out, .vl = vl};
     return true;
 }
 
@@ -132,6 +132,23 @@ void sim_set_flow(struct sim *sim, const struct sim_flow *flow)
     lock_release(&sim->lock);
 }
 
+bool sim_put_drain(struct sim *sim, struct sim_port *port, double gbps)
+{
+    if (port->node->type == NODE_SWITCH)
+        return false;
+    sim_expect_change(sim);
+    port->drain_gbps = gbps;
+    return true;
+}
+
+bool sim_set_drain(struct sim *sim, struct sim_port *port, double gbps)
+{
+    lock_take(&sim->lock);
+    bool is_host = sim_put_drain(sim, port, gbps);
+    lock_release(&sim->lock);
+    return is_host;
+}
+
 bool sim_remove_flow(struct sim *sim, const char *name)
 {
     lock_take(&sim->lock);
@@ -157,7 +174,8 @@ bool sim_flow_at(struct sim *sim, size_t index, struct sim_flow_status *status)
                                            .state = flow->state,
                                            .sl = sim_flow_sl(flow),
                                            .gbps = arrives ? flow->rate / 1e9 : 0,
-                                           .held_up_at = flow->held_up_at};
+                                           .held_up_at = flow->held_up_at,
+                                           .is_victim = flow->is_victim};
     }
     lock_release(&sim->lock);
     return exists;

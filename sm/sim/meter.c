@@ -1,9 +1,36 @@
 #include "meter.h"
 
-#define TICK_SECONDS 4e-9
+#include <math.h>
+
+enum {
+    SPECIFIED_TICK = 31,
+    QUANTUM_TICK = 7,
+    LONGEST_HOQ_LIFE = 19, /* above it, packets never expire */
+};
+
+#define HOQ_LIFE_UNIT_SECONDS 4.096e-6
 /* No real tick is this long. It keeps the 16-bit lane counters of the best devices moving for
  * twenty minutes, where the others stick at once. */
 #define COARSE_TICK_SECONDS 0.02
+
+static bool ticks_like_quantum(const struct sim_node *node)
+{
+    if (node->device.tick != TICK_BY_DEVICE_ID)
+        return node->device.tick == TICK_QUANTUM;
+    return node->device_id == 0xd2f0 || node->device_id == 0xd2f2 || node->device_id == 0xd2f4;
+}
+
+unsigned meter_tick(const struct sim_node *node)
+{
+    return ticks_like_quantum(node) ? QUANTUM_TICK : SPECIFIED_TICK;
+}
+
+/* By the specification a tick is Tick + 1 bytes on each lane. Quantum's is that for the link. */
+static double tick_seconds(const struct sim_port *port)
+{
+    unsigned lanes = ticks_like_quantum(port->node) ? 1 : port->rate.lanes;
+    return (meter_tick(port->node) + 1) * lanes * 8 / link_bits_per_second(port->rate);
+}
 
 struct meter *meter_at(struct sim_port *port, double now)
 {
@@ -79,12 +106,24 @@ void meter_add_waiting(struct sim *sim, struct sim_port *port, const double lane
 {
     struct meter *meter = start(sim, port, now);
     bool coarse = port->node->device.counters == COUNTERS_SL64;
+    double tick = tick_seconds(port);
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        meter->rate[BANK_VL_WAIT][vl] += lanes[vl] / (coarse ? COARSE_TICK_SECONDS : TICK_SECONDS);
-    add_total(meter, TOTAL_XMIT_WAIT, whole / TICK_SECONDS);
+        meter->rate[BANK_VL_WAIT][vl] += lanes[vl] / (coarse ? COARSE_TICK_SECONDS : tick);
+    add_total(meter, TOTAL_XMIT_WAIT, whole / tick);
 }
 
 void meter_add_discards(struct sim *sim, struct sim_port *port, double packets, double now)
 {
     add_total(start(sim, port, now), TOTAL_DISCARDS, packets);
+}
+
+/* A life of 0 is taken for one that no SM has set. */
+void meter_add_expiries(struct sim *sim, struct sim_port *port, double now)
+{
+    int life = (int)mad_get_field(port->info, 0, IB_PORT_HOQ_LIFE_F);
+    if (port->node->type != NODE_SWITCH || !life || life > LONGEST_HOQ_LIFE)
+        return;
+    double packets = 1 / ldexp(HOQ_LIFE_UNIT_SECONDS, life);
+    meter_add_discards(sim, port, packets, now);
+    port->meter->rate[BANK_DISCARD_CAUSES][DISCARD_HOQ_LIFETIME] += packets;
 }

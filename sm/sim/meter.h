@@ -16,6 +16,15 @@ enum total {
     TOTALS,
 };
 
+/* The counters of PortXmitDiscardDetails, in its order. */
+enum discard_cause {
+    DISCARD_INACTIVE,
+    DISCARD_NEIGHBOR_MTU,
+    DISCARD_SWITCH_LIFETIME,
+    DISCARD_HOQ_LIFETIME,
+    DISCARD_CAUSES,
+};
+
 /* Each attribute has counters of its own, since each is reset on its own. */
 enum bank {
     BANK_TOTALS,
@@ -27,6 +36,7 @@ enum bank {
     BANK_VL_WAIT,
     BANK_VL_PACKETS,
     BANK_VL_DATA,
+    BANK_DISCARD_CAUSES,
     BANKS,
 };
 
@@ -44,11 +54,15 @@ struct meter {
 /* The port's meter, with its values brought up to `now`. */
 NEVER_NULL struct meter *meter_at(struct sim_port *port, double now);
 void meter_count_error(struct sim *sim, struct sim_port *port, enum total total, unsigned count);
+/* PortSamplesControl's Tick. */
+unsigned meter_tick(const struct sim_node *node);
 
-/* Stops every counter, for these three to set them going again. */
+/* Stops every counter, for the rest to set them going again. */
 void meter_stop_all(struct sim *sim, double now);
 void meter_add_traffic(struct sim *sim, const struct hop *hop, const struct flow *flow, double now);
 /* The parts of the time in which each lane, and the whole port, has data and sends none. */
 void meter_add_waiting(struct sim *sim, struct sim_port *port, const double lanes[DATA_VLS],
                        double whole, double now);
 void meter_add_discards(struct sim *sim, struct sim_port *port, double packets, double now);
+/* One of the port's VLs never sends: a switch discards its first packet after each HOQLife. */
+void meter_add_expiries(struct sim *sim, struct sim_port *port, double now);

@@ -32,6 +32,7 @@ struct sim_port {
     uint16_t mtu;
     uint8_t trained_vls;
     uint8_t vls;
+    double drain_gbps;              /* the most that a host takes in; 0 for no limit */
     uint8_t info[IB_SMP_DATA_SIZE]; /* the PortInfo fields that are only stored */
 
     struct arbitration arbitration; /* each table's count is its room */
@@ -82,7 +83,10 @@ struct sim_port_list {
 struct hop {
     struct sim_port *port;
     uint8_t vl;
-    double limit; /* bits a second that this port holds it to; INFINITY if it does not */
+    /* Only while links are being shared: see queues.h. */
+    struct flow *flow;
+    struct feed *feed;
+    double part; /* of its feed's traffic */
 };
 
 struct flow {
@@ -93,6 +97,7 @@ struct flow {
     enum flow_state state;
     VEC(struct hop) hops;
     const struct sim_port *held_up_at;
+    bool is_victim;
     unsigned payload;
     double offered, rate; /* bits a second */
 };
@@ -212,6 +217,7 @@ void sim_expect_change(struct sim *sim);
 double sim_catch_up(struct sim *sim);
 /* The same, with the very latest change too. */
 double sim_settle(struct sim *sim);
+bool sim_put_drain(struct sim *sim, struct sim_port *port, double gbps);
 void sim_put_flow(struct sim *sim, const struct sim_flow *spec);
 struct flow *sim_find_flow(struct sim *sim, const char *name);
 int sim_flow_sl(const struct flow *flow);

@@ -11,7 +11,10 @@ enum {
     SL_64_HEADER_BYTES = 8,
     SELECT_BYTES = 4,
     COUNTER_SELECT2_BYTE = 18,
+    ALL_PORTS = 255,
+    COUNTER_WIDTH_32 = 4,
 
+    CAP_ALL_PORT_SELECT = 1 << 8,
     CAP_EXTENDED_WIDTH = 1 << 9,
     CAP_XMIT_WAIT = 1 << 12,
     CAP2_EXTENDED_ERRORS = 1 << 1,
@@ -61,32 +64,56 @@ static uint64_t reading(double value, unsigned bits)
     return value >= ldexp(1, (int)bits) ? UINT64_MAX >> (64 - bits) : (uint64_t)value;
 }
 
-static int class_port_info(struct exchange *exchange, enum sim_counters counters)
+static bool sums_all_ports(const struct sim_node *node)
 {
+    return node->type == NODE_SWITCH && !node->device.no_all_ports &&
+           node->device.counters != COUNTERS_MUTE;
+}
+
+static int class_port_info(struct exchange *exchange, const struct sim_node *node)
+{
+    enum sim_counters counters = node->device.counters;
     uint8_t *data = memset(exchange->data, 0, IB_PC_DATA_SZ);
     mad_set_field(data, 0, IB_CPI_BASEVER_F, 1);
     mad_set_field(data, 0, IB_CPI_CLASSVER_F, 1);
     mad_set_field(data, 0, IB_CPI_CAPMASK_F,
-                  CAP_XMIT_WAIT | (counters == COUNTERS_BASIC ? 0 : CAP_EXTENDED_WIDTH));
+                  CAP_XMIT_WAIT | (sums_all_ports(node) ? CAP_ALL_PORT_SELECT : 0) | (counters == COUNTERS_BASIC ? 0 : CAP_EXTENDED_WIDTH));
     mad_set_field(data, 0, IB_CPI_CAPMASK2_F, counters == COUNTERS_SL64 ? CAP2_EXTENDED_ERRORS : 0);
     return exchange->set ? IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED : IB_MAD_STS_OK;
 }
 
-/* A bank's values now, after a Set has reset those in `selected`; clears the answer's counters. */
-static const double *read_bank(struct exchange *exchange, enum bank bank, uint32_t selected)
+static unsigned port_select(const struct exchange *exchange)
 {
-    static const double zeros[TOTALS];
+    return mad_get_field(exchange->data, 0, IB_PC_PORT_SELECT_F);
+}
+
+struct bank_values {
+    double of[TOTALS];
+};
+
+/* A bank's values now, summed over the selected ports, after a Set has reset the counters in
+ * `selected`. Clears the answer's counters. */
+static struct bank_values read_bank(struct exchange *exchange, enum bank bank, uint32_t selected)
+{
+    struct bank_values sum = {0};
     double now = sim_catch_up(exchange->sim);
+    struct sim_port *first = exchange->subject, *last = first;
+    if (port_select(exchange) == ALL_PORTS)
+        last += first->node->port_count;
     memset(exchange->data + SELECT_BYTES, 0, IB_PC_DATA_SZ - SELECT_BYTES);
     exchange->applied = exchange->set;
-    /* A gathered change is dated back, but must not count before a time at which we said 0. */
-    if (!exchange->subject->meter && !exchange->sim->changed)
-        return zeros;
-    double *values = meter_at(exchange->subject, now)->value[bank];
-    for (unsigned i = 0; exchange->set && i < TOTALS; i++)
-        if (selected >> i & 1)
-            values[i] = 0;
-    return values;
+    for (struct sim_port *port = first; port <= last; port++) {
+        /* A gathered change is dated back, but must not count before a time at which we said 0. */
+        if (!port->meter && !exchange->sim->changed)
+            continue;
+        double *values = meter_at(port, now)->value[bank];
+        for (unsigned i = 0; i < TOTALS; i++) {
+            if (exchange->set && selected >> i & 1)
+                values[i] = 0;
+            sum.of[i] += floor(values[i]);
+        }
+    }
+    return sum;
 }
 
 static uint32_t counter_select(const struct exchange *exchange)
@@ -97,37 +124,73 @@ static uint32_t counter_select(const struct exchange *exchange)
 static int port_counters(struct exchange *exchange)
 {
     uint32_t selected = counter_select(exchange) | exchange->data[COUNTER_SELECT2_BYTE] << 16;
-    const double *values = read_bank(exchange, BANK_TOTALS, selected);
+    struct bank_values values = read_bank(exchange, BANK_TOTALS, selected);
     for (unsigned i = 0; i < TOTALS; i++)
         mad_set_field(exchange->data, 0, total_fields[i].narrow,
-                      reading(values[i], total_fields[i].bits));
+                      reading(values.of[i], total_fields[i].bits));
     return IB_MAD_STS_OK;
 }
 
 static int extended_counters(struct exchange *exchange, bool with_errors)
 {
     uint32_t selected = (counter_select(exchange) & 0xf) << TOTAL_XMIT_DATA;
-    const double *values = read_bank(exchange, BANK_TOTALS_64, selected);
+    struct bank_values values = read_bank(exchange, BANK_TOTALS_64, selected);
     uint8_t *data = exchange->data;
     for (unsigned i = 0; i < TOTALS; i++)
         if (with_errors || (i >= TOTAL_XMIT_DATA && i <= TOTAL_RCV_PACKETS))
-            mad_set_field64(data, 0, total_fields[i].wide, reading(values[i], 64));
-    mad_set_field64(data, 0, IB_PC_EXT_XMT_UPKTS_F, reading(values[TOTAL_XMIT_PACKETS], 64));
-    mad_set_field64(data, 0, IB_PC_EXT_RCV_UPKTS_F, reading(values[TOTAL_RCV_PACKETS], 64));
+            mad_set_field64(data, 0, total_fields[i].wide, reading(values.of[i], 64));
+    mad_set_field64(data, 0, IB_PC_EXT_XMT_UPKTS_F, reading(values.of[TOTAL_XMIT_PACKETS], 64));
+    mad_set_field64(data, 0, IB_PC_EXT_RCV_UPKTS_F, reading(values.of[TOTAL_RCV_PACKETS], 64));
     return IB_MAD_STS_OK;
 }
 
 static int lane_counters(struct exchange *exchange, const struct lane_attribute *lanes)
 {
-    const double *values = read_bank(exchange, lanes->bank, counter_select(exchange));
+    struct bank_values values = read_bank(exchange, lanes->bank, counter_select(exchange));
     for (unsigned lane = 0; lane < SL_COUNT; lane++) {
-        uint64_t value = reading(values[lane], lanes->bits), wire = htobe64(value);
+        uint64_t value = reading(values.of[lane], lanes->bits), wire = htobe64(value);
         if (lanes->first)
             mad_set_field(exchange->data, 0, lanes->first + lane, value);
         else
             memcpy(exchange->data + SL_64_HEADER_BYTES + lane * sizeof wire, &wire, sizeof wire);
     }
     return IB_MAD_STS_OK;
+}
+
+static int discard_details(struct exchange *exchange)
+{
+    struct bank_values values = read_bank(exchange, BANK_DISCARD_CAUSES, counter_select(exchange));
+    for (unsigned cause = 0; cause < DISCARD_CAUSES; cause++)
+        mad_set_field(exchange->data, 0, IB_PC_XMT_INACT_DISC_F + cause,
+                      reading(values.of[cause], 16));
+    return IB_MAD_STS_OK;
+}
+
+/* It tells the tick, and takes no samples. */
+static int samples_control(struct exchange *exchange)
+{
+    const struct sim_port *port = exchange->subject;
+    if (exchange->set || port->node->device.no_samples_control)
+        return IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED;
+    uint8_t *data = memset(exchange->data, 0, IB_PC_DATA_SZ);
+    mad_set_field(data, 0, IB_PSC_PORT_SELECT_F, port->number);
+    mad_set_field(data, 0, IB_PSC_TICK_F, meter_tick(port->node));
+    mad_set_field(data, 0, IB_PSC_COUNTER_WIDTH_F, COUNTER_WIDTH_32);
+    return IB_MAD_STS_OK;
+}
+
+/* NULL if there is no such port. Port 0 stands for all of a switch's. */
+static struct sim_port *selected_port(const struct exchange *exchange)
+{
+    struct sim_node *node = exchange->entry->node;
+    unsigned number = port_select(exchange);
+    bool is_total = exchange->attribute == IB_GSI_PORT_COUNTERS ||
+                    exchange->attribute == IB_GSI_PORT_COUNTERS_EXT;
+    if (number == ALL_PORTS && is_total && sums_all_ports(node))
+        return node->ports;
+    if (node->type == NODE_SWITCH ? number > node->port_count : number != exchange->entry->number)
+        return NULL;
+    return &node->ports[number];
 }
 
 static const struct lane_attribute *find_lanes(unsigned attribute, enum sim_counters counters)
@@ -144,15 +207,18 @@ int pma_answer(struct exchange *exchange)
     struct sim_node *node = exchange->entry->node;
     enum sim_counters counters = node->device.counters;
     if (exchange->attribute == CLASS_PORT_INFO)
-        return class_port_info(exchange, counters);
-    unsigned number = mad_get_field(exchange->data, 0, IB_PC_PORT_SELECT_F);
-    if (node->type == NODE_SWITCH ? number > node->port_count : number != exchange->entry->number)
+        return class_port_info(exchange, node);
+    exchange->subject = selected_port(exchange);
+    if (!exchange->subject)
         return IB_MAD_STS_INV_ATTR_VALUE;
-    exchange->subject = &node->ports[number];
 
     const struct lane_attribute *lanes = find_lanes(exchange->attribute, counters);
     if (lanes)
         return lane_counters(exchange, lanes);
+    if (exchange->attribute == IB_GSI_PORT_XMIT_DISCARD_DETAILS && counters <= COUNTERS_SL32)
+        return discard_details(exchange);
+    if (exchange->attribute == IB_GSI_PORT_SAMPLES_CONTROL && counters <= COUNTERS_TOTALS)
+        return samples_control(exchange);
     if (exchange->attribute == IB_GSI_PORT_COUNTERS_EXT && counters != COUNTERS_BASIC)
         return extended_counters(exchange, counters == COUNTERS_SL64);
     if (exchange->attribute == IB_GSI_PORT_COUNTERS ||
@@ -163,7 +229,12 @@ int pma_answer(struct exchange *exchange)
 
 void sim_add_errors(struct sim *sim, struct sim_port *port, int field, unsigned count)
 {
+    int cause = field - IB_PC_XMT_INACT_DISC_F;
     lock_take(&sim->lock);
+    if (cause >= 0 && cause < DISCARD_CAUSES) {
+        meter_count_error(sim, port, TOTAL_DISCARDS, count);
+        port->meter->value[BANK_DISCARD_CAUSES][cause] += count;
+    }
     for (unsigned i = 0; i < TOTALS; i++)
         if ((int)total_fields[i].narrow == field)
             meter_count_error(sim, port, i, count);

@@ -13,6 +13,7 @@ enum {
 };
 
 #define MOST_GBPS 10000.0
+#define LEAST_DRAIN_GBPS 0.001
 
 struct statement {
     struct sim *sim;
@@ -78,6 +79,15 @@ bool sim_flow_parse_setting(struct sim_flow *flow, const char *text, struct erro
     return true;
 }
 
+bool sim_parse_drain(const char *text, double *gbps, struct error *error)
+{
+    *gbps = 0;
+    if (!strcmp(text, "full") || text_to_double(text, LEAST_DRAIN_GBPS, MOST_GBPS, "", gbps, error))
+        return true;
+    return fail(error, "a host drains at %g to %g Gb/s, or \"full\", not \"%s\"", LEAST_DRAIN_GBPS,
+                MOST_GBPS, text);
+}
+
 /* The first port of each node whose description matches. If none does, the error says so. */
 static struct sim_port_list match_nodes(struct statement *statement, const char *glob)
 {
@@ -139,6 +149,14 @@ static bool set_counters(struct sim_device *device, const char *value, struct er
     return fail(error, "counters is sl64, sl32, totals, basic, echo or mute, not \"%s\"", value);
 }
 
+static bool set_tick(struct sim_device *device, const char *value, struct error *error)
+{
+    if (strcmp(value, "spec") != 0 && strcmp(value, "quantum") != 0)
+        return fail(error, "tick is spec or quantum, not \"%s\"", value);
+    device->tick = strcmp(value, "spec") ? TICK_QUANTUM : TICK_SPECIFIED;
+    return true;
+}
+
 static bool set_capacity(struct sim_device *device, const char *text, struct error *error)
 {
     uint64_t number;
@@ -154,8 +172,8 @@ static bool set_capacity(struct sim_device *device, const char *text, struct err
     else
         return fail(error,
                     "a device has vls=1|2|4|8|15, mtu=256..4096, entries=1..64, counters=, "
-                    "enhanced-port0, optimized-sl2vl, no-sl-mapping and ignores-limit, "
-                    "not \"%s\"",
+                    "tick=, drain=, enhanced-port0, optimized-sl2vl, no-sl-mapping, "
+                    "no-samples-control, no-all-ports and ignores-limit, not \"%s\"",
                     text);
     return true;
 }
@@ -168,6 +186,8 @@ static bool set_trait(struct sim_device *device, const char *text, struct error 
     } traits[] = {{"enhanced-port0", &device->enhanced_port0},
                   {"optimized-sl2vl", &device->optimized_sl2vl},
                   {"no-sl-mapping", &device->no_sl_mapping},
+                  {"no-samples-control", &device->no_samples_control},
+                  {"no-all-ports", &device->no_all_ports},
                   {"ignores-limit", &device->ignores_limit}};
     for (size_t i = 0; i < COUNT_OF(traits); i++)
         if (!strcmp(text, traits[i].name)) {
@@ -176,15 +196,32 @@ static bool set_trait(struct sim_device *device, const char *text, struct error 
         }
     if (value_of(text, "counters"))
         return set_counters(device, value_of(text, "counters"), error);
+    if (value_of(text, "tick"))
+        return set_tick(device, value_of(text, "tick"), error);
     return set_capacity(device, text, error);
+}
+
+static bool set_drain(struct statement *statement, struct sim_node *node, const char *value)
+{
+    double gbps;
+    if (!sim_parse_drain(value, &gbps, statement->error))
+        return false;
+    sim_each_port (port, node)
+        if (!sim_put_drain(statement->sim, port, gbps))
+            return fail(statement->error, "drain= is for hosts, and %s is a switch",
+                        node->description);
+    return true;
 }
 
 static bool equip(struct statement *statement, struct sim_node *node)
 {
     struct sim_device device = node->device;
-    for (size_t i = 2; i < statement->count; i++)
-        if (!set_trait(&device, statement->word[i], statement->error))
+    for (size_t i = 2; i < statement->count; i++) {
+        const char *drain = value_of(statement->word[i], "drain");
+        if (drain ? !set_drain(statement, node, drain)
+                  : !set_trait(&device, statement->word[i], statement->error))
             return false;
+    }
     sim_equip(statement->sim, node, &device);
     return true;
 }

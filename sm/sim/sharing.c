@@ -1,55 +1,27 @@
-/* Shares links among flows. A port divides itself among its lanes by the arbiter, and a lane evenly
- * among its flows. Links lose nothing, so a flow has one rate all along its way: it asks each port
- * for no more than its other ports let through, and the ports answer in rounds until none changes.
- */
+/* Shares links among flows, as credits do. A port divides itself among its VLs by the arbiter, and
+ * a VL evenly among the inputs that feed it. An input that gets less than it brings fills its
+ * buffer, and the port before it then slows the whole VL, whatever each packet's destination.
+ * So each queue has a level, the most that one input gets, and the ports adjust their levels to
+ * each other's in rounds until no rate changes. */
 #include "meter.h"
 #include "qos/arbiter/arbiter.h"
+#include "queues.h"
 
 #include <math.h>
 
 enum {
-    MOST_ROUNDS = 50
+    UNDAMPED_ROUNDS = 8,
+    MOST_ROUNDS = 200,
 };
 
 /* Bits a second that are too few to matter. */
 #define SLACK 1e3
+/* What a VL without weight sends, so that the flows behind it keep their proportions. */
+#define TRICKLE 1e-3
+/* Levels this close, as a ratio, are equal. */
+#define TIE (1 + 1e-6)
 
-/* A flow at one of its ports. */
-struct claim {
-    struct flow *flow;
-    struct hop *hop;
-    double demand;
-};
-
-struct claims {
-    struct claim *at;
-    size_t count, capacity;
-};
-
-/* The flow's rate if the port of `except` did not hold it back. */
-static double rate_without(const struct flow *flow, const struct hop *except)
-{
-    double rate = flow->offered;
-    vec_each (hop, &flow->hops)
-        if (hop != except)
-            rate = fmin(rate, hop->limit);
-    return rate;
-}
-
-static int by_port(const void *left, const void *right)
-{
-    const struct sim_port *a = ((const struct claim *)left)->hop->port;
-    const struct sim_port *b = ((const struct claim *)right)->hop->port;
-    return a->node != b->node ? (int)a->node->index - (int)b->node->index : a->number - b->number;
-}
-
-static int by_demand(const void *left, const void *right)
-{
-    const struct claim *a = left, *b = right;
-    return (a->demand > b->demand) - (a->demand < b->demand);
-}
-
-/* A port with one lane has no arbiter, and others pass over entries for lanes that do not run. */
+/* A port with one VL has no arbiter, and others pass over entries for VLs that do not run. */
 static struct arbitration tables_in_force(const struct sim_port *port)
 {
     if (port->vls == 1)
@@ -64,142 +36,271 @@ static struct arbitration tables_in_force(const struct sim_port *port)
     return tables;
 }
 
-/* Bits a second for each lane. Its packet size is the mean of what is offered, not of what is
- * demanded, which would move with each round and keep the rounds from coming to rest. */
-static void share_among_lanes(const struct claim *claims, size_t count, double granted[DATA_VLS])
+static bool has_weight(const struct sim_port *port, unsigned vl)
 {
-    const struct sim_port *port = claims->hop->port;
-    double capacity = link_bits_per_second(port->rate), bits[DATA_VLS] = {0};
-    double packets[DATA_VLS] = {0};
+    return port->vls == 1 || arbitration_weighted_vls(&port->arbitration) >> vl & 1;
+}
+
+/* The link's rate, or less if the host at its end returns credits more slowly. */
+static double capacity_of(const struct sim_port *port)
+{
+    double link = link_bits_per_second(port->rate), drain = port->peer->drain_gbps * 1e9;
+    return drain > 0 ? fmin(link, drain) : link;
+}
+
+/* What these flows would pass at `level`, in the queue that is `back` hops before these. */
+static double passed_at(const struct hop_range *hops, int back, double level)
+{
+    double sum = 0;
+    vec_each (each, hops) {
+        const struct hop *hop = *each - back;
+        sum += hop->part * (hop->feed->demand < level ? hop->feed->demand : level);
+    }
+    return sum;
+}
+
+static double largest_demand(const struct hop_range *hops, int back)
+{
+    double largest = 0;
+    vec_each (hop, hops)
+        if ((*hop - back)->feed->demand > largest)
+            largest = (*hop - back)->feed->demand;
+    return largest;
+}
+
+/* The level at which they pass `budget`. If they bring less, it lies above all their demands by
+ * what is spare: a jump to infinity would make two equal bottlenecks take turns for ever. */
+static double level_for(const struct hop_range *hops, int back, double budget)
+{
+    for (double level = 0;;) {
+        double served = 0, parts = 0;
+        vec_each (each, hops) {
+            const struct hop *hop = *each - back;
+            if (hop->feed->demand <= level)
+                served += hop->part * hop->feed->demand;
+            else
+                parts += hop->part;
+        }
+        if (parts == 0)
+            return largest_demand(hops, back) + fmax(0, budget - served);
+        if (!((budget - served) / parts > level))
+            return level;
+        level = (budget - served) / parts;
+    }
+}
+
+static double demand_of(const struct feed *feed)
+{
+    const struct queue *from = feed->from;
+    if (!from)
+        return (*feed->hops.at)->flow->offered;
+    return passed_at(&feed->hops, 1, from->blocked_by == feed ? from->level_otherwise : from->level);
+}
+
+/* True if a demand changed. */
+static bool gather_demands(struct queue *queue)
+{
+    bool changed = false;
+    for (size_t i = 0; i < queue->hops.count; i += queue->hops.at[i]->feed->hops.count) {
+        struct feed *feed = queue->hops.at[i]->feed;
+        double demand = demand_of(feed), sum = 0;
+        changed |= fabs(demand - feed->demand) > SLACK;
+        feed->demand = demand;
+        vec_each (hop, &feed->hops)
+            sum += (*hop)->flow->rate;
+        vec_each (hop, &feed->hops)
+            (*hop)->part = (*hop)->flow->rate / sum;
+    }
+    return changed;
+}
+
+/* `exit` is NULL for the port's own limit, which wins a tie. */
+static void limit_level(struct queue *queue, double level, struct feed *exit)
+{
+    if (level < queue->level * (exit ? 1 : TIE)) {
+        queue->level_otherwise = queue->level;
+        queue->level = fmin(level, queue->level);
+        queue->blocked_by = exit;
+    } else if (level < queue->level_otherwise) {
+        queue->level_otherwise = level;
+    }
+}
+
+static void wait_for_credits(struct queue *queue)
+{
+    queue->level = queue->level_otherwise = INFINITY;
+    for (struct feed *exit = queue->exits; exit; exit = exit->next_exit)
+        limit_level(queue, level_for(&exit->hops, 1, exit->to->level), exit);
+}
+
+static void ask_arbiter(struct output *output, double capacity)
+{
     struct lane_load load[DATA_VLS] = {0};
-    for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        const struct flow *flow = claim->flow;
-        load[claim->hop->vl].offered += claim->demand / capacity;
-        bits[claim->hop->vl] += flow->offered;
-        packets[claim->hop->vl] += flow->offered / (flow->payload + PACKET_OVERHEAD);
-    }
-    for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        if (packets[vl] > 0)
-            load[vl].payload = lround(bits[vl] / packets[vl]) - PACKET_OVERHEAD;
-    struct arbitration tables = tables_in_force(port);
+    double granted[DATA_VLS];
+    vec_each (queue, output)
+        load[queue->vl] = (struct lane_load){queue->asked / capacity, queue->payload};
+    struct arbitration tables = tables_in_force(output->at->port);
     arbiter_share_link(&tables, load, LOW_TURN_PACKET, granted);
-    for (unsigned vl = 0; vl < DATA_VLS; vl++)
-        granted[vl] *= capacity;
+    vec_each (queue, output)
+        queue->granted = fmax(TRICKLE, granted[queue->vl] * capacity);
 }
 
-/* One port's answer. With `final` it only lowers limits. True if one changed. */
-static bool share_port(struct claim *claims, size_t count, bool final)
+/* The arbiter is slow, so it is asked only about a contest, and only once about the same one. */
+static void share_among_vls(struct output *output)
 {
-    unsigned rivals[DATA_VLS] = {0};
-    for (struct claim *claim = claims; claim < claims + count; claim++) {
-        claim->demand = rate_without(claim->flow, final ? NULL : claim->hop);
-        rivals[claim->hop->vl]++;
+    double capacity = capacity_of(output->at->port), spare = capacity;
+    bool is_news = false;
+    vec_each (queue, output) {
+        double asked = fmin(passed_at(&queue->hops, 0, queue->level), capacity * 2);
+        is_news |= asked != queue->asked;
+        queue->asked = asked;
+        spare -= queue->has_weight ? asked : 0;
     }
-    qsort(claims, count, sizeof *claims, by_demand);
-    double left[DATA_VLS];
-    share_among_lanes(claims, count, left);
+    if (spare >= 0 || output->count == 1)
+        vec_each (queue, output)
+            queue->granted = queue->has_weight ? fmin(queue->asked, capacity) : TRICKLE;
+    else if (is_news)
+        ask_arbiter(output, capacity);
+    vec_each (queue, output)
+        limit_level(queue,
+                    queue->granted * TIE < queue->asked || !queue->has_weight
+                        ? level_for(&queue->hops, 0, queue->granted)
+                        : largest_demand(&queue->hops, 0) + fmax(0, spare),
+                    NULL);
+}
 
+static bool update_output(struct output *output)
+{
     bool changed = false;
-    for (struct claim *claim = claims; claim < claims + count; claim++) {
-        struct hop *hop = claim->hop;
-        double fair = fmax(0, left[hop->vl]) / rivals[hop->vl]--;
-        double limit = claim->demand > fair + SLACK ? fair : INFINITY;
-        left[hop->vl] -= fmin(claim->demand, fair);
-        if (final)
-            limit = fmin(limit, hop->limit);
-        changed |= limit != hop->limit && fabs(limit - hop->limit) > SLACK;
-        hop->limit = limit;
+    vec_each (queue, output) {
+        changed |= gather_demands(queue);
+        wait_for_credits(queue);
+    }
+    share_among_vls(output);
+    return changed;
+}
+
+static struct queue *first_queue(const struct flow *flow)
+{
+    return flow->hops.count && flow->offered > 0 ? flow->hops.at->feed->to : NULL;
+}
+
+/* Demands travel with the traffic, and levels against it. True if anything changed. */
+static bool run_round(struct sim *sim, struct queues *queues, bool damped)
+{
+    bool changed = false;
+    vec_each (output, &queues->outputs)
+        changed |= update_output(output);
+    for (size_t i = queues->outputs.count; i--;)
+        changed |= update_output(&queues->outputs.at[i]);
+    vec_each (flow, &sim->flows) {
+        if (!first_queue(flow))
+            continue;
+        double rate = fmin(flow->offered, fmax(first_queue(flow)->level, TRICKLE * TRICKLE));
+        changed |= fabs(rate - flow->rate) > SLACK;
+        flow->rate = damped ? sqrt(rate * flow->rate) : rate;
     }
     return changed;
 }
 
-static size_t count_at_port(const struct claims *claims, size_t first)
+static double sent_by(const struct queue *queue)
 {
-    size_t end = first + 1;
-    while (end < claims->count && claims->at[end].hop->port == claims->at[first].hop->port)
-        end++;
-    return end - first;
+    double sum = 0;
+    vec_each (hop, &queue->hops)
+        sum += (*hop)->flow->rate;
+    return sum;
 }
 
-static bool share_every_port(struct claims *claims, bool final)
+/* Where the rounds do not come to rest, at least no link is left overfull. */
+static void trim_to_capacity(struct output *output)
 {
-    bool changed = false;
-    for (size_t first = 0, count; first < claims->count; first += count) {
-        count = count_at_port(claims, first);
-        changed |= share_port(&claims->at[first], count, final);
+    double sent = 0, capacity = capacity_of(output->at->port);
+    vec_each (queue, output)
+        sent += sent_by(queue);
+    if (sent > capacity + SLACK)
+        vec_each (queue, output)
+            vec_each (hop, &queue->hops)
+                (*hop)->flow->rate *= capacity / sent;
+}
+
+/* Follows a held-back flow's backlog to the queue that causes it. A credit loop has none, so the
+ * walk ends somewhere on the loop. */
+static const struct queue *mark_backlog(struct queue *queue)
+{
+    for (unsigned hops = 0;; hops++, queue = queue->blocked_by->to) {
+        queue->backlogged = true;
+        if (!queue->blocked_by || hops > 2 * FABRIC_MAX_HOPS)
+            return queue;
     }
-    return changed;
-}
-
-/* The last port that holds the flow to its rate, or NULL if it gets all that it offers. */
-static const struct hop *bottleneck(const struct flow *flow)
-{
-    const struct hop *last = NULL;
-    vec_each (hop, &flow->hops)
-        if (hop->limit <= flow->rate + SLACK)
-            last = hop;
-    return last;
 }
 
 static void settle_flow(struct sim *sim, struct flow *flow, double now)
 {
-    bool leaves = flow->state == FLOW_RUNNING || flow->state == FLOW_DROPPED;
-    flow->rate = leaves ? rate_without(flow, NULL) : 0;
-    const struct hop *narrowest = bottleneck(flow);
+    struct queue *first = first_queue(flow);
+    const struct queue *root =
+        first && first->level * TIE < flow->offered ? mark_backlog(first) : NULL;
+    if (flow->rate < SLACK)
+        flow->rate = 0;
     if (flow->state == FLOW_DROPPED) {
         struct sim_port *port = &flow->held_up_at->node->ports[flow->held_up_at->number];
         meter_add_discards(sim, port, flow->rate / 8 / (flow->payload + PACKET_OVERHEAD), now);
-    } else if (narrowest) {
-        flow->held_up_at = narrowest->port;
-        flow->state = flow->rate < SLACK ? FLOW_STALLED : FLOW_RUNNING;
+    } else if (root) {
+        flow->held_up_at = root->port;
+        flow->state = flow->rate ? FLOW_RUNNING : FLOW_STALLED;
+        flow->is_victim = true;
+        vec_each (hop, &flow->hops)
+            flow->is_victim &= hop->feed->to != root;
     }
     vec_each (hop, &flow->hops)
         meter_add_traffic(sim, hop, flow, now);
 }
 
-/* A flow that is held back queues at its bottleneck and, for want of credits, at each port before.
- */
-static void count_waiting(struct sim *sim, const struct claim *claims, size_t count, double now)
+/* A VL with a backlog waits whenever it is not sending, and its port whenever no VL is. */
+static void count_waiting(struct sim *sim, const struct output *output, double now)
 {
-    struct sim_port *port = claims->hop->port;
-    double capacity = link_bits_per_second(port->rate), idle = 1, longest = 0;
-    double sent[DATA_VLS] = {0}, waiting[DATA_VLS] = {0};
-    for (const struct claim *claim = claims; claim < claims + count; claim++) {
-        const struct flow *flow = claim->flow;
-        const struct hop *narrowest = bottleneck(flow);
-        sent[claim->hop->vl] += flow->rate / capacity;
-        if (narrowest && claim->hop <= narrowest)
-            waiting[claim->hop->vl] += (flow->offered - flow->rate) / capacity;
+    struct sim_port *port = output->at->port;
+    double link = link_bits_per_second(port->rate), idle = 1, waiting[DATA_VLS] = {0};
+    bool backlogged = false;
+    vec_each (queue, output) {
+        double sent = sent_by(queue) / link;
+        waiting[queue->vl] = queue->backlogged && sent * TIE < 1 ? 1 - sent : 0;
+        backlogged |= queue->backlogged;
+        idle -= sent;
+        if (queue->backlogged && !queue->has_weight)
+            meter_add_expiries(sim, port, now);
     }
-    for (unsigned vl = 0; vl < DATA_VLS; vl++) {
-        waiting[vl] = fmax(0, fmin(waiting[vl], 1 - sent[vl]));
-        longest = fmax(longest, waiting[vl]);
-        idle -= sent[vl];
-    }
-    meter_add_waiting(sim, port, waiting, idle * capacity > SLACK ? fmin(longest, idle) : 0, now);
+    meter_add_waiting(sim, port, waiting, backlogged && idle > TIE - 1 ? idle : 0, now);
+}
+
+/* Nothing of a flow gets past a VL without weight. */
+static void start_flow(struct flow *flow)
+{
+    bool leaves = flow->state == FLOW_RUNNING || flow->state == FLOW_DROPPED;
+    flow->rate = leaves ? flow->offered : 0;
+    flow->is_victim = false;
+    for (size_t i = 0; i < flow->hops.count; i++)
+        if (!has_weight(flow->hops.at[i].port, flow->hops.at[i].vl))
+            flow->hops.count = i + 1;
 }
 
 void sim_share_links(struct sim *sim, double now)
 {
-    struct claims claims = {0};
     vec_each (flow, &sim->flows)
-        vec_each (hop, &flow->hops)
-            *vec_add(&claims) = (struct claim){.flow = flow, .hop = hop};
-    if (claims.count)
-        qsort(claims.at, claims.count, sizeof *claims.at, by_port);
+        start_flow(flow);
+    struct queues queues = queues_of_flows(sim);
+    vec_each (output, &queues.outputs)
+        vec_each (queue, output)
+            queue->has_weight = has_weight(queue->port, queue->vl);
     unsigned round = 0;
-    while (round < MOST_ROUNDS && share_every_port(&claims, false))
+    while (round < MOST_ROUNDS && run_round(sim, &queues, round >= UNDAMPED_ROUNDS))
         round++;
-    /* Where the rounds do not come to rest, at least no link is left overfull. */
-    if (round == MOST_ROUNDS)
-        share_every_port(&claims, true);
+    vec_each (output, &queues.outputs)
+        trim_to_capacity(output);
 
     meter_stop_all(sim, now);
     vec_each (flow, &sim->flows)
         settle_flow(sim, flow, now);
-    for (size_t first = 0, count; first < claims.count; first += count) {
-        count = count_at_port(&claims, first);
-        count_waiting(sim, &claims.at[first], count, now);
-    }
-    vec_free(&claims);
+    vec_each (output, &queues.outputs)
+        count_waiting(sim, output, now);
+    queues_free(&queues);
 }

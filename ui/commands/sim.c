@@ -1,4 +1,4 @@
-/* `flow` and `cable`: the traffic and the cables of a simulated fabric. */
+/* `flow`, `drain` and `cable`: the traffic, the receivers and the cables of a simulated fabric. */
 #include "sm/sim.h"
 #include "qos/model/target.h"
 #include "ui/command.h"
@@ -42,13 +42,13 @@ static json_t *flow_json(const struct sim_flow_status *status)
 {
     const struct sim_flow *flow = &status->flow;
     const struct sim_port *held = status->held_up_at;
-    return json_pack("{ss ss ss so sb sf sf ss so}", "name", flow->name, "source",
+    return json_pack("{ss ss ss so sb sf sf ss so sb}", "name", flow->name, "source",
                      sim_port_name(flow->source).text, "destination",
                      sim_port_name(flow->destination).text, "sl",
                      status->sl == SL_FROM_SA ? json_null() : json_integer(status->sl),
                      "sl_from_sa", flow->sl == SL_FROM_SA, "offered_gbps", flow->gbps,
                      "delivered_gbps", status->gbps, "state", flow_states[status->state].name,
-                     "held_at", held ? json_string(sim_port_name(held).text) : json_null());
+                     "held_at", held ? json_string(sim_port_name(held).text) : json_null(), "victim", status->is_victim);
 }
 
 /* As the rest of the program calls it, once it has been discovered. */
@@ -61,6 +61,8 @@ static struct label shown_name(const struct fabric *fabric, const struct sim_por
 static struct label flow_note(const struct fabric *fabric, const struct sim_flow_status *status)
 {
     const struct sim_flow *flow = &status->flow;
+    if (status->is_victim)
+        return label_printf("  victim of %s", shown_name(fabric, status->held_up_at).text);
     if (status->held_up_at)
         return label_printf("  %s %s", flow_states[status->state].text,
                             shown_name(fabric, status->held_up_at).text);
@@ -212,6 +214,21 @@ static enum status run_cable(struct call *call)
                     plug ? "plugged in" : "pulled");
 }
 
+static enum status run_drain(struct call *call)
+{
+    struct sim_port *port;
+    double gbps;
+    if (!is_simulated(call) || !set_end(call, call->argv[0], &port) ||
+        !sim_parse_drain(call->argv[1], &gbps, &call->result))
+        return STATUS_USAGE;
+    struct label name = shown_name(call->session->fabric, port);
+    if (!sim_set_drain(call->session->sim, port, gbps))
+        return call_end(call, STATUS_USAGE, "%s is a switch's port; name a host", name.text);
+    if (!gbps)
+        return call_end(call, STATUS_OK, "the simulated %s takes in all that arrives", name.text);
+    return call_end(call, STATUS_OK, "the simulated %s takes in %g Gb/s at most", name.text, gbps);
+}
+
 const struct command sim_commands[] = {
     {.name = "flow",
      .arguments = "[NAME [remove|SETTING...]]",
@@ -219,6 +236,13 @@ const struct command sim_commands[] = {
      .max_arguments = ANY_NUMBER,
      .traits = COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON | COMMAND_PROMPT_ONLY,
      .run = run_flow},
+    {.name = "drain",
+     .arguments = "TARGET GBPS|full",
+     .summary = "make a host of a simulated fabric a slow receiver",
+     .min_arguments = 2,
+     .max_arguments = 2,
+     .traits = COMMAND_FABRIC | COMMAND_WAITS | COMMAND_PROMPT_ONLY,
+     .run = run_drain},
     {.name = "cable",
      .arguments = "TARGET pull|plug",
      .summary = "pull or restore a cable of a simulated fabric",
