@@ -63,6 +63,7 @@ static const char *const lines[] = {
     "flow",
     "cable h2 pull",
     "cable h2 plug",
+    "drain h2 10",
     "sm --once",
     "learn --list",
     "batch /dev/null",
