@@ -23,7 +23,9 @@ double heat_bound(enum measure measure, enum grade grade)
 static struct heat graded(struct port *port, enum measure measure, double value, double idle)
 {
     enum grade grade = isnan(value) ? GRADE_UNKNOWN : value <= idle ? GRADE_IDLE : GRADE_LOW;
-    while (grade >= GRADE_LOW && grade < GRADE_TOP && value >= heat_bound(measure, grade))
+    /* By the whole percent that is shown, or a round rate would flicker between two grades. */
+    double shown = round(100 * value) / 100;
+    while (grade >= GRADE_LOW && grade < GRADE_TOP && shown >= heat_bound(measure, grade))
         grade++;
     return (struct heat){port, (float)value, grade};
 }

@@ -136,9 +136,16 @@ static void draw_rate(struct pen *pen, const struct members *members, const stru
     pen_right(pen, ROLE_TEXT, RATE_COLUMNS, "%s", figure_text(rate).text);
 }
 
-static void draw_names(struct pen *pen, const struct members *members, const struct port *from)
+/* The link that leaves by `from`; or, where that would cut the names too short, only the member. */
+static void draw_names(struct pen *pen, const struct members *members, const struct port *from,
+                       const struct port *member)
 {
-    struct link_names names = link_fitted(from, members->names - 1);
+    int columns = members->names - 1;
+    struct link_names names = link_fitted(from, columns);
+    if (from->peer && node_least_columns(from->node) + node_least_columns(from->peer->node) +
+                              (int)strlen("/P1 -> /P1") >
+                          columns)
+        names = (struct link_names){port_fitted(member, columns)};
     pen_left(pen, ROLE_TEXT, members->names, "%s%s", names.near.text, names.far.text);
 }
 
@@ -154,7 +161,7 @@ static void draw_victim(struct pen *pen, const struct tree_page *page,
              freed   ? "freed"
              : still ? congestion_word(ROLE_VICTIM, NULL)
                      : "no longer");
-    draw_names(pen, members, port->peer ? port->peer : port);
+    draw_names(pen, members, port->peer ? port->peer : port, port);
     draw_rate(pen, members, port, now);
     if (now.value > FREED * before)
         pen_print(pen, ROLE_GOOD, "  up from %s", text_rate(before).text);
@@ -168,7 +175,7 @@ static void draw_member(struct pen *pen, const struct session *session,
     enum role role = waiting_matters(&traffic) ? ROLE_WARNING : ROLE_DIM;
     pen_left(pen, tree ? congestion_colour(member.role) : ROLE_DIM, ROLE_COLUMNS, "%s",
              tree ? congestion_word(member.role, tree) : "was root");
-    draw_names(pen, members, member.port);
+    draw_names(pen, members, member.port, member.port);
     draw_rate(pen, members, member.port, traffic.transmit);
     pen_right(pen, role, STALL_COLUMNS, "%s", waiting_cell(&traffic).text);
     if (pen->x + RATE_COLUMNS <= pen->area.width)
