@@ -6,7 +6,7 @@
 # shellcheck source=tests/e2e/ibdmchk.sh
 . "$(dirname "$0")/ibdmchk.sh"
 
-SOME_SEEDS='1 3 5 6'
+SOME_SEEDS='1 3 5 6 52 60'
 
 write_settings() {
     printf '%s\n' 'routing_engine torus-2QoS,no_fallback' "torus_config $PWD/torus.conf" 'qos TRUE' \
@@ -95,7 +95,7 @@ expect_listed_refusal() {
     fail "the manual does not list: $1"
 }
 
-# Sets $OPENSM_ROUTED.
+# Sets $OPENSM_DID: refuse, route, or lose switches that it has failed to place.
 let_opensm_try() {
     start_ibsim torus.net
     THEIRS=$IBSIM_SOCKNAME
@@ -104,9 +104,10 @@ let_opensm_try() {
     stop_at_end $!
     disown
     wait_until grep -qE 'torus-2QoS tables configured|cannot build (fwd|lid)' "$OPENSM_LOG"
-    OPENSM_ROUTED=false
+    OPENSM_DID=refuse
     grep -q 'tables configured' "$OPENSM_LOG" || return 0
-    OPENSM_ROUTED=true
+    OPENSM_DID=route
+    ! grep -q 'non-torus fabric port' "$OPENSM_LOG" || OPENSM_DID='lose switches'
     wait_until grep -q 'SUBNET UP' "$OPENSM_LOG"
 }
 
@@ -126,12 +127,18 @@ play_seed() {
     let_ibqos_try
     if [[ $REFUSAL ]]; then
         expect_listed_refusal "$REFUSAL"
-        echo "seed $SEED: refused by $($OPENSM_ROUTED && echo ibqos alone || echo both): $REFUSAL"
-        return
+        echo "seed $SEED: refused; OpenSM would $OPENSM_DID: $REFUSAL"
+    elif [[ $OPENSM_DID == route ]]; then
+        compare_with_opensm
+        echo "seed $SEED: equal in $(wc -l <ours) lines"
+    else
+        grep -q 'non-torus fabric port' "$OPENSM_LOG" ||
+            fail "OpenSM alone refuses: $(grep ERR "$OPENSM_LOG")"
+        choose_members
+        join_members
+        expect_equal "$(ibdmchk_verdict sa)" clean "ibdmchk's verdict"
+        echo "seed $SEED: routed whole; OpenSM cannot place every switch, and would $OPENSM_DID"
     fi
-    $OPENSM_ROUTED || fail "OpenSM alone refuses: $(grep ERR "$OPENSM_LOG")"
-    compare_with_opensm
-    echo "seed $SEED: equal in $(wc -l <ours) lines"
 }
 
 test_seeded_tori_are_routed_as_by_opensm_or_refused() {
@@ -144,6 +151,35 @@ test_seeded_tori_are_routed_as_by_opensm_or_refused() {
         ((status == 0)) || { failed+=" $SEED" && echo "seed $SEED: failed"; }
     done
     [[ ! $failed ]] || fail "seeds$failed"
+}
+
+verdict_is() {
+    [[ $(ibdmchk_verdict sa "$2" 2>/dev/null) == "$1" ]]
+}
+
+path_sls() {
+    (cd ibdmchk && tables_by_guid | grep ^sl)
+}
+
+test_a_running_torus_loses_a_link_and_a_switch_and_keeps_its_sls() {
+    export SIM_HOST=h-0-0
+    cp "$FABRICS/torus/torus-2QoS.conf" torus.conf
+    write_settings
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    start_sm -F opensm.conf
+    choose_members
+    join_members
+    expect_equal "$(ibdmchk_verdict flat)" credit-loop 'the verdict without dateline bits'
+    expect_equal "$(ibdmchk_verdict sa)" clean
+    path_sls >before
+    ibsim_say 'Unlink "sw-1-4"[1]'
+    ibsim_say 'Unlink "sw-3-2"'
+    wait_until grep -q 'sw-3-1/P3 went down' sm.log
+    wait_until verdict_is clean 8
+    expect_equal "$(ibdmchk_verdict sa)" clean
+    path_sls >after
+    expect_equal "$(wc -l <after) $(comm -13 before after)" '576 ' 'the paths, and the changed ones'
+    expect_lacks "$(<sm.log)" refuses
 }
 
 run_tests
