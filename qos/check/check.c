@@ -1,5 +1,6 @@
 /* The checker, and the ways to run all of its rules. */
 #include "checker.h"
+#include "qos/check/routes.h"
 
 enum {
     LAYERS = 8 /* the most that lash and dfsssp use */
@@ -10,17 +11,9 @@ static uint16_t sl_bit(int sl)
     return sl >= 0 && sl < SL_COUNT ? 1U << sl : 0;
 }
 
-static uint16_t named_sls(const struct config *config)
+uint16_t check_multicast_sls(const struct config *config)
 {
-    const struct policy *policy = &config->policy;
     uint16_t sls = sl_bit(0);
-    vec_each (level, &policy->levels)
-        sls |= sl_bit(level->sl);
-    vec_each (rule, &policy->rules)
-        if (rule->ulp != ULP_NONE)
-            sls |= sl_bit(rule->own_level.sl);
-    if (policy->ulp_default.ulp != ULP_NONE)
-        sls |= sl_bit(policy->ulp_default.own_level.sl);
     vec_each (entry, &config->partitions.entries)
         sls |= sl_bit((int)entry->flags.sl);
     vec_each (partition, &config->partitions.in_force)
@@ -29,7 +22,21 @@ static uint16_t named_sls(const struct config *config)
     return sls;
 }
 
-static uint16_t used_sls(const struct config *config)
+static uint16_t named_sls(const struct config *config)
+{
+    const struct policy *policy = &config->policy;
+    uint16_t sls = check_multicast_sls(config);
+    vec_each (level, &policy->levels)
+        sls |= sl_bit(level->sl);
+    vec_each (rule, &policy->rules)
+        if (rule->ulp != ULP_NONE)
+            sls |= sl_bit(rule->own_level.sl);
+    if (policy->ulp_default.ulp != ULP_NONE)
+        sls |= sl_bit(policy->ulp_default.own_level.sl);
+    return sls;
+}
+
+uint16_t check_used_sls(const struct config *config)
 {
     const struct settings *settings = &config->settings;
     uint16_t named = named_sls(config);
@@ -49,7 +56,7 @@ struct checker *checker_new(const struct config *config, const struct fabric *fa
 {
     struct checker *checker = xcalloc(1, sizeof *checker);
     *checker = (struct checker){config, fabric, subnet_new(config, fabric, NULL), low_turn,
-                                used_sls(config)};
+                                check_used_sls(config)};
     classes_list(config, &checker->classes);
     return checker;
 }

@@ -41,6 +41,9 @@ struct finding *findings_add_copy(struct findings *findings, const struct findin
     copy.ports = (struct port_list){0};
     vec_each (port, &finding->ports)
         *vec_add(&copy.ports) = *port;
+    if (finding->cycle_vls)
+        copy.cycle_vls =
+            memcpy(xcalloc(finding->ports.count, 1), finding->cycle_vls, finding->ports.count);
     if (finding->fix.description)
         copy.fix.description = xstrdup(finding->fix.description);
     copy.fix.edits = (struct edits){0};
@@ -63,6 +66,7 @@ static void finding_free(struct finding *finding)
 {
     free(finding->message);
     vec_free(&finding->ports);
+    free(finding->cycle_vls);
     free(finding->fix.description);
     edits_free(&finding->fix.edits);
 }

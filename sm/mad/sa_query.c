@@ -4,10 +4,11 @@
 
 #include <infiniband/mad.h>
 
-struct mad_reply sa_query_path(struct session *session, const struct path_request *path)
+void sa_path_request(const struct session *session, const struct path_request *path, unsigned dlid,
+                     struct mad_request *request)
 {
     const struct port *local = session->fabric->local;
-    struct mad_request request = {
+    *request = (struct mad_request){
         .address = {.lid = local->sm_lid, .qp = 1, .sl = local->sm_sl},
         .class = IB_SA_CLASS,
         .method = IB_MAD_METHOD_GET,
@@ -19,11 +20,17 @@ struct mad_reply sa_query_path(struct session *session, const struct path_reques
     };
     struct path_record record = {
         .service_id = htobe64(path->service_id),
-        .dlid = htobe16(path->destination->lid),
+        .dlid = htobe16(dlid),
         .slid = htobe16(path->source->lid),
         .pkey = htobe16(path->pkey),
         .class_sl = htobe16(path->qos_class << 4 | path->sl),
     };
-    memcpy(request.payload, &record, sizeof record);
+    memcpy(request->payload, &record, sizeof record);
+}
+
+struct mad_reply sa_query_path(struct session *session, const struct path_request *path)
+{
+    struct mad_request request;
+    sa_path_request(session, path, path->destination->lid, &request);
     return engine_call(session->engine, &request);
 }

@@ -256,6 +256,15 @@ static void read_edited_ports(struct attempt *attempt)
     vec_free(&ports);
 }
 
+/* A deadlock stops the whole fabric, so it is told before any other error. */
+static const struct finding *gravest(const struct findings *errors)
+{
+    vec_each (error, errors)
+        if (error->rule == RULE_CREDIT_LOOP)
+            return error;
+    return errors->at;
+}
+
 /* Returns without having waited since the draft was last found fit, since keys may change it. */
 static bool judge_draft(struct attempt *attempt)
 {
@@ -266,6 +275,9 @@ static bool judge_draft(struct attempt *attempt)
         judged = workspace_revision(attempt->workspace);
         read_edited_ports(attempt);
         findings_free(errors);
+        review_new_loops(session, attempt->request->progress, errors);
+        if (attempt->request->progress->cancelled)
+            return fail(attempt->error, "cancelled; nothing was written");
         review_new_errors(session, errors);
         if (!errors->count || attempt->request->force)
             continue;
@@ -275,11 +287,11 @@ static bool judge_draft(struct attempt *attempt)
                 return fail(attempt->error,
                             "not pushed: it brings in %s, and no SM would take that file: %s: %s",
                             count.text, check_place(session->config, error).text, error->message);
+        const struct finding *first = gravest(errors);
         if (!request_ask(attempt->request, "This brings in %s: %s Push anyway?", count.text,
-                         errors->at[0].message))
+                         first->message))
             return fail(attempt->error, "not pushed: it brings in %s (--force overrides): %s: %s",
-                        count.text, check_place(session->config, errors->at).text,
-                        errors->at[0].message);
+                        count.text, check_place(session->config, first).text, first->message);
     }
     return true;
 }

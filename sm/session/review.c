@@ -1,6 +1,7 @@
 #include "sm/session/review.h"
 
 #include "qos/workspace/draft.h"
+#include "routes.h"
 
 enum {
     PORTS_AT_ONCE = 4096 /* a fabric of this size is surveyed whole in one call */
@@ -27,6 +28,11 @@ struct review {
     struct port *port;
     struct revisions port_checked;
     struct findings port_findings;
+
+    struct route_tables *tables; /* what the last check of routes, or of an edit, has read */
+    enum route_standing routes;
+    struct findings route_findings;
+    uint64_t routes_digest; /* of what those were made from */
 };
 
 static struct revisions revisions_of(const struct fabric *fabric)
@@ -72,9 +78,21 @@ static struct review *current_review(struct session *session)
     return review;
 }
 
-static void publish(struct review *review, struct survey *finished)
+static void add_route_findings(const struct session *session, struct review *review)
 {
+    if (review->routes >= ROUTES_INCOMPLETE && review->routes_digest != routes_digest(session)) {
+        review->routes = ROUTES_OUT_OF_DATE;
+        findings_free(&review->route_findings);
+    }
+    vec_each (finding, &review->route_findings)
+        findings_add_copy(&review->findings, finding);
+}
+
+static void publish(const struct session *session, struct survey *finished)
+{
+    struct review *review = session->review;
     findings_free(&review->findings);
+    add_route_findings(session, review);
     check_files(review->checker, &review->findings);
     if (finished)
         survey_end(finished, &review->findings);
@@ -100,12 +118,12 @@ const struct findings *review_findings(struct session *session)
         more = survey_step(review->survey);
     if (!more) {
         review->unread = survey_unread(review->survey);
-        publish(review, review->survey);
+        publish(session, review->survey);
         review->survey = NULL;
         review->surveyed = true;
     } else if (!review->has_files) {
         /* The old findings' lines and fixes are those of another text. */
-        publish(review, NULL);
+        publish(session, NULL);
     }
     return &review->findings;
 }
@@ -202,6 +220,30 @@ void review_new_errors(struct session *session, struct findings *errors)
     config_free(before);
 }
 
+void review_routes(struct session *session, struct progress *progress, struct route_report *report)
+{
+    struct review *review = current_review(session);
+    uint64_t digest = routes_judge(session, &review->tables, progress, report);
+    if (progress->cancelled)
+        return;
+    findings_free(&review->route_findings);
+    vec_each (finding, &report->findings)
+        findings_add_copy(&review->route_findings, finding);
+    review->routes = *report->gap.text ? ROUTES_INCOMPLETE : ROUTES_CHECKED;
+    review->routes_digest = digest;
+    review->surveyed = false;
+}
+
+enum route_standing review_route_standing(const struct session *session)
+{
+    return session->review ? session->review->routes : ROUTES_UNCHECKED;
+}
+
+void review_new_loops(struct session *session, struct progress *progress, struct findings *errors)
+{
+    routes_judge_edit(session, &current_review(session)->tables, progress, errors);
+}
+
 void review_close(struct review *review)
 {
     if (!review)
@@ -209,6 +251,8 @@ void review_close(struct review *review)
     end_checker(review);
     findings_free(&review->findings);
     findings_free(&review->port_findings);
+    findings_free(&review->route_findings);
+    route_tables_free(review->tables);
     free(review);
 }
 

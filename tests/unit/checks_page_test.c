@@ -1,6 +1,7 @@
 /* docs/checks.md lists the rules as the table has them, and each example triggers its rule. */
 #include "qos/base/file.h"
 #include "support/findings.h"
+#include "support/ring.h"
 
 #define FENCE "```text\n# "
 
@@ -108,6 +109,19 @@ static void run_example(const char *id, const char *section)
         session_close(session);
 }
 
+/* "a ring of 5 switches", and perhaps "sw1 has no route to h2". */
+static void run_ring_example(const char *id, const char *example)
+{
+    char from[16], to[16];
+    const char *hole = strstr(example, "\nsw");
+    struct push_rig *rig = ring_open(strtoul(example + strcspn(example, "0123456789"), NULL, 10));
+    if (hole && sscanf(hole, " %15s has no route to %15s", from, to) == 2)
+        ring_poke_route(rig, from, to, SIM_NO_ROUTE);
+    assert_non_null(
+        strstr(rig_run(rig->session, "check --routes").output, label_printf("[%s]", id).text));
+    push_rig_close(rig);
+}
+
 static void the_page_has_each_rule_with_an_example_that_triggers_it(void **state)
 {
     (void)state;
@@ -120,7 +134,11 @@ static void the_page_has_each_rule_with_an_example_that_triggers_it(void **state
             fail_msg("docs/checks.md needs this, and an example:\n%s", heading);
         const char *end = strstr(start, "\n##");
         char *section = xstrndup(start, end ? (size_t)(end - start) : strlen(start));
-        run_example(info->id, section);
+        const char *ring = strstr(section, FENCE "routes\n");
+        if (ring)
+            run_ring_example(info->id, ring);
+        else
+            run_example(info->id, section);
         free(section);
         free(heading);
     }

@@ -18,18 +18,30 @@ static json_t *json_text(const char *text)
     return value;
 }
 
+static json_t *json_cycle(const struct finding *finding)
+{
+    json_t *cycle = json_array();
+    for (size_t i = 0; i < finding->ports.count; i++) {
+        json_t *channel = json_port(finding->ports.at[i]);
+        json_object_set_new(channel, "vl", json_integer(finding->cycle_vls[i]));
+        json_array_append_new(cycle, channel);
+    }
+    return cycle;
+}
+
 static json_t *json_finding(const struct config *config, const struct finding *finding)
 {
     json_t *ports = json_array();
     for (size_t i = 0; i < finding->ports.count && i < PORTS_NAMED; i++)
         json_array_append_new(ports, json_port(finding->ports.at[i]));
     bool in_file = finding->file != CONFIG_FILES;
-    return json_pack("{s:s, s:s, s:o?, s:o?, s:s, s:s?, s:I, s:o}", "rule",
+    return json_pack("{s:s, s:s, s:o?, s:o?, s:s, s:s?, s:I, s:o, s:o*}", "rule",
                      rule_table[finding->rule].id, "severity", severity_name(finding->severity),
                      "file", in_file ? json_text(config_path(config, finding->file)) : NULL, "line",
                      finding->line ? json_integer(finding->line) : NULL, "message",
                      finding->message, "fix", finding->fix.description, "port_count",
-                     (json_int_t)finding->ports.count, "ports", ports);
+                     (json_int_t)finding->ports.count, "ports", ports, "cycle",
+                     finding->cycle_vls ? json_cycle(finding) : NULL);
 }
 
 static json_t *json_findings(const struct config *config, const struct findings *findings)
@@ -53,6 +65,49 @@ static void print_text(struct call *call, const struct findings *findings,
         if (finding->fix.description)
             fprintf(call->out, "    fix: %s\n", finding->fix.description);
     }
+}
+
+static json_t *json_routes(const struct route_report *routes)
+{
+    json_t *notes = json_array();
+    vec_each (note, &routes->notes)
+        json_array_append_new(notes, json_text(*note));
+    return json_pack("{s:b, s:I, s:I, s:I, s:s, s:o}", "complete", !*routes->gap.text, "paths",
+                     (json_int_t)routes->tally.paths, "unchecked_paths",
+                     (json_int_t)routes->tally.unchecked, "loops", (json_int_t)routes->tally.loops,
+                     "sls_from", routes->sls_from, "notes", notes);
+}
+
+/* `routes` is NULL without --routes. */
+static void print_all(struct call *call, const struct findings *findings,
+                      const struct findings *mended, const struct route_report *routes)
+{
+    const struct session *session = call->session;
+    if (call->json) {
+        call_print_json(call, json_pack("{s:o, s:o, s:I, s:o, s:o*}", "findings",
+                                        json_findings(session->config, findings), "fixed",
+                                        json_findings(session->config, mended), "unanswered_links",
+                                        (json_int_t)session->unanswered_links, "unanswered",
+                                        json_gaps(session), "routes",
+                                        routes ? json_routes(routes) : NULL));
+        return;
+    }
+    print_text(call, findings, mended);
+    for (size_t i = 0; routes && i < routes->notes.count; i++)
+        fprintf(call->out, "routes: %s\n", routes->notes.at[i]);
+}
+
+/* False if they could not all be checked. */
+static bool tell_of_routes(struct call *call, const struct route_report *routes)
+{
+    const struct route_tally *tally = &routes->tally;
+    if (*routes->gap.text)
+        return fail(&call->result, "%s; the check of routes is incomplete: %s", call->result.text,
+                    routes->gap.text);
+    error_set(&call->result, "%s; %s followed, %s", call->result.text,
+              text_count(tally->paths, "path").text,
+              tally->loops ? text_count(tally->loops, "credit loop").text : "no credit loop");
+    return true;
 }
 
 /* Mending copies must never change the files that this host's OpenSM reads, so once a file is
@@ -161,14 +216,59 @@ static enum status summarize(struct call *call, const struct findings *findings,
                     text_count(findings_count(findings, SEVERITY_HINT), "hint").text, missed.text);
 }
 
+static enum status report(struct call *call, const struct findings *mended, unsigned spared,
+                          size_t unread, const struct route_report *routes)
+{
+    struct findings findings = {0};
+    for (size_t i = 0; routes && i < routes->findings.count; i++)
+        findings_add_copy(&findings, &routes->findings.at[i]);
+    review_all(call->session, &findings);
+    print_all(call, &findings, mended, routes);
+    enum status status = summarize(call, &findings, mended->count, unread);
+    if (routes && !tell_of_routes(call, routes))
+        status = STATUS_FAILED;
+    if (!call_saw_whole_fabric(call, &call->result) ||
+        (call_flag(call, "strict") && findings_count(&findings, SEVERITY_WARNING)))
+        status = STATUS_FAILED;
+    files_tell_sources(call->session->config, &call->result);
+    if (call_flag(call, "fix")) {
+        tell_of_spared_files(call, spared);
+        tell_of_unnamed_files(call, &findings);
+        tell_of_fixes_left(call, &findings);
+    }
+    findings_free(&findings);
+    return status;
+}
+
+static enum status judge(struct call *call, size_t unread)
+{
+    struct progress *progress = &call->front->progress;
+    bool with_routes = call_flag(call, "routes");
+    struct route_report routes = {0};
+    struct findings mended = {0};
+    enum status status = STATUS_FAILED;
+    unsigned spared = 0;
+    if (with_routes)
+        review_routes(call->session, progress, &routes);
+    if (progress->cancelled)
+        error_set(&call->result, "cancelled before the routes were checked");
+    else if (!call_flag(call, "fix") || fix_files(call, &mended, &spared))
+        status = report(call, &mended, spared, unread, with_routes ? &routes : NULL);
+    route_report_free(&routes);
+    findings_free(&mended);
+    return status;
+}
+
 static enum status run_check(struct call *call)
 {
     struct session *session = call->session;
-    bool live = call_flag(call, "live") || session_is_simulated(session) || session->fabric;
-    bool fix = call_flag(call, "fix");
+    bool live = call_flag(call, "live") || call_flag(call, "routes") ||
+                session_is_simulated(session) || session->fabric;
     size_t unread = 0;
-    if (fix && session->options.read_only)
+    if (call_flag(call, "fix") && session->options.read_only)
         return call_end(call, STATUS_USAGE, "--fix writes the files, which --read-only forbids");
+    if (call_flag(call, "routes") && session->options.replay)
+        return call_end(call, STATUS_USAGE, "a recording has no forwarding tables to check");
     if (!live && !config_has_files(session->config) && !session->config->by_master)
         return call_end(call, STATUS_USAGE,
                         "no file to check: name one with -F, -Y or --partitions, or check the "
@@ -180,39 +280,12 @@ static enum status run_check(struct call *call)
         return STATUS_USAGE;
     if (call->front->progress.cancelled)
         return call_end(call, STATUS_FAILED, "cancelled before the ports were read");
-
-    struct findings findings = {0}, mended = {0};
-    unsigned spared = 0;
-    if (fix && !fix_files(call, &mended, &spared)) {
-        findings_free(&mended);
-        return STATUS_FAILED;
-    }
-    review_all(session, &findings);
-    if (call->json)
-        call_print_json(call, json_pack("{s:o, s:o, s:I, s:o}", "findings",
-                                        json_findings(session->config, &findings), "fixed",
-                                        json_findings(session->config, &mended), "unanswered_links",
-                                        (json_int_t)session->unanswered_links, "unanswered",
-                                        json_gaps(session)));
-    else
-        print_text(call, &findings, &mended);
-    enum status status = summarize(call, &findings, mended.count, unread);
-    if (!call_saw_whole_fabric(call, &call->result) ||
-        (call_flag(call, "strict") && findings_count(&findings, SEVERITY_WARNING)))
-        status = STATUS_FAILED;
-    files_tell_sources(session->config, &call->result);
-    if (fix) {
-        tell_of_spared_files(call, spared);
-        tell_of_unnamed_files(call, &findings);
-        tell_of_fixes_left(call, &findings);
-    }
-    findings_free(&findings);
-    findings_free(&mended);
-    return status;
+    return judge(call, unread);
 }
 
 static const struct flag check_flags[] = {
     {"live", NULL, "check the ports too, and the files against what each port can do"},
+    {"routes", NULL, "also follow every route, to find unreachable hosts and credit loops"},
     {"strict", NULL, "fail on warnings too"},
     {"force", NULL, "with --fix: replace a file that is read-only"},
     {"fix", NULL, "apply the fixes to the files and save them, keeping each old one as NAME.bak"},

@@ -34,6 +34,16 @@ static const struct finding *follow_selection(struct checks_state *state,
     return NULL;
 }
 
+static void draw_route_standing(struct pen *pen, enum route_standing standing)
+{
+    if (standing == ROUTES_CHECKED)
+        pen_print(pen, ROLE_DIM, "The routes are included, as check --routes last read them.");
+    else if (standing == ROUTES_INCOMPLETE)
+        pen_print(pen, ROLE_WARNING, "check --routes could check only a part of the routes.");
+    else if (standing == ROUTES_OUT_OF_DATE)
+        pen_print(pen, ROLE_WARNING, "Links, SLs or SL2VL have changed: run check --routes again.");
+}
+
 static void draw_summary(const struct session *session, const struct findings *findings,
                          struct rect area)
 {
@@ -51,6 +61,8 @@ static void draw_summary(const struct session *session, const struct findings *f
                   !session->fabric                    ? "the files"
                   : config_has_files(session->config) ? "the files and the ports' draft"
                                                       : "the ports' draft; there are no files");
+    pen = pen_at(area, 1, 1);
+    draw_route_standing(&pen, review_route_standing(session));
 }
 
 static int place_columns(const struct list *list, const struct findings *findings)

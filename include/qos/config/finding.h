@@ -46,6 +46,7 @@ struct finding {
     char *message;          /* whole sentences, safe to print */
     struct port_list ports; /* the ports that it folds */
     struct fix fix;
+    uint8_t *cycle_vls; /* if `ports` are a cycle, in its order: the VL of each */
 };
 
 struct findings {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qos/model/lft.h"
+#include "qos/model/mft.h"
 #include "sm/session.h"
 
 enum read_flags {
@@ -30,6 +31,9 @@ void read_pkeys(struct session *session, const struct port_list *ports, enum mad
  * Returns how many are still unread. `progress` may be NULL. */
 size_t read_lfts(struct session *session, const struct port_list *ports, struct lfts *lfts,
                  enum mad_priority priority, struct progress *progress);
+
+/* Fills the empty `mfts` from every switch. Returns how many could not be read in full. */
+size_t read_mfts(struct session *session, struct mfts *mfts, struct progress *progress);
 
 /* Asks every port that says it is an SM for its SMInfo, and updates session->managers. */
 void read_managers(struct session *session);

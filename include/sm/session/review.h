@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qos/check.h"
+#include "qos/check/routes.h"
 #include "sm/session.h"
 
 /* Everything about the files and the draft, the worst first; good until the next call. It may be
@@ -30,6 +31,32 @@ bool review_apply_fix(struct session *session, const struct finding *finding,
  * live tables, and against the saved opensm.conf and the rules in force. Tables that are unread
  * cannot be judged, so read the edited ports first. It yields the lock. */
 void review_new_errors(struct session *session, struct findings *errors);
+
+/* Appends an error for each credit loop that the draft's SL2VL would close, or one that says why
+ * that cannot be told. It waits, but only if the draft has such an edit. */
+void review_new_loops(struct session *session, struct progress *progress, struct findings *errors);
+
+struct route_report {
+    struct findings findings;
+    struct route_tally tally;
+    struct label gap;     /* why it is incomplete, or nothing */
+    const char *sls_from; /* for scripts */
+    VEC(char *) notes;    /* what was assumed, and what cannot be seen */
+};
+
+/* Reads the forwarding tables and fills a zeroed report; read every SL2VL row first. Its findings
+ * are also among review_findings() until they are out of date. Waits. */
+void review_routes(struct session *session, struct progress *progress, struct route_report *report);
+void route_report_free(struct route_report *report);
+
+enum route_standing {
+    ROUTES_UNCHECKED,
+    ROUTES_OUT_OF_DATE,
+    ROUTES_INCOMPLETE,
+    ROUTES_CHECKED,
+};
+
+enum route_standing review_route_standing(const struct session *session);
 
 /* Takes NULL too. */
 void review_close(struct review *review);
