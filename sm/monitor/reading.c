@@ -10,6 +10,7 @@ enum {
 
 /* ClassPortInfo's CapabilityMask and CapabilityMask2. */
 enum {
+    CAN_ALL_PORTS = 1 << 8,
     CAN_EXTENDED = 1 << 9 | 1 << 10,
     CAN_WAIT = 1 << 12,
     CAN2_EXTENDED_ERRORS = 1 << 1,
@@ -23,6 +24,7 @@ enum {
 };
 
 enum {
+    ALL_PORTS = 0xff,
     ALL_LANES = 0xffff,
     COUNTERS_BYTES = 44 /* PortCounters ends with PortXmitWait */
 };
@@ -33,6 +35,7 @@ static const struct {
     uint8_t bits;
     enum MAD_FIELDS first;
 } attributes[ATTRIBUTES] = {
+    [ATTRIBUTE_SWITCH_SUM] = {IB_GSI_PORT_COUNTERS},
     [ATTRIBUTE_COUNTERS] = {IB_GSI_PORT_COUNTERS},
     [ATTRIBUTE_CLASS_INFO] = {CLASS_PORT_INFO},
     [ATTRIBUTE_EXTENDED] = {IB_GSI_PORT_COUNTERS_EXT},
@@ -48,6 +51,7 @@ static const struct {
     [ATTRIBUTE_OPCODE_PACKETS] = {IB_GSI_PORT_PORT_VL_OP_PACKETS, LANES_OPCODE_PACKETS, 16,
                                   IB_PC_PORT_VL_OP_PACKETS0_F},
     [ATTRIBUTE_SAMPLES_CONTROL] = {IB_GSI_PORT_SAMPLES_CONTROL},
+    [ATTRIBUTE_DISCARD_DETAILS] = {IB_GSI_PORT_XMIT_DISCARD_DETAILS},
 };
 
 static const struct {
@@ -90,7 +94,8 @@ void attribute_get(struct mad_request *request, const struct port *port, enum at
     request->method = IB_MAD_METHOD_GET;
     request->attribute = attributes[attribute].id;
     if (attribute != ATTRIBUTE_CLASS_INFO)
-        mad_set_field(request->payload, 0, IB_PC_PORT_SELECT_F, port->number);
+        mad_set_field(request->payload, 0, IB_PC_PORT_SELECT_F,
+                      attribute == ATTRIBUTE_SWITCH_SUM ? ALL_PORTS : port->number);
 }
 
 bool attribute_may_be_cleared(enum attribute attribute)
@@ -112,6 +117,7 @@ struct abilities reading_decode_abilities(const uint8_t *payload)
         .extended = mask & CAN_EXTENDED,
         .extended_errors = wire_field(payload, IB_CPI_CAPMASK2_F) & CAN2_EXTENDED_ERRORS,
         .wait = mask & CAN_WAIT,
+        .all_ports = mask & CAN_ALL_PORTS,
     };
 }
 
@@ -128,23 +134,38 @@ unsigned device_tick_bits(const struct node *node)
     return quantum ? QUANTUM_TICK_BITS : 0;
 }
 
-static void set_counter(struct reading *reading, unsigned counter, uint64_t value, unsigned bits)
+struct discard_causes reading_decode_causes(const uint8_t *payload)
 {
-    reading->counter[counter] = value;
-    reading->stuck &= ~(1U << counter);
-    reading->stuck |= (unsigned)is_all_ones(value, bits) << counter;
+    struct discard_causes causes = {.known = true};
+    for (unsigned cause = 0; cause < DISCARD_CAUSES; cause++)
+        causes.count[cause] = wire_field(payload, IB_PC_XMT_INACT_DISC_F + cause);
+    return causes;
 }
 
-void reading_decode_counters(struct reading *reading, const uint8_t *payload)
+struct narrow_counters reading_decode_narrow(const uint8_t *payload)
+{
+    struct narrow_counters narrow = {0};
+    for (unsigned i = 0; i < PORT_COUNTERS; i++) {
+        narrow.value[i] = wire_field(payload, counters[i].narrow);
+        narrow.stuck |= (unsigned)is_all_ones(narrow.value[i], counters[i].bits) << i;
+    }
+    return narrow;
+}
+
+void reading_take_narrow(struct reading *reading, const struct narrow_counters *narrow)
 {
     for (unsigned i = 0; i < PORT_COUNTERS; i++)
-        set_counter(reading, i, wire_field(payload, counters[i].narrow), counters[i].bits);
+        reading->counter[i] = narrow->value[i];
+    reading->stuck = narrow->stuck;
 }
 
 void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too)
 {
-    for (unsigned i = 0; i < (errors_too ? PORT_COUNTERS : COUNTER_WAIT); i++)
-        set_counter(reading, i, wire_field64(payload, counters[i].wide), 64);
+    for (unsigned i = 0; i < (errors_too ? PORT_COUNTERS : COUNTER_WAIT); i++) {
+        reading->counter[i] = wire_field64(payload, counters[i].wide);
+        reading->stuck &= ~(1U << i);
+        reading->stuck |= (unsigned)is_all_ones(reading->counter[i], 64) << i;
+    }
     reading->extended = true;
 }
 
@@ -183,6 +204,14 @@ bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counter
     }
     return !no_traffic || !memcmp(payload + COUNTERS_BYTES, port_counters + COUNTERS_BYTES,
                                   IB_PC_DATA_SZ - COUNTERS_BYTES);
+}
+
+bool reading_falls_below_counters(const uint8_t *payload, const uint8_t *port_counters)
+{
+    for (unsigned i = 0; i < PORT_COUNTERS; i++)
+        if (wire_field(payload, counters[i].narrow) < wire_field(port_counters, counters[i].narrow))
+            return true;
+    return false;
 }
 
 uint64_t reading_errors(const struct reading *reading, bool *stuck)

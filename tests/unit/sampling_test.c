@@ -91,7 +91,8 @@ static void a_device_is_probed_once(void **state)
 
     memset(&asked, 0, sizeof asked);
     assert_string_equal(rig_ok(session, "sample all").result.text, "6 ports sampled");
-    assert_int_equal(sum_of(asked.gets), 2 * 6);
+    /* Two for each port, and the switch's first sum. */
+    assert_int_equal(sum_of(asked.gets), 2 * 6 + 1);
     session_close(session);
 }
 
@@ -173,9 +174,9 @@ static void a_dead_node_is_stale_and_left_out_of_sweeps(void **state)
     const struct port *port = rig_port(session, "a");
     (void)state;
     rig_ok(session, "sleep 0.5");
-    sim_set_faults(
-        session->sim,
-        &(struct sim_faults){.drop_request = 1, .node = victim, .attribute = IB_GSI_PORT_COUNTERS});
+    sim_set_faults(session->sim, &(struct sim_faults){.drop_request = 1,
+                                                      .node = victim,
+                                                      .attribute = IB_GSI_PORT_COUNTERS_EXT});
     assert_contains(rig_ok(session, "sample all").result.text, "1 of 6 ports did not answer");
     assert_int_equal(monitor_load(session->monitor, port).kind, FIGURE_STALE);
 
@@ -310,7 +311,7 @@ static void memory_is_flat_over_a_day(void **state)
     live_for_hours(session, 3);
     size_t early = heap_in_use();
     live_for_hours(session, 21);
-    assert_true(asked.gets[IB_GSI_PORT_COUNTERS] > 30000);
+    assert_true(asked.gets[IB_GSI_PORT_COUNTERS_EXT] > 30000);
     assert_in_range(heap_in_use(), early / 2, early + (32 << 10));
     session_close(session);
 }

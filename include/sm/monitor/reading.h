@@ -40,23 +40,45 @@ enum lane_set {
 /* In the order of asking: lanes come right after the totals that they must add up to, and a wide
  * source before the narrow one that it makes needless. */
 enum attribute {
+    ATTRIBUTE_SWITCH_SUM, /* PortCounters of all ports at once */
     ATTRIBUTE_COUNTERS,
     ATTRIBUTE_CLASS_INFO,
     ATTRIBUTE_EXTENDED,
-    ATTRIBUTE_TRANSMIT_SL64, /* from here on each fills a lane set */
+    ATTRIBUTE_TRANSMIT_SL64, /* each of these seven fills a lane set */
     ATTRIBUTE_TRANSMIT_SL32,
     ATTRIBUTE_RECEIVE_SL64,
     ATTRIBUTE_RECEIVE_SL32,
     ATTRIBUTE_VL_WAIT,
     ATTRIBUTE_OPCODE_DATA,
     ATTRIBUTE_OPCODE_PACKETS,
-    ATTRIBUTE_SAMPLES_CONTROL, /* for its Tick; fills no lane set */
+    ATTRIBUTE_SAMPLES_CONTROL, /* for its Tick */
+    ATTRIBUTE_DISCARD_DETAILS,
     ATTRIBUTES,
 };
 
 /* What ClassPortInfo advertises. */
 struct abilities {
-    bool extended, extended_errors, wait;
+    bool extended, extended_errors, wait, all_ports;
+};
+
+/* PortCounters alone. */
+struct narrow_counters {
+    uint32_t value[PORT_COUNTERS];
+    uint32_t stuck; /* by enum port_counter */
+};
+
+enum discard_cause {
+    DISCARD_INACTIVE,
+    DISCARD_NEIGHBOR_MTU,
+    DISCARD_SWITCH_LIFETIME,
+    DISCARD_HOQ_LIFETIME,
+    DISCARD_CAUSES,
+};
+
+/* PortXmitDiscardDetails. Each count sticks at its maximum. */
+struct discard_causes {
+    bool known;
+    uint16_t count[DISCARD_CAUSES];
 };
 
 struct lanes {
@@ -76,6 +98,7 @@ struct reading {
     bool has_wait;
     uint16_t tick_bits; /* what the link could send in one tick of waiting; 0 if not known */
     bool distrusted;    /* the device has lane counters, but they were found not to be that */
+    struct discard_causes causes;
     struct lanes lanes[LANE_SETS];
 };
 
@@ -91,11 +114,16 @@ struct abilities reading_decode_abilities(const uint8_t *payload);
 unsigned reading_decode_tick(const uint8_t *payload);
 /* For a device whose tick is known by its id, what a link could send in one; otherwise 0. */
 unsigned device_tick_bits(const struct node *node);
-void reading_decode_counters(struct reading *reading, const uint8_t *payload);
+struct discard_causes reading_decode_causes(const uint8_t *payload);
+struct narrow_counters reading_decode_narrow(const uint8_t *payload);
+void reading_take_narrow(struct reading *reading, const struct narrow_counters *narrow);
 void reading_decode_extended(struct reading *reading, const uint8_t *payload, bool errors_too);
 void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attribute attribute);
 /* Whether `payload` is PortCounters again, a moment after `counters` was: that is how some drivers
  * answer an attribute that they do not know. `no_traffic`: it fills in only errors and waits. */
 bool reading_echoes_counters(const uint8_t *payload, const uint8_t *counters, bool no_traffic);
+/* Whether `payload`, read as PortCounters, has less than `counters` somewhere: it is then no echo.
+ */
+bool reading_falls_below_counters(const uint8_t *payload, const uint8_t *counters);
 /* The sum of the error counters, and whether any of them is stuck. */
 uint64_t reading_errors(const struct reading *reading, bool *stuck);
