@@ -58,6 +58,8 @@ struct label figure_count_text(struct figure per_second);
 
 /* "37.5%", or "1.2M ticks/s" where the tick is not known, or the kind's name. */
 struct label traffic_stall_text(const struct traffic *traffic);
+/* Its stall is known, and would not be printed as 0.0%. */
+bool traffic_shows_stall(const struct traffic *traffic);
 
 /* A VL's part of what the port sent; NAN if it sent nothing, or some lane has no value. */
 double traffic_share(const struct traffic *traffic, unsigned vl);

@@ -71,6 +71,11 @@ struct label traffic_stall_text(const struct traffic *traffic)
                : kind_text(traffic->wait);
 }
 
+bool traffic_shows_stall(const struct traffic *traffic)
+{
+    return traffic->stall.value >= 0.0005;
+}
+
 bool figure_shows_waiting(struct figure wait)
 {
     return wait.kind == FIGURE_FILLED || (figure_has_value(wait) && wait.value > 0);

@@ -10,6 +10,7 @@ set_counters() {
     for setting in PortCountersExtended.PortXmitData=5000000000 \
         PortCountersExtended.PortRcvData=7000000000 PortCounters.PortXmitWait=777 \
         PortCounters.SymbolErrorCounter=12 PortCounters.PortXmitDiscards=34 \
+        PortXmitDiscardDetails.PortSwHOQLifetimeLimitDiscards=30 \
         PortVLXmitWaitCounters.PortVLXmitWaitCounters1=70000 \
         PortVLXmitWaitCounters.PortVLXmitWaitCounters3=4321 \
         PortVLOpData.PortVLOpData2=123456 PortVLOpPackets.PortVLOpPackets2=99; do
@@ -62,7 +63,10 @@ test_values_come_out_right_in_every_format() {
     expect_contains "$text" "ibqos_vl_saturated{$labels,vl=\"1\",field=\"transmit_wait_ticks\"} 1"
     expect_contains "$text" "ibqos_vl_configured_share{$labels,vl=\"0\"}"
     expect_contains "$text" "ibqos_port_drift{$labels} 0"
+    expect_contains "$text" "ibqos_port_transmit_discards_hoq_lifetime_total{$labels} 30"$'\n'
+    expect_contains "$text" "ibqos_port_peer_info{$labels,peer_node=\"gpu02\""
     expect_lacks "$text" ibqos_vl_transmit_bytes_total
+    expect_lacks "$text" ibqos_port_stalled_seconds_total
     promtool check metrics <<<"$text"
 
     text=$(counters leaf-a/P2 | tr -s ' ')
@@ -85,10 +89,54 @@ test_promtool_accepts_every_kind_of_device() {
 test_a_running_opensm_survives_the_probes() {
     start_ibsim "$FABRICS/two-switch.net"
     SIM_HOST=oss01 start_opensm -Q
+    # These make a device worth asking for its tick, and for the causes of its discards.
+    ibsim_say 'PerformanceSet "oss01"[1] PortCounters.PortXmitWait=777'
+    ibsim_say 'PerformanceSet "oss01"[1] PortCounters.PortXmitDiscards=5'
     expect_equal "$(counters --json | jq -sc '[length, (map(.answering) | unique)]')" '[10,[1]]'
     expect_contains "$(printf 'pin oss01\nsample all\nsleep 0.3\n' | sim_ibqos batch)" '10 ports sampled'
     expect_contains "$(on_sim sminfo)" SMINFO_MASTER
     ! has_ended "$OPENSM_PID" || fail 'OpenSM has died'
+}
+
+test_the_exporter_sees_the_master_go() {
+    start_ibsim "$FABRICS/two-switch.net"
+    SIM_HOST=oss01 start_opensm
+    local text
+    text=$(counters --format prometheus)
+    expect_contains "$text" $'\nibqos_master_present 1\n'
+    expect_contains "$text" 'ibqos_master_info{node="oss01"'
+    stop_process "$OPENSM_PID"
+    text=$(counters --format prometheus)
+    expect_contains "$text" $'\nibqos_master_present 0\n'
+    expect_lacks "$text" ibqos_master_info
+}
+
+# usage: errors_after_sweeps SETTING    Three sweeps, the setting on port 24, and what is read next.
+errors_after_sweeps() {
+    rm -f script out && mkfifo script
+    sim_ibqos batch <script >out &
+    {
+        printf '%s\n' 'counters leaf-a --interval 0.1 --count 2' 'mark swept'
+        wait_until grep -qs 'marked: swept' out
+        ibsim_say "PerformanceSet \"leaf-a\"[24] PortCounters.$1"
+        echo 'counters leaf-a --interval 0.1 --json'
+    } >script
+    wait $!
+    grep '^{' out | jq -c 'select(.port == 24) | [.symbol_errors, .transmit_wait_ticks, .transmit_discards]'
+}
+
+# ibsim's sum of a switch's discards sticks at 255.
+test_the_sum_of_a_switch_hides_nothing() {
+    {
+        echo 'Switch 24 "leaf-a"'
+        seq 24 | sed 's/.*/[&] "h&"[1]/'
+        seq 24 | sed 's/.*/\nHca 1 "h&"\n[1] "leaf-a"[&]/'
+    } >star.net
+    start_ibsim star.net
+    opensm_once
+    expect_equal "$(errors_after_sweeps PortXmitWait=9)" '[0,9,0]'
+    ibsim_say 'PerformanceSet "leaf-a"[1] PortCounters.PortXmitDiscards=255'
+    expect_equal "$(errors_after_sweeps PortXmitDiscards=4)" '[0,9,4]'
 }
 
 test_the_exporter_follows_the_files_and_keeps_a_lost_host() {
@@ -105,6 +153,7 @@ test_the_exporter_follows_the_files_and_keeps_a_lost_host() {
     wait_until grep -qs '^ibqos_port_drift{node="gpu01".* 1$' out.prom
     wait_until grep -qs '^ibqos_port_info{node="leaf-b".*port="1",source="down"' out.prom
     wait_until grep -qs '^ibqos_port_link_downs_total{node="leaf-b".*port="1"}' out.prom
+    wait_until grep -qs '^ibqos_link_down{node="leaf-b".*port="1",peer_node="oss01"' out.prom
     wait_until grep -qs '^ibqos_port_answering{node="oss01".* 0$' out.prom
 }
 

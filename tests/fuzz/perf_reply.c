@@ -1,4 +1,5 @@
 /* Any bytes as a device's PerfMgt answers, through the engine and the sampler to each format. */
+#include "sm/session/health.h"
 #include "support/fuzz.h"
 #include "ui/counters/counters.h"
 
@@ -107,6 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     tallies_free(&tallies);
     monitor_close(session->monitor);
+    health_free(session->health);
     engine_stop(session->engine);
     workspace_free(session->workspace);
     fabric_free(session->fabric);

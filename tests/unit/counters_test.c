@@ -29,7 +29,7 @@ static void measured_lanes_are_in_every_format(void **state)
     assert_contains(rig_ok(session, "counters sw/P3 --format csv").output,
                     ",3,1,sl64,,75000000000,,,0.75,0.75,,,18750000000,");
     assert_contains(rig_ok(session, "counters sw/P3").output,
-                    "75.0 Gb/s              75.0%  75.0%      28125000000");
+                    "75.0 Gb/s              75.0%  75.0%                   28125000000");
     assert_int_equal(vl_bytes(session, "--interval 2 --count 2", 1, 1), 7 * 9375000000);
     assert_contains(rig_ok(session, "counters c --json").output, "{\"sl\":1,\"receive_bytes\":");
     assert_contains(rig_run(session, "counters --format xml").result.text, "table, csv, json or");
@@ -106,8 +106,8 @@ static void every_format_says_that_it_is_simulated(void **state)
     assert_contains(rig_ok(session, "counters sw/P3").output, "simulated");
     assert_contains(rig_ok(session, "counters sw/P3 --json").output, "\"simulated\":true");
     const char *csv = rig_ok(session, "counters sw/P3 --format csv").output;
-    assert_contains(csv, ",simulated\n");
-    assert_string_equal(strrchr(csv, ','), ",1\n");
+    assert_contains(csv, ",opcode_receive_packets,simulated,stall,lost_bps,stalled_seconds,");
+    assert_contains(csv, ",0,0,1,,,,,,,\n");
     session_close(session);
 }
 
@@ -130,6 +130,23 @@ static void vl_totals_do_not_jump_when_the_map_changes(void **state)
     session_close(session);
 }
 
+static void roots_are_exported_once_there_is_a_verdict(void **state)
+{
+    struct session *session = one_link_open((struct session_options){0}, "");
+    (void)state;
+    assert_lacks(rig_ok(session, "counters --format prometheus").output, "congestion");
+    const char *text = rig_ok(session, "counters --count 3 --format prometheus").output;
+    assert_contains(text, "\nibqos_fabric_congestion_roots 1\n");
+    assert_contains(text, "\nibqos_congestion_root{node=\"sw\",guid=\"0x0000000000200000\","
+                          "port=\"3\",kind=\"incast\"} 1\n");
+    assert_contains(strstr(text, "\nibqos_congestion_senders{"), "kind=\"incast\"} 2\n");
+
+    rig_ok(session, "flow first remove");
+    text = rig_ok(session, "counters --count 5 --format prometheus").output;
+    assert_contains(text, "\nibqos_fabric_congestion_roots 0\n");
+    session_close(session);
+}
+
 static void a_remote_name_stays_text(void **state)
 {
     struct session *session = one_link_open((struct session_options){0}, "");
@@ -140,6 +157,8 @@ static void a_remote_name_stays_text(void **state)
                     ",\"'=cmd|\"\"x\"\",\\?[2J?\",0x");
     assert_contains(rig_ok(session, "counters ca --format prometheus").output,
                     "{node=\"=cmd|\\\"x\\\",\\\\?[2J?\",guid=");
+    assert_contains(rig_ok(session, "counters sw/P1 --format prometheus").output,
+                    ",peer_node=\"=cmd|\\\"x\\\",\\\\?[2J?\",peer_guid=");
     assert_contains(rig_ok(session, "counters ca --json").output,
                     "\"node\":\"=cmd|\\\"x\\\",\\\\?[2J?\"");
     assert_lacks(rig_ok(session, "counters ca").output, "\x1b");
@@ -158,6 +177,7 @@ int main(void)
         cmocka_unit_test(a_link_that_is_down_is_not_idle),
         cmocka_unit_test(every_format_says_that_it_is_simulated),
         cmocka_unit_test(vl_totals_do_not_jump_when_the_map_changes),
+        cmocka_unit_test(roots_are_exported_once_there_is_a_verdict),
         cmocka_unit_test(a_remote_name_stays_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

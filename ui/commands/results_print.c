@@ -56,6 +56,16 @@ static struct label own_figure_text(const struct result *result, unsigned vl)
     return label_printf("%.6g (%s)", result->figure[vl], share_text(result->figure_share[vl]).text);
 }
 
+/* "33.0% stalled" or, where the tick is not known, "1.2M ticks/s waiting". Empty if it did not. */
+static struct label waiting_text(const struct traffic *traffic)
+{
+    if (traffic_shows_stall(traffic))
+        return label_printf("%s stalled", traffic_stall_text(traffic).text);
+    if (!figure_has_value(traffic->stall) && traffic->wait.value > 0)
+        return label_printf("%s waiting", traffic_stall_text(traffic).text);
+    return (struct label){""};
+}
+
 /* The benchmark's figures that stand for no VL, as "iops 91000, seconds 12"; to be freed. */
 static char *other_figures(const struct results *results, const struct result *result)
 {
@@ -112,6 +122,9 @@ static void print_result(FILE *out, const struct results *results, const struct 
                       share_text(phase->predicted[vl]).text, own_figure_text(result, vl).text);
     print_row(out, "all", rate_text(phase->traffic.transmit).text,
               share_text(phase->traffic.load.value).text, "of link", "");
+    if (*waiting_text(&phase->traffic).text)
+        fprintf(out, "%*s%s %11s %20s\n", INDENT, "", name_column("lost", NAME_COLUMNS).text,
+                rate_text(phase->traffic.lost).text, waiting_text(&phase->traffic).text);
     print_wrapped(out, INDENT, others);
     free(heading);
     free(setting);
@@ -165,6 +178,14 @@ static void print_markdown_heading(FILE *out, const struct results *results,
             port->node->vendor_id, text_rate(link_bits_per_second(port->rate)).text, port->mtu);
 }
 
+static void print_markdown_waiting(FILE *out, const struct traffic *traffic)
+{
+    struct label lost = rate_text(traffic->lost), waiting = waiting_text(traffic);
+    const char *cells[] = {"", "", "", "", "lost", lost.text, waiting.text, "", ""};
+    if (*waiting.text)
+        print_cells(out, cells, COUNT_OF(cells));
+}
+
 void results_print_markdown(FILE *out, const struct results *results)
 {
     vec_each (result, results) {
@@ -189,6 +210,7 @@ void results_print_markdown(FILE *out, const struct results *results)
             if (result->vls >> vl & 1)
                 print_cells(out, cells, COUNT_OF(cells));
         }
+        print_markdown_waiting(out, &phase->traffic);
         free(setting);
         free(others);
     }
@@ -223,7 +245,11 @@ static void print_csv_row(FILE *out, const struct results *results, const struct
     print_csv_number(out, result->figure_share[vl]);
     fputc(',', out);
     csv_print_text(out, others);
-    fprintf(out, ",%d\n", results->simulated);
+    fprintf(out, ",%d", results->simulated);
+    print_csv_number(out, phase->traffic.stall.value);
+    print_csv_number(out, phase->traffic.lost.value / 1e9);
+    print_csv_number(out, phase->traffic.wait.value);
+    fputc('\n', out);
     free(setting);
     free(others);
 }
@@ -231,7 +257,8 @@ static void print_csv_row(FILE *out, const struct results *results, const struct
 void results_print_csv(FILE *out, const struct results *results)
 {
     fputs("date,node,guid,port,setting,mark,seconds,load,vl,class,source,gbps,share,"
-          "predicted_share,benchmark,benchmark_share,other_figures,simulated\n",
+          "predicted_share,benchmark,benchmark_share,other_figures,simulated,"
+          "port_stall,port_lost_gbps,port_wait_ticks_per_second\n",
           out);
     vec_each (result, results)
         for (unsigned vl = 0; vl < DATA_VLS; vl++)

@@ -104,11 +104,15 @@ json_t *json_phase(const struct phase *phase, uint16_t vls, const struct classes
         if (vls >> vl & 1)
             json_array_append_new(list,
                                   json_lane(phase, vl, phase_classes(phase, classes, vl).text));
-    return json_pack(
-        "{so so so sf so so so}", "high", json_table(tuning->high), "low", json_table(tuning->low),
-        "limit", tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
-        phase->traffic.seconds, "transmit_bps", json_number_or_null(phase->traffic.transmit.value),
-        "load", json_number_or_null(phase->traffic.load.value), "vls", list);
+    return json_pack("{so so so sf so so so so so so}", "high", json_table(tuning->high), "low",
+                     json_table(tuning->low), "limit",
+                     tuning->low ? json_integer(tuning->limit) : json_null(), "seconds",
+                     phase->traffic.seconds, "transmit_bps",
+                     json_number_or_null(phase->traffic.transmit.value), "load",
+                     json_number_or_null(phase->traffic.load.value), "vls", list, "stall",
+                     json_number_or_null(phase->traffic.stall.value), "lost_bps",
+                     json_number_or_null(phase->traffic.lost.value), "wait_ticks_per_second",
+                     json_number_or_null(phase->traffic.wait.value));
 }
 
 json_t *json_event(const struct event *event, const struct port *port)

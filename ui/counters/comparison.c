@@ -62,9 +62,20 @@ static struct label lane_side(bool named, const struct phase *phase, unsigned vl
 static struct label total_side(bool named, const struct phase *phase)
 {
     const struct traffic *traffic = &phase->traffic;
+    if (traffic_shows_stall(traffic))
+        return label_printf("%10s %6s %*s stalled", figure_text(traffic->transmit).text,
+                            share_text(traffic->load.value).text, named ? 8 : 11,
+                            traffic_stall_text(traffic).text);
     return side_text(
         named, figure_text(traffic->transmit).text, share_text(traffic->load.value).text,
         figure_has_value(traffic->load) ? "of link  " : "", wait_text(traffic->wait).text);
+}
+
+static struct label lost_side(bool named, const struct traffic *traffic)
+{
+    bool known = figure_has_value(traffic->lost);
+    return side_text(named, known ? figure_text(traffic->lost).text : "", known ? "lost  " : "", "",
+                     "");
 }
 
 static void add_line(struct comparison_table *table, bool named, struct comparison_line line,
@@ -81,11 +92,10 @@ void comparison_tabulate(const struct comparison *comparison, const struct class
 {
     const struct phase *before = &comparison->before, *after = &comparison->after;
     bool named = classes->count > 1;
-    const char *waiting = named ? "waits" : "waiting";
     table->count = 0;
     add_line(table, named, (struct comparison_line){LINE_HEADING}, "VL",
-             side_text(named, "Before", "share", "predicted", waiting),
-             side_text(named, "After", "share", "predicted", waiting));
+             side_text(named, "Before", "share", "predicted", "ticks"),
+             side_text(named, "After", "share", "predicted", "ticks"));
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         if (comparison->lanes >> vl & 1)
             add_line(table, named, (struct comparison_line){LINE_VL, vl},
@@ -93,4 +103,7 @@ void comparison_tabulate(const struct comparison *comparison, const struct class
                      lane_side(named, before, vl), lane_side(named, after, vl));
     add_line(table, named, (struct comparison_line){LINE_TOTAL}, "all", total_side(named, before),
              total_side(named, after));
+    if (traffic_shows_stall(&before->traffic) || traffic_shows_stall(&after->traffic))
+        add_line(table, named, (struct comparison_line){LINE_TOTAL}, "",
+                 lost_side(named, &before->traffic), lost_side(named, &after->traffic));
 }

@@ -50,6 +50,7 @@ struct field {
     const char *help;
     struct value (*get)(const struct port_report *port, int index, unsigned lane);
     int index;
+    bool late; /* added since the first release, so its CSV column comes after `simulated` */
 };
 
 /* A NULL name ends it. */
@@ -69,3 +70,12 @@ void report_print_table(FILE *out, const struct counter_report *report);
 void report_print_csv(FILE *out, const struct counter_report *report);
 void report_print_json(FILE *out, const struct counter_report *report);
 void report_print_prometheus(FILE *out, const struct counter_report *report);
+
+/* Pieces of Prometheus's format. */
+void metric_print_heading(FILE *out, const char *metric, const char *type, const char *help);
+/* The name and the port's labels; it leaves the braces open. */
+void metric_print_port(FILE *out, const char *metric, const struct port *port);
+/* A further label, with its comma. */
+void metric_print_label(FILE *out, const char *name, const char *text);
+/* What is not a port's counter: cables, links' faults, the master and congestion. */
+void metrics_print_fabric(FILE *out, const struct counter_report *report);

@@ -12,7 +12,8 @@ static bool opens_column(const struct field *field)
 }
 
 struct column {
-    const struct field *of[OF_VL + 1];
+    const char *name;
+    const struct field *of[OF_VL + 1]; /* both NULL for `simulated` */
 };
 
 struct columns {
@@ -57,26 +58,37 @@ static void print_row(FILE *out, const struct counter_report *report, const stru
             scope == OF_VL ? label_printf("%u", lane).text : "", report_source(port));
     vec_each (column, columns) {
         struct value value = cell_value(column, scope, port, lane);
+        if (!column->of[OF_PORT] && !column->of[OF_VL])
+            value = (struct value){VALUE_WHOLE, session_is_simulated(report->session)};
         fprintf(out, ",%s", value.state == VALUE_SATURATED ? "saturated" : value_text(value).text);
     }
-    fprintf(out, ",%d\n", session_is_simulated(report->session));
+    fputc('\n', out);
+}
+
+static void add_columns(struct columns *columns, bool late)
+{
+    for (const struct field *field = counter_fields; field->name; field++)
+        if (opens_column(field) && field->late == late)
+            *vec_add(columns) = (struct column){
+                field->name, {field_named(OF_PORT, field->name), field_named(OF_VL, field->name)}};
+}
+
+static void print_heading(FILE *out, const struct columns *columns)
+{
+    fputs("time,node,guid,port,vl,source", out);
+    vec_each (column, columns)
+        fprintf(out, ",%s", column->name);
+    fputc('\n', out);
 }
 
 void report_print_csv(FILE *out, const struct counter_report *report)
 {
     struct columns columns = {0};
+    add_columns(&columns, false);
+    vec_add(&columns)->name = "simulated";
+    add_columns(&columns, true);
     if (!report->number)
-        fputs("time,node,guid,port,vl,source", out);
-    for (const struct field *field = counter_fields; field->name; field++) {
-        if (!opens_column(field))
-            continue;
-        *vec_add(&columns) =
-            (struct column){{field_named(OF_PORT, field->name), field_named(OF_VL, field->name)}};
-        if (!report->number)
-            fprintf(out, ",%s", field->name);
-    }
-    if (!report->number)
-        fputs(",simulated\n", out);
+        print_heading(out, &columns);
 
     vec_each (port, &report->ports) {
         for (int vl = EVERY_VL; vl < DATA_VLS; vl++)

@@ -95,6 +95,11 @@ static void update_ports(struct export *export)
     export->ports = ports;
 }
 
+static bool is_for_prometheus(const struct export *export)
+{
+    return export->format->print == report_print_prometheus;
+}
+
 /* A session that is live keeps its own model fresh. */
 static void refresh(struct export *export)
 {
@@ -110,6 +115,8 @@ static void refresh(struct export *export)
         session_follow_files(session);
     if (again)
         update_ports(export);
+    if (is_for_prometheus(export) && !session->live)
+        read_managers(session);
     read_ports(session, &export->ports, READ_OVERVIEW | (session->live ? READ_MISSING : 0),
                PRIORITY_OPERATOR, NULL);
     export->refresh_due =

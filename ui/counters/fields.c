@@ -67,9 +67,8 @@ static struct value vl_bytes(const struct port_report *port, int index, unsigned
     return tally->vl_stuck >> vl & 1 ? saturated : bytes_of(tally->vl_words[vl]);
 }
 
-static struct value rate(const struct port_report *port, int slot, unsigned lane)
+static struct value rate_value(struct figure figure)
 {
-    struct figure figure = sample_get(&port->tally->meter.sample, slot + lane);
     if (figure.kind == FIGURE_SATURATED)
         return saturated;
     if (!figure_has_value(figure))
@@ -80,10 +79,41 @@ static struct value rate(const struct port_report *port, int slot, unsigned lane
     return rounded < (double)INT64_MAX ? whole((uint64_t)rounded) : absent;
 }
 
+static struct value rate(const struct port_report *port, int slot, unsigned lane)
+{
+    return rate_value(sample_get(&port->tally->meter.sample, slot + lane));
+}
+
+/* The whole counter, at the link's present rate. */
+static struct value stalled_seconds(const struct port_report *port, int index, unsigned lane)
+{
+    const struct tally *tally = port->tally;
+    const struct sample *sample = &tally->meter.sample;
+    struct value ticks = port_counter(port, index, lane);
+    double capacity = link_bits_per_second(tally->port->rate);
+    if (ticks.state < VALUE_WHOLE || !tally->reading.counter[index])
+        return ticks;
+    if (!sample->tick_bits || capacity <= 0 || !port_carries_traffic(tally->port) ||
+        sample_stall(sample, tally->port).kind == FIGURE_UNSUPPORTED)
+        return absent;
+    return part((double)tally->reading.counter[index] * sample->tick_bits / capacity);
+}
+
+static struct value discards_by_cause(const struct port_report *port, int cause, unsigned lane)
+{
+    const struct discard_causes *causes = &port->tally->reading.causes;
+    (void)lane;
+    if (!port->tally->answered || !causes->known)
+        return absent;
+    return causes->count[cause] == UINT16_MAX ? saturated : whole(causes->count[cause]);
+}
+
 enum derived {
     DERIVED_ANSWERING,
     DERIVED_CAPACITY,
     DERIVED_LOAD,
+    DERIVED_STALL,
+    DERIVED_LOST,
     DERIVED_DRIFT,
     DERIVED_SHARE,
     DERIVED_CONFIGURED_SHARE,
@@ -102,6 +132,10 @@ static struct value derived(const struct port_report *report, int what, unsigned
         return up && capacity > 0 ? whole((uint64_t)(capacity / 8)) : absent;
     case DERIVED_LOAD:
         return part(sample_load(&tally->meter.sample, tally->port).value);
+    case DERIVED_STALL:
+        return part(sample_stall(&tally->meter.sample, tally->port).value);
+    case DERIVED_LOST:
+        return rate_value(sample_traffic(&tally->meter.sample, tally->port).lost);
     case DERIVED_DRIFT:
         return tally->answered && report->drift != DRIFT_UNKNOWN
                    ? whole(report->drift != DRIFT_NONE)
@@ -117,6 +151,12 @@ static struct value derived(const struct port_report *report, int what, unsigned
 #define PORT_COUNTER(name, counter, help)                                                          \
     {                                                                                              \
         name, OF_PORT, METRIC_COUNTER, help, port_counter, counter                                 \
+    }
+
+#define DISCARDS(name, cause, help)                                                                \
+    {                                                                                              \
+        "transmit_discards_" name, OF_PORT, METRIC_COUNTER, "Outbound packets dropped " help,      \
+            discards_by_cause, cause, .late = true                                                 \
     }
 
 const struct field counter_fields[] = {
@@ -161,6 +201,16 @@ const struct field counter_fields[] = {
     PORT_COUNTER("excessive_buffer_overruns", COUNTER_BUFFER_OVERRUNS,
                  "ExcessiveBufferOverrunErrors"),
     PORT_COUNTER("vl15_drops", COUNTER_VL15_DROPS, "VL15Dropped"),
+
+    {"stall", OF_PORT, METRIC_NONE, NULL, derived, DERIVED_STALL, .late = true},
+    {"lost_bps", OF_PORT, METRIC_NONE, NULL, derived, DERIVED_LOST, .late = true},
+    {"stalled_seconds", OF_PORT, METRIC_COUNTER,
+     "Time with data to send but none sent: PortXmitWait, where the length of its tick is known",
+     stalled_seconds, COUNTER_WAIT, .late = true},
+    DISCARDS("inactive", DISCARD_INACTIVE, "because the port was not active"),
+    DISCARDS("neighbor_mtu", DISCARD_NEIGHBOR_MTU, "for being larger than the link's MTU"),
+    DISCARDS("switch_lifetime", DISCARD_SWITCH_LIFETIME, "after too long in the switch"),
+    DISCARDS("hoq_lifetime", DISCARD_HOQ_LIFETIME, "after too long at the head of the queue"),
 
     {"transmit_bytes", OF_VL, METRIC_COUNTER,
      "Bytes sent on the VL, from SL counters through SL2VL; only where measured", vl_bytes},

@@ -8,7 +8,7 @@
 
 static const char *const scope_names[] = {[OF_PORT] = "port", [OF_VL] = "vl", [OF_SL] = "sl"};
 
-static void print_heading(FILE *out, const char *metric, const char *type, const char *help)
+void metric_print_heading(FILE *out, const char *metric, const char *type, const char *help)
 {
     fprintf(out, "# HELP %s %s.\n# TYPE %s %s\n", metric, help, metric, type);
 }
@@ -22,13 +22,24 @@ static void print_escaped(FILE *out, const char *text)
     }
 }
 
-/* Leaves the braces open. */
-static void print_series(FILE *out, const char *metric, const struct port *port,
-                         enum field_scope scope, unsigned lane)
+void metric_print_label(FILE *out, const char *name, const char *text)
+{
+    fprintf(out, ",%s=\"", name);
+    print_escaped(out, text);
+    fputc('"', out);
+}
+
+void metric_print_port(FILE *out, const char *metric, const struct port *port)
 {
     fprintf(out, "%s{node=\"", metric);
     print_escaped(out, port->node->name);
     fprintf(out, "\",guid=\"0x%016" PRIx64 "\",port=\"%u\"", port->node->guid, port->number);
+}
+
+static void print_series(FILE *out, const char *metric, const struct port *port,
+                         enum field_scope scope, unsigned lane)
+{
+    metric_print_port(out, metric, port);
     if (scope != OF_PORT)
         fprintf(out, ",%s=\"%u\"", scope_names[scope], lane);
 }
@@ -44,11 +55,11 @@ static void print_family(FILE *out, const struct counter_report *report, const s
             if (stuck_only ? value.state != VALUE_SATURATED : value.state < VALUE_WHOLE)
                 continue;
             if (!*headed)
-                print_heading(out, metric,
-                              !stuck_only && field->type == METRIC_COUNTER ? "counter" : "gauge",
-                              stuck_only ? "1 for each counter that is stuck at its maximum, and "
-                                           "so is left out"
-                                         : field->help);
+                metric_print_heading(
+                    out, metric, !stuck_only && field->type == METRIC_COUNTER ? "counter" : "gauge",
+                    stuck_only ? "1 for each counter that is stuck at its maximum, and "
+                                 "so is left out"
+                               : field->help);
             *headed = true;
             print_series(out, metric, port->tally->port, field->scope, lane);
             if (stuck_only)
@@ -82,12 +93,12 @@ static void print_classes(FILE *out, const struct counter_report *report)
             if (!*names.text)
                 continue;
             if (!headed)
-                print_heading(out, "ibqos_vl_info", "gauge", "The traffic classes on the VL");
+                metric_print_heading(out, "ibqos_vl_info", "gauge",
+                                     "The traffic classes on the VL");
             headed = true;
             print_series(out, "ibqos_vl_info", port, OF_VL, vl);
-            fputs(",class=\"", out);
-            print_escaped(out, names.text);
-            fputs("\"} 1\n", out);
+            metric_print_label(out, "class", names.text);
+            fputs("} 1\n", out);
         }
     }
     vec_free(&classes);
@@ -105,13 +116,14 @@ void report_print_prometheus(FILE *out, const struct counter_report *report)
     for (enum field_scope scope = OF_PORT; scope <= OF_SL; scope++)
         print_saturated(out, report, scope);
 
-    print_heading(out, "ibqos_port_info", "gauge", "Where the port's VL figures come from");
+    metric_print_heading(out, "ibqos_port_info", "gauge", "Where the port's VL figures come from");
     vec_each (port, &report->ports) {
         print_series(out, "ibqos_port_info", port->tally->port, OF_PORT, 0);
         fprintf(out, ",source=\"%s\"} 1\n", report_source(port));
     }
     print_classes(out, report);
-    print_heading(out, "ibqos_simulated", "gauge",
-                  "1 if these figures come from a simulated fabric");
+    metrics_print_fabric(out, report);
+    metric_print_heading(out, "ibqos_simulated", "gauge",
+                         "1 if these figures come from a simulated fabric");
     fprintf(out, "ibqos_simulated %d\n", session_is_simulated(report->session));
 }

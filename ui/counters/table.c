@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define ROW "%-*s %11s %11s %6s %6s %16s %11s"
+#define ROW "%-*s %11s %11s %6s %6s %12s %16s %11s"
 
 enum {
     WIDEST_NAME = 40
@@ -31,8 +31,9 @@ static void print_other_counters(FILE *out, enum field_scope scope, const struct
                                  unsigned lane)
 {
     for (const struct field *field = counter_fields; field->name; field++) {
-        bool in_column =
-            !strcmp(field->name, "transmit_bytes") || !strcmp(field->name, "transmit_wait_ticks");
+        bool in_column = !strcmp(field->name, "transmit_bytes") ||
+                         !strcmp(field->name, "transmit_wait_ticks") ||
+                         !strcmp(field->name, "stalled_seconds");
         if (field->scope == scope && !in_column && has_counted(field, port, lane))
             fprintf(out, "  %s=%s", field->name, counter_text(scope, field->name, port, lane).text);
     }
@@ -59,9 +60,12 @@ static void print_port(FILE *out, const struct counter_report *report,
 
     fprintf(out, ROW "%s", width, port_name(tally->port).text, figure_text(traffic.transmit).text,
             figure_text(traffic.receive).text, share_text(traffic.load.value).text, "",
+            traffic.wait.kind == FIGURE_UNSUPPORTED ? "-" : traffic_stall_text(&traffic).text,
             counter_text(OF_PORT, "transmit_bytes", port, 0).text,
             counter_text(OF_PORT, "transmit_wait_ticks", port, 0).text,
             port->drift > DRIFT_NONE ? "  drift" : "");
+    if (traffic_shows_stall(&traffic))
+        fprintf(out, "  %s lost", figure_text(traffic.lost).text);
     print_other_counters(out, OF_PORT, port, 0);
 
     for (unsigned vl = 0; vl < DATA_VLS && tally->answered; vl++) {
@@ -71,7 +75,7 @@ static void print_port(FILE *out, const struct counter_report *report,
             continue;
         fprintf(out, ROW, width, label_printf("  VL%u", vl).text, figure_text(rate).text, "",
                 share_text(predicted ? NAN : traffic_share(&traffic, vl)).text,
-                share_text(port->configured[vl]).text,
+                share_text(port->configured[vl]).text, "",
                 counter_text(OF_VL, "transmit_bytes", port, vl).text,
                 counter_text(OF_VL, "transmit_wait_ticks", port, vl).text);
         if (figure_has_value(rate))
@@ -90,7 +94,7 @@ void report_print_table(FILE *out, const struct counter_report *report)
     if (report->number)
         fputc('\n', out);
     fprintf(out, ROW "  NOTES%s\n", (int)width, "PORT", "TRANSMIT", "RECEIVE", "USED", "TABLES",
-            "BYTES SENT", "WAIT TICKS",
+            "STALLED", "BYTES SENT", "WAIT TICKS",
             session_is_simulated(report->session) ? " (all figures are simulated)" : "");
     vec_each (port, &report->ports) {
         print_port(out, report, port, (int)width);
