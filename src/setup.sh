@@ -120,9 +120,9 @@ unpack_other_judges() {
     unpack ibdmchk ibutils ibutils libibdm1
     unpack scontrol slurm slurm-client slurm-wlm-basic-plugins
     if apt-cache show promtool 2>/dev/null | grep -q '^Package: promtool'; then
-        unpack promtool promtool promtool
+        unpack prometheus promtool prometheus promtool
     else
-        unpack promtool promtool prometheus
+        unpack prometheus promtool prometheus
     fi
 }
 
