@@ -22,13 +22,13 @@ take_readme_pictures() {
 }
 
 take_overview_picture() {
-    start_demo 110 30 --demo=victim
+    start_demo 100 27 --demo=victim
     keys C-l
     take_picture "$ROOT/docs/overview.svg"
 }
 
 take_classes_picture() {
-    start_demo 110 24
+    start_demo 100 24
     keys 4 C-l
     take_picture "$ROOT/docs/classes.svg"
 }

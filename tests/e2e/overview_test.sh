@@ -10,6 +10,7 @@ count_cells() {
 
 test_the_whole_fabric_is_on_one_screen() {
     start_demo 80 24
+    run_command 'port gpu01'
     keys 0 C-l
     expect_screens overview
     keys s
@@ -18,12 +19,63 @@ test_the_whole_fabric_is_on_one_screen() {
     await_screen 'Switches by errors'
     keys s Home Down Right
     await_screen '>leaf2 '
-    await_screen '^ selected +leaf2/P9 '
+    keys Left
+    await_screen '^ selected +leaf1/P9 .* 100% full'
     keys Enter
     await_screen '\[1 Fabric\]'
-    await_screen '─ leaf2/P9 → spine1/P2'
+    await_screen '─ leaf1/P9 → spine1/P1'
     keys Escape
     await_screen '\[0 Overview\]'
+    quit_console
+}
+
+# Each key is one that the screen before it has named.
+test_a_newcomer_frees_the_victim_by_following_the_screen() {
+    start_demo 80 24 --demo=victim
+    keys C-l
+    await_screen 'Congestion: Enter opens a tree'
+    await_screen '^>! incast at leaf2/P2, the link to oss01'
+    expect_screen overview-victim
+    keys Enter
+    await_screen '^  victim\? .*viz02/P1 +17% +16.7 Gb/s'
+    await_screen '^ f puts this on the prompt'
+    expect_screens overview-tree
+    press f
+    await_screen '^:class set '
+    keys Enter
+    await_screen '^ q/Esc close'
+    keys q
+    run_command 'sleep 5'
+    await_screen '^  victim\? .*16.7 Gb/s'
+    await_screen '^ p pushes what is staged'
+    keys p
+    run_command 'sleep 5'
+    await_screen '^  freed .*viz02/P1 +100% +100.0 Gb/s +up from 16.7 Gb/s'
+    keys Down Down Enter
+    await_screen '^ leaf2/P1 → viz02/P1 .* link 100% full'
+    keys Escape Escape
+    await_screen '^ VL1 victims .* 100.0 Gb/s'
+    await_screen 'ago +push 1: '
+    quit_console
+}
+
+test_every_view_gives_the_stall_and_the_hosts_behind_a_port() {
+    local view
+    start_demo 80 24 --demo=victim
+    keys Enter Down
+    for view in 0 1 2 3; do
+        keys "$view"
+        await_screen 'branch.* 75%,? 150.0 Gb/s'
+        [[ $view != 1 ]] || continue
+        keys t
+        await_screen '─ through leaf1/P8 '
+        await_screen 'viz01'
+        keys q
+    done
+    keys c
+    await_screen '^% stalled'
+    keys s
+    expect_screen traffic-waiting
     quit_console
 }
 

@@ -280,8 +280,7 @@ static void release(void *state)
 static const struct action actions[] = {
     {"open", "Enter", "open", "open the tree, or go to the port, the link or the drift", 0,
      open_selection},
-    {"measure", "s", "load/stall/errors", "map the switches by load, by stall or by errors", 0,
-     next_measure},
+    {"measure", "s", "measure", "map the switches by load, by stall or by errors", 0, next_measure},
     {"advice", "f", "advice", "in a tree: put the advice's command on the prompt", 0, take_advice},
     {"hosts", "t", "hosts", LIST_HOSTS_HELP, 0, list_hosts},
     {0},

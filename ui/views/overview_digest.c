@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* Cells that change more often than this cannot be read. */
-#define PASS_SECONDS 1.0
+/* A small fabric is gathered afresh for each frame, and a large one about once a second. */
+#define PORTS_A_SECOND 72000.0
 
 enum {
     PORTS_A_FRAME = 3000
@@ -122,8 +122,8 @@ void digest_step(struct digest *digest, const struct session *session)
     const struct fabric *fabric = session->fabric;
     if (!digest->next_node) {
         uint64_t revision = monitor_revision(session->monitor) + fabric->topology_revision + 1;
-        bool due =
-            session->options.stepped_clock || monotonic_seconds() - digest->began >= PASS_SECONDS;
+        double period = (double)fabric->ports.count / PORTS_A_SECOND;
+        bool due = session->options.stepped_clock || monotonic_seconds() - digest->began >= period;
         if (revision == digest->revision || !due)
             return;
         digest->revision = revision;

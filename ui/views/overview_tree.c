@@ -136,22 +136,28 @@ static void draw_rate(struct pen *pen, const struct members *members, const stru
     pen_right(pen, ROLE_TEXT, RATE_COLUMNS, "%s", figure_text(rate).text);
 }
 
-/* The link that leaves by `from`; or, where that would cut the names too short, only the member. */
-static void draw_names(struct pen *pen, const struct members *members, const struct port *from,
-                       const struct port *member)
+/* A victim's trouble is in what it receives, so the port that sends to it stands for it. */
+static struct port *sending_port(struct member member)
 {
+    return member.role == ROLE_VICTIM && member.port->peer ? member.port->peer : member.port;
+}
+
+/* The member's link or, where that would cut the names too short, only the member. */
+static void draw_names(struct pen *pen, const struct members *members, struct member member)
+{
+    const struct port *from = sending_port(member);
     int columns = members->names - 1;
     struct link_names names = link_fitted(from, columns);
     if (from->peer && node_least_columns(from->node) + node_least_columns(from->peer->node) +
                               (int)strlen("/P1 -> /P1") >
                           columns)
-        names = (struct link_names){port_fitted(member, columns)};
+        names = (struct link_names){port_fitted(member.port, columns)};
     pen_left(pen, ROLE_TEXT, members->names, "%s%s", names.near.text, names.far.text);
 }
 
 static void draw_victim(struct pen *pen, const struct tree_page *page,
                         const struct session *session, const struct members *members,
-                        const struct port *port)
+                        struct port *port)
 {
     bool freed = is_freed(page, session, port);
     bool still = congestion_role(monitor_congestion(session->monitor), port, NULL) >= ROLE_VICTIM;
@@ -161,7 +167,7 @@ static void draw_victim(struct pen *pen, const struct tree_page *page,
              freed   ? "freed"
              : still ? congestion_word(ROLE_VICTIM, NULL)
                      : "no longer");
-    draw_names(pen, members, port->peer ? port->peer : port, port);
+    draw_names(pen, members, (struct member){port, ROLE_VICTIM});
     draw_rate(pen, members, port, now);
     if (now.value > FREED * before)
         pen_print(pen, ROLE_GOOD, "  up from %s", text_rate(before).text);
@@ -175,7 +181,7 @@ static void draw_member(struct pen *pen, const struct session *session,
     enum role role = waiting_matters(&traffic) ? ROLE_WARNING : ROLE_DIM;
     pen_left(pen, tree ? congestion_colour(member.role) : ROLE_DIM, ROLE_COLUMNS, "%s",
              tree ? congestion_word(member.role, tree) : "was root");
-    draw_names(pen, members, member.port, member.port);
+    draw_names(pen, members, member);
     draw_rate(pen, members, member.port, traffic.transmit);
     pen_right(pen, role, STALL_COLUMNS, "%s", waiting_cell(&traffic).text);
     if (pen->x + RATE_COLUMNS <= pen->area.width)
@@ -195,7 +201,7 @@ static void draw_members(struct tree_page *page, const struct session *session,
     if (pen.x + RATE_COLUMNS <= area.width)
         pen_right(&pen, ROLE_HEADING, RATE_COLUMNS, "Lost");
     list_layout(&page->list, (int)members->rows.count, area);
-    page->selected = members->rows.at[page->list.selected].port;
+    page->selected = sending_port(members->rows.at[page->list.selected]);
     pen = (struct pen){area};
     for (int i = page->list.top; i < page->list.count && pen.y < area.height; i++) {
         struct member member = members->rows.at[i];
