@@ -55,8 +55,9 @@ void workspace_tables(struct workspace *workspace, enum layer layer, const struc
                       struct port_tables *tables);
 /* Before a pass over many ports: looks at what the SL2VL rows say of the routing. */
 void workspace_detect_routing(struct workspace *workspace);
-/* The embedded master knows it, whichever engine the files name first. */
+/* The embedded master knows it, whichever engine the files name first; until it steps down. */
 void workspace_set_routing(struct workspace *workspace, enum routing routing);
+void workspace_unset_routing(struct workspace *workspace);
 
 /* How a port stands, as sets of kinds. */
 struct standing {

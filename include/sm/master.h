@@ -15,6 +15,8 @@ bool master_is_active(const struct master *master);
 /* "master SM, sweeping", "standby SM; master SM is a"; and where opensm.conf has a routing_engine,
  * the one in use: "master SM (torus-2QoS), 2 faults". */
 struct label master_status(const struct master *master, enum severity *severity);
+/* The engine whose routes the switches have: "torus-2QoS", "updn as fallback"; empty before any. */
+struct label master_routing(const struct master *master);
 /* False if it is a standby, or if its last sweep left something undone; `error` says what. */
 bool master_is_healthy(const struct master *master, struct error *error);
 

@@ -118,6 +118,11 @@ void workspace_set_routing(struct workspace *workspace, enum routing routing)
     workspace->routing_is_known = true;
 }
 
+void workspace_unset_routing(struct workspace *workspace)
+{
+    workspace->routing_is_known = false;
+}
+
 /* Files that are being edited to name another engine are taken at their word. */
 static enum routing routing_under(const struct workspace *workspace, const struct config *files)
 {

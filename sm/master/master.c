@@ -156,7 +156,7 @@ static void bring_fabric_up(struct master *master)
                 port_name(master_port(master)).text, master_port(master)->lid,
                 text_count(switches, "switch").text,
                 text_count(fabric_count_nodes(master->fabric, NODE_CA), "host").text,
-                routing_text(master).text);
+                master_routing(master).text);
 }
 
 /* The silence may only mean that the way to the master has changed, or that it has a successor. */
@@ -276,7 +276,7 @@ struct label master_status(const struct master *master, enum severity *severity)
         return label_printf(
             "%s SM; %s%s", master->state == MANAGER_STANDBY ? "standby" : "disabled",
             other ? "master SM is " : "no master seen", other ? other->port->node->name : "");
-    struct label engine = routing_text(master);
+    struct label engine = master_routing(master);
     bool chosen = *engine.text && master->config->settings.routing_engine;
     struct label role =
         chosen ? label_printf("master SM (%s)", engine.text) : label_printf("master SM");

@@ -101,6 +101,7 @@ static void step_down(struct peers *peers, enum manager_state state)
     peers->master->state = state;
     peers->master->serving = peers->has_rival = peers->standing_aside = false;
     peers->master->takeover = TAKEOVER_NONE;
+    workspace_unset_routing(peers->master->session->workspace);
     peers->missed_polls = 0;
     peers->next_poll = 0;
     worker_wake(&peers->worker);

@@ -165,6 +165,9 @@ static bool can_advance(struct master *master, const struct port *port)
         return false;
     if (port->number == 0)
         return port->node->sw.enhanced_port0;
+    /* Old routes may lead into it, and it may be the wrong cable or have too few VLs for them. */
+    if (routing_is_refused(master) && port_joins_switches(port))
+        return false;
     return port_is_linked(port) && managed_port(master, port->peer)->configured;
 }
 

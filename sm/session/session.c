@@ -225,7 +225,8 @@ static bool become_master(struct session *session, struct error *error)
 /* Read-only holds for a simulated fabric too, so that gets its SM from a session of its own. */
 static bool start_stand_in(struct session *session, struct error *error)
 {
-    struct session_options options = {.sim = session->sim, .files = session->options.files};
+    struct session_options options = {
+        .sim = session->sim, .demo = session->options.demo, .files = session->options.files};
     lock_release(&session->lock);
     struct session *stand_in = session_open(&options, error);
     bool started = stand_in && open_port(stand_in, error) && session_rediscover(stand_in, error) &&

@@ -182,4 +182,18 @@ test_a_running_torus_loses_a_link_and_a_switch_and_keeps_its_sls() {
     expect_lacks "$(<sm.log)" refuses
 }
 
+test_a_topology_is_routed_as_its_opensm_conf_says() {
+    local options=(--topology "$FABRICS/torus/torus5x5.net" -F opensm.conf)
+    "$TOOLS/random_torus" net 4 3 5 1 >torus.net
+    "$TOOLS/random_torus" config 4 3 5 1 >torus.conf
+    write_settings
+    expect_status 0 ibqos --topology torus.net -F opensm.conf sm --once
+    expect_contains "$OUTPUT" 'routed by torus-2QoS'
+    expect_status 1 ibqos "${options[@]}" sm --once
+    expect_contains "$OUTPUT" 'no route was written'
+    sed -i s/,no_fallback// opensm.conf
+    expect_status 0 ibqos "${options[@]}" sm --once
+    expect_contains "$OUTPUT" 'routed by updn as fallback'
+}
+
 run_tests

@@ -212,6 +212,38 @@ static void a_refusal_keeps_the_old_routes_and_names_the_cause(void **state)
     }
 }
 
+static void a_stray_switch_stays_inactive_while_it_is_refused(void **state)
+{
+    (void)state;
+    char *plain = five_by_five();
+    char *net = xasprintf("%sSwitch 2 \"stray\"\n[1] \"sw-1-1\"[6]\n", plain);
+    struct subnet_rig rig = subnet_rig_make(net, (struct subnet_files){STRICT});
+    rig_file(rig.folder, "torus-2QoS.conf", SHAPE);
+    set_cable(&rig, "sw-1-1/P6", false);
+    subnet_rig_start(&rig);
+    set_cable(&rig, "sw-1-1/P6", true);
+    set_cable(&rig, "h-3-3", false);
+    set_cable(&rig, "h-3-3", true);
+    assert_contains(failed_sweep(&rig).text, "no room for the fabric's 26 switches");
+    assert_int_equal(subnet_rig_peek(&rig, "sw-1-1/P6").state, LINK_INIT);
+    assert_int_equal(subnet_rig_peek(&rig, "h-3-3").state, LINK_ACTIVE);
+
+    set_cable(&rig, "sw-1-1/P6", false);
+    rig_sweep(rig.session);
+    assert_all_reach_all(&rig);
+    free(plain);
+    subnet_rig_close(&rig);
+}
+
+static void the_demo_is_routed_for_a_read_only_session_too(void **state)
+{
+    (void)state;
+    struct session *session =
+        rig_open((struct session_options){.demo = "torus", .read_only = true});
+    assert_string_equal(master_routing(session->stand_in->master).text, "torus-2QoS");
+    session_close(session);
+}
+
 static void a_refusal_at_the_start_activates_nothing(void **state)
 {
     (void)state;
@@ -383,6 +415,8 @@ int main(void)
         cmocka_unit_test(a_request_for_another_sl_than_the_paths_gets_none),
         cmocka_unit_test(parallel_cables_share_the_hosts),
         cmocka_unit_test(a_refusal_keeps_the_old_routes_and_names_the_cause),
+        cmocka_unit_test(a_stray_switch_stays_inactive_while_it_is_refused),
+        cmocka_unit_test(the_demo_is_routed_for_a_read_only_session_too),
         cmocka_unit_test(a_refusal_at_the_start_activates_nothing),
         cmocka_unit_test(the_fallback_is_said_has_no_cycle_and_keeps_the_sls),
         cmocka_unit_test(on_a_tree_the_fallback_keeps_the_two_levels),

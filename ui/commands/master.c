@@ -55,6 +55,8 @@ static enum status report_once(struct call *call)
             text_count(fabric_count_nodes(fabric, NODE_SWITCH), "switch").text,
             text_count(fabric_count_nodes(fabric, NODE_CA), "host").text,
             text_count(ends / 2, "link").text);
+    if (call->session->config->settings.routing_engine)
+        fprintf(call->out, "routed by %s\n", master_routing(call->session->master).text);
     return STATUS_OK;
 }
 

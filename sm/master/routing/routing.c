@@ -19,7 +19,7 @@ struct router {
     void *routes[ENGINES];                 /* each engine's last */
     const struct routing_engine *in_use;   /* whose tables the switches have; NULL before any */
     const struct routing_engine *sl_owner; /* NULL while SLs and SL2VL are the files' */
-    bool fallen_back;
+    bool fallen_back, refused;
     bool has_new_links; /* between switches, since the tables were made */
     uint64_t files;     /* a digest of what the last attempt went by */
     uint64_t logged_refusal;
@@ -209,6 +209,7 @@ static void route(struct master *master)
     for (size_t i = 0; i < wish.count; i++) {
         if (try_engine(master, wish.listed[i], &cause)) {
             router->fallen_back = i > 0;
+            router->refused = false;
             choose_sl_owner(master, wish.listed[0]);
             log_fallback(master, &refusal);
             return;
@@ -216,6 +217,7 @@ static void route(struct master *master)
         if (!i)
             error_set(&refusal, "%s refuses to route: %s", wish.listed[i]->name, cause.text);
     }
+    router->refused = true;
     master_fault(master, NULL, "%s; %s", refusal.text,
                  router->in_use ? "the old routes stay" : "no route was written");
 }
@@ -229,13 +231,13 @@ bool routing_update(struct master *master)
 
 bool routing_confirm(struct master *master)
 {
-    bool changed = choose_links(master, true);
+    bool changed = !master->router->refused && choose_links(master, true);
     if (changed)
         route(master);
     return changed;
 }
 
-struct label routing_text(const struct master *master)
+struct label master_routing(const struct master *master)
 {
     const struct router *router = master->router;
     return label_printf("%s%s", router->in_use ? router->in_use->name : "",
@@ -245,6 +247,11 @@ struct label routing_text(const struct master *master)
 bool routing_has_fallen_back(const struct master *master)
 {
     return master->router->fallen_back;
+}
+
+bool routing_is_refused(const struct master *master)
+{
+    return master->router->refused;
 }
 
 void routing_update_tree(struct master *master, unsigned mlid, const struct tree_member *members,

@@ -22,9 +22,9 @@ bool routing_confirm(struct master *master);
 bool routing_is_stale(const struct master *master);
 /* Logs the engines of `routing_engine` that ibqos lacks. */
 void routing_warn_of_absent(struct master *master);
-/* "torus-2QoS", "updn as fallback"; empty while there are no routes. */
-struct label routing_text(const struct master *master);
 bool routing_has_fallen_back(const struct master *master);
+/* No engine accepts the fabric as it is now. */
+bool routing_is_refused(const struct master *master);
 
 /* Sets each switch's entry for the MLID to a tree that joins these members. Sends nothing. */
 void routing_update_tree(struct master *master, unsigned mlid, const struct tree_member *members,
