@@ -182,3 +182,9 @@ const struct torus_config *config_torus(const struct config *config)
     const struct side_document *side = config_side_file(config, SIDE_TORUS);
     return side && side->document.text ? &config->sides->torus : NULL;
 }
+
+const struct torus_config *config_routed_torus(const struct config *config)
+{
+    const struct torus_config *file = config_torus(config);
+    return file && !file->refused && config->settings.routing == ROUTING_TORUS ? file : NULL;
+}

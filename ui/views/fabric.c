@@ -1,6 +1,7 @@
 /* The Fabric view: the topology, the tree, and the traffic of the selected link. */
 #include "fabric.h"
 
+#include "qos/config/side_files.h"
 #include "traffic.h"
 #include "vls.h"
 
@@ -21,6 +22,12 @@ struct fabric_state {
     struct tree tree;
     struct topology_map map;
     bool map_hidden;
+    struct grid grid;
+    enum {
+        GRID_SHOWN,
+        GRID_LEFT_FOR_SWITCH, /* Esc comes back */
+        GRID_HIDDEN,
+    } grid_mode;
 };
 
 struct tree *fabric_view_tree(struct console *console)
@@ -28,6 +35,11 @@ struct tree *fabric_view_tree(struct console *console)
     struct fabric_state *fabric = console_view_state(console, VIEW_FABRIC);
     node_tree_update(&fabric->tree, console);
     return &fabric->tree;
+}
+
+static bool shows_grid(struct fabric_state *fabric, struct console *console)
+{
+    return fabric->grid_mode == GRID_SHOWN && grid_update(&fabric->grid, console);
 }
 
 static void draw_facts(const struct port *port, struct rect area)
@@ -74,6 +86,10 @@ static void draw(struct console *console, void *state, struct rect area)
 {
     struct fabric_state *fabric = state;
     const struct tree *tree = fabric_view_tree(console);
+    if (shows_grid(fabric, console)) {
+        grid_draw(&fabric->grid, tree, console, area);
+        return;
+    }
     bool has_map = !fabric->map_hidden && area.height >= topology_height(false) + FEWEST_TREE_ROWS;
     struct rect list = {0};
     fabric->map.targets.count = 0;
@@ -97,14 +113,40 @@ static void draw(struct console *console, void *state, struct rect area)
 
 static void move(struct console *console, void *state, enum motion motion)
 {
-    (void)state;
-    node_tree_move(fabric_view_tree(console), console, motion);
+    struct fabric_state *fabric = state;
+    if (shows_grid(fabric, console))
+        grid_move(&fabric->grid, console, motion);
+    else
+        node_tree_move(fabric_view_tree(console), console, motion);
+}
+
+static void open_switch(struct fabric_state *fabric, struct console *console)
+{
+    if (torus_switch_at(&fabric->grid.torus, fabric->grid.cursor))
+        fabric->grid_mode = GRID_LEFT_FOR_SWITCH;
+    else
+        console_say(console, SEVERITY_NOTE, "No switch is placed at %s; t shows the tree.",
+                    torus_place_text(fabric->grid.cursor).text);
+}
+
+static bool back(struct console *console, void *state)
+{
+    struct fabric_state *fabric = state;
+    if (fabric->grid_mode != GRID_LEFT_FOR_SWITCH)
+        return false;
+    fabric->grid_mode = GRID_SHOWN;
+    return shows_grid(fabric, console);
 }
 
 /* A click on what is selected already opens it. */
 static void click(struct console *console, void *state, int x, int y)
 {
     struct fabric_state *fabric = state;
+    if (shows_grid(fabric, console)) {
+        if (grid_click(&fabric->grid, console, x, y))
+            open_switch(fabric, console);
+        return;
+    }
     struct tree *tree = fabric_view_tree(console);
     struct port *before = node_tree_selection(tree).port,
                 *clicked = topology_port_at(&fabric->map, x, y);
@@ -123,7 +165,9 @@ static void toggle(struct console *console, void *state)
 
 static void open_selection(struct console *console, void *state)
 {
-    if (node_tree_selection(fabric_view_tree(console)).port)
+    if (shows_grid(state, console))
+        open_switch(state, console);
+    else if (node_tree_selection(fabric_view_tree(console)).port)
         console_show_view(console, VIEW_PORT);
     else
         toggle(console, state);
@@ -142,6 +186,47 @@ static void toggle_map(struct console *console, void *state)
     fabric->map_hidden = !fabric->map_hidden;
 }
 
+static void toggle_grid(struct console *console, void *state)
+{
+    struct fabric_state *fabric = state;
+    if (grid_update(&fabric->grid, console))
+        fabric->grid_mode = fabric->grid_mode == GRID_SHOWN ? GRID_HIDDEN : GRID_SHOWN;
+    else
+        console_say(console, SEVERITY_NOTE,
+                    "The grid needs routing_engine torus-2QoS and a sound torus_config.");
+}
+
+static void previous_plane(struct console *console, void *state)
+{
+    if (shows_grid(state, console))
+        move(console, state, MOTION_PAGE_UP);
+}
+
+static void next_plane(struct console *console, void *state)
+{
+    if (shows_grid(state, console))
+        move(console, state, MOTION_PAGE_DOWN);
+}
+
+static void turn_planes(struct console *console, void *state)
+{
+    struct fabric_state *fabric = state;
+    if (shows_grid(fabric, console))
+        grid_turn(&fabric->grid);
+}
+
+static bool offers(const struct console *console, const void *state, const struct action *action)
+{
+    const struct fabric_state *fabric = state;
+    bool is_torus = config_routed_torus(console_session(console)->config);
+    bool in_grid = is_torus && fabric->grid_mode == GRID_SHOWN;
+    if (action->run == previous_plane || action->run == next_plane || action->run == turn_planes)
+        return in_grid && grid_has_planes(&fabric->grid);
+    if (action->run == toggle || action->run == toggle_map)
+        return !in_grid;
+    return action->run != toggle_grid || is_torus;
+}
+
 /* A weight is changed where it can be seen. */
 static void go_to_weights(struct console *console, void *state)
 {
@@ -155,11 +240,16 @@ static void release(void *state)
     struct fabric_state *fabric = state;
     node_tree_free(&fabric->tree);
     vec_free(&fabric->map.targets);
+    grid_free(&fabric->grid);
 }
 
 static const struct action actions[] = {
-    {"open", "Enter", "open", "open the port to see and edit its tables; fold or unfold a node", 0,
+    {"open", "Enter", "open", "open the port to see and edit its tables, or a grid's switch; fold or unfold a node", 0,
      open_selection},
+    {"previous-plane", "<", "plane", "on a torus's grid: the plane before; PgUp does too", 0, previous_plane},
+    {"next-plane", ">", "plane", "on a torus's grid: the next plane; PgDn does too", 0, next_plane},
+    {"grid", "t", "grid/tree", "on a torus: change between the grid and the tree", 0, toggle_grid},
+    {"turn-planes", "a", "axes", "on a torus's grid: cut the planes across another dimension", 0, turn_planes},
     {"find", "/", "find", "find a node by a part of its name or GUID, or by TARGET", 0, find_start},
     {"find-next", "n", NULL, "the next node that matches", 0, find_next},
     {"find-previous", "N", NULL, "the match before", 0, find_previous},
@@ -181,11 +271,15 @@ const struct view fabric_view = {
              "load. Inside each switch is a mark for each port's load. The tree "
              "lists every server, node and port, with a node's highest load; * marks an edit that "
              "is not "
-             "pushed. Press Enter on a port to change how its VLs share the link.",
+             "pushed. Press Enter on a port to change how its VLs share the link. A torus is "
+             "drawn as a grid, a plane at a time, with the load of each link that is not idle. "
+             "There the arrows move between switches, Enter shows one as above, and Esc comes back.",
     .state_size = sizeof(struct fabric_state),
     .actions = actions,
     .draw = draw,
     .move = move,
     .click = click,
+    .back = back,
+    .offers = offers,
     .release = release,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "names.h"
+#include "qos/torus.h"
 #include "ui/view.h"
 
 enum {
@@ -90,3 +91,38 @@ int topology_height(bool roomy);
 struct port *topology_port_at(const struct topology_map *map, int x, int y);
 void topology_draw(struct topology_map *map, const struct tree *tree, struct console *console,
                    struct rect area);
+
+enum grid_axis {
+    GRID_ACROSS,
+    GRID_DOWN,
+    GRID_PLANES,
+};
+
+/* A torus, a plane at a time. All zeros to begin. */
+struct grid {
+    struct torus torus;
+    struct error fault; /* why not every switch has a place, or empty */
+    uint64_t topology_revision, config_revision;
+    int axis[TORUS_DIMENSIONS];        /* the dimension of each enum grid_axis */
+    struct torus_place cursor, corner; /* `corner` is the first in sight */
+    struct port *followed;             /* the console's port, as the cursor last knew it */
+    VEC(struct grid_cell {
+        struct rect area;
+        struct torus_place place;
+    })
+    cells;
+};
+
+/* Catches up with the fabric and with the console's port. False unless the files describe a torus;
+ * the others may be called only after true. */
+bool grid_update(struct grid *grid, struct console *console);
+void grid_draw(struct grid *grid, const struct tree *tree, struct console *console,
+               struct rect area);
+/* The paging motions change the plane. */
+void grid_move(struct grid *grid, struct console *console, enum motion motion);
+/* Cuts the planes across another dimension. */
+void grid_turn(struct grid *grid);
+bool grid_has_planes(const struct grid *grid);
+/* True if the click was on what is selected already. */
+bool grid_click(struct grid *grid, struct console *console, int x, int y);
+void grid_free(struct grid *grid);

@@ -37,3 +37,5 @@ const struct enhanced_policy *config_enhanced_policy(const struct config *config
 const struct enhanced_policy *config_rate_limits(const struct config *config);
 /* NULL if torus-2QoS is not listed, or its file is absent or unreadable. */
 const struct torus_config *config_torus(const struct config *config);
+/* The same, but NULL also unless it is the first engine and OpenSM would accept the file. */
+const struct torus_config *config_routed_torus(const struct config *config);
