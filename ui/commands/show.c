@@ -1,6 +1,8 @@
 /* `show`: the topology, or some ports' tables. */
 #include "show.h"
 
+#include "qos/config/side_files.h"
+#include "qos/model/names.h"
 #include "sm/mad/read.h"
 #include "sm/master.h"
 
@@ -10,6 +12,16 @@
 enum {
     ROWS_READ_UNASKED = 100000
 };
+
+/* Where the fabric does not fit the file, which `check` explains, only certain places are given. */
+struct torus show_torus(const struct session *session)
+{
+    const struct torus_config *file = config_routed_torus(session->config);
+    struct torus torus = {0};
+    if (file)
+        torus_place(file, session->fabric, &torus, &(struct error){""});
+    return torus;
+}
 
 static void print_summary(struct call *call)
 {
@@ -44,11 +56,14 @@ static void print_link(FILE *out, const struct port *port)
                 port->peer ? port_name(port->peer).text : "(no answer)");
 }
 
-static void print_node(FILE *out, const struct node *node)
+static void print_node(FILE *out, const struct node *node, const struct torus *torus)
 {
+    struct torus_place place;
     fprintf(out, "\n%s  0x%016" PRIx64 "  %s", node->name, node->guid, show_node_type(node));
     if (node->type == NODE_SWITCH)
         fprintf(out, ", level %u, LID %u", node->level, node->ports[0].lid);
+    if (torus_place_of(torus, node, &place))
+        fprintf(out, ", at %s", torus_place_text(place).text);
     fprintf(out, "%s\n", node->stale ? "  (stale)" : "");
     node_each_port (port, node)
         if (port->number)
@@ -63,11 +78,13 @@ static void print_topology(struct call *call)
         *vec_add(&nodes) = node;
     if (nodes.count)
         qsort(nodes.at, nodes.count, sizeof *nodes.at, node_compare);
+    struct torus torus = show_torus(call->session);
     print_summary(call);
     vec_each (node, &nodes) {
-        print_node(call->out, *node);
+        print_node(call->out, *node, &torus);
         lock_yield(&call->session->lock);
     }
+    torus_free(&torus);
     vec_free(&nodes);
 }
 
@@ -97,6 +114,20 @@ static size_t read_tables(struct call *call, const struct port_list *ports)
     return unread;
 }
 
+static void print_tables(struct call *call, const struct port_list *ports)
+{
+    struct torus torus = show_torus(call->session);
+    struct torus_place place;
+    bool one_node = ports->count;
+    vec_each (port, ports)
+        one_node &= (*port)->node == ports->at[0]->node;
+    if (one_node && torus_place_of(&torus, ports->at[0]->node, &place))
+        fprintf(call->out, "%s is at %s in the %s\n\n", node_label(ports->at[0]->node).text,
+                torus_place_text(place).text, torus_shape_text(&torus.shape).text);
+    torus_free(&torus);
+    show_print_tables(call->session, call->out, ports);
+}
+
 static enum status run_show(struct call *call)
 {
     struct session *session = call->session;
@@ -111,7 +142,7 @@ static enum status run_show(struct call *call)
     if (call->json)
         call_print_json(call, show_tables_json(session, &ports));
     else
-        show_print_tables(session, call->out, &ports);
+        print_tables(call, &ports);
     vec_free(&ports);
     if (unread && engine_port_is_gone(session->engine))
         return call_end(call, STATUS_USAGE, "%s is gone", session->transport->name);

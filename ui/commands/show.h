@@ -1,10 +1,14 @@
 /* The two forms in which `show` gives the model. They let other threads in as they go. */
 #pragma once
 
+#include "qos/torus.h"
 #include "ui/command.h"
 
 /* "host", "switch", "router". */
 const char *show_node_type(const struct node *node);
+
+/* To be freed. It places no switch unless the files describe a torus. */
+struct torus show_torus(const struct session *session);
 
 /* Ports that are alike in all that is shown are printed once. */
 void show_print_tables(struct session *session, FILE *out, const struct port_list *ports);

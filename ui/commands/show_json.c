@@ -26,24 +26,34 @@ static json_t *link_json(const struct port *port)
     return link;
 }
 
-static json_t *node_json(const struct node *node)
+static json_t *coordinates_json(const struct torus *torus, const struct node *node)
+{
+    struct torus_place place;
+    return torus_place_of(torus, node, &place)
+               ? json_pack("[iii]", place.at[0], place.at[1], place.at[2])
+               : json_null();
+}
+
+static json_t *node_json(const struct node *node, const struct torus *torus)
 {
     json_t *ports = json_array();
     node_each_port (port, node)
         json_array_append_new(ports, link_json(port));
-    return json_pack("{ss so ss si ss? sb so}", "name", node->name, "guid", json_guid(node->guid),
+    return json_pack("{ss so ss si ss? sb so so}", "name", node->name, "guid", json_guid(node->guid),
                      "type", show_node_type(node), "level", node->level, "server", node->server,
-                     "stale", node->stale, "ports", ports);
+                     "stale", node->stale, "ports", ports, "coordinates", coordinates_json(torus, node));
 }
 
 json_t *show_topology_json(struct session *session)
 {
     const struct fabric *fabric = session->fabric;
     json_t *nodes = json_array();
+    struct torus torus = show_torus(session);
     fabric_each_node (node, fabric) {
-        json_array_append_new(nodes, node_json(node));
+        json_array_append_new(nodes, node_json(node, &torus));
         lock_yield(&session->lock);
     }
+    torus_free(&torus);
     const struct manager *other = session_other_master(session);
     const struct port *master = master_is_active(session->master) ? fabric->local
                                 : other                           ? other->port
