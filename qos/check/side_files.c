@@ -72,13 +72,15 @@ static unsigned torus_line(const struct config *config)
                                                                     : line[SETTING_ROUTING_ENGINE];
 }
 
+/* Files that are checked on their own may be for another host, with its own default one. */
 static void check_torus_presence(struct file_check *report, const struct side_document *side)
 {
     const struct config *config = report->config;
     if (side->failure)
         check_report(report, RULE_MISSING_FILE, CONFIG_OPENSM, torus_line(config),
                      "The torus's shape is unknown: %s.", side->failure);
-    else if (config->settings.torus_file || (config->default_folder && report->checker->fabric))
+    else if (config->settings.torus_file || config->master_pid ||
+             (config->default_folder && report->checker->fabric))
         check_report(report, RULE_MISSING_FILE, CONFIG_OPENSM, torus_line(config),
                      "There is no file %s on this host, and torus-2QoS does not route without it.",
                      side->document.path);

@@ -201,8 +201,7 @@ static void read_port_order(struct parser *parser)
     for (struct slice word; (word = next_word(parser)).length;) {
         struct number port = number_of(word);
         if (port.value > FABRIC_MAX_PORTS) {
-            warn(parser, RULE_OUT_OF_RANGE, "No switch has a port %s, and the list ends there",
-                 port.word.text);
+            refuse(parser, RULE_OUT_OF_RANGE, "No switch has a port %s", port.word.text);
             return;
         }
         if (port.word.text[port.digits] && !warned) {
@@ -306,9 +305,23 @@ static void check_origin(struct parser *parser, struct torus_seed *seed)
     }
 }
 
+static void drop_unused_links(struct parser *parser, struct torus_seed *seed)
+{
+    for (int i = 0; i < TORUS_DIMENSIONS * TORUS_WAYS; i++) {
+        struct torus_seed_link *link = &seed->link[i / TORUS_WAYS][i % TORUS_WAYS];
+        if (!link->line || parser->config->shape.radix[i / TORUS_WAYS] > 1)
+            continue;
+        parser->line = link->line;
+        warn(parser, RULE_TORUS_SEED, "The radix in %c is 1, so this link has no effect",
+             'x' + i / TORUS_WAYS);
+        link->line = 0;
+    }
+}
+
 static void check_seed(struct parser *parser, struct torus_seed *seed)
 {
     const struct torus_shape *shape = &parser->config->shape;
+    drop_unused_links(parser, seed);
     check_origin(parser, seed);
     parser->line = seed->line;
     if (!seed->origin) {

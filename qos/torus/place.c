@@ -60,13 +60,16 @@ static void build_graph(struct placer *placer)
     }
 }
 
-/* The line of a link that names a switch which is not there, or 0. */
+/* A line that names a switch which is not there, or 0. */
 static unsigned find_absent(const struct fabric *fabric, const struct torus_seed *seed,
                             uint64_t *guid)
 {
+    *guid = seed->origin;
+    if (!present_switch(fabric, *guid))
+        return seed->line;
     for (int i = 0; i < TORUS_DIMENSIONS * TORUS_WAYS; i++) {
         const struct torus_seed_link *link = &seed->link[i / TORUS_WAYS][i % TORUS_WAYS];
-        *guid = present_switch(fabric, seed->origin) ? link->to : seed->origin;
+        *guid = link->to;
         if (link->line && !present_switch(fabric, *guid))
             return link->line;
     }

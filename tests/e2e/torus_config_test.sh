@@ -12,23 +12,22 @@ write_settings() {
 opensm_places() {
     rm -f opensm-torus.dump
     prepare_opensm -F opensm.conf
-    "${OPENSM[@]}" -F opensm.conf -D 0x43 >"$OPENSM_LOG.out" 2>&1 </dev/null &
+    "${OPENSM[@]}" -F opensm.conf -o -D 0x43 >"$OPENSM_LOG.out" 2>&1 </dev/null &
     local pid=$!
     stop_at_end "$pid"
     wait_until grep -qE 'SUBNET UP|no routing engine able|ERR 4E' "$OPENSM_LOG"
-    ! grep -q 'SUBNET UP' "$OPENSM_LOG" || wait_until test -s opensm-torus.dump
-    stop_process "$pid"
+    grep -q 'SUBNET UP' "$OPENSM_LOG" || stop_process "$pid"
     wait "$pid" || true
     ! grep -q 'ERR 4E' "$OPENSM_LOG" &&
         sed -nE 's/^switch ([0-9,]+) GUID 0x[0-9a-f]+ \((.*)\)$/\1 \2/p' opensm-torus.dump | sort
 }
 
 our_places() {
-    sim_ibqos -F opensm.conf show | sed -nE 's/^([^ ]+) .*, at ([0-9,]+)$/\2 \1/p' | sort
+    sim_ibqos -F opensm.conf show 2>/dev/null | sed -nE 's/^([^ ]+) .*, at ([0-9,]+)$/\2 \1/p' | sort
 }
 
 our_errors() {
-    { sim_ibqos -F opensm.conf check 2>&1 || true; } | sed -n '/error.*torus\.conf/p'
+    { sim_ibqos -F opensm.conf check --live 2>&1 || true; } | sed -n '/error.*torus\.conf/p'
 }
 
 # usage: judge routes|refuses TEXT    A, X and Y stand for the seed's GUIDs, and \n ends a line.
@@ -56,11 +55,12 @@ test_odd_corners_of_the_file_are_read_as_opensm_reads_them() {
     judge routes "$seed$size"
     judge routes "next_seed\n${size}xm_link A X\nyp_link A Y\nxm_link A 0x200040\n"
     judge routes "${size}xp_link A 9\nyp_link A Y\nnext_seed\n${seed}y_dateline word\n"
-    judge routes "$size${seed}port_order 5 5 1 # 300 9\nmax_changes x\nportgroup_max_ports 2\n"
+    judge routes "$size${seed}port_order 5 5 1 # 2\nmax_changes x\nportgroup_max_ports 2\n"
     judge routes "$size${seed}port_order 0 1 2 3 4 5 9\n"
     judge routes "$size${seed}port_order 9\nport_order 1\n"
-    judge routes "$size${seed}zp_link A A\n"
-    judge refuses "$size${seed}zp_link A X\n"
+    judge routes "$size${seed}zp_link A 9\n"
+    judge routes "$size${seed}zp_link X Y\n"
+    judge refuses "$size${seed}port_order 300\n"
     judge refuses "\xef\xbb\xbf$size$seed"
     judge refuses "Torus 5 5 1\n$seed"
     judge refuses "torus 5 5\n$seed"

@@ -39,9 +39,10 @@ static json_t *node_json(const struct node *node, const struct torus *torus)
     json_t *ports = json_array();
     node_each_port (port, node)
         json_array_append_new(ports, link_json(port));
-    return json_pack("{ss so ss si ss? sb so so}", "name", node->name, "guid", json_guid(node->guid),
-                     "type", show_node_type(node), "level", node->level, "server", node->server,
-                     "stale", node->stale, "ports", ports, "coordinates", coordinates_json(torus, node));
+    return json_pack("{ss so ss si ss? sb so so}", "name", node->name, "guid",
+                     json_guid(node->guid), "type", show_node_type(node), "level", node->level,
+                     "server", node->server, "stale", node->stale, "ports", ports, "coordinates",
+                     coordinates_json(torus, node));
 }
 
 json_t *show_topology_json(struct session *session)

@@ -244,12 +244,15 @@ static void release(void *state)
 }
 
 static const struct action actions[] = {
-    {"open", "Enter", "open", "open the port to see and edit its tables, or a grid's switch; fold or unfold a node", 0,
+    {"open", "Enter", "open",
+     "open the port to see and edit its tables, or a grid's switch; fold or unfold a node", 0,
      open_selection},
-    {"previous-plane", "<", "plane", "on a torus's grid: the plane before; PgUp does too", 0, previous_plane},
+    {"previous-plane", "<", "plane", "on a torus's grid: the plane before; PgUp does too", 0,
+     previous_plane},
     {"next-plane", ">", "plane", "on a torus's grid: the next plane; PgDn does too", 0, next_plane},
     {"grid", "t", "grid/tree", "on a torus: change between the grid and the tree", 0, toggle_grid},
-    {"turn-planes", "a", "axes", "on a torus's grid: cut the planes across another dimension", 0, turn_planes},
+    {"turn-planes", "a", "axes", "on a torus's grid: cut the planes across another dimension", 0,
+     turn_planes},
     {"find", "/", "find", "find a node by a part of its name or GUID, or by TARGET", 0, find_start},
     {"find-next", "n", NULL, "the next node that matches", 0, find_next},
     {"find-previous", "N", NULL, "the match before", 0, find_previous},
@@ -265,15 +268,16 @@ static const struct action actions[] = {
 
 const struct view fabric_view = {
     .name = "Fabric",
-    .about = "The picture shows the selected switch among those of its level, with each of its "
-             "links up and down: the rate, and the load with its direction, or the state if the "
-             "link is not Active. Parallel cables are drawn once, with their count and highest "
-             "load. Inside each switch is a mark for each port's load. The tree "
-             "lists every server, node and port, with a node's highest load; * marks an edit that "
-             "is not "
-             "pushed. Press Enter on a port to change how its VLs share the link. A torus is "
-             "drawn as a grid, a plane at a time, with the load of each link that is not idle. "
-             "There the arrows move between switches, Enter shows one as above, and Esc comes back.",
+    .about =
+        "The picture shows the selected switch among those of its level, with each of its "
+        "links up and down: the rate, and the load with its direction, or the state if the "
+        "link is not Active. Parallel cables are drawn once, with their count and highest "
+        "load. Inside each switch is a mark for each port's load. The tree "
+        "lists every server, node and port, with a node's highest load; * marks an edit that "
+        "is not "
+        "pushed. Press Enter on a port to change how its VLs share the link. A torus is "
+        "drawn as a grid, a plane at a time, with the load of each link that is not idle. "
+        "There the arrows move between switches, Enter shows one as above, and Esc comes back.",
     .state_size = sizeof(struct fabric_state),
     .actions = actions,
     .draw = draw,

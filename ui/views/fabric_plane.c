@@ -162,8 +162,8 @@ static bool has_hidden_trouble(const struct scene *scene, const struct node *nod
         troubled |= span.state == SPAN_LOST || span.troubled;
     }
     vec_each (fault, &scene->faults->links)
-        troubled |= fault->port->node == node && fault->peer &&
-                    fault->peer->node->type != NODE_SWITCH;
+        troubled |=
+            fault->port->node == node && fault->peer && fault->peer->node->type != NODE_SWITCH;
     return troubled;
 }
 
@@ -175,14 +175,15 @@ static void draw_switch(const struct scene *scene, int column, int row)
     bool troubled = node && has_hidden_trouble(scene, node, place);
     int width = scene->name_width;
     struct pen pen = pen_at(scene->area, left_of(scene, column), top_of(scene, row));
-    *vec_add(&scene->grid->cells) = (struct grid_cell){
-        {scene->area.x + pen.x, scene->area.y + pen.y, width + 2, 1}, place};
-    struct label name =
-        node ? node_fitted(node, width) : label_printf(scene->torus->unplaced.count ? "?" : "absent");
+    *vec_add(&scene->grid->cells) =
+        (struct grid_cell){{scene->area.x + pen.x, scene->area.y + pen.y, width + 2, 1}, place};
+    struct label name = node ? node_fitted(node, width)
+                             : label_printf(scene->torus->unplaced.count ? "?" : "absent");
     enum role role = node ? ROLE_TEXT : scene->torus->unplaced.count ? ROLE_WARNING : ROLE_ERROR;
     pen.selected = selected;
     pen_print(&pen, selected ? ROLE_KEY : ROLE_BORDER, selected ? ">" : node ? "[" : "(");
-    pen_left(&pen, role, width, "%*s%s", MAX(0, width - text_columns(name.text)) / 2, "", name.text);
+    pen_left(&pen, role, width, "%*s%s", MAX(0, width - text_columns(name.text)) / 2, "",
+             name.text);
     if (troubled)
         pen_print(&pen, ROLE_ERROR, "!");
     else
@@ -306,10 +307,12 @@ static void draw_direction(const struct scene *scene, struct rect area, int dime
         pen_print(&pen, ROLE_ERROR, "no switch is placed at %s", torus_place_text(next).text);
         return;
     }
-    int width = clamp(area.width - pen.x - PORT_WIDTH - LOADS_WIDTH - 1, NARROWEST_NAME, WIDEST_NAME);
+    int width =
+        clamp(area.width - pen.x - PORT_WIDTH - LOADS_WIDTH - 1, NARROWEST_NAME, WIDEST_NAME);
     if (span.count)
         pen_left(&pen, span.troubled ? ROLE_ERROR : ROLE_TEXT, PORT_WIDTH, "P%u%s%s",
-                 span.ports[0]->number, span.count > 1 ? label_printf("+%u", span.count - 1).text : "",
+                 span.ports[0]->number,
+                 span.count > 1 ? label_printf("+%u", span.count - 1).text : "",
                  span.troubled ? "!" : "");
     else
         pen.x += PORT_WIDTH;
@@ -319,9 +322,11 @@ static void draw_direction(const struct scene *scene, struct rect area, int dime
         return;
     }
     pen_print(&pen, ROLE_DIM, " out");
-    pen_right(&pen, isnan(span.out) ? ROLE_DIM : role_of_load(span.out), 5, "%s", percent_text(span.out).text);
+    pen_right(&pen, isnan(span.out) ? ROLE_DIM : role_of_load(span.out), 5, "%s",
+              percent_text(span.out).text);
     pen_print(&pen, ROLE_DIM, " in");
-    pen_right(&pen, isnan(span.in) ? ROLE_DIM : role_of_load(span.in), 5, "%s", percent_text(span.in).text);
+    pen_right(&pen, isnan(span.in) ? ROLE_DIM : role_of_load(span.in), 5, "%s",
+              percent_text(span.in).text);
 }
 
 static void draw_selection(const struct scene *scene, struct rect area)
@@ -379,7 +384,8 @@ static void draw_title(const struct scene *scene, struct rect area)
 static void draw_legend(struct rect area)
 {
     struct pen pen = pen_at(area, 1, 0);
-    pen_print(&pen, ROLE_DIM, "%s dateline  %s parallel cables  %s link down  ! trouble  ? no figure",
+    pen_print(&pen, ROLE_DIM,
+              "%s dateline  %s parallel cables  %s link down  ! trouble  ? no figure",
               glyph("┊┄", ":."), glyph("═", "="), glyph("✗", "X"));
 }
 
