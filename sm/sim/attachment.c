@@ -1,6 +1,7 @@
 /* The transport onto a simulated fabric: what an open umad device is to a real one. */
 #include "packets.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -12,6 +13,7 @@ struct parcel {
     enum receipt receipt;
     struct mad_address from;
     unsigned sends_late; /* how many more requests leave before it arrives */
+    double due;
     uint8_t mad[MAD_BYTES];
 };
 
@@ -22,7 +24,7 @@ struct attachment {
     struct sim *sim;
     LIST_ENTRY(attachment) link;
     uint32_t id;
-    struct parcels inbox, late;
+    struct parcels inbox, late, on_the_wire; /* the last by `due` */
     pthread_cond_t news;
     bool woken;
 };
@@ -40,13 +42,34 @@ struct attachment *attachment_by_id(struct sim *sim, uint32_t id)
     return attachment;
 }
 
-void attachment_deliver(struct attachment *attachment, enum receipt receipt,
-                        struct mad_address from, const uint8_t *mad, enum arrival arrival)
+static struct parcel *wrap(enum receipt receipt, struct mad_address from, const uint8_t *mad)
 {
     struct parcel *parcel = xcalloc(1, sizeof *parcel);
     parcel->receipt = receipt;
     parcel->from = from;
     memcpy(parcel->mad, mad, MAD_BYTES);
+    return parcel;
+}
+
+void attachment_deliver_at(struct attachment *attachment, enum receipt receipt,
+                           struct mad_address from, const uint8_t *mad, double due)
+{
+    struct parcel *parcel = wrap(receipt, from, mad), *before = NULL;
+    parcel->due = due;
+    for (struct parcel *it = STAILQ_FIRST(&attachment->on_the_wire); it && it->due <= due;
+         it = STAILQ_NEXT(it, link))
+        before = it;
+    if (before)
+        STAILQ_INSERT_AFTER(&attachment->on_the_wire, before, parcel, link);
+    else
+        STAILQ_INSERT_HEAD(&attachment->on_the_wire, parcel, link);
+    pthread_cond_signal(&attachment->news);
+}
+
+void attachment_deliver(struct attachment *attachment, enum receipt receipt,
+                        struct mad_address from, const uint8_t *mad, enum arrival arrival)
+{
+    struct parcel *parcel = wrap(receipt, from, mad);
     if (arrival == ARRIVE_LATE) {
         parcel->sends_late = 1 + rng_below(&attachment->sim->rng, MOST_SENDS_LATE);
         STAILQ_INSERT_TAIL(&attachment->late, parcel, link);
@@ -85,7 +108,7 @@ static bool send_packet(struct transport *transport, const struct mad_packet *pa
     lock_take(&sim->lock);
     bool present = !sim->local_gone;
     release_late(attachment);
-    bool is_request = present && delivery_send(sim, attachment, packet, timeout_ms > 0, &event);
+    bool is_request = present && delivery_send(sim, attachment, packet, timeout_ms, &event);
     sim_hook *hook = sim->hook;
     void *context = sim->hook_context;
     lock_release(&sim->lock);
@@ -94,12 +117,28 @@ static bool send_packet(struct transport *transport, const struct mad_packet *pa
     return present;
 }
 
+/* Moves what is due to the inbox, and gives the seconds until the next is. */
+static double land_parcels(struct attachment *attachment)
+{
+    for (struct parcel *parcel; (parcel = STAILQ_FIRST(&attachment->on_the_wire));) {
+        double left = parcel->due - monotonic_seconds();
+        if (left > 0)
+            return left;
+        take_first(&attachment->on_the_wire);
+        STAILQ_INSERT_TAIL(&attachment->inbox, parcel, link);
+    }
+    return INFINITY;
+}
+
 static void await_news(struct attachment *attachment, int timeout_ms)
 {
     struct sim *sim = attachment->sim;
-    while (timeout_ms && STAILQ_EMPTY(&attachment->inbox) && !attachment->woken && !sim->local_gone)
-        if (!lock_wait(&sim->lock, &attachment->news, timeout_ms / 1e3))
-            break;
+    double next = land_parcels(attachment);
+    for (bool signalled = timeout_ms;
+         signalled && STAILQ_EMPTY(&attachment->inbox) && !attachment->woken && !sim->local_gone;) {
+        signalled = lock_wait(&sim->lock, &attachment->news, fmin(next, timeout_ms / 1e3));
+        next = land_parcels(attachment);
+    }
     attachment->woken = false;
 }
 
@@ -166,6 +205,7 @@ static void detach(struct transport *transport)
     LIST_REMOVE(attachment, link);
     lock_release(&attachment->sim->lock);
     STAILQ_CONCAT(&attachment->inbox, &attachment->late);
+    STAILQ_CONCAT(&attachment->inbox, &attachment->on_the_wire);
     for (struct parcel *parcel; (parcel = take_first(&attachment->inbox));)
         free(parcel);
     pthread_cond_destroy(&attachment->news);
@@ -186,6 +226,7 @@ struct transport *sim_transport(struct sim *sim)
     attachment->sim = sim;
     STAILQ_INIT(&attachment->inbox);
     STAILQ_INIT(&attachment->late);
+    STAILQ_INIT(&attachment->on_the_wire);
     lock_init_condition(&attachment->news);
     lock_take(&sim->lock);
     attachment->id = ++sim->last_id;

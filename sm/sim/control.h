@@ -75,6 +75,17 @@ void sim_set_silent(struct sim *sim, struct sim_port *port, bool silent);
 /* While it is gone, sending fails, receiving gives RECEIPT_GONE and discovery fails. */
 void sim_set_local_port_gone(struct sim *sim, bool gone);
 
+/* ---- Time on the wire ---- */
+
+/* In real time, whatever the simulated clock does. With all zeros an answer is there at once. */
+struct sim_wire {
+    double hop_seconds;   /* for each link, each way */
+    double agent_seconds; /* a node answers its SMPs one by one, each in this time */
+    unsigned vl15_queue;  /* SMPs that a node holds, the one in hand included; 0 for any number */
+};
+
+void sim_set_wire(struct sim *sim, struct sim_wire wire);
+
 /* ---- Watching ---- */
 
 struct sim_counts {
@@ -84,6 +95,7 @@ struct sim_counts {
     uint64_t represses;
     uint64_t link_downs; /* links that left Armed or Active */
     uint64_t m_key_violations;
+    uint64_t vl15_drops;
 };
 
 struct sim_counts sim_counts(struct sim *sim);

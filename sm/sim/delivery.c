@@ -3,6 +3,7 @@
 #include "sm/mad/wire.h"
 
 #include <infiniband/umad_sm.h>
+#include <math.h>
 
 enum {
     TID_LOW_BITS = 32
@@ -15,6 +16,8 @@ struct trip {
     struct mad_address to;
     uint8_t class, method;
     bool at_risk; /* the faults apply to it */
+    unsigned hops;
+    double answer_due, expiry_due; /* 0 for at once */
     struct exchange exchange;
     union {
         uint8_t mad[MAD_BYTES];
@@ -46,6 +49,7 @@ static struct sim_port *follow_directed(struct trip *trip)
             return NULL;
         at = out->peer;
         trip->smp.return_path[hop] = at->number;
+        trip->hops = hop;
     }
     return at;
 }
@@ -56,13 +60,20 @@ static enum link_state state_needed(const struct trip *trip)
     return is_smp(trip) ? LINK_INIT : LINK_ACTIVE;
 }
 
+static bool count_hop(void *context, struct sim_port *out, unsigned input)
+{
+    (void)out, (void)input;
+    ((struct trip *)context)->hops++;
+    return true;
+}
+
 static struct sim_port *follow(struct trip *trip)
 {
     if (trip->to.qp != !is_smp(trip) || trip->sim->local->node->off)
         return NULL;
     if (trip->class == IB_SMI_DIRECT_CLASS)
         return follow_directed(trip);
-    return sim_follow_lid(trip->sim->local, trip->to.lid, state_needed(trip), NULL, NULL);
+    return sim_follow_lid(trip->sim->local, trip->to.lid, state_needed(trip), count_hop, trip);
 }
 
 /* The request may itself have taken a link of its route down. */
@@ -128,6 +139,39 @@ static void turn_round(struct trip *trip, int status)
         mad_set_field(trip->mad, 0, IB_DRSMP_DIRECTION_F, 1);
 }
 
+static bool wire_takes_time(const struct sim *sim)
+{
+    return sim->wire.hop_seconds > 0 || sim->wire.agent_seconds > 0;
+}
+
+/* Works out when the answer is back. False if the node's VL15 queue has no room. */
+static bool take_turn(struct trip *trip)
+{
+    const struct sim_wire *wire = &trip->sim->wire;
+    struct sim_node *node = trip->exchange.entry->node;
+    double one_way = trip->hops * wire->hop_seconds, done = monotonic_seconds() + one_way;
+    if (is_smp(trip)) {
+        double backlog = fmax(node->busy_until - done, 0);
+        if (wire->vl15_queue && backlog > (wire->vl15_queue - 1) * wire->agent_seconds) {
+            trip->sim->counts.vl15_drops++;
+            return false;
+        }
+        done = node->busy_until = done + backlog + wire->agent_seconds;
+    }
+    trip->answer_due = done + one_way;
+    return true;
+}
+
+static void hand_back(struct trip *trip, enum receipt receipt, const uint8_t *mad,
+                      enum arrival arrival)
+{
+    double due = receipt == RECEIPT_PACKET ? trip->answer_due : trip->expiry_due;
+    if (due > 0 && arrival == ARRIVE_IN_TURN)
+        attachment_deliver_at(trip->from, receipt, trip->to, mad, due);
+    else
+        attachment_deliver(trip->from, receipt, trip->to, mad, arrival);
+}
+
 /* False if the answer does not come in time. */
 static bool bring_back(struct trip *trip)
 {
@@ -139,11 +183,10 @@ static bool bring_back(struct trip *trip)
         arrival = ARRIVE_LATE;
     else if (befalls(trip, faults->reorder))
         arrival = ARRIVE_FIRST;
-    attachment_deliver(trip->from, RECEIPT_PACKET, trip->to, trip->mad, arrival);
+    hand_back(trip, RECEIPT_PACKET, trip->mad, arrival);
     if (befalls(trip, faults->duplicate))
-        attachment_deliver(trip->from, RECEIPT_PACKET, trip->to, trip->mad,
-                           befalls(trip, 0.5) ? ARRIVE_LATE : arrival);
-    return arrival != ARRIVE_LATE;
+        hand_back(trip, RECEIPT_PACKET, trip->mad, befalls(trip, 0.5) ? ARRIVE_LATE : arrival);
+    return arrival != ARRIVE_LATE && trip->answer_due <= trip->expiry_due;
 }
 
 static bool is_for_listener(const struct trip *trip)
@@ -164,7 +207,7 @@ static bool travel(struct trip *trip, bool awaits_answer)
     if (!exchange->entry || exchange->entry->node->silent)
         return false;
     trip->at_risk = is_at_risk(&sim->faults, exchange);
-    if (befalls(trip, sim->faults.drop_request))
+    if (befalls(trip, sim->faults.drop_request) || (wire_takes_time(sim) && !take_turn(trip)))
         return false;
     exchange->subject = sim_agent(exchange->entry);
     if (is_for_listener(trip)) {
@@ -200,7 +243,7 @@ static void send_request(struct trip *trip, bool awaits_answer, struct sim_event
     memcpy(header, trip->mad, offsetof(struct umad_smp, mkey));
     trip->sim->counts.sets += exchange->set;
     if (!travel(trip, awaits_answer) && awaits_answer)
-        attachment_deliver(trip->from, RECEIPT_EXPIRED, trip->to, header, ARRIVE_IN_TURN);
+        hand_back(trip, RECEIPT_EXPIRED, header, ARRIVE_IN_TURN);
     *event = (struct sim_event){.number = ++trip->sim->counts.mads,
                                 .class = trip->class,
                                 .method = trip->method,
@@ -221,7 +264,7 @@ static void send_answer(struct trip *trip, const struct mad_packet *packet)
 }
 
 bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
-                   bool awaits_answer, struct sim_event *event)
+                   int timeout_ms, struct sim_event *event)
 {
     struct trip trip = {.sim = sim, .from = from, .to = packet->address};
     memcpy(trip.mad, packet->bytes, packet->length < MAD_BYTES ? packet->length : MAD_BYTES);
@@ -235,6 +278,15 @@ bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_pa
         send_answer(&trip, packet);
         return false;
     }
-    send_request(&trip, awaits_answer, event);
+    if (wire_takes_time(sim))
+        trip.expiry_due = monotonic_seconds() + timeout_ms / 1e3;
+    send_request(&trip, timeout_ms > 0, event);
     return true;
+}
+
+void sim_set_wire(struct sim *sim, struct sim_wire wire)
+{
+    lock_take(&sim->lock);
+    sim->wire = wire;
+    lock_release(&sim->lock);
 }

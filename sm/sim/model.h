@@ -59,6 +59,7 @@ struct sim_node {
     char description[IB_SMP_DATA_SIZE + 1];
     struct sim_device device;
     bool off, silent;
+    double busy_until; /* when it will have answered the SMPs that it holds */
 
     uint8_t switch_info[IB_SMP_DATA_SIZE]; /* the fields that are only stored */
     uint16_t linear_top;
@@ -137,6 +138,7 @@ struct sim {
     VEC(struct report) reports;
 
     struct sim_faults faults;
+    struct sim_wire wire;
     struct rng rng;
     struct sim_counts counts;
     sim_hook *hook;

@@ -40,7 +40,7 @@ int pma_answer(struct exchange *exchange);
 /* Carries a packet that an attachment sends, and queues what comes of it. False unless it was a
  * request, which `event` then describes. */
 bool delivery_send(struct sim *sim, struct attachment *from, const struct mad_packet *packet,
-                   bool awaits_answer, struct sim_event *event);
+                   int timeout_ms, struct sim_event *event);
 
 /* ---- attachment.c ---- */
 
@@ -52,6 +52,9 @@ enum arrival {
 
 void attachment_deliver(struct attachment *attachment, enum receipt receipt,
                         struct mad_address from, const uint8_t *mad, enum arrival arrival);
+/* The same, once monotonic_seconds() has reached `due`. */
+void attachment_deliver_at(struct attachment *attachment, enum receipt receipt,
+                           struct mad_address from, const uint8_t *mad, double due);
 /* What the upper half of its requests' TIDs becomes. */
 uint32_t attachment_id(const struct attachment *attachment);
 struct attachment *attachment_by_id(struct sim *sim, uint32_t id);

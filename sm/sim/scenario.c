@@ -274,6 +274,20 @@ static bool read_torus(struct statement *statement)
     return sim_describe_torus(statement->sim, &between, &ends, statement->error);
 }
 
+static bool read_wire(struct statement *statement)
+{
+    const double most_microseconds = 1e6;
+    double hop, agent;
+    uint64_t queue;
+    struct error *error = statement->error;
+    if (!text_to_double(statement->word[1], 0, most_microseconds, "HOP_US", &hop, error) ||
+        !text_to_double(statement->word[2], 0, most_microseconds, "AGENT_US", &agent, error) ||
+        !text_to_uint(statement->word[3], UINT16_MAX, "QUEUE", &queue, error))
+        return false;
+    statement->sim->wire = (struct sim_wire){hop / 1e6, agent / 1e6, queue};
+    return true;
+}
+
 static const struct keyword {
     const char *name, *usage;
     size_t least_words;
@@ -284,6 +298,7 @@ static const struct keyword {
     {"focus", "PORT", 2, read_focus},
     {"manager", "HOST", 2, read_manager},
     {"torus", "RING_WEIGHTS END_WEIGHTS", 3, read_torus},
+    {"wire", "HOP_US AGENT_US QUEUE", 4, read_wire},
     {"summary"},
     {"like"},
 };
@@ -303,7 +318,8 @@ static bool read_statement(struct sim *sim, char *line, struct error *error)
             return fail(error, "write it as: %s %s", it->name, it->usage);
         return !it->read || it->read(&statement);
     }
-    return fail(error, "\"%s\" is not flow, device, focus, manager or torus", statement.word[0]);
+    return fail(error, "\"%s\" is not flow, device, focus, manager, wire or torus",
+                statement.word[0]);
 }
 
 bool sim_read_scenario(struct sim *sim, const char *text, const char *prefix, const char *name,
