@@ -38,11 +38,13 @@ static void print_opening(const struct session *session, bool verbose)
 static enum status run_console(struct session *session, const struct invocation *invocation,
                                struct error *result)
 {
+    if (!session_open_preview(session, result))
+        return STATUS_USAGE;
     /* On a large fabric this takes seconds. */
-    bool tell = isatty(STDERR_FILENO) && !session_is_simulated(session);
+    bool tell = isatty(STDERR_FILENO) && !session_is_simulated(session) && !session->preview;
     if (tell)
         fputs("Discovering the fabric...\r", stderr);
-    bool attached = session_attach(session, result);
+    bool attached = session->preview || session_attach(session, result);
     if (tell)
         fputs("\033[K", stderr);
     if (!attached)

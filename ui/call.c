@@ -42,7 +42,11 @@ enum status call_end(struct call *call, enum status status, const char *format, 
 bool call_attach(struct call *call)
 {
     struct error error;
-    return session_attach(call->session, &error) || fail(&call->result, "%s", error.text);
+    bool named =
+        call->command->traits & COMMAND_NAMED && call->argc && call->front->caller == CALLER_SHELL;
+    bool attached = named ? session_attach_named(call->session, call->argv[0], &error)
+                          : session_attach(call->session, &error);
+    return attached || fail(&call->result, "%s", error.text);
 }
 
 bool call_files_are_current(struct call *call)

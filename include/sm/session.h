@@ -117,6 +117,9 @@ struct session {
     bool log_to_stderr; /* for front ends without a screen: warnings and errors */
     bool log_notes_too;
 
+    bool is_preview;         /* `fabric` is the cached one, and nothing of it has been checked */
+    bool is_excerpt;         /* `fabric` is a few nodes: see session_attach_named() */
+    struct session *preview; /* see session_open_preview() */
     bool live;
     const void *writing;   /* the thread that has the turn to write, or NULL */
     uint64_t writes_begun; /* a read that began before the latest may be out of date */
@@ -132,6 +135,13 @@ struct session *session_open(const struct session_options *options, struct error
 /* Opens the port, discovers, and as master brings the fabric up. Reads no tables. Waits; does
  * nothing the second time. */
 bool session_attach(struct session *session, struct error *error);
+/* For reading the nodes that `target` names. Where the topology cache allows, only they, their
+ * neighbours and the way there are discovered. Such an excerpt cannot be written to, and
+ * session_attach() or session_rediscover() makes it whole. Waits. */
+bool session_attach_named(struct session *session, const char *target, struct error *error);
+/* Opens the port and, if a topology is cached, sets `preview` to a session that holds it, has no
+ * engine and is not locked. Whoever takes it closes it. Waits, but for a few MADs only. */
+bool session_open_preview(struct session *session, struct error *error);
 /* For a front end that stays: starts background reading and sampling. Does nothing twice. */
 void session_go_live(struct session *session);
 /* Makes a session_attach() that another thread waits in fail soon. */

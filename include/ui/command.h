@@ -21,6 +21,9 @@ enum command_traits {
     COMMAND_SHELL_ONLY = 1 << 4,
     COMMAND_PROMPT_ONLY = 1 << 5, /* the prompt and `batch` */
     COMMAND_RAW_TAIL = 1 << 6,    /* the rest of the line, as typed, is its one argument */
+    /* It only reads, and tells only of the ports of its first argument and of their peers. From the
+     * shell it may then do without a whole discovery. */
+    COMMAND_NAMED = 1 << 7,
 };
 
 /* A name takes a value in all commands that have it, or in none. */

@@ -70,7 +70,7 @@ struct engine {
     struct worker thread;
     int timeout_ms;
     unsigned retries;
-    bool read_only, cancelled, gone, receiving;
+    bool read_only, writes_barred, cancelled, gone, receiving;
     struct engine_counts counts;
 
     struct run *runs;
@@ -128,7 +128,7 @@ static void launch(struct engine *engine, struct chain *chain)
     if (chain->state == CHAIN_BUILT)
         take_slot(engine, chain);
     chain->packet.bytes = chain->bytes;
-    if (writes && engine->read_only) {
+    if (writes && (engine->read_only || engine->writes_barred)) {
         leave_slot(engine, chain);
         fail_step(chain, MAD_READ_ONLY);
     } else if (engine->cancelled || engine->gone ||
@@ -429,6 +429,12 @@ struct engine *engine_start(struct transport *transport, struct lock *lock,
     engine->window_size[WINDOW_GMP] = GMPS;
     worker_start(&engine->thread, lock, serve, engine);
     return engine;
+}
+
+void engine_bar_writes(struct engine *engine, bool barred)
+{
+    assert(lock_is_held(engine->lock));
+    engine->writes_barred = barred;
 }
 
 void engine_cancel(struct engine *engine)

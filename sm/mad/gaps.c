@@ -36,6 +36,7 @@ struct questions {
 struct filling {
     struct fabric *fabric;
     uint64_t m_key;
+    struct bounds bounds;
     VEC(struct questions) ports; /* by port index */
     VEC(struct task) tasks;
     size_t filled;
@@ -105,11 +106,14 @@ static void find_tasks(struct filling *filling)
     while (filling->ports.count < filling->fabric->ports.count)
         (void)vec_add(&filling->ports);
     assert(filling->ports.at);
-    fabric_each_port (port, filling->fabric)
+    fabric_each_port (port, filling->fabric) {
+        if (filling->bounds.hold && !filling->bounds.hold(filling->bounds.context, port))
+            continue;
         for (enum question question = 0; question < QUESTIONS; question++)
             if (!(filling->ports.at[port->index].asked >> question & 1) &&
                 lacks(filling, port, question))
                 add_task(filling, port, question);
+    }
 }
 
 static void request_peer(struct task *task, struct mad_request *request)
@@ -257,10 +261,42 @@ static struct fabric *rebuilt(struct fabric *found)
     return fabric;
 }
 
+struct fabric *gaps_local_node(struct engine *engine, uint64_t m_key)
+{
+    struct node stranger = {.type = NODE_SWITCH};
+    struct port here = {&stranger, .route = &(struct route){0}, .m_key = m_key};
+    struct mad_request request = {0};
+    stranger.ports = &here;
+    smp_get(&request, &here, IB_ATTR_NODE_INFO, 0);
+    struct mad_reply reply = engine_call(engine, &request);
+
+    struct found_node found = {0};
+    memcpy(found.node_info, reply.payload, sizeof found.node_info);
+    struct fabric *fabric = fabric_new();
+    struct node *node =
+        reply.outcome == MAD_OK ? discover_add_node(fabric, &found, &(struct error){0}) : NULL;
+    bool is_switch = node && node->type == NODE_SWITCH;
+    unsigned number = is_switch ? 0 : wire_field(reply.payload, IB_NODE_LOCAL_PORT_F);
+    if (!node || number > node->port_count || !(number || is_switch)) {
+        fabric_free(fabric);
+        return NULL;
+    }
+    fabric->local = &node->ports[number];
+    fabric->local->guid = wire_field64(reply.payload, IB_NODE_PORT_GUID_F);
+    fabric_index(fabric);
+    return fabric;
+}
+
 struct fabric *gaps_fill(struct engine *engine, struct fabric *found, uint64_t m_key,
                          struct error *error)
 {
-    struct filling filling = {found, m_key};
+    return gaps_fill_within(engine, found, m_key, (struct bounds){0}, error);
+}
+
+struct fabric *gaps_fill_within(struct engine *engine, struct fabric *found, uint64_t m_key,
+                                struct bounds bounds, struct error *error)
+{
+    struct filling filling = {found, m_key, bounds};
     /* An answer at the second asking shows that packets are lost, so silence proves less. */
     for (unsigned pass = 0; pass < PASSES; pass++) {
         size_t before = filling.filled;

@@ -16,6 +16,7 @@
 #include "sm/session/jobs.h"
 #include "sm/session/local_opensm.h"
 #include "sm/session/review.h"
+#include "sm/session/topology_cache.h"
 #include "sm/sim.h"
 #include "watch.h"
 
@@ -128,7 +129,7 @@ static bool load_names(struct session *session, struct error *error)
     return loaded || !given;
 }
 
-struct session *session_open(const struct session_options *options, struct error *error)
+static struct session *new_session(const struct session_options *options)
 {
     struct session *session = xcalloc(1, sizeof *session);
     struct timespec now;
@@ -138,6 +139,12 @@ struct session *session_open(const struct session_options *options, struct error
     lock_init(&session->lock);
     lock_init_condition(&session->writer_done);
     lock_take(&session->lock);
+    return session;
+}
+
+struct session *session_open(const struct session_options *options, struct error *error)
+{
+    struct session *session = new_session(options);
     if (open_sim(session, error) && open_state(session, error) && load_files(session, error))
         return session;
     session_close(session);
@@ -165,6 +172,31 @@ static void report_gaps(struct session *session)
     session->unanswered_links = count;
 }
 
+/* Takes `found`. */
+static bool adopt(struct session *session, struct fabric *found, bool is_excerpt,
+                  struct error *error)
+{
+    /* Now, so that no thread sees the new ports without their keys. */
+    struct key_file keys;
+    without_lock (&session->lock)
+        keys = mkeys_read(session);
+    if (session->fabric) {
+        fabric_merge(session->fabric, found);
+        fabric_free(found);
+    } else {
+        session->fabric = found;
+    }
+    session->is_excerpt = is_excerpt;
+    engine_bar_writes(session->engine, is_excerpt);
+    workspace_attach(session->workspace, session->fabric);
+    if (!is_excerpt) {
+        name_map_apply(&session->names, session->fabric);
+        health_update(session);
+        report_gaps(session);
+    }
+    return mkeys_assign(session, &keys, error);
+}
+
 bool session_rediscover(struct session *session, struct error *error)
 {
     struct transport *transport = session->transport;
@@ -177,25 +209,15 @@ bool session_rediscover(struct session *session, struct error *error)
     struct fabric *found = transport->ops->discover(transport, m_key, error);
     lock_take(&session->lock);
     found = found ? gaps_fill(session->engine, found, m_key, error) : NULL;
-    lock_release(&session->lock);
-    bool usable = found && check_limits(found, error);
-    /* Now, so that no thread sees the new ports without their keys. */
-    struct key_file keys = usable ? mkeys_read(session) : (struct key_file){0};
-    lock_take(&session->lock);
-
-    if (usable && session->fabric)
-        fabric_merge(session->fabric, found);
-    if (usable && !session->fabric)
-        session->fabric = found;
-    else
+    bool usable;
+    without_lock (&session->lock)
+        usable = found && check_limits(found, error);
+    if (!usable) {
         fabric_free(found);
-    if (!usable)
         return false;
-    workspace_attach(session->workspace, session->fabric);
-    name_map_apply(&session->names, session->fabric);
-    health_update(session);
-    report_gaps(session);
-    return mkeys_assign(session, &keys, error);
+    }
+    topology_cache_store(session, found);
+    return adopt(session, found, false, error);
 }
 
 static bool open_port(struct session *session, struct error *error)
@@ -241,7 +263,7 @@ static bool start_stand_in(struct session *session, struct error *error)
     return started;
 }
 
-static bool attach_fabric(struct session *session, struct error *error)
+static bool attach_fabric(struct session *session, const char *target, struct error *error)
 {
     const struct session_options *options = &session->options;
     if (options->master && options->read_only)
@@ -253,23 +275,55 @@ static bool attach_fabric(struct session *session, struct error *error)
     bool unmanaged = session->sim && sim_needs_master(session->sim);
     if (unmanaged && options->read_only && !start_stand_in(session, error))
         return false;
-    if (!open_port(session, error) || !session_rediscover(session, error))
+    if (!open_port(session, error))
         return false;
     bool is_master = options->master || (unmanaged && !options->read_only);
+    bool needs_whole = !target || is_master || options->record || options->clear_lane_counters;
+    struct fabric *excerpt = needs_whole ? NULL : topology_cache_excerpt(session, target);
+    if (!(excerpt ? adopt(session, excerpt, true, error) : session_rediscover(session, error)))
+        return false;
     return !is_master || session->master || become_master(session, error);
 }
 
 bool session_attach(struct session *session, struct error *error)
 {
+    return session->is_excerpt ? session_rediscover(session, error)
+                               : session_attach_named(session, NULL, error);
+}
+
+bool session_attach_named(struct session *session, const char *target, struct error *error)
+{
     if (session->pusher)
         return true;
-    if (!load_names(session, error) || (!session->options.replay && !attach_fabric(session, error)))
+    if ((!session->transport && !load_names(session, error)) ||
+        (!session->options.replay && !attach_fabric(session, target, error)))
         return false;
     session->monitor = monitor_open(session, error);
     if (!session->monitor)
         return false;
     workspace_attach(session->workspace, session->fabric);
     session->pusher = pusher_open(session);
+    return true;
+}
+
+bool session_open_preview(struct session *session, struct error *error)
+{
+    if (is_make_believe(&session->options))
+        return true;
+    if (!load_names(session, error) || !open_port(session, error))
+        return false;
+    struct fabric *cached = topology_cache_load(session);
+    if (!cached)
+        return true;
+    struct session *preview = session->preview =
+        new_session(&(struct session_options){.read_only = session->options.read_only});
+    preview->is_preview = true;
+    preview->fabric = cached;
+    preview->workspace = workspace_new(config_copy(session->config));
+    preview->config = workspace_edited(preview->workspace);
+    workspace_attach(preview->workspace, cached);
+    preview->monitor = monitor_open(preview, error);
+    lock_release(&preview->lock);
     return true;
 }
 
@@ -290,7 +344,8 @@ void session_interrupt_attach(struct session *session)
 
 void session_go_live(struct session *session)
 {
-    if (session->live || !session->monitor)
+    assert(!session->is_excerpt);
+    if (session->live || !session->monitor || session->is_preview)
         return;
     session->live = true;
     if (session->engine)
@@ -340,14 +395,20 @@ static void free_session(struct session *session)
     free(session);
 }
 
+static void close_unlocked(struct session *session)
+{
+    if (!session)
+        return;
+    lock_take(&session->lock);
+    session_close(session);
+}
+
 void session_close(struct session *session)
 {
     close_services(session);
     lock_release(&session->lock);
-    if (session->stand_in) {
-        lock_take(&session->stand_in->lock);
-        session_close(session->stand_in);
-    }
+    close_unlocked(session->stand_in);
+    close_unlocked(session->preview);
     free_session(session);
 }
 

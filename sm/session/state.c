@@ -14,13 +14,13 @@
 struct state {
     char *path;
     atomic_int folder; /* -1 until it is first needed, perhaps by two threads at once */
-    bool scratch;
+    bool scratch, named;
 };
 
-static struct state *state_at(char *path, bool scratch)
+static struct state *state_at(char *path, bool scratch, bool named)
 {
     struct state *state = xcalloc(1, sizeof *state);
-    *state = (struct state){path, -1, scratch};
+    *state = (struct state){path, -1, scratch, named};
     /* With a slash at its end, O_NOFOLLOW would follow a link after all. */
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';
@@ -31,14 +31,14 @@ struct state *state_open(const char *path)
 {
     const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     if (path)
-        return state_at(xstrdup(path), false);
+        return state_at(xstrdup(path), false, true);
     if (base && *base == '/')
-        return state_at(xasprintf("%s/ibqos", base), false);
+        return state_at(xasprintf("%s/ibqos", base), false, false);
     const struct passwd *user = home ? NULL : getpwuid(geteuid());
     return state_at(xasprintf("%s/.local/state/ibqos", home   ? home
                                                        : user ? user->pw_dir
                                                               : ""),
-                    false);
+                    false, false);
 }
 
 struct state *state_open_scratch(struct error *error)
@@ -46,7 +46,7 @@ struct state *state_open_scratch(struct error *error)
     const char *base = getenv("TMPDIR");
     char *path = xasprintf("%s/ibqos-demo-XXXXXX", base && *base ? base : P_tmpdir);
     if (mkdtemp(path))
-        return state_at(path, true);
+        return state_at(path, true, false);
     error_set(error, "cannot make the scratch folder %s: %m", path);
     free(path);
     return NULL;
@@ -74,6 +74,22 @@ void state_close(struct state *state)
 const char *state_path(const struct state *state)
 {
     return state->path;
+}
+
+bool state_is_scratch(const struct state *state)
+{
+    return state->scratch;
+}
+
+bool state_is_at_home(const struct state *state)
+{
+    char *path = xstrdup(state->path);
+    struct stat status;
+    bool exists;
+    for (char *slash; !(exists = !stat(path, &status)) && (slash = strrchr(path, '/'));)
+        *slash = '\0';
+    free(path);
+    return state->named || (exists && status.st_uid == geteuid());
 }
 
 static void make_folders(char *path)

@@ -5,6 +5,7 @@
 #include "sm/monitor/events.h"
 #include "sm/push/journal.h"
 #include "sm/push/record.h"
+#include "sm/session/topology_cache.h"
 #include "support/push_rig.h"
 #include "ui/console/theme.h"
 #include "ui/learn/lesson.h"
@@ -229,6 +230,27 @@ static void a_lid_cache_of_version_1_opens(void **state)
     free(text);
 }
 
+static void a_topology_cache_of_version_1_opens(void **state)
+{
+    (void)state;
+    struct error error;
+    size_t length;
+    char *text = read_sample(VERSION_1 "topology-0000000000000100", &length);
+    struct fabric *fabric =
+        topology_parse(text, length, hash_bytes("ibsim:sample", strlen("ibsim:sample")), &error);
+    assume(fabric);
+    const struct port *port = &fabric_node_by_guid(fabric, 0x100)->ports[3];
+    assert_int_equal(fabric->nodes.count, 4);
+    assert_ptr_equal(fabric->local, port_agent(port));
+    assert_string_equal(port_name(port->peer).text, "c/P1");
+    assert_ptr_equal(fabric_port_by_guid(fabric, 0x31), port->peer);
+    assert_ptr_equal(fabric_port_by_lid(fabric, 1), fabric->local);
+    assert_int_equal(port->state, LINK_ACTIVE);
+    assert_string_equal(link_rate_text(port->rate).text, "4x SDR 10 Gb/s");
+    fabric_free(fabric);
+    free(text);
+}
+
 static void a_recording_of_version_1_opens(void **state)
 {
     (void)state;
@@ -290,6 +312,7 @@ int main(void)
         cmocka_unit_test(a_journal_of_version_1_undoes_its_pushes_and_takes_a_new_one),
         cmocka_unit_test(a_journal_of_version_2_opens),
         cmocka_unit_test(a_lid_cache_of_version_1_opens),
+        cmocka_unit_test(a_topology_cache_of_version_1_opens),
         cmocka_unit_test(a_recording_of_version_1_opens),
         cmocka_unit_test(a_theme_of_version_1_opens),
         cmocka_unit_test(a_lesson_of_version_1_opens),

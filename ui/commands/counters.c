@@ -203,7 +203,7 @@ enum {
 
 const struct command counter_commands[] = {
     {"counters", "[TARGET]", "ports' counters and rates, by VL where the device has them", 0, 1,
-     COMMAND_WAITS | COMMAND_JSON, counters_flags, run_counters},
+     COMMAND_WAITS | COMMAND_JSON | COMMAND_NAMED, counters_flags, run_counters},
     {"why", "[TARGET]", "why a change of weights moved nothing there, by the counters", 0, 1,
      REPORTS, NULL, run_why},
     {"compare", "[TARGET]", "rate, share and waiting of each VL, before and after a push", 0, 1,

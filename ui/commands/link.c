@@ -150,7 +150,7 @@ static const struct flag link_flags[] = {
 
 const struct command link_commands[] = {
     {"links", "TARGET", "list the widths, speeds and VLs that ports have enabled and support", 1, 1,
-     COMMAND_FABRIC | COMMAND_JSON, NULL, run_links},
+     COMMAND_FABRIC | COMMAND_JSON | COMMAND_NAMED, NULL, run_links},
     {"link", "TARGET width|speed|vls VALUE...", "cap or restore links, which bounces them", 3, 7,
      COMMAND_FABRIC | COMMAND_WAITS | COMMAND_WRITES | COMMAND_JSON, link_flags, run_link},
     {NULL},

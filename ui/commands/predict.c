@@ -359,7 +359,7 @@ static const struct flag solve_flags[] = {
 
 const struct command predict_commands[] = {
     {"predict", "[TARGET]", "shares and worst-case waits, from flags, opensm.conf or ports", 0, 1,
-     COMMAND_JSON | COMMAND_WAITS, predict_flags, run_predict},
+     COMMAND_JSON | COMMAND_WAITS | COMMAND_NAMED, predict_flags, run_predict},
     {"solve", "VL=SHARE...", "tables for the shares that you want", 1, ANY_NUMBER,
      COMMAND_JSON | COMMAND_WAITS, solve_flags, run_solve},
     {"preset", "[PRESET [TARGET]]", "list the presets, show one, or stage it on ports", 0, 2,

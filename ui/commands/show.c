@@ -159,6 +159,6 @@ static const struct flag show_flags[] = {
 
 const struct command show_commands[] = {
     {"show", "[TARGET]", "the topology, or those ports' tables", 0, 1,
-     COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON, show_flags, run_show},
+     COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON | COMMAND_NAMED, show_flags, run_show},
     {0},
 };

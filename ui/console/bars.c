@@ -123,8 +123,12 @@ void bars_draw_status(struct console *console, struct rect area)
     struct session *session = console->session;
     struct pieces pieces = {0};
     add_piece(&pieces, (struct piece){.text = {"ibqos"}, ROLE_TITLE, 4});
-    add_piece(&pieces, (struct piece){.text = source_text(session), ROLE_TEXT, 1});
-    if (session->engine && engine_port_is_gone(session->engine))
+    if (!session->is_preview)
+        add_piece(&pieces, (struct piece){.text = source_text(session), ROLE_TEXT, 1});
+    if (session->is_preview)
+        add_piece(&pieces,
+                  (struct piece){.text = {"cached topology, being checked"}, ROLE_WARNING});
+    else if (session->engine && engine_port_is_gone(session->engine))
         add_piece(&pieces, (struct piece){.text = {"PORT GONE: data is stale"}, ROLE_ERROR});
     else
         add_piece(&pieces, manager_piece(session));

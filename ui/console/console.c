@@ -154,7 +154,7 @@ static double next_tick(struct console *console)
     return wanted <= 0 || wanted > usual ? usual : wanted < SHORTEST_TICK ? SHORTEST_TICK : wanted;
 }
 
-static void draw(struct console *console)
+void console_draw(struct console *console)
 {
     char line[512];
     while (guard_take_line(line, sizeof line)) {
@@ -177,7 +177,7 @@ static bool handle_keys(struct console *console)
             return !first;
         lock_take(&console->session->lock);
         if (!first && !console->prompt.open)
-            draw(console);
+            console_draw(console);
         keys_handle(console, key);
         lock_release(&console->session->lock);
     }
@@ -189,7 +189,7 @@ static void run_loop(struct console *console)
 {
     struct lock *lock = &console->session->lock;
     while (!console->quitting) {
-        draw(console);
+        console_draw(console);
         double tick = next_tick(console);
         lock_release(lock);
         terminal_show(canvas_picture(), &console->theme);
@@ -206,13 +206,14 @@ static void run_loop(struct console *console)
     }
 }
 
-static void open_views(struct console *console)
+void console_open_views(struct console *console, struct port *port)
 {
     for (int id = 0; id < VIEW_COUNT; id++)
         console->states[id] = xcalloc(1, views[id]->state_size + 1);
     session_go_live(console->session);
-    session_follow_jobs(console->session);
-    console_select_port(console, port_worth_showing(console->session));
+    if (!console->session->is_preview)
+        session_follow_jobs(console->session);
+    console_select_port(console, port ? port : port_worth_showing(console->session));
     if (console->session->options.demo && console->view == VIEW_FABRIC)
         console_show_message(console, SEVERITY_NOTE,
                              "Try it: 2 opens this link, + + raises a weight, and p pushes it.");
@@ -220,7 +221,7 @@ static void open_views(struct console *console)
         console->options->prepare(console, console->options->context);
 }
 
-static void close_views(struct console *console)
+void console_close_views(struct console *console)
 {
     for (int id = 0; id < VIEW_COUNT; id++) {
         if (views[id]->release)
@@ -229,6 +230,7 @@ static void close_views(struct console *console)
     }
     pager_close(&console->pager);
     free(console->dialog.question);
+    console->dialog = (struct dialog){0};
     canvas_release();
 }
 
@@ -240,12 +242,24 @@ enum view_id console_usual_view(const struct session *session)
     return session->options.read_only || is_a_search ? VIEW_OVERVIEW : VIEW_FABRIC;
 }
 
+static void run_views(struct console *console, struct port *port)
+{
+    jobs_start(console);
+    console_open_views(console, port);
+    unsigned rules = thread_set_rules(THREAD_NO_DISK | THREAD_NO_WAIT);
+    preview_replay_keys(console);
+    run_loop(console);
+    thread_set_rules(rules);
+    jobs_stop(console);
+    console_close_views(console);
+}
+
 enum status console_main(struct session *session, const struct console_options *options,
                          struct error *error)
 {
     struct console console = {.session = session, .options = options, .view = options->first_view};
     setlocale(LC_CTYPE, "");
-    if (!fabric_next_port(session->fabric, 0)) {
+    if (!session->preview && !fabric_next_port(session->fabric, 0)) {
         error_set(error, "the fabric has no ports to show");
         return STATUS_USAGE;
     }
@@ -261,15 +275,13 @@ enum status console_main(struct session *session, const struct console_options *
     }
     bool logged_to_stderr = session->log_to_stderr;
     session->log_to_stderr = false;
-    jobs_start(&console);
-    open_views(&console);
-    unsigned rules = thread_set_rules(THREAD_NO_DISK | THREAD_NO_WAIT);
-    run_loop(&console);
-    thread_set_rules(rules);
-    jobs_stop(&console);
+    struct port *port = NULL;
+    bool attached = !session->preview || preview_run(&console, &port, error);
+    if (attached)
+        run_views(&console, port);
     prompt_stop(&console);
-    close_views(&console);
+    vec_free(&console.held);
     terminal_close();
     session->log_to_stderr = logged_to_stderr;
-    return STATUS_OK;
+    return attached || console.quitting ? STATUS_OK : STATUS_USAGE;
 }

@@ -63,6 +63,10 @@ struct console {
     struct port *port;
 
     struct key key; /* the one being handled */
+    struct held_keys {
+        struct key *at;
+        size_t count, capacity;
+    } held; /* typed at the preview, for the real session */
     struct pager pager;
     struct prompt prompt;
     struct dialog dialog;
@@ -90,8 +94,18 @@ struct console {
 
 /* console.c */
 extern const struct view *const views[VIEW_COUNT];
+/* `port` is the one to select, or NULL for one worth showing. */
+void console_open_views(struct console *console, struct port *port);
+void console_close_views(struct console *console);
+void console_draw(struct console *console);
 /* Shows a message without logging it. */
 void console_show_message(struct console *console, enum severity severity, const char *text);
+
+/* preview.c: shows session->preview until the session is attached. False if the operator quit, or
+ * with `error` if that failed. `*port` is the port that was selected, if it is still there. */
+bool preview_run(struct console *console, struct port **port, struct error *error);
+/* Handles the keys that had to wait. */
+void preview_replay_keys(struct console *console);
 
 /* keys.c */
 struct motion_keys {

@@ -76,6 +76,8 @@ struct engine;
 
 struct engine *engine_start(struct transport *transport, struct lock *lock,
                             struct engine_settings settings);
+/* While they are barred, Sets end as they do in read-only mode. */
+void engine_bar_writes(struct engine *engine, bool barred);
 /* From now on every request ends as unreachable, which lets the other threads finish. */
 void engine_cancel(struct engine *engine);
 void engine_stop(struct engine *engine);

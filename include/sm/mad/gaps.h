@@ -9,6 +9,18 @@
 struct fabric *gaps_fill(struct engine *engine, struct fabric *found, uint64_t m_key,
                          struct error *error);
 
+/* Which ports a discovery asks about, and goes past. */
+struct bounds {
+    bool (*hold)(const void *context, const struct port *port);
+    const void *context;
+};
+
+/* A fabric of the local node alone, as NodeInfo tells it; NULL if it does not answer. Waits. */
+struct fabric *gaps_local_node(struct engine *engine, uint64_t m_key);
+/* As gaps_fill(), but ports out of bounds stay unread, and are no gaps. */
+struct fabric *gaps_fill_within(struct engine *engine, struct fabric *found, uint64_t m_key,
+                                struct bounds bounds, struct error *error);
+
 size_t gaps_count(const struct fabric *fabric);
 /* The cause, as a clause. */
 const char *gap_reason(enum gap gap);
