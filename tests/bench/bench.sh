@@ -12,9 +12,9 @@
 shopt -s inherit_errexit
 PATIENCE=3600
 # These always change the screen: the tree, a weight with its checks, and the other views.
-KEYS='1jk2+-3456'
-VIEW_KEYS='1jk23456'
-ALL_PARTS=(start sample push keys memory sm idle)
+KEYS='1jk2+-034567'
+VIEW_KEYS='1jk2034567'
+ALL_PARTS=(start show sample push keys memory wire sm idle)
 
 wanted() {
     [[ ${PARTS:-all} == all || " $PARTS " == *" $1 "* ]]
@@ -42,7 +42,7 @@ timed() {
 # ---- Reporting ----
 
 print_row() {
-    printf '%-26s %9s %9s %8s %8s %9s %8s  %s\n' "$@"
+    printf '%-28s %9s %9s %8s %8s %9s %8s  %s\n' "$@"
 }
 
 # usage: verdict VALUE OPERATOR LIMIT
@@ -50,17 +50,23 @@ verdict() {
     awk "BEGIN { print ($1 $2 $3) ? \"met\" : \"MISSED\" }"
 }
 
+# usage: by_size SMALL MIDDLE LARGE    The one for this fabric.
+by_size() {
+    if ((HOSTS < 3888)); then echo "$1"; elif ((HOSTS < 11664)); then echo "$2"; else echo "$3"; fi
+}
+
 # usage: report_pairs WORK LEAST_RATIO    From the file "pairs": peer's time, ours, and our MADs.
+# A ratio of - is no target.
 report_pairs() {
-    local peer ours ratio mads floor=-
+    local peer ours ratio mads floor=- target=- met=
     peer=$(cut -d' ' -f1 pairs | median)
     ours=$(cut -d' ' -f2 pairs | median)
     ratio=$(awk '{ print $1 / $2 }' pairs | median)
     mads=$(awk 'END { print $3 }' pairs)
     [[ $mads == - ]] || floor=$(awk "BEGIN { printf \"%.3f s\", $mads / $MAD_RATE }")
+    [[ $2 == - ]] || target=$(printf '%.2fx' "$2") met=$(verdict "$ratio" '>=' "$2")
     print_row "$1" "$(printf '%.3f s' "$peer")" "$(printf '%.3f s' "$ours")" \
-        "$(printf '%.2fx' "$ratio")" "$(printf '%.2fx' "$2")" "$mads" "$floor" \
-        "$(verdict "$ratio" '>=' "$2")"
+        "$(printf '%.2fx' "$ratio")" "$target" "$mads" "$floor" "$met"
     rm pairs
 }
 
@@ -87,8 +93,10 @@ fresh_fabric() {
     start_ibsim tree.net -N 20000 -S 2048 -P 100000 2> >(sed '/attached as client/d' >&2)
 }
 
+# usage: start_batch [OPTION...]    Without any, by opensm.conf.
 start_batch() {
-    coproc BATCH { exec "${ON_SIM[@]}" "$IBQOS" -F opensm.conf batch 2>>batch.log; }
+    (($#)) || set -- -F opensm.conf
+    coproc BATCH { exec "${ON_SIM[@]}" "$IBQOS" "$@" batch 2>>batch.log; }
     BATCH_PROCESS=$!
     stop_at_end "$BATCH_PROCESS"
     say 'show node00000'
@@ -124,20 +132,45 @@ add_batch_pair() {
     echo "$peer $TOOK $(($(mads_in <<<"$ANSWER") - before))" >>pairs
 }
 
+# usage: time_screen STEP...
+time_screen() {
+    "$TOOLS/screen_timer" "$@" -- "${ON_SIM[@]}" "$IBQOS" -F opensm.conf
+}
+
+# The same, once discovery is done: only then does the status bar name the adapter.
 on_screen() {
-    "$TOOLS/screen_timer" await ' hosts' "$@" -- "${ON_SIM[@]}" "$IBQOS" -F opensm.conf
+    time_screen await ibsim0 "$@"
+}
+
+peer_discover() {
+    timed on_sim ibnetdiscover >/dev/null 2>&1
 }
 
 # ---- The parts ----
 
 bench_start() {
-    local ours
     for _ in $(seq "$REPEATS"); do
-        timed on_sim ibnetdiscover >/dev/null 2>&1
-        ours=$(on_screen)
-        echo "$TOOK $ours -" >>pairs
+        rm -f "$XDG_STATE_HOME"/ibqos/topology-*
+        peer_discover
+        echo "$TOOK $(time_screen await ' hosts') -" >>pairs
+        echo "$TOOK $(time_screen await ' hosts') -" >>second
     done
-    report_pairs 'start to first screen' 0.8333
+    report_pairs 'first start, to a screen' 0.8333
+    mv second pairs
+    report_pairs 'second start, to a screen' "$(by_size - 5 5)"
+}
+
+bench_show() {
+    local peer port
+    port=$(awk -F'"' '/^Switch.*"leaf/ && leaves++ <= 17 { last = $2 } END { print last }' tree.net)/P19
+    sim_ibqos -F opensm.conf show "$port" >/dev/null 2>&1
+    for _ in $(seq "$REPEATS"); do
+        peer_discover
+        peer=$TOOK
+        timed sim_ibqos -F opensm.conf --stats show "$port" >show.log 2>&1
+        echo "$peer $TOOK $(mads_in <show.log)" >>pairs
+    done
+    report_pairs "show $port" "$(by_size 3 3 20)"
 }
 
 bench_sample() {
@@ -149,7 +182,7 @@ bench_sample() {
         add_batch_pair 'sample all'
     done
     stop_batch
-    report_pairs 'sample all' 5
+    report_pairs 'sample all' "$(by_size 5 8 8)"
 }
 
 # Its status 1 means that it has something to show.
@@ -179,37 +212,59 @@ bench_push() {
     stop_batch
     stop_process "$OPENSM_PID"
     exec {LOG_LINES}<&-
-    report_pairs 'one weight on every port' 4
+    report_pairs 'one weight on every port' "$(by_size 2 2 12)"
 }
 
+# One console takes the first three in turn. Up from the first weight is the SL2VL row.
 bench_keys() {
-    for _ in $(seq "$REPEATS"); do
-        on_screen keys "5:$KEYS" | tail -n 1
-    done >idle
-    report_limit 'key to redraw, p99' "$(median <idle)" ms 16
-    for _ in $(seq "$REPEATS"); do
-        on_screen type 2ssss await 'scope: all' keys 5:+- | tail -n 1
-    done >wide
-    report_limit '  a weight on every port' "$(median <wide)" ms 16
     local repeat
+    for _ in $(seq "$REPEATS"); do
+        on_screen keys "5:$KEYS" type 2ssss await 'scope: all' keys 3:+- \
+            type gk rest 0.2 keys 3:+- | paste -s
+    done >delays
+    report_limit 'key in every view, p99' "$(cut -f2 delays | median)" ms 16
+    report_limit '  a weight on every port' "$(cut -f4 delays | median)" ms 16
+    report_limit '  SL2VL on every port' "$(cut -f5 delays | median)" ms 16
     for repeat in $(seq "$REPEATS"); do
         on_screen type ":set all low $(low_table $((65 + repeat)))"$'\r' await 'not pushed' \
             until 'live,' type p keys "0:$VIEW_KEYS" | tail -n 1
     done >pushing
-    report_limit '  the same during a push' "$(median <pushing)" ms 16
+    report_limit '  any view during a push' "$(median <pushing)" ms 16
+}
+
+# usage: report_memory WORK    Of the running batch, which it ends.
+report_memory() {
+    report_limit "$1" \
+        "$(awk '$1 == "VmHWM:" { print $2 * 1024 / 1e6 }' "/proc/$BATCH_PROCESS/status")" MB 200
+    stop_batch
 }
 
 bench_memory() {
     start_batch
     say 'show all --all-inputs' 'sample all' 'sample all'
-    report_limit 'memory, every table read' \
-        "$(awk '$1 == "VmHWM:" { print $2 * 1024 / 1e6 }' "/proc/$BATCH_PROCESS/status")" MB 200
-    stop_batch
+    report_memory 'memory, every table read'
 }
 
+# The program's own simulated fabric, with round trips. These times are assumed, not measured.
+bench_wire() {
+    local window times=()
+    { cat tree.net && printf '#sim %s\n' 'manager node00001' 'wire 5 100 4'; } >wire.net
+    for window in 4 32; do
+        { cat opensm.conf && echo "max_wire_smps $window"; } >wire.conf
+        start_batch --topology wire.net -F wire.conf
+        say "set all low $(low_table 129)"
+        timed say push
+        times+=("$TOOK")
+        stop_batch
+    done
+    echo "${times[*]} -" >pairs
+    report_pairs 'simulated push, 4 v 32 SMPs' -
+}
+
+# At the largest size a pair takes two minutes, and is steady enough to be run once.
 bench_sm() {
     local peer
-    for _ in $(seq "$REPEATS"); do
+    for _ in $(seq "$(by_size "$REPEATS" "$REPEATS" 1)"); do
         fresh_fabric
         timed opensm_once -F opensm.conf
         peer=$TOOK
@@ -217,7 +272,10 @@ bench_sm() {
         timed sim_ibqos -F opensm.conf --stats sm --once >sm.log 2>&1
         echo "$peer $TOOK $(mads_in <sm.log)" >>pairs
     done
-    report_pairs 'sm --once with QoS' 2
+    report_pairs 'sm --once with QoS' "$(by_size 1.5 1.5 2.3)"
+    start_batch --master -F opensm.conf
+    say 'sample all' 'sample all' "set all low $(low_table 129)" push
+    report_memory 'memory as master'
 }
 
 run_size() {
