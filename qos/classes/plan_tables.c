@@ -129,6 +129,9 @@ static struct plan_of_vls assign_vls(const struct classes *classes, const struct
     }
     for (unsigned vl = 0; vl < DATA_VLS; vl++)
         plan.low.rest |= (!vl || (sls_on[vl] && !(planned_vls >> vl & 1))) << vl;
+    /* A torus's SL2VL is fixed, so connections that still use its second level need a weight. */
+    if (classes->routing == ROUTING_TORUS && room->vls > 1)
+        plan.low.rest |= ~planned_vls & 1U << 1;
     vec_each (class, classes) {
         bool alone = __builtin_popcount(sls_on[plan.row.vl[class->sl]]) == 1 && !room->single;
         plan.crowded_sls |= (class_is_planned(class) && !alone) << class->sl;

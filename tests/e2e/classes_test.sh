@@ -182,6 +182,23 @@ test_few_vls_are_shared_when_asked() {
     expect_contains "$OUTPUT" 'lustre          8  1         30%      33.3%'
 }
 
+test_a_torus_gives_a_class_its_second_level_and_never_starves_that() {
+    expect_status 0 ibqos --demo=torus --stepped-clock batch <<'END'
+class set gold=80@hosts:h-4-*
+push
+path h-4-0 h-1-0
+path h-0-0 h-0-3
+show sw-0-0/P1
+check --live --routes --strict
+END
+    expect_contains "$OUTPUT" $'\nSL 9, '
+    expect_contains "$OUTPUT" $'\nSL 2, '
+    expect_contains "$OUTPUT" 'low    0:64,1:64,2:64,3:64,4:255,5:255,6:255,7:255'
+    expect_contains "$OUTPUT" 'no credit loop'
+    expect_status 0 ibqos --demo=torus batch <<<$'class set lustre=30\npush\nclass remove lustre\npush\ncheck --live'
+    expect_lacks "$OUTPUT" torus-no-weight
+}
+
 test_the_readme_s_example_works_on_the_demo() {
     expect_status 0 ibqos --demo --stepped-clock batch <<END
 $(sed -n 's/^:class/class/p' "$ROOT/README.md")
