@@ -1,5 +1,7 @@
 #include "sm/monitor/explain.h"
 #include "core.h"
+#include "sm/monitor/congestion.h"
+#include "sm/session/trace.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,16 +10,13 @@
 #define SAME_SHARE 0.01
 #define NEAR_SHARE 0.03
 
-enum {
-    SEARCH_HOPS = 3
-};
-
 struct inquiry {
     const struct monitor *monitor;
     const struct port *port;
     struct traffic traffic;
     uint16_t busy; /* 0 if the lanes are not measured */
     struct explanation *explanation;
+    const struct route_search *routes;
 };
 
 PRINTF_LIKE(4)
@@ -53,36 +52,12 @@ static bool is_full(const struct monitor *monitor, const struct port *port)
     return monitor_load(monitor, port).value >= FULL_LOAD;
 }
 
-/* The nearest full link that this port's traffic can have come by, or can go on by. */
-static const struct port *nearest_full_port(const struct inquiry *inquiry, bool downstream)
+static const struct port *first_full(const struct monitor *monitor, const struct port_list *ports)
 {
-    const struct port *start = inquiry->port, *found = NULL;
-    struct port_list queue = {0};
-    struct map seen = {0};
-    *vec_add(&queue) = (struct port *)start;
-    map_put(&seen, (downstream ? start : start->peer)->node->index, &seen);
-
-    for (size_t hop = 0, next = 0; hop < SEARCH_HOPS && !found; hop++) {
-        for (size_t end = queue.count; next < end && !found; next++) {
-            const struct node *node =
-                downstream ? queue.at[next]->peer->node : queue.at[next]->node;
-            if (node->type != NODE_SWITCH || map_get(&seen, node->index))
-                continue;
-            map_put(&seen, node->index, &seen);
-            node_each_port (port, node) {
-                struct port *sender = downstream ? port : port->peer;
-                if (!port->peer || map_get(&seen, port->peer->node->index) ||
-                    !(monitor_load(inquiry->monitor, sender).value > IDLE_LOAD))
-                    continue;
-                *vec_add(&queue) = sender;
-                if (!found && is_full(inquiry->monitor, sender))
-                    found = sender;
-            }
-        }
-    }
-    vec_free(&queue);
-    map_clear(&seen, NULL);
-    return found;
+    vec_each (port, ports)
+        if (is_full(monitor, *port))
+            return *port;
+    return NULL;
 }
 
 static bool waits(const struct traffic *traffic)
@@ -93,14 +68,12 @@ static bool waits(const struct traffic *traffic)
     return waiting;
 }
 
-/* Forwarding tables are not read, so the port that is named is a likely one and no more. */
-static void look_for_bottleneck(struct inquiry *inquiry)
+/* False if no route through the port has a full link. */
+static bool look_along_routes(struct inquiry *inquiry, bool waiting)
 {
-    if (!inquiry->port->peer)
-        return;
-    const struct port *after = nearest_full_port(inquiry, true);
-    const struct port *before = after ? NULL : nearest_full_port(inquiry, false);
-    bool waiting = waits(&inquiry->traffic);
+    const struct route_search *routes = inquiry->routes;
+    const struct port *after = routes ? first_full(inquiry->monitor, &routes->after) : NULL;
+    const struct port *before = routes ? first_full(inquiry->monitor, &routes->before) : NULL;
     if (after && waiting)
         say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,
             "The bottleneck is another port: this one waits for credits, and %s further on is "
@@ -108,13 +81,29 @@ static void look_for_bottleneck(struct inquiry *inquiry)
             port_name(after).text);
     else if (after || before)
         say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,
-            "The bottleneck may be another port: %s, %s this one, is full. Shares are settled "
-            "where the link is full.",
-            port_name(after ? after : before).text, after ? "after" : "before");
-    else if (waiting)
+            "The bottleneck may be another port: %s, %s this one on its routes, is full. Shares "
+            "are settled where the link is full.",
+            port_name(before ? before : after).text, before ? "before" : "after");
+    return after || before;
+}
+
+static void look_for_bottleneck(struct inquiry *inquiry)
+{
+    const struct congestion_tree *tree;
+    congestion_role(monitor_congestion(inquiry->monitor), inquiry->port, &tree);
+    bool waiting = waits(&inquiry->traffic);
+    if (waiting && tree && tree->root != inquiry->port)
+        say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,
+            "The bottleneck is another port: this one waits for credits, in the tree of %s. "
+            "`congestion` says what would help.",
+            tree->headline.text);
+    else if (!look_along_routes(inquiry, waiting) && waiting)
         say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,
             "The port waits though its link has room, so the bottleneck may be beyond it: a slow "
             "receiver, or a full link further on.");
+    else if (!inquiry->routes && inquiry->monitor->session->engine)
+        say(inquiry, "routes-unread", SEVERITY_NOTE,
+            "The command `why` follows its routes, to find a full link before or after it.");
 }
 
 /* False if every lane that waits is also served. */
@@ -299,10 +288,10 @@ static struct traffic recent_traffic(const struct monitor *monitor, const struct
     return figure_has_value(recent.load) ? recent : latest;
 }
 
-void monitor_explain(const struct monitor *monitor, const struct port *port,
-                     struct explanation *explanation)
+static void explain(const struct monitor *monitor, const struct port *port,
+                    const struct route_search *routes, struct explanation *explanation)
 {
-    struct inquiry inquiry = {monitor, port, recent_traffic(monitor, port), 0, explanation};
+    struct inquiry inquiry = {monitor, port, recent_traffic(monitor, port), 0, explanation, routes};
     inquiry.busy = traffic_busy_vls(&inquiry.traffic);
     explanation->count = 0;
     if (!tables_are_empty(&port->draft))
@@ -318,4 +307,27 @@ void monitor_explain(const struct monitor *monitor, const struct port *port,
         look_at_rounding(&inquiry);
     if (inquiry.traffic.load.value >= FULL_LOAD && !uses_one_lane(&inquiry))
         look_at_shares(&inquiry);
+}
+
+void monitor_explain(const struct monitor *monitor, const struct port *port,
+                     struct explanation *explanation)
+{
+    explain(monitor, port, NULL, explanation);
+}
+
+/* An idle port carries none of this port's traffic. */
+static bool may_be_busy(void *monitor, const struct port *port)
+{
+    return !(monitor_load(monitor, port).value <= IDLE_LOAD);
+}
+
+void monitor_explain_by_routes(struct monitor *monitor, const struct port *port,
+                               struct progress *progress, struct explanation *explanation)
+{
+    struct route_search routes = {port, may_be_busy, monitor, progress};
+    double load = monitor_load(monitor, port).value;
+    if (load > IDLE_LOAD && load < FULL_LOAD && monitor->session->engine)
+        trace_through(monitor->session, &routes, true);
+    explain(monitor, port, &routes, explanation);
+    route_search_free(&routes);
 }

@@ -4,11 +4,13 @@
 #include "qos/model/target.h"
 #include "sm/master.h"
 #include "sm/session/trace.h"
+#include "tuning.h"
 
 enum {
-
     QOS_CLASS_MAX = 0xfff,
 };
+
+#define HOP_SECONDS 0.25
 
 static bool read_request(struct call *call, struct path_request *request)
 {
@@ -30,10 +32,23 @@ static bool read_request(struct call *call, struct path_request *request)
     return read;
 }
 
+/* In the shell it takes two samples, so a script that only wants the SL may do without. */
+static bool measure_hops(struct call *call, const struct walk *walk)
+{
+    struct port_list ports = {0};
+    for (unsigned i = 0; walk && !call_flag(call, "no-load") && i < walk->hop_count; i++)
+        if (port_carries_traffic(walk->hops[i].out))
+            *vec_add(&ports) = walk->hops[i].out;
+    bool measured = ports.count && call_sample_twice(call, &ports, HOP_SECONDS);
+    vec_free(&ports);
+    return measured;
+}
+
 static enum status answer(struct call *call, const struct fabric *fabric,
                           const struct path_request *request, const struct walk *walk)
 {
     struct session *session = call->session;
+    bool measured = measure_hops(call, walk);
     bool engine_picks = session->config->settings.routing != ROUTING_PLAIN;
     struct sa_path sa = walk ? trace_sa(session, request) : (struct sa_path){0};
     int sl = engine_picks && sa.outcome == SA_PATH ? (int)sa.sl : -1;
@@ -49,7 +64,8 @@ static enum status answer(struct call *call, const struct fabric *fabric,
                                  session->options.low_turn,
                                  sl,
                                  workspace_unsaved_files(session->workspace),
-                                 sa};
+                                 sa,
+                                 measured ? session->monitor : NULL};
     enum path_refusal refusal = report.answer.refusal;
     bool has_sl = refusal == PATH_GRANTED || refusal == PATH_NO_ROUTE ||
                   (refusal == PATH_SL_DROPPED && walk && walk->dropped_sls >> report.answer.sl & 1);
@@ -126,11 +142,12 @@ static const struct flag path_flags[] = {
     {"service-id", "ID", "the request's service ID; rdma_cm's is 0x1060000 plus the port"},
     {"qos-class", "CLASS", "the request's QoS class, which is rdma_cm's type of service"},
     {"sl", "SL", "the SL that the request insists on"},
+    {"no-load", NULL, "do not read the hops' counters, which takes a quarter of a second"},
     {NULL},
 };
 
 const struct command path_commands[] = {
-    {"path", "SRC DST", "the rule and the SL for two ports, and the VL and share at each hop", 2, 2,
+    {"path", "SRC DST", "the rule and the SL for two ports, and each hop's VL, share and load", 2, 2,
      COMMAND_WAITS | COMMAND_JSON, path_flags, path},
     {NULL},
 };

@@ -1,6 +1,7 @@
 /* What `path` has found out, for its two ways of printing it. */
 #pragma once
 
+#include "sm/monitor.h"
 #include "sm/session/trace.h"
 #include "ui/command.h"
 
@@ -16,6 +17,7 @@ struct path_report {
     int carried_sl;
     bool unsaved; /* the files have edits */
     struct sa_path sa;
+    const struct monitor *monitor; /* NULL if the hops were not measured */
 };
 
 void path_print(FILE *out, const struct path_report *report);

@@ -4,6 +4,9 @@
 
 #include "qos/classes.h"
 #include "rate_limits.h"
+#include "tuning.h"
+
+#include <math.h>
 
 enum hop_state {
     HOP_UNKNOWN,
@@ -279,6 +282,18 @@ static struct label walk_end_text(const struct walk *walk)
                      : (struct label){""};
 }
 
+/* Of all that the port sends, not of this path alone. */
+static struct label load_text(const struct path_report *report, const struct hop *hop)
+{
+    if (!report->monitor)
+        return (struct label){""};
+    struct traffic traffic = monitor_traffic(report->monitor, hop->out);
+    struct label load = figure_has_value(traffic.load)
+                            ? label_printf("%.0f%%", 100 * traffic.load.value)
+                            : label_printf("%s", figure_kind_name(traffic.load.kind));
+    return label_printf("  %5s  %7s", load.text, traffic_stall_text(&traffic).text);
+}
+
 static void print_hops(FILE *out, const struct path_report *report)
 {
     const struct walk *walk = report->walk;
@@ -288,12 +303,14 @@ static void print_hops(FILE *out, const struct path_report *report)
         width = length > width ? length : width;
     }
     if (walk->hop_count)
-        fprintf(out, "\nhop  %-*s  VL  share (predicted, all VLs busy)\n", width, "link");
+        fprintf(out, "\nhop  %-*s%s  VL  share (predicted, all VLs busy)\n", width, "link",
+                report->monitor ? "   load  stalled" : "");
     for (unsigned i = 0; i < walk->hop_count; i++) {
         struct hop_forecast hop = forecast(report, &walk->hops[i]);
         bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;
         struct label classes = hop_classes(report, &walk->hops[i], hop.vl);
-        fprintf(out, "%3u  %-*s  %2s  %s%s%s\n", i + 1, width, link_text(&walk->hops[i]).text,
+        fprintf(out, "%3u  %-*s%s  %2s  %s%s%s\n", i + 1, width, link_text(&walk->hops[i]).text,
+                load_text(report, &walk->hops[i]).text,
                 hop.vl < 0 ? "?" : label_printf("%d", hop.vl).text,
                 hop.state == HOP_CARRIED ? label_printf("%5.1f%%", 100 * hop.share).text
                 : foreign_vl             ? "dropped here: the link does not run that VL"
@@ -342,6 +359,16 @@ static json_t *passed_json(const struct path_report *report)
     return passed;
 }
 
+static json_t *load_json(const struct path_report *report, const struct hop *hop)
+{
+    struct traffic traffic = {.load = {NAN}, .stall = {NAN}, .wait = {NAN}};
+    if (report->monitor)
+        traffic = monitor_traffic(report->monitor, hop->out);
+    return json_pack("{so so so}", "load", json_number_or_null(traffic.load.value), "stall",
+                     json_number_or_null(traffic.stall.value), "wait_ticks_per_second",
+                     json_number_or_null(traffic.wait.value));
+}
+
 static json_t *hops_json(const struct path_report *report)
 {
     json_t *hops = json_array();
@@ -355,6 +382,7 @@ static json_t *hops_json(const struct path_report *report)
                                          seen.share < 0 ? json_null() : json_real(seen.share),
                                          "state", hop_states[seen.state].name));
         json_object_set_new(object, "class", text_if_any(hop_classes(report, hop, seen.vl)));
+        json_object_update_new(object, load_json(report, hop));
         json_array_append_new(hops, object);
     }
     return hops;

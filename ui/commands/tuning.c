@@ -207,7 +207,7 @@ enum status run_compare(struct call *call)
 static void explain_port(struct call *call, const struct port *port, json_t *list)
 {
     struct explanation explanation;
-    monitor_explain(call->session->monitor, port, &explanation);
+    monitor_explain_by_routes(call->session->monitor, port, &call->front->progress, &explanation);
     json_t *object = json_port(port), *reasons = json_array();
     if (!call->json)
         fprintf(call->out, "%s\n", port_name(port).text);
@@ -223,20 +223,23 @@ static void explain_port(struct call *call, const struct port *port, json_t *lis
 }
 
 /* On a large fabric the sweep may not have come round twice yet. */
-bool call_measure(struct call *call, const struct port_list *ports)
+bool call_sample_twice(struct call *call, const struct port_list *ports, double seconds)
 {
     struct session *session = call->session;
-    bool pending = false;
-    if (!call_let_it_settle(call))
-        return false;
+    bool pending = !session->live;
     vec_each (port, ports)
         pending |= monitor_load(session->monitor, *port).kind == FIGURE_PENDING;
     if (!pending || session->options.replay)
         return true;
     monitor_sample(session->monitor, ports);
-    bool slept = call_sleep(call, FIRST_SECONDS);
+    bool slept = call_sleep(call, seconds);
     monitor_sample(session->monitor, ports);
     return slept || fail(&call->result, "interrupted");
+}
+
+bool call_measure(struct call *call, const struct port_list *ports)
+{
+    return call_let_it_settle(call) && call_sample_twice(call, ports, FIRST_SECONDS);
 }
 
 enum status run_why(struct call *call)

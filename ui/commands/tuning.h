@@ -11,7 +11,9 @@
 /* The call's TARGET, or else the main port. On false, return STATUS_USAGE. */
 bool call_tuned_ports(struct call *call, struct port_list *ports);
 bool call_let_it_settle(struct call *call);
-/* The same, until these ports have rates. */
+/* Samples these ports alone, that far apart, unless the sweeps have given them rates. */
+bool call_sample_twice(struct call *call, const struct port_list *ports, double seconds);
+/* Settles, and waits until these ports have rates. */
 bool call_measure(struct call *call, const struct port_list *ports);
 /* Runs a shell command to its end, or until the call is cancelled. `out`, unless NULL, gets what it
  * prints. */

@@ -18,3 +18,6 @@ struct explanation {
 
 void monitor_explain(const struct monitor *monitor, const struct port *port,
                      struct explanation *explanation);
+/* The same, and it follows the forwarding tables to a bottleneck elsewhere. Waits. */
+void monitor_explain_by_routes(struct monitor *monitor, const struct port *port,
+                               struct progress *progress, struct explanation *explanation);
