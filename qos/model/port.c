@@ -143,10 +143,16 @@ const struct sl2vl *port_row(const struct port *port, enum stage stage, unsigned
     return edited ? edited : tables_row(&port->live, input);
 }
 
+/* Where all inputs are alike, the first stands for them. */
+static unsigned distinct_inputs(const struct port *port)
+{
+    return port->live.rows || port->draft.rows ? port_input_count(port) : 1;
+}
+
 const struct sl2vl *port_common_row(const struct port *port, enum stage stage)
 {
     const struct sl2vl *common = NULL;
-    for (unsigned input = 0, inputs = port_input_count(port); input < inputs; input++) {
+    for (unsigned input = 0, inputs = distinct_inputs(port); input < inputs; input++) {
         const struct sl2vl *row = port_row(port, stage, input);
         if (row && common && row != common)
             return NULL;
@@ -160,7 +166,7 @@ uint16_t port_mapped_vls(const struct port *port, enum stage stage)
 {
     uint16_t vls = 0;
     const struct sl2vl *previous = NULL;
-    for (unsigned input = 0, inputs = port_input_count(port); input < inputs; input++) {
+    for (unsigned input = 0, inputs = distinct_inputs(port); input < inputs; input++) {
         const struct sl2vl *row = port_row(port, stage, input);
         if (row && row != previous) {
             vls |= sl2vl_mapped_vls(row);

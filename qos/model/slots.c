@@ -76,7 +76,8 @@ void slot_set_whole(struct port_tables *tables, enum table_kind kind, slot_value
         slot_set(NULL, tables, kind, value);
         return;
     }
-    free(tables->rows);
+    if (tables->rows)
+        free(tables->rows);
     tables->rows = NULL;
     tables->every_row = value;
 }
@@ -118,18 +119,37 @@ static const struct sl2vl *only_row(const struct port *port, const struct port_t
     return first;
 }
 
+static void copy_every_row(const struct port *port, struct port_tables *to,
+                           const struct port_tables *from)
+{
+    const struct sl2vl *row = only_row(port, from);
+    if (row || !from->rows) {
+        slot_set_whole(to, TABLE_SL2VL, row);
+        return;
+    }
+    if (!to->rows)
+        to->rows = xcalloc(port_input_count(port), sizeof *to->rows);
+    memmove(to->rows, from->rows, port_input_count(port) * sizeof *to->rows);
+    to->every_row = from->every_row;
+}
+
+/* This and slots_held() run several times a port for one key, so they spell the slots out. */
 void slots_copy(const struct port *port, struct port_tables *to, const struct port_tables *from,
                 const struct port_tables *chosen)
 {
-    unsigned slots = slot_count(port, chosen);
-    const struct sl2vl *row = chosen->every_row ? only_row(port, from) : NULL;
-    if (row) {
-        slot_set_whole(to, TABLE_SL2VL, row);
-        slots = TABLE_SL2VL;
+    if (chosen->low)
+        to->low = from->low;
+    if (chosen->high)
+        to->high = from->high;
+    if (chosen->limit != LIMIT_UNKNOWN)
+        to->limit = from->limit;
+    if (chosen->every_row) {
+        copy_every_row(port, to, from);
+        return;
     }
-    for (unsigned slot = 0; slot < slots; slot++)
-        if (slot_get(chosen, slot))
-            slot_set(port, to, slot, slot_get(from, slot));
+    for (unsigned input = 0; chosen->rows && input < port_input_count(port); input++)
+        if (chosen->rows[input])
+            tables_set_row(port, to, input, tables_row(from, input));
 }
 
 unsigned slots_differ(const struct port *port, const struct port_tables *a,
@@ -148,12 +168,13 @@ unsigned slots_differ(const struct port *port, const struct port_tables *a,
 unsigned slots_held(const struct port *port, const struct port_tables *a,
                     const struct port_tables *b)
 {
-    unsigned kinds = slots_kinds(a);
-    unsigned slots = a->rows || b->rows ? slot_count(port, a) : slot_of_row(1);
-    for (unsigned slot = 0; slot < slots && kinds >> slot_kind(slot); slot++)
-        if (slot_get(a, slot) && slot_get(a, slot) != slot_get(b, slot))
-            kinds &= ~(1U << slot_kind(slot));
-    return kinds;
+    bool rows = a->every_row || a->rows;
+    unsigned inputs = a->rows || b->rows ? port_input_count(port) : 1;
+    for (unsigned input = 0; rows && input < inputs; input++)
+        rows = !tables_row(a, input) || tables_row(a, input) == tables_row(b, input);
+    return (a->low && a->low == b->low) << TABLE_LOW |
+           (a->high && a->high == b->high) << TABLE_HIGH |
+           (a->limit != LIMIT_UNKNOWN && a->limit == b->limit) << TABLE_LIMIT | rows << TABLE_SL2VL;
 }
 
 void slots_overlay(const struct port *port, struct port_tables *to, const struct port_tables *from)

@@ -27,13 +27,18 @@ static void stage_port(struct workspace *workspace, struct port *port,
 void workspace_stage(struct workspace *workspace, const struct port_list *ports,
                      table_source *source, void *context)
 {
+    unsigned types = 0, kinds = 0;
     vec_each (port, ports) {
         struct port_tables tables = NO_TABLES;
         source(context, *port, &tables);
+        kinds |= slots_kinds(&tables);
+        types |= (*port)->node->type == NODE_SWITCH && (*port)->number
+                     ? 1U << PORT_SWE | 1U << PORT_SW2SW
+                     : 1U << port_type_of(*port);
         stage_port(workspace, *port, &tables, false);
         tables_clear(&tables);
     }
-    workspace_normalise_keys(workspace);
+    workspace_normalise_staged(workspace, types, kinds);
 }
 
 void workspace_unstage_port(struct workspace *workspace, struct port *port, unsigned kinds)

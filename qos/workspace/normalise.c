@@ -39,15 +39,19 @@ static void note_port(struct workspace *workspace, const struct port *port, stru
     tables_clear(&wanted);
 }
 
+static struct slice key_line(const struct config *files, enum port_type type, enum table_kind kind)
+{
+    return document_line(&files->documents[CONFIG_OPENSM],
+                         files->settings.keys[type].key[kind].line);
+}
+
 static void restore_key(const struct workspace *workspace, enum port_type type,
                         enum table_kind kind, struct edits *edits)
 {
     const struct config *edited = workspace->edited.files, *saved = workspace->saved;
     unsigned now = edited->settings.keys[type].key[kind].line;
     unsigned then = saved->settings.keys[type].key[kind].line;
-    struct slice text = document_line(&saved->documents[CONFIG_OPENSM], then);
-    if (slice_equal(text, document_line(&edited->documents[CONFIG_OPENSM], now)))
-        return;
+    struct slice text = key_line(saved, type, kind);
     if (!then)
         edits_delete(edits, CONFIG_OPENSM, (struct span){now, now});
     else if (!now)
@@ -57,28 +61,56 @@ static void restore_key(const struct workspace *workspace, enum port_type type,
                       text.at);
 }
 
-void workspace_normalise_keys(struct workspace *workspace)
+/* Whether one of those keys is edited, and no port has been found to follow it yet. */
+static bool has_doubt(const struct following *keys, const unsigned doubted[PORT_ANY + 1])
+{
+    for (enum port_type type = 0; type <= PORT_ANY; type++)
+        for (enum table_kind kind = 0; doubted[type] >> kind; kind++)
+            if (doubted[type] >> kind & 1 && !keys->followed[type][kind])
+                return true;
+    return false;
+}
+
+static void drop_unfollowed_keys(struct workspace *workspace, unsigned types, unsigned kinds)
 {
     struct config *edited = workspace->edited.files;
     struct following keys = {0};
+    unsigned doubted[PORT_ANY + 1] = {0};
     struct edits edits = {0};
     workspace->revision++;
     if (!workspace->fabric || slice_equal(config_text(edited, CONFIG_OPENSM),
                                           config_text(workspace->saved, CONFIG_OPENSM)))
         return;
+    for (enum port_type type = 0; type <= PORT_ANY; type++)
+        for (enum table_kind kind = 0; types >> type & 1 && kind < TABLE_KINDS; kind++)
+            if (!slice_equal(key_line(edited, type, kind), key_line(workspace->saved, type, kind)))
+                doubted[type] |= kinds & 1U << kind;
     workspace_detect_routing(workspace);
-    fabric_each_port (port, workspace->fabric)
+    fabric_each_port (port, workspace->fabric) {
+        if (!has_doubt(&keys, doubted))
+            break;
         if (port_carries_traffic(port))
             note_port(workspace, port, &keys);
+    }
     for (enum port_type type = 0; type <= PORT_ANY; type++)
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
-            if (keys.reached[type][kind] && !keys.followed[type][kind])
+            if (doubted[type] >> kind & 1 && keys.reached[type][kind] && !keys.followed[type][kind])
                 restore_key(workspace, type, kind, &edits);
     config_edit(edited, &edits);
     if (edits.count && !edited->documents[CONFIG_OPENSM].length)
         config_assign(edited, workspace->saved,
                       !workspace->saved->documents[CONFIG_OPENSM].text << CONFIG_OPENSM);
     edits_free(&edits);
+}
+
+void workspace_normalise_keys(struct workspace *workspace)
+{
+    drop_unfollowed_keys(workspace, ~0U, ALL_KINDS);
+}
+
+void workspace_normalise_staged(struct workspace *workspace, unsigned types, unsigned kinds)
+{
+    drop_unfollowed_keys(workspace, types | 1U << PORT_ANY, kinds);
 }
 
 static const struct port *widest_port(const struct workspace *workspace, enum port_type type)

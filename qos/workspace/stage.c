@@ -30,6 +30,7 @@ struct stager {
     bool translates;     /* end links get the torus's translation */
     const char *routing; /* what relies on SL2VL throughout the fabric */
     struct fitting last;
+    const struct sl2vl *row_by_vls[DATA_VLS + 1];
 };
 
 /* Both ends of a host's link, and a switch's own port: on a torus they run VL0 and VL1 alone. */
@@ -41,7 +42,7 @@ static bool is_on_end_link(const struct port *port)
 bool draft_routing_owns_rows(const struct port *port)
 {
     return !(port->verified >> TABLE_SL2VL & 1) && port->live.rows && port_joins_switches(port) &&
-           port_mapped_vls(port, STAGE_LIVE) && !port_common_row(port, STAGE_LIVE);
+           !port_common_row(port, STAGE_LIVE) && port_mapped_vls(port, STAGE_LIVE);
 }
 
 /* On a torus the VL is one dateline bit of the SL, a bit for a turn, and the SL's QoS level. */
@@ -129,7 +130,9 @@ static unsigned stage_row(struct stager *stager, const struct port *port,
                           struct port_tables *tables)
 {
     const struct edit *edit = stager->edit;
-    const struct sl2vl *fitted = slot_fit(stager->fabric, port, TABLE_SL2VL, &edit->value.row);
+    const struct sl2vl **known = &stager->row_by_vls[port->vls];
+    const struct sl2vl *fitted = *known =
+        *known ? *known : slot_fit(stager->fabric, port, TABLE_SL2VL, &edit->value.row);
     if (edit->one_input)
         tables_set_row(port, tables, edit->input, fitted);
     else
