@@ -170,22 +170,25 @@ bool check_is_about_classes(const struct finding *finding)
 typedef void profile_visitor(const struct checker *checker, const struct profile *profile,
                              const struct port *port, void *context);
 
-static uint64_t port_kind(const struct checker *checker, const struct port *port, bool by_files)
+struct port_kind {
+    uintptr_t parts[8];
+};
+
+static struct port_kind kind_of(const struct checker *checker, const struct port *port,
+                                bool by_files)
 {
     const struct port_tables *live = &port->live, *draft = &port->draft;
     const struct sl2vl *row = by_files ? NULL : port_common_row(port, STAGE_DRAFT);
     bool unique = by_files ? subnet_scoped_kinds(checker->subnet, port)
                            : !row && checker->classes.routing == ROUTING_PLAIN && live->rows;
-    uintptr_t parts[] = {(uintptr_t)(draft->low ? draft->low : live->low),
-                         (uintptr_t)(draft->high ? draft->high : live->high),
-                         draft->limit != LIMIT_UNKNOWN ? draft->limit : live->limit,
-                         (uintptr_t)row,
-                         (uintptr_t)port->mtu << 8 | port->vls,
-                         (uintptr_t)port->low_cap << 8 | port->high_cap,
-                         port_type_of(port) << 2 | port_joins_switches(port) << 1 |
-                             port_has_table(port, TABLE_SL2VL),
-                         unique ? port->index + 1 : 0};
-    return hash_bytes(parts, sizeof parts);
+    return (struct port_kind){{(uintptr_t)(draft->low ? draft->low : live->low),
+                               (uintptr_t)(draft->high ? draft->high : live->high),
+                               draft->limit != LIMIT_UNKNOWN ? draft->limit : live->limit,
+                               (uintptr_t)row, (uintptr_t)port->mtu << 8 | port->vls,
+                               (uintptr_t)port->low_cap << 8 | port->high_cap,
+                               port_type_of(port) << 2 | port_joins_switches(port) << 1 |
+                                   port_has_table(port, TABLE_SL2VL),
+                               unique ? port->index + 1 : 0}};
 }
 
 /* Each kind of port once: by its draft or by the files. With no fabric, each type by the files. */
@@ -203,12 +206,18 @@ static void each_profile(const struct checker *checker, bool by_files, profile_v
     if (!checker->fabric)
         return;
     struct map seen = {0};
+    struct port_kind previous = {0};
     fabric_each_port (port, checker->fabric) {
-        uint64_t kind =
-            port->number && port_carries_traffic(port) ? port_kind(checker, port, by_files) : 0;
-        if (!kind || map_get(&seen, kind))
+        if (!port->number || !port_carries_traffic(port))
             continue;
-        map_put(&seen, kind, port);
+        /* Most are like their neighbour, and the Policy view cannot wait for a hash of each. */
+        struct port_kind kind = kind_of(checker, port, by_files);
+        if (!memcmp(&kind, &previous, sizeof kind))
+            continue;
+        previous = kind;
+        if (map_get(&seen, hash_bytes(&kind, sizeof kind)))
+            continue;
+        map_put(&seen, hash_bytes(&kind, sizeof kind), port);
         struct file_tables tables;
         if (by_files) {
             subnet_port_tables(checker->subnet, port, &tables);

@@ -152,12 +152,15 @@ static unsigned distinct_inputs(const struct port *port)
 const struct sl2vl *port_common_row(const struct port *port, enum stage stage)
 {
     const struct sl2vl *common = NULL;
+    bool drafted = stage == STAGE_DRAFT && (port->draft.every_row || port->draft.rows);
     for (unsigned input = 0, inputs = distinct_inputs(port); input < inputs; input++) {
-        const struct sl2vl *row = port_row(port, stage, input);
-        if (row && common && row != common)
+        const struct sl2vl *row =
+            drafted ? port_row(port, stage, input) : tables_row(&port->live, input);
+        if (!row || row == common)
+            continue;
+        if (common)
             return NULL;
-        if (row)
-            common = row;
+        common = row;
     }
     return common;
 }
