@@ -83,6 +83,11 @@ NEVER_NULL struct checker *checker_new(const struct config *config, const struct
 void checker_free(struct checker *checker);
 bool checker_is_current(const struct checker *checker);
 
+/* check_class_shares() from nothing known, and then for `count` port indexes at a time. */
+NEVER_NULL struct class_share *class_shares_new(size_t classes);
+void class_shares_add(struct class_share *shares, const struct checker *checker, size_t first,
+                      size_t count);
+
 /* All that needs no port's QoS tables. */
 void check_files(const struct checker *checker, struct findings *findings);
 /* The errors of check_files() that `before` does not have. */

@@ -192,8 +192,8 @@ static struct port_kind kind_of(const struct checker *checker, const struct port
 }
 
 /* Each kind of port once: by its draft or by the files. With no fabric, each type by the files. */
-static void each_profile(const struct checker *checker, bool by_files, profile_visitor *visit,
-                         void *context)
+static void each_profile(const struct checker *checker, bool by_files, size_t first, size_t count,
+                         profile_visitor *visit, void *context)
 {
     struct profile profile;
     for (enum port_type type = 0; !checker->fabric && type < PORT_TYPES; type++) {
@@ -207,7 +207,9 @@ static void each_profile(const struct checker *checker, bool by_files, profile_v
         return;
     struct map seen = {0};
     struct port_kind previous = {0};
-    fabric_each_port (port, checker->fabric) {
+    for (const struct port *port = fabric_next_port(checker->fabric, first);
+         port && port->index - first < count;
+         port = fabric_next_port(checker->fabric, port->index + 1)) {
         if (!port->number || !port_carries_traffic(port))
             continue;
         /* Most are like their neighbour, and the Policy view cannot wait for a hash of each. */
@@ -217,7 +219,7 @@ static void each_profile(const struct checker *checker, bool by_files, profile_v
         previous = kind;
         if (map_get(&seen, hash_bytes(&kind, sizeof kind)))
             continue;
-        map_put(&seen, hash_bytes(&kind, sizeof kind), port);
+        map_put(&seen, hash_bytes(&kind, sizeof kind), &seen);
         struct file_tables tables;
         if (by_files) {
             subnet_port_tables(checker->subnet, port, &tables);
@@ -249,14 +251,26 @@ static void note_least(const struct checker *checker, const struct profile *prof
     }
 }
 
+struct class_share *class_shares_new(size_t count)
+{
+    struct class_share *shares = xcalloc(count, sizeof *shares);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (struct class_share){NAN, .met = true};
+    return shares;
+}
+
+void class_shares_add(struct class_share *shares, const struct checker *checker, size_t first,
+                      size_t count)
+{
+    each_profile(checker, false, first, count, note_least, shares);
+}
+
 struct class_share *check_class_shares(const struct config *config, const struct fabric *fabric,
                                        enum low_turn low_turn)
 {
     struct checker *checker = checker_new(config, fabric, low_turn);
-    struct class_share *shares = xcalloc(checker->classes.count, sizeof *shares);
-    for (size_t i = 0; i < checker->classes.count; i++)
-        shares[i] = (struct class_share){NAN, .met = true};
-    each_profile(checker, false, note_least, shares);
+    struct class_share *shares = class_shares_new(checker->classes.count);
+    class_shares_add(shares, checker, 0, SIZE_MAX);
     checker_free(checker);
     return shares;
 }
@@ -274,7 +288,7 @@ bool check_classes_pass(const struct config *config, const struct fabric *fabric
     struct checker *checker = checker_new(config, fabric, low_turn);
     struct findings findings = {0};
     check_classes(&(struct file_check){checker, config, &findings});
-    each_profile(checker, true, note_findings, &findings);
+    each_profile(checker, true, 0, SIZE_MAX, note_findings, &findings);
     const struct finding *first = findings.count ? findings.at : NULL;
     if (first)
         error_set(error, "%s%s", first->message,

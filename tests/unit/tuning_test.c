@@ -72,13 +72,27 @@ static void a_half_empty_link_says_why_nothing_moved(void **state)
     session_close(session);
 }
 
+/* leaf1's uplinks are both full, and a spine's port is next to both of them only by the cabling. */
+static void why_names_the_full_link_that_is_on_the_route(void **state)
+{
+    struct session *session = rig_open_demo("default");
+    (void)state;
+    rig_ok(session, "sleep 2");
+    assert_contains(rig_ok(session, "path gpu01 gpu20").output, "leaf1/P10 -> spine2/P1   100%");
+    assert_contains(rig_ok(session, "why leaf3/P4").output, "leaf1/P10, before this one");
+    assert_contains(rig_ok(session, "path gpu01 gpu21").output, "leaf1/P9 -> spine1/P1   100%");
+    assert_contains(rig_ok(session, "why leaf3/P5").output, "leaf1/P9, before this one");
+    assert_lacks(rig_ok(session, "path gpu01 gpu21 --no-load").output, "stalled");
+    session_close(session);
+}
+
 static void each_cause_is_named(void **state)
 {
     static const struct {
         const char *lines, *commands[3], *port, *wanted, *unwanted;
     } cases[] = {
         {"", {0}, "sw/P3", "\"arbitrating\"", "link-not-full"},
-        {"", {0}, "a", "sw/P3 further on is full", "arbitrating"},
+        {"", {0}, "a", "this one waits for credits", "arbitrating"},
         {"", {0}, "c", "link-not-full", "bottleneck"},
         {"",
          {"flow second sl=0"},
@@ -206,6 +220,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_demos_push_agrees_with_the_prediction),
         cmocka_unit_test(a_half_empty_link_says_why_nothing_moved),
+        cmocka_unit_test(why_names_the_full_link_that_is_on_the_route),
         cmocka_unit_test(each_cause_is_named),
         cmocka_unit_test(a_setting_that_was_put_back_is_noticed),
         cmocka_unit_test(results_list_each_setting_once),

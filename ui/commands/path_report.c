@@ -291,7 +291,7 @@ static struct label load_text(const struct path_report *report, const struct hop
     struct label load = figure_has_value(traffic.load)
                             ? label_printf("%.0f%%", 100 * traffic.load.value)
                             : label_printf("%s", figure_kind_name(traffic.load.kind));
-    return label_printf("  %5s  %7s", load.text, traffic_stall_text(&traffic).text);
+    return label_printf("  %5s  %12s", load.text, traffic_stall_text(&traffic).text);
 }
 
 static void print_hops(FILE *out, const struct path_report *report)
@@ -304,7 +304,7 @@ static void print_hops(FILE *out, const struct path_report *report)
     }
     if (walk->hop_count)
         fprintf(out, "\nhop  %-*s%s  VL  share (predicted, all VLs busy)\n", width, "link",
-                report->monitor ? "   load  stalled" : "");
+                report->monitor ? "   load       stalled" : "");
     for (unsigned i = 0; i < walk->hop_count; i++) {
         struct hop_forecast hop = forecast(report, &walk->hops[i]);
         bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;

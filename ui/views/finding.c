@@ -2,8 +2,6 @@
 #include "names.h"
 #include "policy_view.h"
 
-#define STEP_SECONDS 0.02
-
 struct label finding_place(const struct finding *finding)
 {
     if (finding->file != CONFIG_FILES)
@@ -60,5 +58,5 @@ void finding_draw_position(const struct list *list, struct rect detail)
 double finding_animate(struct console *console, void *state)
 {
     (void)state;
-    return review_is_current(console_session(console)) ? 0 : STEP_SECONDS;
+    return review_is_current(console_session(console)) ? 0 : FINDING_STEP_SECONDS;
 }

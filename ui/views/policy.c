@@ -358,6 +358,12 @@ static bool back(struct console *console, void *opaque)
     return was_showing;
 }
 
+static double animate(struct console *console, void *state)
+{
+    bool counting = ((struct policy_state *)state)->classes.checker;
+    return counting ? FINDING_STEP_SECONDS : finding_animate(console, state);
+}
+
 static void release(void *opaque)
 {
     struct policy_state *state = opaque;
@@ -380,6 +386,6 @@ const struct view policy_view = {
     .move = move,
     .click = click,
     .back = back,
-    .animate = finding_animate,
+    .animate = animate,
     .release = release,
 };

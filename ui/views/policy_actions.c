@@ -369,8 +369,8 @@ static void step_sl(struct console *console, struct policy_state *state, int ste
     if (class && class->priority)
         console_say(console, SEVERITY_NOTE, "It has priority; Enter gives it a share instead.");
     else if (class)
-        change_class(console, state, class->name, policy_class_step(state, class, step).text,
-                     false);
+        change_class(console, state, class->name,
+                     policy_class_step(console, state, class, step).text, false);
     if (class || !need_item(console, state, &item))
         return;
     int sl = clamp(item_sl(&item) + step, 0, SL_COUNT - 1);

@@ -4,31 +4,58 @@
 
 #include <math.h>
 
-#define REFRESH_SECONDS 1.0 /* while a large fabric's tables are still coming in */
-
 enum {
     STEP_PERCENT = 5,
-    QUICK_PORTS = 2048,
+    PORTS_A_FRAME = 8192,
 };
 
+static void begin_pass(const struct session *session, struct policy_classes *known, uint64_t ports)
+{
+    known->checker = checker_new(session->config, session->fabric, session->options.low_turn);
+    known->so_far = class_shares_new(known->list.count);
+    known->next_port = 0;
+    known->ports = ports;
+}
+
+static void end_pass(struct policy_classes *known)
+{
+    checker_free(known->checker);
+    free(known->so_far);
+    known->checker = NULL;
+    known->so_far = NULL;
+}
+
+/* After an edit the shares are unknown until a pass ends. While only ports change, the last stay.
+ */
 void policy_refresh_classes(struct console *console, struct policy_classes *known)
 {
     const struct session *session = console_session(console);
     const struct fabric *fabric = session->fabric;
     uint64_t edits = workspace_revision(session->workspace) + session->config->revision;
-    uint64_t ports = fabric->live_revision + fabric->topology_revision;
-    bool may_lag =
-        fabric->ports.count > QUICK_PORTS && session_now(session) < known->time + REFRESH_SECONDS;
-    if (known->least && known->edits == edits && (known->ports == ports || may_lag))
+    uint64_t ports = 1 + fabric->live_revision + fabric->topology_revision;
+    if (!known->least || known->edits != edits) {
+        policy_forget_classes(known);
+        *known = (struct policy_classes){.edits = edits};
+        classes_list(session->config, &known->list);
+        known->least = class_shares_new(known->list.count);
+    }
+    if (known->checker && !checker_is_current(known->checker))
+        end_pass(known);
+    if (!known->checker && known->ports == ports)
         return;
-    policy_forget_classes(known);
-    *known = (struct policy_classes){.edits = edits, .ports = ports, .time = session_now(session)};
-    classes_list(session->config, &known->list);
-    known->least = check_class_shares(session->config, fabric, session->options.low_turn);
+    if (!known->checker)
+        begin_pass(session, known, ports);
+    class_shares_add(known->so_far, known->checker, known->next_port, PORTS_A_FRAME);
+    known->next_port += PORTS_A_FRAME;
+    if (known->next_port < fabric->ports.count)
+        return;
+    memcpy(known->least, known->so_far, known->list.count * sizeof *known->least);
+    end_pass(known);
 }
 
 void policy_forget_classes(struct policy_classes *known)
 {
+    end_pass(known);
     vec_free(&known->list);
     free(known->least);
 }
@@ -119,9 +146,11 @@ void policy_draw_class_detail(struct console *console, struct policy_state *stat
 }
 
 /* The next multiple of the step, from what it wants or else from what it gets. */
-struct label policy_class_step(const struct policy_state *state, const struct traffic_class *class,
-                               int direction)
+struct label policy_class_step(struct console *console, struct policy_state *state,
+                               const struct traffic_class *class, int direction)
 {
+    while (state->classes.checker)
+        policy_refresh_classes(console, &state->classes);
     double got = state->classes.least[state->cursor.index].share;
     double steps = 100 * (class->wanted > 0 ? class->wanted : isnan(got) ? 0 : got) / STEP_PERCENT;
     steps = direction > 0 ? floor(steps + 1e-6) + 1 : ceil(steps - 1e-6) - 1;

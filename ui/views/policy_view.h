@@ -34,12 +34,15 @@ struct policy_snapshot {
     uint64_t revision; /* of the config: before the edit, and once it is kept, after it */
 };
 
-/* A cache, and the revisions and the time at which it was made. */
+/* A cache, and the revisions at which it was made. */
 struct policy_classes {
     struct classes list;
     struct class_share *least;
     uint64_t edits, ports;
-    double time;
+    /* A large fabric takes several frames; `checker` is NULL between passes. */
+    struct checker *checker;
+    struct class_share *so_far;
+    size_t next_port;
 };
 
 struct policy_state {
@@ -79,8 +82,8 @@ void policy_forget_classes(struct policy_classes *known);
 const struct traffic_class *policy_selected_class(struct console *console,
                                                   struct policy_state *state);
 /* "lustre=35", for the selected class. */
-struct label policy_class_step(const struct policy_state *state, const struct traffic_class *class,
-                               int direction);
+struct label policy_class_step(struct console *console, struct policy_state *state,
+                               const struct traffic_class *class, int direction);
 void policy_draw_class_heading(struct console *console, struct pen *pen);
 void policy_draw_class(struct console *console, struct pen *pen, const struct policy_classes *known,
                        size_t index);
@@ -105,5 +108,6 @@ void finding_draw_source(struct pen *pen, const struct config *config, enum conf
 void finding_apply(struct console *console, const struct finding *finding);
 /* On the rule above the details: which rows are in sight, if not all are. */
 void finding_draw_position(const struct list *list, struct rect detail);
+#define FINDING_STEP_SECONDS 0.02
 /* A view's `animate`: each frame takes the survey of a large fabric one step further. */
 double finding_animate(struct console *console, void *state);
