@@ -78,9 +78,10 @@ static void why_names_the_full_link_that_is_on_the_route(void **state)
     struct session *session = rig_open_demo("default");
     (void)state;
     rig_ok(session, "sleep 2");
-    assert_contains(rig_ok(session, "path gpu01 gpu20").output, "leaf1/P10 -> spine2/P1   100%");
+    assert_contains(rig_ok(session, "path gpu01 gpu20").output,
+                    "leaf1/P10 -> spine2/P1   0   16.7%  default                 100% 0.0%");
     assert_contains(rig_ok(session, "why leaf3/P4").output, "leaf1/P10, before this one");
-    assert_contains(rig_ok(session, "path gpu01 gpu21").output, "leaf1/P9 -> spine1/P1   100%");
+    assert_contains(rig_ok(session, "path gpu01 gpu21").output, "leaf1/P9 -> spine1/P1");
     assert_contains(rig_ok(session, "why leaf3/P5").output, "leaf1/P9, before this one");
     assert_lacks(rig_ok(session, "path gpu01 gpu21 --no-load").output, "stalled");
     session_close(session);

@@ -282,40 +282,47 @@ static struct label walk_end_text(const struct walk *walk)
                      : (struct label){""};
 }
 
-/* Of all that the port sends, not of this path alone. */
-static struct label load_text(const struct path_report *report, const struct hop *hop)
+static struct label share_text(const struct path_report *report, const struct hop *hop,
+                               struct hop_forecast seen)
 {
-    if (!report->monitor)
-        return (struct label){""};
-    struct traffic traffic = monitor_traffic(report->monitor, hop->out);
-    struct label load = figure_has_value(traffic.load)
-                            ? label_printf("%.0f%%", 100 * traffic.load.value)
-                            : label_printf("%s", figure_kind_name(traffic.load.kind));
-    return label_printf("  %5s  %12s", load.text, traffic_stall_text(&traffic).text);
+    bool foreign_vl = seen.state == HOP_DROPPED && seen.vl != VL_DROP;
+    struct label classes = hop_classes(report, hop, seen.vl);
+    return label_printf("%s%s%s",
+                        seen.state == HOP_CARRIED ? label_printf("%5.1f%%", 100 * seen.share).text
+                        : foreign_vl              ? "dropped here: the link does not run that VL"
+                                                  : hop_states[seen.state].words,
+                        *classes.text ? "  " : "", classes.text);
+}
+
+/* Of all that the port sends, not of this path alone. */
+static struct label load_text(const struct monitor *monitor, const struct hop *hop)
+{
+    struct traffic traffic = monitor_traffic(monitor, hop->out);
+    if (!figure_has_value(traffic.load))
+        return label_printf(" %s", figure_kind_name(traffic.load.kind));
+    return label_printf(" %3.0f%% %s", 100 * traffic.load.value, traffic_stall_text(&traffic).text);
 }
 
 static void print_hops(FILE *out, const struct path_report *report)
 {
+    static const char share_heading[] = "share (predicted, all VLs busy)";
     const struct walk *walk = report->walk;
+    const struct monitor *monitor = report->monitor;
     int width = 0;
     for (unsigned i = 0; i < walk->hop_count; i++) {
         int length = (int)strlen(link_text(&walk->hops[i]).text);
         width = length > width ? length : width;
     }
     if (walk->hop_count)
-        fprintf(out, "\nhop  %-*s%s  VL  share (predicted, all VLs busy)\n", width, "link",
-                report->monitor ? "   load       stalled" : "");
+        fprintf(out, "\nhop  %-*s  VL  %s%s\n", width, "link", share_heading,
+                monitor ? " load stalled" : "");
     for (unsigned i = 0; i < walk->hop_count; i++) {
-        struct hop_forecast hop = forecast(report, &walk->hops[i]);
-        bool foreign_vl = hop.state == HOP_DROPPED && hop.vl != VL_DROP;
-        struct label classes = hop_classes(report, &walk->hops[i], hop.vl);
-        fprintf(out, "%3u  %-*s%s  %2s  %s%s%s\n", i + 1, width, link_text(&walk->hops[i]).text,
-                load_text(report, &walk->hops[i]).text,
-                hop.vl < 0 ? "?" : label_printf("%d", hop.vl).text,
-                hop.state == HOP_CARRIED ? label_printf("%5.1f%%", 100 * hop.share).text
-                : foreign_vl             ? "dropped here: the link does not run that VL"
-                                         : hop_states[hop.state].words,
-                *classes.text ? "  " : "", classes.text);
+        const struct hop *hop = &walk->hops[i];
+        struct hop_forecast seen = forecast(report, hop);
+        fprintf(out, "%3u  %-*s  %2s  %-*s%s\n", i + 1, width, link_text(hop).text,
+                seen.vl < 0 ? "?" : label_printf("%d", seen.vl).text,
+                monitor ? (int)strlen(share_heading) : 0, share_text(report, hop, seen).text,
+                monitor ? load_text(monitor, hop).text : "");
     }
     if (walk->end)
         fprintf(out, "     %s\n", walk_end_text(walk).text);
