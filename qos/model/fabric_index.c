@@ -1,18 +1,29 @@
 /* What follows from the cabling: levels, directed routes, and the look-ups by GUID and LID. */
 #include "qos/model/names.h"
 
+/* The ports that answer for themselves. Most of a fabric's ports are a switch's others, and a
+ * second start has no time to walk them. */
+#define node_each_agent(it, of)                                                                    \
+    for (struct port * (it) = (of)->ports + ((of)->type != NODE_SWITCH);                           \
+         (it) <= (of)->ports + ((of)->type == NODE_SWITCH ? 0 : (of)->port_count); (it)++)
+
+static void index_agent(struct fabric *fabric, struct port *port)
+{
+    if (port->guid)
+        map_put(&fabric->ports_by_guid, port->guid, port);
+    if (port->lid && port->lid <= FABRIC_MAX_LID)
+        for (unsigned offset = 0; offset < 1U << (port->lmc & 7); offset++)
+            map_put(&fabric->ports_by_lid, port->lid + offset, port);
+}
+
 static void index_identities(struct fabric *fabric)
 {
     map_clear(&fabric->ports_by_guid, NULL);
     map_clear(&fabric->ports_by_lid, NULL);
-    fabric_each_port (port, fabric) {
-        if (port != port_agent(port))
-            continue;
-        if (port->guid)
-            map_put(&fabric->ports_by_guid, port->guid, port);
-        if (port->lid && port->lid <= FABRIC_MAX_LID)
-            for (unsigned offset = 0; offset < 1U << (port->lmc & 7); offset++)
-                map_put(&fabric->ports_by_lid, port->lid + offset, port);
+    fabric_each_node (node, fabric) {
+        node_each_agent(port, node) {
+            index_agent(fabric, port);
+        }
     }
 }
 
@@ -34,9 +45,11 @@ static void route_across(const struct port *out, struct port_list *queue)
 /* Breadth first, and through switches only: an adapter forwards nothing. */
 static void find_routes(struct fabric *fabric)
 {
-    vec_each (port, &fabric->ports) {
-        free((*port)->route);
-        (*port)->route = NULL;
+    vec_each (node, &fabric->nodes) {
+        node_each_agent(port, *node) {
+            free(port->route);
+            port->route = NULL;
+        }
     }
     if (!fabric->local)
         return;
@@ -118,9 +131,11 @@ static bool is_empty_leaf(const struct node *node)
 static void find_levels(struct fabric *fabric)
 {
     unsigned *hosts = xcalloc(fabric->nodes.count, sizeof *hosts);
-    fabric_each_port (port, fabric)
-        if (port->node->type != NODE_SWITCH && !port->node->aggregation && port->peer)
-            hosts[port->peer->node->index]++;
+    fabric_each_node (node, fabric)
+        if (node->type != NODE_SWITCH && !node->aggregation)
+            node_each_port (port, node)
+                if (port->peer)
+                    hosts[port->peer->node->index]++;
 
     VEC(struct node *) queue = {0};
     fabric_each_node (node, fabric) {

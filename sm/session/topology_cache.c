@@ -159,8 +159,9 @@ static bool is_as_cached(struct check *check)
                                     (struct bounds){is_wanted, check}, &check->doubt);
     if (!check->found)
         return false;
-    fabric_each_port (port, check->cached) {
-        const char *how = check->wanted[port->index] ? difference(check->found, port) : NULL;
+    for (size_t i = 0; i < check->cached->ports.count; i++) {
+        const struct port *port = check->cached->ports.at[i];
+        const char *how = check->wanted[i] ? difference(check->found, port) : NULL;
         if (how)
             return fail(&check->doubt, "%s %s", port_name(port).text, how);
     }
