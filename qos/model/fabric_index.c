@@ -21,7 +21,8 @@ static void index_identities(struct fabric *fabric)
     map_clear(&fabric->ports_by_guid, NULL);
     map_clear(&fabric->ports_by_lid, NULL);
     fabric_each_node (node, fabric) {
-        node_each_agent(port, node) {
+        node_each_agent(port, node)
+        {
             index_agent(fabric, port);
         }
     }
@@ -46,7 +47,8 @@ static void route_across(const struct port *out, struct port_list *queue)
 static void find_routes(struct fabric *fabric)
 {
     vec_each (node, &fabric->nodes) {
-        node_each_agent(port, *node) {
+        node_each_agent(port, *node)
+        {
             free(port->route);
             port->route = NULL;
         }

@@ -278,7 +278,9 @@ static bool attach_fabric(struct session *session, const char *target, struct er
     if (!open_port(session, error))
         return false;
     bool is_master = options->master || (unmanaged && !options->read_only);
-    bool needs_whole = !target || is_master || options->record || options->clear_lane_counters;
+    /* A switch's place in a torus follows from all the cables. */
+    bool needs_whole = !target || is_master || options->record || options->clear_lane_counters ||
+                       session->config->settings.routing == ROUTING_TORUS;
     struct fabric *excerpt = needs_whole ? NULL : topology_cache_excerpt(session, target);
     if (!(excerpt ? adopt(session, excerpt, true, error) : session_rediscover(session, error)))
         return false;

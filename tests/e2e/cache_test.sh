@@ -65,7 +65,8 @@ test_named_ports_need_no_discovery() {
     expect_status 0 sim_ibqos -v counters oss01 --interval 0.1 --count 1
     expect_lacks "$OUTPUT" "$REFUSAL"
     grep -q mds01 "$CACHE"
-    expect_contains "$(sim_ibqos show)" '2 switches, 3 hosts'
+    # Totals need discovery, which brings the cache up to date.
+    expect_status 0 sim_ibqos counters oss01 --interval 0.1 --count 1 --format prometheus
     expect_lacks "$(<"$CACHE")" mds01
 }
 

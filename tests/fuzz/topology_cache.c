@@ -1,7 +1,7 @@
 /* The topology cache: whatever is read from it must survive being written and read again. An input
  * is tried as it is, and with a right last line, which no mutation would find. */
-#include "qos/model/names.h"
 #include "sm/session/topology_cache.h"
+#include "qos/model/names.h"
 #include "support/fuzz.h"
 
 #include <inttypes.h>

@@ -57,8 +57,9 @@ static void extreme_values_are_replaced_and_said(void **state)
 static void the_engine_retries_as_often_as_the_file_says(void **state)
 {
     (void)state;
-    struct session *session = open_with(
-        (struct session_options){.demo = "torus", .stepped_clock = true}, "transaction_retries 7\n");
+    struct session *session =
+        open_with((struct session_options){.demo = "torus", .stepped_clock = true},
+                  "transaction_retries 7\n");
     struct mad_request request = {0};
     struct port *port = rig_port(session, "sw-1-1");
     sim_set_silent(session->sim, sim_port_of(session->sim, port), true);

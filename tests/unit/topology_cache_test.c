@@ -126,7 +126,7 @@ static void only_nodes_named_one_by_one_make_an_excerpt(void **state)
 {
     (void)state;
     static const char *const few[] = {"leaf1", "leaf1/P2", "h2,h3/P1,spine0", "lid:3"};
-    static const char *const many[] = {"all",     "ca",          "leaves",     "h*",     "h[2-3]",
+    static const char *const many[] = {"all",     "ca",          "leaves",    "h*",     "h[2-3]",
                                        "level:2", "under:leaf1", "h2,spines", "nobody", ""};
     struct session_options options = cached_fabric(net_two_levels(2, 1, 1, 10));
     for (size_t i = 0; i < COUNT_OF(few); i++) {
@@ -138,6 +138,9 @@ static void only_nodes_named_one_by_one_make_an_excerpt(void **state)
         expect_discovery(options, many[i], NULL);
     expect_discovery(options, "h0,h1,h2,h3,h4,h5,h6,h7,h8,h9,h10,h11,h12,h13,h14,h15,h16",
                      "more than a few");
+    options.files.path[CONFIG_OPENSM] =
+        rig_file(options.state_dir, "opensm.conf", "routing_engine torus-2QoS\n");
+    expect_discovery(options, "leaf1", NULL);
     sim_close(options.sim);
 }
 

@@ -93,7 +93,7 @@ static struct port *hand_over(struct console *console, struct session *session, 
     if (!port && console->held.count) {
         console->held.count = 0;
         session_log(session, SEVERITY_WARNING,
-                             "the selected port has changed, so what you typed was not run");
+                    "the selected port has changed, so what you typed was not run");
     }
     return port;
 }

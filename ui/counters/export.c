@@ -202,10 +202,19 @@ static enum status keep_exporting(struct export *export)
     return status;
 }
 
+/* Prometheus gets totals of the whole fabric, whatever the target. */
+static bool attach_for_totals(struct export *export)
+{
+    struct call *call = export->call;
+    return export->format->print != report_print_prometheus ||
+           session_attach(call->session, &call->result);
+}
+
 enum status run_counters(struct call *call)
 {
     struct export export = {call, .report = {call->session}};
-    enum status status = read_flags(&export) && call_target(call, export.target, &export.ports)
+    enum status status = read_flags(&export) && attach_for_totals(&export) &&
+                                 call_target(call, export.target, &export.ports)
                              ? keep_exporting(&export)
                              : STATUS_USAGE;
     tallies_free(&export.tallies);

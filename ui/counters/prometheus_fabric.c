@@ -126,6 +126,7 @@ static void print_congestion(FILE *out, const struct congestion *congestion)
 
 void metrics_print_fabric(FILE *out, const struct counter_report *report)
 {
+    assert(!report->session->is_excerpt);
     print_peers(out, report);
     print_links(out, health_links(report->session));
     print_master(out, health_master(report->session));
