@@ -20,6 +20,8 @@ enum {
 #define TRICKLE 1e-3
 /* Levels this close, as a ratio, are equal. */
 #define TIE (1 + 1e-6)
+/* Of two equal bottlenecks one must see a little excess, or both would let go at once. */
+#define NUDGE (1 + 1e-3)
 
 /* A port with one VL has no arbiter, and others pass over entries for VLs that do not run. */
 static struct arbitration tables_in_force(const struct sim_port *port)
@@ -59,19 +61,11 @@ static double passed_at(const struct hop_range *hops, int back, double level)
     return sum;
 }
 
-static double largest_demand(const struct hop_range *hops, int back)
-{
-    double largest = 0;
-    vec_each (hop, hops)
-        if ((*hop - back)->feed->demand > largest)
-            largest = (*hop - back)->feed->demand;
-    return largest;
-}
-
-/* The level at which they pass `budget`. If they bring less, it lies above all their demands by
- * what is spare: a jump to infinity would make two equal bottlenecks take turns for ever. */
+/* The level at which they pass `budget`; INFINITY if they bring no more than that. */
 static double level_for(const struct hop_range *hops, int back, double budget)
 {
+    if (passed_at(hops, back, INFINITY) <= budget * TIE)
+        return INFINITY;
     for (double level = 0;;) {
         double served = 0, parts = 0;
         vec_each (each, hops) {
@@ -81,9 +75,7 @@ static double level_for(const struct hop_range *hops, int back, double budget)
             else
                 parts += hop->part;
         }
-        if (parts == 0)
-            return largest_demand(hops, back) + fmax(0, budget - served);
-        if (!((budget - served) / parts > level))
+        if (parts == 0 || (budget - served) / parts <= level)
             return level;
         level = (budget - served) / parts;
     }
@@ -94,7 +86,8 @@ static double demand_of(const struct feed *feed)
     const struct queue *from = feed->from;
     if (!from)
         return (*feed->hops.at)->flow->offered;
-    return passed_at(&feed->hops, 1, from->blocked_by == feed ? from->level_otherwise : from->level);
+    double level = from->blocked_by == feed ? from->level_otherwise * NUDGE : from->level;
+    return passed_at(&feed->hops, 1, level);
 }
 
 /* True if a demand changed. */
@@ -114,12 +107,12 @@ static bool gather_demands(struct queue *queue)
     return changed;
 }
 
-/* `exit` is NULL for the port's own limit, which wins a tie. */
+/* `exit` is NULL for the port's own limit. */
 static void limit_level(struct queue *queue, double level, struct feed *exit)
 {
-    if (level < queue->level * (exit ? 1 : TIE)) {
+    if (level < queue->level) {
         queue->level_otherwise = queue->level;
-        queue->level = fmin(level, queue->level);
+        queue->level = level;
         queue->blocked_by = exit;
     } else if (level < queue->level_otherwise) {
         queue->level_otherwise = level;
@@ -162,11 +155,8 @@ static void share_among_vls(struct output *output)
     else if (is_news)
         ask_arbiter(output, capacity);
     vec_each (queue, output)
-        limit_level(queue,
-                    queue->granted * TIE < queue->asked || !queue->has_weight
-                        ? level_for(&queue->hops, 0, queue->granted)
-                        : largest_demand(&queue->hops, 0) + fmax(0, spare),
-                    NULL);
+        if (queue->granted * TIE < queue->asked)
+            limit_level(queue, level_for(&queue->hops, 0, queue->granted), NULL);
 }
 
 static bool update_output(struct output *output)
