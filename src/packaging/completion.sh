@@ -61,7 +61,7 @@ _ibqos() {
     else
         case $command in
         '' | help) _ibqos_offer "$commands" "$word" ;;
-        learn) _ibqos_offer "$("$program" learn --list 2>/dev/null | awk '{ print $1 }')" "$word" ;;
+        learn) _ibqos_offer "$("$program" learn --list 2>/dev/null | awk '{ print $1, $2 }')" "$word" ;;
         batch) _ibqos_offer_files "$word" ;;
         show | counters | predict) _ibqos_offer 'all ca swe sw0 rtr' "$word" ;;
         esac

@@ -101,6 +101,15 @@ test_the_prompt_completes_and_recalls() {
     press C-u
     type_text $'predict --mt\t'
     await_screen '^:predict --mtu$'
+    press C-u
+    type_text $'learn cre\t'
+    await_screen '^:learn credits$'
+    press C-u
+    type_text $'policy set level sto\t'
+    await_screen '^:policy set level storage$'
+    press C-u
+    type_text $'class set mp\t40'
+    await_screen '^:class set mpi=40$'
     press C-u Up Left Left Left BSpace 2
     await_screen '^:port leaf2/P1$'
     press Enter

@@ -109,7 +109,7 @@ test_completion() {
     expect_equal "$(completed --low-turn '')" 'packet entry'
     expect_equal "$(completed -t '')" ''
     expect_contains "$(completed counters --format p)" prometheus
-    expect_contains "$(ibqos learn --list)" "$(completed learn '' | cut -d' ' -f2) "
+    expect_equal "$(completed learn cre)" credits
     for theme in "$ROOT"/themes/*.theme; do
         expect_contains " $(completed --theme '') " " $(basename "$theme" .theme) "
     done

@@ -59,7 +59,9 @@ test_a_lesson_by_mouse() {
 
 test_editing_a_file_and_showing_the_solution() {
     start_learning 8
-    keys Enter Enter Enter
+    keys Enter Enter Enter Right Right +
+    await_screen 'Storage uses SL2 \(now SL2\)'
+    keys Down
     press e
     await_screen '^partitions: Default'
     press C-u
@@ -67,7 +69,7 @@ test_editing_a_file_and_showing_the_solution() {
     press Enter
     await_screen 'Done!'
     keys r
-    await_screen 'uses SL4 \(now SL0\)'
+    await_screen 'use SL4 \(now SL4, SL0\)'
     keys S
     await_screen 'Done!'
     quit_console
@@ -86,6 +88,27 @@ test_the_last_lesson_is_pushed_outside_the_view() {
     await_screen 'push: not in the Learn view'
     await_screen 'mpi gets 50% \(now 60%\)'
     keys 2 p
+    keys 7
+    await_screen 'Done!'
+    quit_console
+}
+
+test_the_first_lesson_shows_only_what_it_has_explained() {
+    start_learning 1
+    keys Enter Enter . Up Up Up
+    await_screen 'VL0 has its turn'
+    screen_lacks 'High|Limit|Low turn|VL wait|[Ee]ntry' || fail 'it shows what later lessons explain'
+    quit_console
+}
+
+test_the_root_is_found_and_the_victim_freed_in_the_demo() {
+    start_learning root
+    keys Enter Enter Enter
+    await_screen 'full rate \(now 16\.7 Gb/s\)'
+    keys 0
+    await_screen 'class set victims=30@hosts:viz02'
+    run_command 'class set victims=30@hosts:viz02'
+    run_command push
     keys 7
     await_screen 'Done!'
     quit_console

@@ -74,7 +74,7 @@ static void solve_in_the_demo(const struct lesson *lesson, struct session *demo)
     read_ports(demo, NULL, READ_OVERVIEW, PRIORITY_OPERATOR, NULL);
     assert_true(lesson->commands.count > 0);
     for (size_t i = 0; i < lesson->commands.count; i++) {
-        assert_false(lesson_is_solved(lesson, &lesson->setup, demo->fabric));
+        assert_false(lesson_is_solved(lesson, &lesson->setup, demo));
         rig_ok(demo, "%s", lesson->commands.at[i]);
     }
     assert_false(lesson_is_solved(lesson, &lesson->setup, NULL));
@@ -83,16 +83,16 @@ static void solve_in_the_demo(const struct lesson *lesson, struct session *demo)
 static void test_every_lesson_plays_through(void **state)
 {
     (void)state;
-    assert_true(course.count >= 10);
+    assert_true(course.count >= 12);
     vec_each (it, &course) {
         const struct lesson *lesson = *it;
         struct session *demo = rig_open_demo(lesson->demo.text);
         assert_run_settles_on_the_model(&lesson->setup);
-        assert_false(lesson_is_solved(lesson, &sandbox.scene, demo->fabric));
+        assert_false(lesson_is_solved(lesson, &sandbox.scene, demo));
         if (lesson_is_live(lesson))
             solve_in_the_demo(lesson, demo);
         assert_run_settles_on_the_model(&lesson->solved);
-        assert_true(lesson_is_solved(lesson, &sandbox.scene, demo->fabric));
+        assert_true(lesson_is_solved(lesson, &sandbox.scene, demo));
         assert_non_null(lesson->prose[PART_HINT]);
         assert_non_null(lesson->prose[PART_SUMMARY]);
         session_close(demo);
@@ -116,6 +116,9 @@ static void test_answers_state_the_arbiters_numbers(void **state)
         {"ipoib", "Paths get SL4 from the policy, but the broadcast group stays on SL0"},
         {"torus", "which get 75% for"},
         {"push", "they give mpi 50%"},
+        {"ipoib", "So storage gets SL4 too"},
+        {"credits", "mpi gets 20 Gb/s"},
+        {"root", "sends for only 25% of the time"},
     };
     for (size_t i = 0; i < COUNT_OF(stated); i++)
         assert_contains(built_in(stated[i][0])->prose[PART_ANSWER], stated[i][1]);
@@ -127,11 +130,13 @@ static void test_answers_state_the_arbiters_numbers(void **state)
     }
 }
 
-static void test_the_last_task_shows_its_own_solution(void **state)
+static void test_a_task_in_the_demo_shows_its_own_solution(void **state)
 {
     (void)state;
     const struct lesson *lesson = built_in("push");
     assert_contains(lesson->prose[PART_TASK], lesson->commands.at[0]);
+    lesson = built_in("root");
+    assert_contains(lesson->prose[PART_HINT], lesson->commands.at[0]);
 }
 
 static void test_a_task_cannot_be_met_by_changing_the_question(void **state)
@@ -223,7 +228,7 @@ static void test_a_teachers_own_lessons(void **state)
     assert_contains(rig_ok(session, "learn --list").output, " 5  srp ");
     const char *path = rig_file(rig_folder(), "mine.lesson", sample);
     assert_contains(rig_ok(session, "learn --list %s", path).output,
-                    "11  mine           Two lanes");
+                    "13  mine           Two lanes");
     assert_contains(rig_run(session, "learn --list tours").result.text, "did you mean torus?");
 
     const char *config = rig_folder();
@@ -243,7 +248,7 @@ static void test_a_teachers_own_lessons(void **state)
 static void assert_step(unsigned time, const char *sentence)
 {
     sandbox_seek(&sandbox, time);
-    char *text = sandbox_explain(&sandbox, sandbox_slot(&sandbox, 0));
+    char *text = sandbox_explain(&sandbox, sandbox_slot(&sandbox, 0), false);
     assert_contains(text, sentence);
     free(text);
 }
@@ -327,7 +332,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_answers_state_the_arbiters_numbers),
-        cmocka_unit_test(test_the_last_task_shows_its_own_solution),
+        cmocka_unit_test(test_a_task_in_the_demo_shows_its_own_solution),
         cmocka_unit_test(test_a_task_cannot_be_met_by_changing_the_question),
         cmocka_unit_test(test_files_as_people_save_them),
         cmocka_unit_test(test_a_bad_file_names_its_line),

@@ -1,10 +1,14 @@
 /* Tab at the prompt. What may stand where comes from each command's own list of arguments. */
 #include "frame.h"
 #include "qos/base/assets.h"
+#include "qos/classes.h"
 #include "qos/config/outline.h"
 #include "qos/model/hostlist.h"
 #include "qos/model/target.h"
+#include "ui/learn/lesson.h"
 #include "ui/predict.h"
+
+#include <fnmatch.h>
 
 struct completion {
     const struct console *console;
@@ -126,6 +130,33 @@ static void offer_presets(struct completion *completion)
         offer(completion, asset_name(it).text);
 }
 
+static void offer_lessons(struct completion *completion)
+{
+    struct course course = {0};
+    without_lock (&completion->console->session->lock)
+        course_load(&course, &(struct error){0});
+    vec_each (lesson, &course)
+        offer(completion, (*lesson)->name.text);
+    course_free(&course);
+    completion->wants_file = strchr(completion->word, '/');
+}
+
+static void offer_qos_levels(struct completion *completion)
+{
+    vec_each (level, &completion->console->session->config->policy.levels)
+        if (level->name)
+            offer(completion, label_printf("%s", level->name).text);
+}
+
+static void offer_classes(struct completion *completion, const char *ending)
+{
+    struct classes classes = {0};
+    classes_list(completion->console->session->config, &classes);
+    vec_each (class, &classes)
+        offer(completion, label_printf("%s%s", class->name.text, ending).text);
+    vec_free(&classes);
+}
+
 /* `kind` is a word in capitals, which stands for something, or else stands for itself. */
 static void offer_kind(struct completion *completion, const char *kind)
 {
@@ -140,6 +171,8 @@ static void offer_kind(struct completion *completion, const char *kind)
         offer_keys(completion);
     } else if (!strcmp(kind, "PRESET")) {
         offer_presets(completion);
+    } else if (!strcmp(kind, "LESSON")) {
+        offer_lessons(completion);
     } else if (!strcmp(kind, "COMMAND")) {
         offer_commands(completion);
     } else if (!strcmp(kind, "VIEW")) {
@@ -197,6 +230,21 @@ static bool take_word(const char **text, struct label *word)
     return end > start;
 }
 
+/* Names that depend on the words before them. `line` is those words, each followed by a blank. */
+static bool offer_names(struct completion *completion, const char *line)
+{
+    if (!fnmatch("class set *", line, 0))
+        offer_classes(completion, "=");
+    else if (!fnmatch("class remove *", line, 0))
+        offer_classes(completion, "");
+    else if (!strcmp(line, "policy set level ") || !strcmp(line, "policy delete level ") ||
+             !strcmp(line, "policy move level ") || !fnmatch("policy *qos-level-name: ", line, 0))
+        offer_qos_levels(completion);
+    else
+        return false;
+    return true;
+}
+
 bool complete_word(const struct console *console, const char *before, const char *word, bool quoted,
                    struct strings *matches)
 {
@@ -213,7 +261,9 @@ bool complete_word(const struct console *console, const char *before, const char
             arguments = own->arguments;
     }
     int position = 0;
+    struct label line = label_printf("%s ", typed.text);
     while (take_word(&before, &typed)) {
+        line = label_printf("%s%s ", line.text, typed.text);
         position += !value && *typed.text != '-';
         value = value_after(command, typed.text);
     }
@@ -221,7 +271,7 @@ bool complete_word(const struct console *console, const char *before, const char
         offer_argument(&completion, value, 0);
     else if (command && *word == '-')
         offer_flags(&completion, command);
-    else
+    else if (!offer_names(&completion, line.text))
         offer_argument(&completion, arguments, position);
     return completion.wants_file;
 }

@@ -67,6 +67,8 @@ static char **complete(const char *word, int start, int end)
     if (complete_word(feed.console, before, word, rl_completion_quote_character, &feed.offers))
         rl_attempted_completion_over = false;
     char **matches = rl_completion_matches(word, next_offer);
+    /* "mpi=" is not a whole word yet. */
+    rl_completion_suppress_append = matches && !matches[1] && strchr(matches[0], '=');
     strings_free(&feed.offers);
     free(before);
     return matches;

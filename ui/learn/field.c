@@ -101,6 +101,15 @@ static void adjust_link(struct link_rate *link, enum link_part part, int directi
         link->speed = nudged(link->speed, direction, SPEED_SDR, SPEED_COUNT - 1);
 }
 
+static bool move_line(struct scene_file *file, unsigned from, int direction)
+{
+    unsigned to = nudged(from, direction, 0, file->count - 1);
+    struct label line = file->line[from];
+    file->line[from] = file->line[to];
+    file->line[to] = line;
+    return to != from;
+}
+
 bool field_adjust(struct scene *scene, struct field field, int direction, bool fine)
 {
     switch (field.key) {
@@ -130,8 +139,10 @@ bool field_adjust(struct scene *scene, struct field field, int direction, bool f
     case SCENE_FLOW:
         adjust_load(&scene->flow[field.index], direction, scene_link_gbps(scene), fine);
         return true;
+    case SCENE_POLICY:
+        return move_line(&scene->policy, field.index, direction);
     default:
-        return false;
+        return move_line(&scene->partitions, field.index, direction);
     }
 }
 

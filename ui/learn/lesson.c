@@ -48,7 +48,7 @@ unsigned lesson_forbidden_changes(const struct lesson *lesson, const struct scen
 }
 
 bool lesson_is_solved(const struct lesson *lesson, const struct scene *scene,
-                      const struct fabric *demo)
+                      const struct session *demo)
 {
     for (unsigned i = 0; i < lesson->goals.count; i++)
         if (!condition_holds(&lesson->goals.at[i].condition, scene, demo))

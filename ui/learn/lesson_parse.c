@@ -126,8 +126,14 @@ static bool read_version(struct reader *reader, char *line)
 static bool read_header(struct reader *reader, char *line)
 {
     const char *title = value_of(line, "title"), *demo = value_of(line, "demo");
+    const char *view = value_of(line, "view");
+    if (view) {
+        reader->lesson->plain = !strcmp(view, "plain");
+        return reader->lesson->plain || !strcmp(view, "full") ||
+               fail(reader->error, "the view is plain or full, not \"%s\"", view);
+    }
     if (!title && !demo)
-        return fail(reader->error, "expected title:, demo: or [setup]");
+        return fail(reader->error, "expected title:, demo:, view: or [setup]");
     struct label *label = title ? &reader->lesson->title : &reader->lesson->demo;
     if (strlen(title ? title : demo) >= sizeof label->text)
         return fail(reader->error, "that is longer than %zu bytes", sizeof label->text - 1);

@@ -1,6 +1,8 @@
 #include "ui/learn/measure.h"
 
 #include "qos/model/target.h"
+#include "sm/session.h"
+#include "sm/sim.h"
 #include "ui/predict.h"
 
 #define EPSILON 1e-6
@@ -14,6 +16,7 @@ static const struct {
     [QUANTITY_WAIT] = {"wait", true, false, 0},     [QUANTITY_DELAY] = {"delay", true, false, 0.05},
     [QUANTITY_SL] = {"sl", true, false, 0},         [QUANTITY_VL] = {"vl", true, false, 0},
     [QUANTITY_SPREAD] = {"spread", false, true, 0}, [QUANTITY_LIVE] = {"live", false, true, 0.5},
+    [QUANTITY_ARRIVES] = {"arrives", true, false, 0.5},
 };
 
 enum {
@@ -41,7 +44,7 @@ static bool read_quantity(const char *word, enum quantity *quantity, struct erro
     for (*quantity = 0; *quantity < QUANTITY_COUNT; ++*quantity)
         if (!strcmp(word, quantities[*quantity].name))
             return true;
-    return fail(error, "expected share, rate, wait, delay, sl, vl, spread or live, not \"%s\"",
+    return fail(error, "expected share, rate, wait, delay, sl, vl, spread, live or arrives, not \"%s\"",
                 word);
 }
 
@@ -137,13 +140,13 @@ static unsigned weight_spread(const struct vlarb *table, uint16_t vls)
 
 /* What the port's live tables give these VLs while the scene's lanes are busy. */
 static double live_share(const struct measure *measure, const struct scene *scene,
-                         const struct fabric *demo)
+                         const struct session *demo)
 {
     struct port_list ports = {0};
     struct arbitration live;
     struct error error;
     double share = NAN;
-    if (demo && target_ports(demo, NULL, measure->port.text, &ports, &error) &&
+    if (demo && target_ports(demo->fabric, NULL, measure->port.text, &ports, &error) &&
         port_arbitration(ports.at[0], STAGE_LIVE, &live)) {
         struct prediction prediction =
             arbiter_predict(&live, scene_busy_vls(scene), ports.at[0]->mtu, scene->low_turn);
@@ -153,6 +156,21 @@ static double live_share(const struct measure *measure, const struct scene *scen
     }
     vec_free(&ports);
     return share;
+}
+
+/* What the demo's flow of that name delivers. */
+static double arriving_gbps(const char *name, const struct session *demo)
+{
+    struct sim_flow_status status;
+    for (size_t i = 0; demo && sim_flow_at(demo->sim, i, &status); i++)
+        if (!strcmp(status.flow.name, name))
+            return status.gbps;
+    return NAN;
+}
+
+static bool is_live(const struct measure *measure)
+{
+    return measure->quantity == QUANTITY_LIVE || measure->quantity == QUANTITY_ARRIVES;
 }
 
 static double flow_value(enum quantity quantity, const struct scene *scene,
@@ -167,7 +185,7 @@ static double flow_value(enum quantity quantity, const struct scene *scene,
 }
 
 double measure_value(const struct measure *measure, const struct scene *scene,
-                     const struct fabric *demo)
+                     const struct session *demo)
 {
     int flow = scene_find_flow(scene, measure->flow);
     switch (measure->quantity) {
@@ -180,6 +198,8 @@ double measure_value(const struct measure *measure, const struct scene *scene,
                weight_spread(&scene->folded.low, measure->vls);
     case QUANTITY_LIVE:
         return 100 * live_share(measure, scene, demo);
+    case QUANTITY_ARRIVES:
+        return arriving_gbps(measure->flow, demo);
     default:
         return flow < 0 ? NAN : flow_value(measure->quantity, scene, &scene->flow[flow]);
     }
@@ -188,12 +208,13 @@ double measure_value(const struct measure *measure, const struct scene *scene,
 struct label measure_text(const struct measure *measure, double value)
 {
     if (isnan(value))
-        return label_printf("%s", measure->quantity == QUANTITY_LIVE ? "unknown" : "none");
+        return label_printf("%s", is_live(measure) ? "unknown" : "none");
     if (isinf(value))
         return label_printf("for ever");
     int decimals = fabs(value - round(value)) >= 0.05;
     switch (measure->quantity) {
     case QUANTITY_RATE:
+    case QUANTITY_ARRIVES:
         return label_printf("%.*f Gb/s", decimals, value);
     case QUANTITY_WAIT:
         return text_count((size_t)value, "packet");
@@ -221,7 +242,7 @@ static bool claim_holds(const struct claim *claim, double value)
 }
 
 bool condition_holds(const struct condition *condition, const struct scene *scene,
-                     const struct fabric *demo)
+                     const struct session *demo)
 {
     for (unsigned i = 0; i < condition->count; i++) {
         const struct claim *claim = &condition->claim[i];
@@ -234,7 +255,7 @@ bool condition_holds(const struct condition *condition, const struct scene *scen
 bool condition_is_live(const struct condition *condition)
 {
     for (unsigned i = 0; i < condition->count; i++)
-        if (condition->claim[i].measure.quantity == QUANTITY_LIVE)
+        if (is_live(&condition->claim[i].measure))
             return true;
     return false;
 }

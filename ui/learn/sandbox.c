@@ -31,6 +31,7 @@ static int take_packet(struct sandbox *sandbox, int vl)
         flow = (flow + 1) % SCENE_FLOWS;
     sandbox->next_flow[vl] = (flow + 1) % SCENE_FLOWS;
     sandbox->queued[flow]--;
+    sandbox->buffered[flow] += scene->flow[flow].drain > 0;
     sandbox->sent[flow]++;
     return (int)flow;
 }
@@ -44,13 +45,23 @@ static bool skipped_an_entry(const struct arbiter *before, const struct arbitrat
     return packet->entry != entry;
 }
 
+static bool has_credits(const struct sandbox *sandbox, int vl)
+{
+    double buffered = 0;
+    for (unsigned i = 0; i < sandbox->scene.flow_count; i++)
+        buffered += sandbox->scene.flow[i].vl == vl ? sandbox->buffered[i] : 0;
+    return buffered <= SANDBOX_CREDITS - 1;
+}
+
 static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
 {
     const struct scene *scene = &sandbox->scene;
     struct wire_slot slot = {.flow = FLOW_NONE};
     unsigned waiting[DATA_VLS] = {0};
     for (unsigned i = 0; i < scene->flow_count; i++) {
-        if (sandbox->queued[i] >= 1) {
+        if (sandbox->queued[i] >= 1 && !has_credits(sandbox, scene->flow[i].vl)) {
+            slot.no_credits = true;
+        } else if (sandbox->queued[i] >= 1) {
             waiting[scene->flow[i].vl] = scene->packet;
             slot.stuck = true;
         }
@@ -63,8 +74,12 @@ static void step(struct sandbox *sandbox, const double arrivals[SCENE_FLOWS])
         slot.skipped = skipped_an_entry(&before, &scene->folded, &slot.packet);
         slot.stuck = false;
     }
-    for (unsigned i = 0; i < scene->flow_count; i++)
+    for (unsigned i = 0; i < scene->flow_count; i++) {
         sandbox->queued[i] += arrivals[i];
+        if (sandbox->buffered[i] > 0)
+            sandbox->buffered[i] =
+                fmax(0, sandbox->buffered[i] - scene->flow[i].drain / scene_link_gbps(scene));
+    }
     sandbox->wire[sandbox->now++ % SANDBOX_WIRE] = slot;
 }
 
@@ -109,14 +124,20 @@ static const char *why_this_table(const struct scene *scene, enum arbiter_reason
     return reasons[reason];
 }
 
-char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slot)
+char *sandbox_explain(const struct sandbox *sandbox, const struct wire_slot *slot, bool plain)
 {
+    if (slot->flow == FLOW_NONE && slot->no_credits)
+        return xstrdup("Nothing goes: packets are waiting, but their VL has no credits, since its "
+                       "buffer in the next switch is full.");
     if (slot->flow == FLOW_NONE)
         return xstrdup(slot->stuck
                            ? "Nothing goes: packets are waiting, but their VL has no weight."
                            : "Nothing goes: no VL has a packet, so the link is idle.");
     const struct scene *scene = &sandbox->scene;
     const struct arbiter_packet *packet = &slot->packet;
+    if (plain)
+        return xasprintf("VL%u has its turn, and sends a packet of %s.", packet->vl,
+                         scene->flow[slot->flow].name);
     struct vlarb_entry entry =
         arbitration_table(&scene->folded, packet->table)->entry[packet->entry];
     struct label credit = text_count(slot->weight_left + packet->bytes, "byte");

@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+#define DEFAULT_FULL_PKEY 0xffff
+#define RDMA_CM_TCP_SERVICES UINT64_C(0x1060000)
+
 struct scene scene_empty(void)
 {
     struct scene scene = {.vls = 8, .packet = 4096, .link = {4, SPEED_EDR}};
@@ -67,6 +70,21 @@ double scene_offered(const struct scene *scene, const struct scene_flow *flow)
     return fmin(flow->gbps / scene_link_gbps(scene), 1);
 }
 
+/* Flows take turns at a VL's credits, so all go at the pace of the one that fills the buffer. */
+double scene_credit_limit(const struct scene *scene, int vl)
+{
+    double gbps = INFINITY;
+    for (const struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count; flow++)
+        if (flow->vl == vl && flow->drain > 0 && flow->gbps > flow->drain)
+            gbps = fmin(gbps, flow->drain);
+    return gbps / scene_link_gbps(scene);
+}
+
+static double sendable(const struct scene *scene, const struct scene_flow *flow)
+{
+    return fmin(scene_offered(scene, flow), scene_credit_limit(scene, flow->vl));
+}
+
 double scene_packet_seconds(const struct scene *scene)
 {
     return 8.0 * (scene->packet + PACKET_OVERHEAD) / link_bits_per_second(scene->link);
@@ -122,14 +140,14 @@ static struct fabric *two_hosts(void)
     return fabric;
 }
 
-static int path_sl(const struct config *config, unsigned pkey)
+static int path_sl(const struct config *config, unsigned pkey, uint64_t service_id)
 {
     struct fabric *fabric = two_hosts();
     struct subnet *subnet = subnet_new(config, fabric, NULL);
     struct path_request request = {.source = fabric->local,
                                    .destination = fabric->local->peer,
                                    .has_pkey = true,
-                                   .pkey = pkey};
+                                   .pkey = pkey, .has_service_id = service_id, .service_id = service_id};
     struct path_answer answer = path_match(subnet, &request, NULL);
     subnet_free(subnet);
     fabric_free(fabric);
@@ -147,7 +165,9 @@ static void find_lane(const struct scene *scene, const struct config *config,
                       struct scene_flow *flow)
 {
     if (flow->route == ROUTE_BY_PATH)
-        flow->sl = path_sl(config, flow->number);
+        flow->sl = path_sl(config, flow->number, 0);
+    else if (flow->route == ROUTE_BY_PORT)
+        flow->sl = path_sl(config, DEFAULT_FULL_PKEY, RDMA_CM_TCP_SERVICES | flow->number);
     else if (flow->route == ROUTE_BY_BROADCAST)
         flow->sl = broadcast_sl(config, flow->number);
     else
@@ -180,11 +200,11 @@ static void share_lane(struct scene *scene, int vl, double granted)
     for (unsigned pass = 0; pass < scene->flow_count; pass++) {
         unsigned hungry = 0;
         for (struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count; flow++)
-            hungry += flow->vl == vl && flow->share < scene_offered(scene, flow);
+            hungry += flow->vl == vl && flow->share < sendable(scene, flow);
         double each = hungry ? granted / hungry : 0;
         for (struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count;
              flow++) {
-            double share = fmin(flow->share + each, scene_offered(scene, flow));
+            double share = fmin(flow->share + each, sendable(scene, flow));
             if (flow->vl == vl) {
                 granted = fmax(0, granted - (share - flow->share));
                 flow->share = share;
@@ -207,7 +227,7 @@ void scene_settle(struct scene *scene)
         flow->wait_packets = INFINITY;
         if (flow->vl == FLOW_NONE || flow->vl == VL_DROP)
             continue;
-        load[flow->vl].offered += scene_offered(scene, flow);
+        load[flow->vl].offered += sendable(scene, flow);
         load[flow->vl].payload = scene->packet;
         flow->wait_packets = saturated.wait_bytes[flow->vl] / (scene->packet + PACKET_OVERHEAD);
     }

@@ -20,6 +20,7 @@ static const struct {
     [ROUTE_BY_VL] = {"VL", "VL%u", DATA_VLS - 1},
     [ROUTE_BY_PATH] = {"path", "path %#x", 0xffff},
     [ROUTE_BY_BROADCAST] = {"broadcast", "broadcast %#x", 0xffff},
+    [ROUTE_BY_PORT] = {"port", "port %u", 0xffff},
 };
 
 char *learn_trim(char *text)
@@ -100,16 +101,25 @@ static bool read_flow_route(struct scene_flow *flow, char *text, struct error *e
 {
     for (flow->route = 0; flow->route < COUNT_OF(routes); flow->route++) {
         const char *prefix = routes[flow->route].prefix;
+        bool by_pkey = flow->route == ROUTE_BY_PATH || flow->route == ROUTE_BY_BROADCAST;
         uint64_t number;
         if (strncasecmp(text, prefix, strlen(prefix)) != 0)
             continue;
         if (!text_to_uint(learn_trim(text + strlen(prefix)), routes[flow->route].max,
-                          flow->route < ROUTE_BY_PATH ? prefix : "the pkey", &number, error))
+                          by_pkey ? "the pkey" : prefix, &number, error))
             return false;
         flow->number = number;
         return true;
     }
-    return fail(error, "a flow goes by SL2, VL2, path PKEY or broadcast PKEY, not \"%s\"", text);
+    return fail(error, "a flow goes by SL2, VL2, path PKEY, broadcast PKEY or port N, not \"%s\"", text);
+}
+
+static bool read_flow_drain(struct scene_flow *flow, char *text, struct error *error)
+{
+    if (strncmp(text, "drain ", strlen("drain ")) != 0)
+        return fail(error, "after a flow's load only \"drain GBPS\" may follow, not \"%s\"", text);
+    return text_to_double(learn_trim(text + strlen("drain ")), 0, OFFERED_MAX, "the drain in Gb/s",
+                          &flow->drain, error);
 }
 
 static bool set_flow(struct scene *scene, char *text, struct error *error)
@@ -118,11 +128,12 @@ static bool set_flow(struct scene *scene, char *text, struct error *error)
     if (!text)
         return fail(error, "write a flow as NAME, SL, and Gb/s or busy: storage, SL2, 40");
     struct scene_flow flow = {.gbps = ALWAYS_BUSY};
-    text = learn_trim(text);
+    const char *load = learn_trim(strsep(&text, ","));
     if (!read_flow_name(&flow, learn_trim(name), error) ||
         !read_flow_route(&flow, learn_trim(route), error) ||
-        (strcmp(text, "busy") != 0 &&
-         !text_to_double(text, 0, OFFERED_MAX, "the load in Gb/s", &flow.gbps, error)))
+        (strcmp(load, "busy") != 0 &&
+         !text_to_double(load, 0, OFFERED_MAX, "the load in Gb/s", &flow.gbps, error)) ||
+        (text && !read_flow_drain(&flow, learn_trim(text), error)))
         return false;
     int index = scene_find_flow(scene, flow.name);
     if (index < 0 && scene->flow_count == SCENE_FLOWS)
@@ -218,6 +229,8 @@ bool scene_set_line(struct scene *scene, const char *text, struct error *error)
 static struct label flow_text(const struct scene_flow *flow)
 {
     struct label load = isinf(flow->gbps) ? label_printf("busy") : label_printf("%g", flow->gbps);
+    if (flow->drain > 0)
+        load = label_printf("%s, drain %g", load.text, flow->drain);
     return label_printf("%s, %s, %s", flow->name,
                         label_printf(routes[flow->route].format, flow->number).text, load.text);
 }

@@ -74,7 +74,8 @@ static double animate(struct console *console, void *state)
 static void move_cursor(struct learn *learn, enum motion motion)
 {
     int down = (motion == MOTION_DOWN) - (motion == MOTION_UP);
-    if (learn->row + down >= 0 && field_row(&learn->sandbox.scene, learn->row + down).count)
+    int top = learn_is_plain(learn) ? ROW_FLOWS : 0;
+    if (learn->row + down >= top && field_row(&learn->sandbox.scene, learn->row + down).count)
         learn->row += down;
     learn->column += (motion == MOTION_RIGHT) - (motion == MOTION_LEFT);
     if (motion == MOTION_FIRST || motion == MOTION_LAST)

@@ -74,7 +74,7 @@ static bool same_measure(const struct measure *a, const struct measure *b)
 static void write_goal(struct page *page, const struct lesson_item *goal)
 {
     const struct scene *scene = &page->learn->sandbox.scene;
-    const struct fabric *demo = learn_demo(page->console);
+    const struct session *demo = learn_demo(page->console);
     bool met = condition_holds(&goal->condition, scene, demo);
     struct error line;
     error_set(&line, "%s (now", goal->text);

@@ -30,10 +30,15 @@ bool learn_is_revealed(const struct learn *learn)
     return !learn->lesson || learn->furthest >= CARD_ANSWER;
 }
 
-const struct fabric *learn_demo(const struct console *console)
+bool learn_is_plain(const struct learn *learn)
+{
+    return learn->lesson && learn->lesson->plain;
+}
+
+const struct session *learn_demo(const struct console *console)
 {
     const struct session *session = console_session(console);
-    return session->sim ? session->fabric : NULL;
+    return session->sim ? session : NULL;
 }
 
 bool learn_is_solved(const struct console *console, const struct learn *learn)
@@ -50,7 +55,7 @@ static void open_scene(struct learn *learn, struct lesson *lesson, const struct 
     learn->start = *scene;
     learn->card = learn->furthest = CARD_QUESTION;
     learn->choice = learn->scroll = learn->column = 0;
-    learn->row = ROW_LOW;
+    learn->row = learn_is_plain(learn) ? ROW_FLOWS : ROW_LOW;
     learn->hint_shown = learn->playing = false;
     sandbox_start(&learn->sandbox, scene);
 }

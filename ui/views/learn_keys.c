@@ -110,10 +110,13 @@ static void after_edit(struct console *console, struct learn *learn, bool edited
 
 static void adjust(struct console *console, struct learn *learn, int direction, bool fine)
 {
-    if (in_sandbox(console, learn))
-        after_edit(console, learn,
-                   field_adjust(&learn->sandbox.scene, learn_field(learn), direction, fine),
-                   "Press e to edit this as text.");
+    if (!in_sandbox(console, learn))
+        return;
+    struct field field = learn_field(learn);
+    bool changed = field_adjust(&learn->sandbox.scene, field, direction, fine);
+    if (changed && field.key >= SCENE_POLICY)
+        learn->column += direction; /* the cursor goes with the line */
+    after_edit(console, learn, changed, "Press e to edit this as text.");
 }
 
 static void more(struct console *console, void *state)

@@ -156,7 +156,7 @@ static void draw_queue(const struct sandbox *sandbox, struct pen *pen, unsigned 
 static const char *result_of(const struct scene *scene, const struct scene_flow *flow)
 {
     if (flow->vl == FLOW_NONE)
-        return flow->route == ROUTE_BY_PATH ? "no path" : "no group";
+        return flow->route == ROUTE_BY_BROADCAST ? "no group" : "no path";
     if (flow->vl == VL_DROP)
         return "dropped: VL15";
     if (flow->share > 0 || flow->gbps == 0)
@@ -165,8 +165,20 @@ static const char *result_of(const struct scene *scene, const struct scene_flow 
                                                                     : "blocked: no weight";
 }
 
-static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigned index, int bar)
+static struct label wait_text(const struct scene *scene, const struct scene_flow *flow)
 {
+    if (isinf(flow->wait_packets))
+        return label_printf("for ever");
+    if (flow->gbps == 0)
+        return label_printf("-");
+    if (scene_credit_limit(scene, flow->vl) < 1)
+        return label_printf("credits");
+    return text_duration(flow->wait_packets * scene_packet_seconds(scene));
+}
+
+static void draw_outcome(const struct learn *learn, struct pen *pen, unsigned index, int bar)
+{
+    const struct sandbox *sandbox = &learn->sandbox;
     const struct scene *scene = &sandbox->scene;
     const struct scene_flow *flow = &scene->flow[index];
     const char *result = result_of(scene, flow);
@@ -183,11 +195,8 @@ static void draw_outcome(const struct sandbox *sandbox, struct pen *pen, unsigne
     if (!bar)
         return;
     pen_right(pen, ROLE_DIM, 6, "%.1f", flow->share * scene_link_gbps(scene));
-    pen_right(pen, ROLE_DIM, 9, "%s",
-              isinf(flow->wait_packets) ? "for ever"
-              : flow->gbps > 0
-                  ? text_duration(flow->wait_packets * scene_packet_seconds(scene)).text
-                  : "-");
+    if (!learn_is_plain(learn))
+        pen_right(pen, ROLE_DIM, 9, "%s", wait_text(scene, flow).text);
 }
 
 /* With no `bar`, it is the short form that fits twice across. */
@@ -209,7 +218,7 @@ static void draw_flow(struct learn *learn, struct pen *pen, unsigned index, int 
                isinf(flow->gbps) ? "busy" : label_printf(bar ? "%g Gb/s" : "%gG", flow->gbps).text);
     pen->x = x + (bar ? 16 : 11);
     if (revealed)
-        draw_outcome(&learn->sandbox, pen, index, bar);
+        draw_outcome(learn, pen, index, bar);
     pen_newline(pen);
 }
 
@@ -220,7 +229,7 @@ static void draw_flow_list(struct learn *learn, struct rect area, int first, int
         pen_left(&pen, ROLE_HEADING, area.width, " Flow     VL   Load Queue  Sent  Model");
     else if (learn_is_revealed(learn))
         pen_left(&pen, ROLE_HEADING, area.width,
-                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s  VL wait", bar, "");
+                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s  %s", bar, "", learn_is_plain(learn) ? "" : "VL wait");
     else
         pen_left(&pen, ROLE_HEADING, area.width, " Flow       SL  VL    Offered");
     pen_newline(&pen);
@@ -287,7 +296,8 @@ static void draw_heading(const struct learn *learn, struct pen *pen)
 static int rows_besides_flows(const struct learn *learn)
 {
     int files = file_rows(&learn->sandbox.scene);
-    return 1 + ROW_FLOWS + 1 + files + (learn_is_revealed(learn) && !files ? WIRE_ROWS : 0);
+    int tables = learn_is_plain(learn) ? 0 : ROW_FLOWS;
+    return 1 + tables + 1 + files + (learn_is_revealed(learn) && !files ? WIRE_ROWS : 0);
 }
 
 int learn_sandbox_rows(const struct learn *learn)
@@ -318,9 +328,11 @@ void learn_draw_sandbox(struct learn *learn, struct rect area)
         draw_sl2vl(scene, &pen);
         pen.y += gap;
     }
-    draw_table(learn, &pen, TABLE_HIGH);
-    draw_table(learn, &pen, TABLE_LOW);
-    draw_settings(learn, &pen);
+    if (!learn_is_plain(learn)) {
+        draw_table(learn, &pen, TABLE_HIGH);
+        draw_table(learn, &pen, TABLE_LOW);
+        draw_settings(learn, &pen);
+    }
     rect_take_top(&area, pen.y + gap);
     draw_flows(learn, rect_take_top(&area, 1 + flow_rows));
     rect_take_top(&area, gap);

@@ -43,7 +43,7 @@ static void draw_strip(const struct sandbox *sandbox, struct pen *pen, int strip
 }
 
 /* The latest first, and then as many before it as fit whole. */
-static void draw_sentences(const struct sandbox *sandbox, struct pen *pen, bool history)
+static void draw_sentences(const struct sandbox *sandbox, struct pen *pen, bool history, bool plain)
 {
     if (!sandbox->now) {
         pen->x = 1;
@@ -53,7 +53,7 @@ static void draw_sentences(const struct sandbox *sandbox, struct pen *pen, bool 
     }
     const struct wire_slot *slot;
     for (unsigned ago = 0; (!ago || history) && (slot = sandbox_slot(sandbox, ago)); ago++) {
-        char *sentence = sandbox_explain(sandbox, slot);
+        char *sentence = sandbox_explain(sandbox, slot, plain);
         pen->x = history ? LABEL_COLUMNS : 1;
         int rows = text_wrapped_lines(sentence, pen->area.width - pen->x);
         if (ago && pen->y + rows > pen->area.height) {
@@ -87,5 +87,5 @@ void learn_draw_wire(const struct learn *learn, struct rect area)
         spare -= __builtin_popcount(lanes);
     }
     pen.y += spare > 0;
-    draw_sentences(sandbox, &pen, spare > SENTENCE_ROWS + 1);
+    draw_sentences(sandbox, &pen, spare > SENTENCE_ROWS + 1, learn_is_plain(learn));
 }

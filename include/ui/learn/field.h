@@ -31,7 +31,8 @@ struct field_row {
 struct field_row field_row(const struct scene *scene, int row);
 
 /* These give false where the field has no such change; the scene must be settled afterwards. */
-/* One notch up or down: for a weight, that is a whole packet unless `fine`. */
+/* One notch up or down: for a weight, that is a whole packet unless `fine`. A file's line
+ * changes places with its neighbour. */
 bool field_adjust(struct scene *scene, struct field field, int direction, bool fine);
 bool field_next_vl(struct scene *scene, struct field field);
 /* An entry after this one, or another flow. */

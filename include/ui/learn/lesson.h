@@ -35,6 +35,7 @@ struct lesson_items {
 struct lesson {
     struct label name, title;
     struct label demo; /* the demo fabric that goes with it, or empty */
+    bool plain;        /* the port is drawn with its flows and the wire alone */
     struct scene setup, solved;
     char *prose[PART_COUNT]; /* paragraphs parted by '\n', with the figures filled in; or NULL */
     struct lesson_items choices, goals;
@@ -51,7 +52,7 @@ void lesson_free(struct lesson *lesson);
 /* Bit n: the scene has changed scene_key n, which the task does not allow. */
 unsigned lesson_forbidden_changes(const struct lesson *lesson, const struct scene *scene);
 bool lesson_is_solved(const struct lesson *lesson, const struct scene *scene,
-                      const struct fabric *demo);
+                      const struct session *demo);
 /* Its task is done in the demo, and not in the sandbox. */
 bool lesson_is_live(const struct lesson *lesson);
 

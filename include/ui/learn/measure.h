@@ -3,6 +3,8 @@
 
 #include "ui/learn/scene.h"
 
+struct session;
+
 enum {
     CONDITION_CLAIMS = 6
 };
@@ -16,6 +18,7 @@ enum quantity {
     QUANTITY_VL,
     QUANTITY_SPREAD,
     QUANTITY_LIVE,
+    QUANTITY_ARRIVES,
     QUANTITY_COUNT,
 };
 
@@ -43,13 +46,13 @@ bool measure_parse(char *text, const struct scene *scene, struct measure *measur
 bool condition_parse(char *text, const struct scene *scene, struct condition *condition,
                      struct error *error);
 
-/* Of a settled scene; NAN if it cannot be told. `demo` is the simulated fabric, or NULL. */
+/* Of a settled scene; NAN if it cannot be told. `demo` is on a simulated fabric, or NULL. */
 double measure_value(const struct measure *measure, const struct scene *scene,
-                     const struct fabric *demo);
+                     const struct session *demo);
 /* With its unit: "52.9%", "3 packets". */
 struct label measure_text(const struct measure *measure, double value);
 
 bool condition_holds(const struct condition *condition, const struct scene *scene,
-                     const struct fabric *demo);
-/* It looks at the demo's ports. */
+                     const struct session *demo);
+/* It looks at the demo's ports or flows. */
 bool condition_is_live(const struct condition *condition);

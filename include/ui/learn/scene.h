@@ -38,13 +38,15 @@ enum flow_route {
     ROUTE_BY_VL,
     ROUTE_BY_PATH,      /* the SL that the SA gives a path in a partition */
     ROUTE_BY_BROADCAST, /* the SL of a partition's broadcast group */
+    ROUTE_BY_PORT,      /* the SL of an rdma_cm connection to a TCP port, in the default partition */
 };
 
 struct scene_flow {
     char name[FLOW_NAME_MAX + 1];
     enum flow_route route;
-    unsigned number; /* the SL, the VL or the pkey */
+    unsigned number; /* the SL, the VL, the pkey or the port */
     double gbps;     /* offered */
+    double drain;    /* the Gb/s at which the next switch can pass it on; 0 for no limit */
 
     /* From scene_settle(). */
     int sl, mapped_vl, vl; /* `vl` is folded, and may be VL_DROP */
@@ -99,6 +101,8 @@ int scene_find_flow(const struct scene *scene, const char *name);
 double scene_link_gbps(const struct scene *scene);
 /* As a part of the link, at most 1. */
 double scene_offered(const struct scene *scene, const struct scene_flow *flow);
+/* The most that credits let each flow on this VL send, as a part of the link; or INFINITY. */
+double scene_credit_limit(const struct scene *scene, int vl);
 /* Bit n: a flow offers traffic on data VL n. */
 uint16_t scene_busy_vls(const struct scene *scene);
 double scene_packet_seconds(const struct scene *scene);

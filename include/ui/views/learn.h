@@ -63,8 +63,10 @@ void learn_next_card(struct console *console, struct learn *learn);
 void learn_previous_card(struct learn *learn);
 /* The outcome stays hidden until the learner has made a prediction. */
 bool learn_is_revealed(const struct learn *learn);
-/* The simulated fabric that a task may look at, or NULL. */
-const struct fabric *learn_demo(const struct console *console);
+/* The lesson shows no tables and no settings. */
+bool learn_is_plain(const struct learn *learn);
+/* The session on a simulated fabric that a task may look at, or NULL. */
+const struct session *learn_demo(const struct console *console);
 bool learn_is_solved(const struct console *console, const struct learn *learn);
 
 /* learn_keys.c */
