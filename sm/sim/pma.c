@@ -77,7 +77,8 @@ static int class_port_info(struct exchange *exchange, const struct sim_node *nod
     mad_set_field(data, 0, IB_CPI_BASEVER_F, 1);
     mad_set_field(data, 0, IB_CPI_CLASSVER_F, 1);
     mad_set_field(data, 0, IB_CPI_CAPMASK_F,
-                  CAP_XMIT_WAIT | (sums_all_ports(node) ? CAP_ALL_PORT_SELECT : 0) | (counters == COUNTERS_BASIC ? 0 : CAP_EXTENDED_WIDTH));
+                  CAP_XMIT_WAIT | (sums_all_ports(node) ? CAP_ALL_PORT_SELECT : 0) |
+                      (counters == COUNTERS_BASIC ? 0 : CAP_EXTENDED_WIDTH));
     mad_set_field(data, 0, IB_CPI_CAPMASK2_F, counters == COUNTERS_SL64 ? CAP2_EXTENDED_ERRORS : 0);
     return exchange->set ? IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED : IB_MAD_STS_OK;
 }

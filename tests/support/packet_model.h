@@ -1,6 +1,6 @@
-/* A fabric packet by packet, as a judge of the simulator's flow model, with which it shares no code.
- * Each link has a buffer for each VL at its far end, and sends only against a credit for it. An
- * output port takes its VLs in turn, and within a VL its inputs. All packets have one size. */
+/* A fabric packet by packet, as a judge of the simulator's flow model, with which it shares no
+ * code. Each link has a buffer for each VL at its far end, and sends only against a credit for it.
+ * An output port takes its VLs in turn, and within a VL its inputs. All packets have one size. */
 #pragma once
 
 enum {

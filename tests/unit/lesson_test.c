@@ -241,7 +241,7 @@ static void test_a_teachers_own_lessons(void **state)
     struct rig_answer answer = rig_run(session, "learn --list");
     assert_int_equal(answer.status, STATUS_FAILED);
     assert_contains(answer.result.text, "a.lesson:1:");
-    assert_contains(answer.output, "11  b ");
+    assert_contains(answer.output, "13  b ");
     session_close(session);
 }
 

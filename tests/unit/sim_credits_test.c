@@ -217,7 +217,8 @@ static struct sim *simulate(const struct tree *tree)
             fprintf(out, "[1] \"n%u\"[%zu] # 4x%s\n", tree->parent[node], node + 1,
                     model->links[2 * node].gbps > 100 ? "HDR" : "EDR");
         if (model->links[2 * node + 1].drain_gbps)
-            fprintf(out, "#sim device n%zu drain=%g\n", node, model->links[2 * node + 1].drain_gbps);
+            fprintf(out, "#sim device n%zu drain=%g\n", node,
+                    model->links[2 * node + 1].drain_gbps);
     }
     for (unsigned i = 0; i < model->flow_count; i++) {
         const struct model_flow *flow = &model->flows[i];
@@ -301,7 +302,7 @@ static void packets_without_weight_expire(void **state)
     assert_in_range(wire_field(causes.payload, IB_PC_XMT_SW_HOL_DISC_F), 10, 2000);
     assert_int_equal(total(&bare, "leaf2/P2", 0, IB_PC_EXT_XMT_DISCARDS_F),
                      wire_field(causes.payload, IB_PC_XMT_SW_HOL_DISC_F));
-    bare.transport->close(bare.transport);
+    bare.transport->ops->close(bare.transport);
     session_close(demo);
 }
 

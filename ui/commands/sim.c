@@ -42,13 +42,13 @@ static json_t *flow_json(const struct sim_flow_status *status)
 {
     const struct sim_flow *flow = &status->flow;
     const struct sim_port *held = status->held_up_at;
-    return json_pack("{ss ss ss so sb sf sf ss so sb}", "name", flow->name, "source",
-                     sim_port_name(flow->source).text, "destination",
-                     sim_port_name(flow->destination).text, "sl",
-                     status->sl == SL_FROM_SA ? json_null() : json_integer(status->sl),
-                     "sl_from_sa", flow->sl == SL_FROM_SA, "offered_gbps", flow->gbps,
-                     "delivered_gbps", status->gbps, "state", flow_states[status->state].name,
-                     "held_at", held ? json_string(sim_port_name(held).text) : json_null(), "victim", status->is_victim);
+    return json_pack(
+        "{ss ss ss so sb sf sf ss so sb}", "name", flow->name, "source",
+        sim_port_name(flow->source).text, "destination", sim_port_name(flow->destination).text,
+        "sl", status->sl == SL_FROM_SA ? json_null() : json_integer(status->sl), "sl_from_sa",
+        flow->sl == SL_FROM_SA, "offered_gbps", flow->gbps, "delivered_gbps", status->gbps, "state",
+        flow_states[status->state].name, "held_at",
+        held ? json_string(sim_port_name(held).text) : json_null(), "victim", status->is_victim);
 }
 
 /* As the rest of the program calls it, once it has been discovered. */

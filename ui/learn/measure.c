@@ -12,10 +12,14 @@ static const struct {
     bool of_flow, of_vls;
     double tolerance; /* for "=" */
 } quantities[QUANTITY_COUNT] = {
-    [QUANTITY_SHARE] = {"share", true, true, 0.5},  [QUANTITY_RATE] = {"rate", true, true, 0.5},
-    [QUANTITY_WAIT] = {"wait", true, false, 0},     [QUANTITY_DELAY] = {"delay", true, false, 0.05},
-    [QUANTITY_SL] = {"sl", true, false, 0},         [QUANTITY_VL] = {"vl", true, false, 0},
-    [QUANTITY_SPREAD] = {"spread", false, true, 0}, [QUANTITY_LIVE] = {"live", false, true, 0.5},
+    [QUANTITY_SHARE] = {"share", true, true, 0.5},
+    [QUANTITY_RATE] = {"rate", true, true, 0.5},
+    [QUANTITY_WAIT] = {"wait", true, false, 0},
+    [QUANTITY_DELAY] = {"delay", true, false, 0.05},
+    [QUANTITY_SL] = {"sl", true, false, 0},
+    [QUANTITY_VL] = {"vl", true, false, 0},
+    [QUANTITY_SPREAD] = {"spread", false, true, 0},
+    [QUANTITY_LIVE] = {"live", false, true, 0.5},
     [QUANTITY_ARRIVES] = {"arrives", true, false, 0.5},
 };
 
@@ -44,7 +48,8 @@ static bool read_quantity(const char *word, enum quantity *quantity, struct erro
     for (*quantity = 0; *quantity < QUANTITY_COUNT; ++*quantity)
         if (!strcmp(word, quantities[*quantity].name))
             return true;
-    return fail(error, "expected share, rate, wait, delay, sl, vl, spread, live or arrives, not \"%s\"",
+    return fail(error,
+                "expected share, rate, wait, delay, sl, vl, spread, live or arrives, not \"%s\"",
                 word);
 }
 

@@ -74,7 +74,8 @@ double scene_offered(const struct scene *scene, const struct scene_flow *flow)
 double scene_credit_limit(const struct scene *scene, int vl)
 {
     double gbps = INFINITY;
-    for (const struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count; flow++)
+    for (const struct scene_flow *flow = scene->flow; flow < scene->flow + scene->flow_count;
+         flow++)
         if (flow->vl == vl && flow->drain > 0 && flow->gbps > flow->drain)
             gbps = fmin(gbps, flow->drain);
     return gbps / scene_link_gbps(scene);
@@ -147,7 +148,9 @@ static int path_sl(const struct config *config, unsigned pkey, uint64_t service_
     struct path_request request = {.source = fabric->local,
                                    .destination = fabric->local->peer,
                                    .has_pkey = true,
-                                   .pkey = pkey, .has_service_id = service_id, .service_id = service_id};
+                                   .pkey = pkey,
+                                   .has_service_id = service_id,
+                                   .service_id = service_id};
     struct path_answer answer = path_match(subnet, &request, NULL);
     subnet_free(subnet);
     fabric_free(fabric);

@@ -111,7 +111,8 @@ static bool read_flow_route(struct scene_flow *flow, char *text, struct error *e
         flow->number = number;
         return true;
     }
-    return fail(error, "a flow goes by SL2, VL2, path PKEY, broadcast PKEY or port N, not \"%s\"", text);
+    return fail(error, "a flow goes by SL2, VL2, path PKEY, broadcast PKEY or port N, not \"%s\"",
+                text);
 }
 
 static bool read_flow_drain(struct scene_flow *flow, char *text, struct error *error)

@@ -229,7 +229,8 @@ static void draw_flow_list(struct learn *learn, struct rect area, int first, int
         pen_left(&pen, ROLE_HEADING, area.width, " Flow     VL   Load Queue  Sent  Model");
     else if (learn_is_revealed(learn))
         pen_left(&pen, ROLE_HEADING, area.width,
-                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s  %s", bar, "", learn_is_plain(learn) ? "" : "VL wait");
+                 " Flow       SL  VL    Offered  Queue  %*s   Sent  Model  Gb/s  %s", bar, "",
+                 learn_is_plain(learn) ? "" : "VL wait");
     else
         pen_left(&pen, ROLE_HEADING, area.width, " Flow       SL  VL    Offered");
     pen_newline(&pen);

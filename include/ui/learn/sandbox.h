@@ -23,7 +23,7 @@ struct sandbox {
     struct scene scene;
     unsigned now; /* packet times since the start */
     struct arbiter arbiter;
-    double queued[SCENE_FLOWS]; /* packets; the fraction is one that is still on its way */
+    double queued[SCENE_FLOWS];   /* packets; the fraction is one that is still on its way */
     double buffered[SCENE_FLOWS]; /* packets that the next switch has yet to pass on */
     unsigned sent[SCENE_FLOWS];
     unsigned next_flow[DATA_VLS];

@@ -38,7 +38,7 @@ enum flow_route {
     ROUTE_BY_VL,
     ROUTE_BY_PATH,      /* the SL that the SA gives a path in a partition */
     ROUTE_BY_BROADCAST, /* the SL of a partition's broadcast group */
-    ROUTE_BY_PORT,      /* the SL of an rdma_cm connection to a TCP port, in the default partition */
+    ROUTE_BY_PORT, /* the SL of an rdma_cm connection to a TCP port, in the default partition */
 };
 
 struct scene_flow {
