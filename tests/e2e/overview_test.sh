@@ -142,7 +142,7 @@ test_many_lost_links_get_a_page() {
 
 test_another_master_that_falls_silent_or_goes_shows_in_the_status_line() {
     start_ibsim "$ROOT/tests/fabrics/two-switch.net"
-    start_opensm
+    start_opensm -p 5
     start_console 80 24 "${ON_SIM[@]}" "$IBQOS" --read-only
     await_screen '^ ibqos .* master SM is '
     keys 3
