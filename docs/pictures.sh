@@ -29,7 +29,11 @@ take_overview_picture() {
 
 take_classes_picture() {
     start_demo 100 24
-    keys 4 C-l
+    keys 4
+    run_command 'class set mpi=55 storage=30 admin=priority'
+    keys q p
+    run_command 'sleep 5'
+    keys C-l
     take_picture "$ROOT/docs/classes.svg"
 }
 

@@ -8,7 +8,7 @@
 # and `save` reach outside the simulated fabric.
 TYPING=({a..p} {r..z} {A..Z} {0..9} + - '=' '<' '>' '[' ']' / % . ',' '?' é 計 Space BSpace DC Tab
     BTab Up Down Left Right Home End PPage NPage C-a C-r C-u C-w C-l F1)
-POOL=("${TYPING[@]}" {1..7} {1..7} Enter Enter Enter Enter Down Down Down Right + + - p s e)
+POOL=("${TYPING[@]}" {0..7} {0..7} Enter Enter Enter Enter Down Down Down Right + + - p s e)
 COMMANDS=('sleep 2' 'sleep 30' 'set all low 0:1,3:255' 'set swe sl2vl 0,1,2,3,15' revert show check
     'theme light' 'theme mono' 'port gpu03' 'port spine1/P0' 'mark here' 'learn 4' diff)
 SIZES=('80 24' '160 48' '60 16' '61 40' '200 17' '112 30' '140 24' '59 15' '10 3' '1 1')
