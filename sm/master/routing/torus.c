@@ -84,22 +84,13 @@ static const struct torus_config *usable_file(const struct config *files, struct
     return NULL;
 }
 
-/* OpenSM takes such a switch for a dead one, and leaves its hosts unreachable. */
-static bool check_all_placed(const struct torus *torus, struct error *error)
-{
-    return !torus->unplaced.count ||
-           fail(error, "%s has no place in the %s, so it and its hosts would be unreachable",
-                torus->unplaced.at[0]->name, torus_shape_text(&torus->shape).text);
-}
-
 void *torus_route(struct master *master, const void *previous, bool keep, struct error *error)
 {
     (void)previous, (void)keep;
     const struct torus_config *config = usable_file(master->config, error);
     struct torus_routes *routes = xcalloc(1, sizeof *routes);
     if (config && count_vls(master, routes, error) &&
-        torus_place(config, master->fabric, &routes->torus, error) &&
-        check_all_placed(&routes->torus, error)) {
+        torus_place(config, master->fabric, &routes->torus, error)) {
         add_switches(master, routes);
         if (torus_check_damage(routes, error) && torus_grow_tree(routes, error) &&
             torus_fill_tables(master, routes, config, error))
