@@ -266,7 +266,7 @@ const struct action learn_actions[] = {
     {"slower", "[", "speed", "play more slowly", 0, slower},
     {"faster", "]", "speed", "play faster", 0, faster},
     {"settle", "f", "+1000", "1,000 packets forward, to see the shares settle", 0, fast_forward},
-    {"rewind", "0", NULL, "back to before the first packet", 0, rewind_run},
+    {"rewind", "z", NULL, "back to before the first packet", 0, rewind_run},
     {"one-more", ">", NULL, "raise a weight or a load by 1", 0, one_more},
     {"one-less", "<", NULL, "lower a weight or a load by 1", 0, one_less},
     {"next-vl", "v", NULL, "give the entry to the next VL", 0, next_vl},
