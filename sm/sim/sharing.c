@@ -181,7 +181,7 @@ static bool run_round(struct sim *sim, struct queues *queues, bool damped)
     bool changed = false;
     vec_each (output, &queues->outputs)
         changed |= update_output(output);
-    for (size_t i = queues->outputs.count; i--;)
+    for (size_t i = queues->outputs.count; queues->outputs.at && i--;)
         changed |= update_output(&queues->outputs.at[i]);
     vec_each (flow, &sim->flows) {
         if (!first_queue(flow))
