@@ -133,8 +133,8 @@ static void report_cycle(struct search *search, const struct cursor *through)
     char *text = cycle_text(&cycle);
     struct finding *finding =
         findings_add(search->findings, RULE_CREDIT_LOOP, CONFIG_FILES, 0,
-                     "%s can deadlock in a credit loop of %s, each waiting for the next: %s.",
-                     search->last == MULTICAST ? "Together with multicast, traffic" : "Traffic",
+                     "%s credit loop of %s can deadlock: %s. Each waits for credits from the next.",
+                     search->last == MULTICAST ? "With multicast, a" : "A",
                      text_count(length, "link").text, text);
     finding->ports = cycle.ports;
     finding->cycle_vls = cycle.cycle_vls;

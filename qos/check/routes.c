@@ -59,16 +59,29 @@ bool check_routes_need_vls(const struct route_check *check, struct route_tally *
     return tally->loops;
 }
 
-/* A port's edit that only renames or splits VLs maps every cycle back onto an old one. So it takes
- * one that puts traffic on a VL together with traffic that it was kept from, or that lets through
- * an SL that was dropped. */
-static enum loop_risk port_risk(const struct port *port, uint16_t used_sls)
+/* `came_from` has, for each VL of the draft, the live VL whose traffic it was last seen to take. */
+static bool merges_vls(const struct port *port, const struct sl2vl *before,
+                       const struct sl2vl *after, uint8_t came_from[VL_DROP + 1])
 {
-    enum {
-        UNUSED = UINT8_MAX
-    };
+    uint16_t passed = channels_passed_sls(port, after);
+    bool merges = false;
+    for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+        uint8_t *old = &came_from[after->vl[sl]];
+        merges |= passed >> sl & 1 && *old != UINT8_MAX && *old != before->vl[sl];
+        *old = before->vl[sl];
+    }
+    return merges;
+}
+
+/* An edit that only renames or splits VLs maps every cycle back onto an old one. So it takes one
+ * that puts traffic on a VL together with traffic that it was kept from, or that lets through an SL
+ * that was dropped. */
+enum loop_risk check_loop_risk(const struct port *port, uint16_t used_sls)
+{
+    if (!port_joins_switches(port) && !check_is_route_end(port))
+        return LOOP_RISK_NONE;
     uint8_t came_from[VL_DROP + 1];
-    memset(came_from, UNUSED, sizeof came_from);
+    memset(came_from, UINT8_MAX, sizeof came_from);
     enum loop_risk risk = LOOP_RISK_NONE;
     unsigned inputs = port->live.rows || port->draft.rows ? port_input_count(port) : 1;
     for (unsigned input = 0; input < inputs; input++) {
@@ -76,38 +89,17 @@ static enum loop_risk port_risk(const struct port *port, uint16_t used_sls)
                            *after = channels_row(port, ROWS_DRAFT, input);
         if (!before || !after)
             continue;
-        uint16_t passed = channels_passed_sls(port, after),
-                 revived = passed & ~channels_passed_sls(port, before);
+        uint16_t revived = channels_passed_sls(port, after) & ~channels_passed_sls(port, before);
         if (revived & used_sls)
             return LOOP_RISK_BY_ROUTES;
-        for (unsigned sl = 0; sl < SL_COUNT && port_joins_switches(port); sl++) {
-            uint8_t *old = &came_from[after->vl[sl]];
-            if (revived >> sl & 1 || (passed >> sl & 1 && *old != UNUSED && *old != before->vl[sl]))
-                risk = LOOP_RISK_BY_SLS;
-            *old = before->vl[sl];
-        }
+        if (revived || (port_joins_switches(port) && merges_vls(port, before, after, came_from)))
+            risk = LOOP_RISK_BY_VLS;
     }
     return risk;
 }
 
-/* Where every path may use the same SLs and no row depends on the input, each SL is on one VL of
- * each link. Any cycle in the routes is then a loop already, which no edit is to blame for. */
-enum loop_risk check_loop_risk(const struct fabric *fabric, uint16_t used_sls)
+bool check_rows_depend_on_input(const struct port *port)
 {
-    enum loop_risk worst = LOOP_RISK_NONE;
-    for (size_t i = 0; i < fabric->edited.count; i++) {
-        const struct port *port = fabric->edited.at[i] ? fabric->ports.at[i] : NULL;
-        if (!port || !(port->draft.every_row || port->draft.rows) ||
-            !(port_joins_switches(port) || check_is_route_end(port)))
-            continue;
-        enum loop_risk risk = port_risk(port, used_sls);
-        worst = risk > worst ? risk : worst;
-    }
-    if (worst != LOOP_RISK_BY_SLS)
-        return worst;
-    fabric_each_port (port, fabric)
-        if (port->live.rows && port_joins_switches(port) && port_mapped_vls(port, STAGE_LIVE) &&
-            !port_common_row(port, STAGE_LIVE))
-            return LOOP_RISK_BY_ROUTES;
-    return worst;
+    return port->live.rows && port_joins_switches(port) && !port_common_row(port, STAGE_LIVE) &&
+           port_mapped_vls(port, STAGE_LIVE);
 }

@@ -255,24 +255,39 @@ uint64_t routes_judge(struct session *session, struct route_tables **tables,
 
 /* ---- Before a push ---- */
 
-static enum loop_risk find_risk(struct session *session, struct progress *progress)
+static void read_edited_links(struct session *session, struct progress *progress)
 {
+    const struct fabric *fabric = session->fabric;
     struct port_list links = {0};
-    bool any = false;
-    for (size_t i = 0; i < session->fabric->edited.count && links.count < LINKS_READ_WHOLE; i++) {
-        struct port *port = session->fabric->ports.at[i];
-        if (!session->fabric->edited.at[i] || !has_row_edit(port))
-            continue;
-        any = true;
-        if (port_joins_switches(port))
-            *vec_add(&links) = port;
-    }
+    for (size_t i = 0; i < fabric->edited.count && links.count < LINKS_READ_WHOLE; i++)
+        if (fabric->edited.at[i] && has_row_edit(fabric->ports.at[i]) &&
+            port_joins_switches(fabric->ports.at[i]))
+            *vec_add(&links) = fabric->ports.at[i];
     if (links.count) {
         push_sample_routing(session);
         read_ports(session, &links, READ_ALL_ROWS | READ_MISSING, PRIORITY_OPERATOR, progress);
     }
     vec_free(&links);
-    return any ? check_loop_risk(session->fabric, path_sls_in_files(session)) : LOOP_RISK_NONE;
+}
+
+static enum loop_risk find_risk(struct session *session)
+{
+    const struct fabric *fabric = session->fabric;
+    uint16_t used_sls = path_sls_in_files(session);
+    enum loop_risk worst = LOOP_RISK_NONE;
+    for (size_t i = 0; i < fabric->edited.count; i++) {
+        if (!fabric->edited.at[i] || !has_row_edit(fabric->ports.at[i]))
+            continue;
+        enum loop_risk risk = check_loop_risk(fabric->ports.at[i], used_sls);
+        worst = risk > worst ? risk : worst;
+        lock_yield(&session->lock);
+    }
+    for (size_t i = 0; i < fabric->ports.count && worst == LOOP_RISK_BY_VLS; i++) {
+        if (check_rows_depend_on_input(fabric->ports.at[i]))
+            worst = LOOP_RISK_BY_ROUTES;
+        lock_yield(&session->lock);
+    }
+    return worst;
 }
 
 static bool is_still_good(const struct route_tables *tables)
@@ -304,7 +319,7 @@ static void judge_edit_once(struct route_tables *tables, enum loop_risk risk,
                             struct findings *loops, struct route_tally *tally)
 {
     *tally = (struct route_tally){0};
-    if (tables->loop_free || (risk == LOOP_RISK_BY_SLS && tables->sls.basis <= SLS_ALIKE))
+    if (tables->loop_free || (risk == LOOP_RISK_BY_VLS && tables->sls.basis <= SLS_ALIKE))
         return;
     if (!tables->has_routes)
         read_routes(tables);
@@ -334,7 +349,8 @@ static void add_doubt(const struct fabric *fabric, const char *gap, struct findi
 void routes_judge_edit(struct session *session, struct route_tables **tables,
                        struct progress *progress, struct findings *errors)
 {
-    enum loop_risk risk = find_risk(session, progress);
+    read_edited_links(session, progress);
+    enum loop_risk risk = find_risk(session);
     if (risk == LOOP_RISK_NONE)
         return;
     struct findings loops = {0};

@@ -15,8 +15,8 @@ ibdmchk_verdict() (
     libraries=$(find "$IBUTILS/" -name 'libibdmcom.so.1' -printf '%h' 2>/dev/null) || true
     # It crashes after its verdict, so its status says nothing and its output must not be held back.
     ulimit -c 0
-    (PATH=$PATH:$IBUTILS/bin LD_LIBRARY_PATH=$libraries stdbuf -oL ibdmchk -s subnet.lst -f fdbs \
-        -m mcfdbs -c psl -d sl2vl -l "$lmc" -M || true) >log 2>&1
+    PATH=$PATH:$IBUTILS/bin LD_LIBRARY_PATH=$libraries sh -c '"$@"; true' - stdbuf -oL ibdmchk \
+        -s subnet.lst -f fdbs -m mcfdbs -c psl -d sl2vl -l "$lmc" -M >log 2>&1
     case $(<log) in
     *'-E- credit loops in routing'*) echo credit-loop ;;
     *'-I- no credit loops found'*) echo clean ;;

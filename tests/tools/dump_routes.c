@@ -23,6 +23,7 @@ enum {
 };
 
 static struct session *session;
+static unsigned lmc;
 
 static struct mad_reply get(const struct port *port, unsigned attribute, uint32_t modifier)
 {
@@ -35,6 +36,22 @@ static struct mad_reply get(const struct port *port, unsigned attribute, uint32_
     return reply;
 }
 
+/* With an LMC, ibdmchk wants each range to start 1 above where it really does. */
+static unsigned shifted(unsigned lid)
+{
+    return lid + (lmc > 0);
+}
+
+/* It also gives switches a range, so they are listed above all that is real. No path goes to them.
+ */
+static unsigned listed_lid(const struct port *port)
+{
+    const struct node *node = port->node;
+    if (node->type != NODE_SWITCH || !lmc)
+        return shifted(port_agent(port)->lid);
+    return shifted(((node->sw.linear_top >> lmc) + 1 + node->index) << lmc);
+}
+
 static void write_link_end(FILE *file, const struct port *port)
 {
     const struct node *node = port->node;
@@ -42,7 +59,7 @@ static void write_link_end(FILE *file, const struct port *port)
             "{ %s Ports:%02X SystemGUID:%016" PRIx64 " NodeGUID:%016" PRIx64 " PortGUID:%016" PRIx64
             " VenID:000000 DevID:0000 Rev:00000000 {node-%u} LID:%04X PN:%02X } ",
             node->type == NODE_SWITCH ? "SW" : "CA", node->port_count, node->guid, node->guid,
-            port->guid, node->index, port_agent(port)->lid, port->number);
+            port->guid, node->index, listed_lid(port), port->number);
 }
 
 static void write_links(FILE *file, const struct node *node)
@@ -66,7 +83,7 @@ static void write_unicast(FILE *file, const struct node *node)
         if (lid % LFT_BLOCK_LIDS == 0)
             block = get(node->ports, IB_ATTR_LINEARFORWTBL, lid / LFT_BLOCK_LIDS);
         if (lid && block.payload[lid % LFT_BLOCK_LIDS] != UINT8_MAX)
-            fprintf(file, "0x%04X : %03u\n", lid, block.payload[lid % LFT_BLOCK_LIDS]);
+            fprintf(file, "0x%04X : %03u\n", shifted(lid), block.payload[lid % LFT_BLOCK_LIDS]);
     }
 }
 
@@ -139,7 +156,7 @@ static void write_path_sls(FILE *file, bool ask, unsigned bits)
                 continue;
             unsigned sl = (ask && from != to ? ask_sl(from, to) : 0) | bits;
             for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc); lid++)
-                fprintf(file, "0x%016" PRIx64 " %u %u\n", from->node->guid, lid, sl);
+                fprintf(file, "0x%016" PRIx64 " %u %u\n", from->node->guid, shifted(lid), sl);
         }
     }
 }
@@ -174,6 +191,8 @@ int main(int argc, char **argv)
         !(session = session_open(&options, &error)) || !session_attach(session, &error))
         errx(1, "%s", error.text);
 
+    fabric_each_port (port, session->fabric)
+        lmc = is_end(port) ? port->lmc : lmc;
     dump("subnet.lst", write_links, false);
     dump("fdbs", write_unicast, true);
     dump("mcfdbs", write_multicast, true);
@@ -182,9 +201,6 @@ int main(int argc, char **argv)
     write_path_sls(file, !strcmp(argv[1], "sa"), bits);
     fclose(file);
 
-    unsigned lmc = 0;
-    fabric_each_port (port, session->fabric)
-        lmc = is_end(port) ? port->lmc : lmc;
     printf("%u\n", lmc);
     session_close(session);
     return 0;

@@ -219,7 +219,7 @@ static void a_loop_that_takes_multicast_to_close_is_a_warning(void **state)
     for (unsigned on = 0; on < 4; on++)
         set_group(rig, on, 1 << 3 | (on != 1) << 1 | (on != 2) << 2);
     expect_text(rig_ok(rig->session, "check --routes").output,
-                "warning: Together with multicast, traffic can deadlock in a credit loop of 4");
+                "warning: With multicast, a credit loop of 4 links can deadlock");
     push_rig_close(rig);
 }
 
@@ -248,12 +248,12 @@ static void what_was_assumed_is_said(void **state)
     restart_with(rig, CONFIG_OPENSM, "routing_engine ar_updn\n");
     struct rig_answer answer = rig_run(rig->session, "check --routes");
     expect_text(answer.output, "Adaptive routing is on for SL0-15. Only the static routes");
-    expect_text(answer.output, "every path was assumed to use SL0.");
+    expect_text(answer.output, "every path was assumed to use SL0\n");
 
     restart_with(rig, CONFIG_OPENSM, "routing_engine lash\n");
     answer = rig_run(rig->session, "check --routes");
     assert_int_equal(answer.status, STATUS_FAILED);
-    expect_text(answer.output, "warning: Traffic can deadlock");
+    expect_text(answer.output, "warning: A credit loop");
     expect_text(answer.result.text, "incomplete: SLs depend on the path");
     push_rig_close(rig);
 }

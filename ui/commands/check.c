@@ -93,8 +93,10 @@ static void print_all(struct call *call, const struct findings *findings,
         return;
     }
     print_text(call, findings, mended);
+    /* Without their full stops, since the console joins a short output to the result. */
     for (size_t i = 0; routes && i < routes->notes.count; i++)
-        fprintf(call->out, "routes: %s\n", routes->notes.at[i]);
+        fprintf(call->out, "routes: %.*s\n", (int)strlen(routes->notes.at[i]) - 1,
+                routes->notes.at[i]);
 }
 
 /* False if they could not all be checked. */

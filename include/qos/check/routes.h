@@ -43,14 +43,18 @@ void check_new_loops(const struct route_check *check, struct findings *errors,
  * It looks at no row and no SL. */
 bool check_routes_need_vls(const struct route_check *check, struct route_tally *tally);
 
-/* What can be told of the draft's SL2VL without any forwarding table, from the rows read so far. */
+/* What can be told of a port's edit without any forwarding table, from the rows read so far. */
 enum loop_risk {
     LOOP_RISK_NONE,
-    LOOP_RISK_BY_SLS, /* it can close a loop only if SLs depend on the path */
+    /* Only if SLs depend on the path, or some link's rows on the input. Otherwise each SL is on one
+     * VL of each link, so that any cycle in the routes is a loop already. */
+    LOOP_RISK_BY_VLS,
     LOOP_RISK_BY_ROUTES,
 };
 
-enum loop_risk check_loop_risk(const struct fabric *fabric, uint16_t used_sls);
+enum loop_risk check_loop_risk(const struct port *port, uint16_t used_sls);
+/* Of a link between switches, as far as they have been read. */
+bool check_rows_depend_on_input(const struct port *port);
 
 /* SL0, those that the files name, and those that their routing makes. */
 uint16_t check_used_sls(const struct config *config);
