@@ -45,7 +45,7 @@ test_a_mark_beside_a_push_stays_and_other_ports_say_where_it_went() {
     keys y
     await_screen 'The last push did not write to this port'
     run_command 'why gpu02'
-    await_screen 'Tune the weights there\.'
+    await_screen 'oversubscribed link at leaf1/P9'
     keys q
     quit_console
 }

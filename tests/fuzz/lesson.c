@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     sandbox_start(&sandbox, &lesson->solved);
     for (unsigned time = 1; time < 40; time++) {
         sandbox_seek(&sandbox, time);
-        free(sandbox_explain(&sandbox, sandbox_slot(&sandbox, 0)));
+        free(sandbox_explain(&sandbox, sandbox_slot(&sandbox, 0), false));
     }
     lesson_free(lesson);
     return 0;
