@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_FINDINGS = 100,
+    MOST_FINDINGS = 1000,
     MOST_SEEDS = 1000,
     DEFAULT_PORTGROUP_MAX_PORTS = 16,
     SQUARE_RING = 4, /* a ring of this radix looks like a face of the torus */
@@ -344,7 +344,7 @@ static void check_seed(struct parser *parser, struct torus_seed *seed)
 
 static bool is_full(const struct parser *parser)
 {
-    return parser->config->refused && parser->reader.findings.count >= MOST_FINDINGS;
+    return parser->reader.findings.count >= MOST_FINDINGS;
 }
 
 /* What is missing may be on a line that could not be read, so this is for a file with no error. */
@@ -381,9 +381,11 @@ void torus_config_parse(const struct document *document, struct torus_config *co
     unsigned count = refuse_encoding(&parser, document) ? 0 : document_line_count(document);
     for (parser.line = 1; parser.line <= count && !is_full(&parser); parser.line++)
         read_line(&parser, document_line(document, parser.line));
-    if (!config->refused)
+    if (!config->refused && !is_full(&parser))
         check_whole(&parser);
-    config->refused |= parser.reader.overflow.count > 0;
+    parser.line = 0;
+    if (is_full(&parser))
+        refuse(&parser, RULE_TOO_MANY, "The rest is not read; is it really a torus_config?");
     reader_finish(&parser.reader, &config->findings);
 }
 

@@ -32,7 +32,8 @@ int torus_port_dimension(const struct torus *torus, const struct port *port, enu
     for (int d = 0; d < TORUS_DIMENSIONS; d++) {
         for (enum torus_way each = 0; each < TORUS_WAYS && here.at[d] != there.at[d]; each++) {
             struct torus_place next = here;
-            if (!torus_step(&torus->shape, &next, d, each) || memcmp(&next, &there, sizeof next))
+            if (!torus_step(&torus->shape, &next, d, each) ||
+                memcmp(&next, &there, sizeof next) != 0)
                 continue;
             if (way)
                 *way = each;

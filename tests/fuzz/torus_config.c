@@ -5,6 +5,7 @@
 #include "support/fuzz.h"
 
 enum {
+    SWITCHES = 4 * 3 * 2,
     PORTS = 8, /* two for each dimension, and two spare */
 };
 
@@ -20,7 +21,7 @@ static struct fabric *make_fabric(struct slice damage)
 {
     static const struct torus_shape shape = {{4, 3, 2}, {true, true}};
     struct fabric *fabric = fabric_new();
-    size_t count = torus_place_count(&shape);
+    const size_t count = SWITCHES;
     for (size_t i = 0; i < count; i++)
         fabric_add_node(fabric, i + 1, NODE_SWITCH, PORTS, "switch");
     struct node **nodes = fabric->nodes.at;

@@ -218,7 +218,7 @@ struct random_torus random_torus(const struct torus_recipe *recipe)
 {
     struct maker maker = {recipe, &recipe->shape, {recipe->seed}};
     maker.count = torus_place_count(maker.shape);
-    maker.boxes = xcalloc(maker.count, sizeof *maker.boxes);
+    maker.home = maker.boxes = xcalloc(maker.count, sizeof *maker.boxes);
     maker.ports = recipe->hosts + 1;
     for (int d = 0; d < TORUS_DIMENSIONS; d++)
         maker.ports += maker.shape->radix[d] > 1 ? TORUS_WAYS * recipe->cables[d] : 0;
