@@ -158,6 +158,8 @@ static struct label stall_of(const struct answer *answer, const struct port *por
     if (!figure_has_value(traffic.wait))
         return label_printf("%s (its wait counter is %s)", port_name(port).text,
                             figure_kind_name(traffic.wait.kind));
+    if (traffic.load.value >= FULL_LOAD && !(traffic.stall.value >= 0.005))
+        return label_printf("%s (full)", port_name(port).text);
     return label_printf("%s (%s %s)", port_name(port).text,
                         figure_has_value(traffic.stall) ? "stalled" : "waits",
                         traffic_stall_text(&traffic).text);
@@ -405,7 +407,9 @@ static enum status answer_for(struct answer *answer)
 {
     struct call *call = answer->call;
     struct monitor *monitor = call->session->monitor;
-    if (call->front->caller != CALLER_CONSOLE || !monitor_congestion(monitor)->has_verdict)
+    if (call_flag(call, "sampled"))
+        monitor_diagnose_sampled(monitor, &call->front->progress);
+    else if (call->front->caller != CALLER_CONSOLE || !monitor_congestion(monitor)->has_verdict)
         monitor_diagnose(monitor, &call->front->progress);
     if (call->front->progress.cancelled)
         return call_end(call, STATUS_FAILED, "interrupted");
@@ -431,8 +435,13 @@ static enum status run_congestion(struct call *call)
     return status;
 }
 
+static const struct flag flags[] = {
+    {"sampled", NULL, "go by the samples that this session has taken, and take no new ones"},
+    {0},
+};
+
 const struct command congestion_commands[] = {
     {"congestion", "[TARGET]", "each congestion tree's root and victims, and what would help", 0, 1,
-     COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON, NULL, run_congestion},
+     COMMAND_FABRIC | COMMAND_WAITS | COMMAND_JSON, flags, run_congestion},
     {0},
 };

@@ -64,6 +64,9 @@ const struct congestion *monitor_congestion(const struct monitor *monitor);
 /* For a command: a diagnosis of the present, sweeping first for as long as a verdict takes. Waits.
  * `progress` may be NULL. */
 const struct congestion *monitor_diagnose(struct monitor *monitor, struct progress *progress);
+/* The same from the samples taken so far. It waits only for tables that it lacks. */
+const struct congestion *monitor_diagnose_sampled(struct monitor *monitor,
+                                                  struct progress *progress);
 
 /* Cheap enough to ask of every port. `tree`, unless NULL, gets the worst tree in which the port has
  * that role, or NULL. */

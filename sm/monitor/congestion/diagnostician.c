@@ -212,16 +212,22 @@ static void sweep_for_a_verdict(struct monitor *monitor, struct progress *progre
     progress->phase = NULL;
 }
 
-const struct congestion *monitor_diagnose(struct monitor *monitor, struct progress *progress)
+const struct congestion *monitor_diagnose_sampled(struct monitor *monitor,
+                                                  struct progress *progress)
 {
     struct progress unseen = {0};
     progress = progress ? progress : &unseen;
-    if (!monitor->replay)
-        sweep_for_a_verdict(monitor, progress);
     await_turn(monitor, progress);
-    if (!progress->cancelled) {
-        lfts_clear(&monitor->diagnostician.lfts);
+    if (!progress->cancelled)
         diagnose(monitor, PRIORITY_OPERATOR, progress);
-    }
     return monitor_congestion(monitor);
+}
+
+const struct congestion *monitor_diagnose(struct monitor *monitor, struct progress *progress)
+{
+    struct progress unseen = {0};
+    monitor->diagnostician.lfts_since = -INFINITY;
+    if (!monitor->replay)
+        sweep_for_a_verdict(monitor, progress ? progress : &unseen);
+    return monitor_diagnose_sampled(monitor, progress);
 }

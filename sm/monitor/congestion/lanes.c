@@ -22,6 +22,12 @@ uint16_t congested_vls(const struct outlet *outlet)
     return outlet->port->vls == 1;
 }
 
+uint16_t stopped_vls(const struct outlet *outlet)
+{
+    return outlet->sending_vls ? outlet->waiting_vls & ~outlet->stuck_vls & ~outlet->sending_vls
+                               : 0;
+}
+
 static uint16_t sls_by_row(const struct sl2vl *row, uint16_t vls)
 {
     if (!row || !vls)

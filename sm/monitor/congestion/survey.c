@@ -19,7 +19,8 @@ void survey_pause(struct survey *survey, size_t steps)
 
 bool waits_for(const struct outlet *feeder, const struct outlet *outlet)
 {
-    return feeder->state == OUTLET_WAITING && port_set_has(&feeder->causes, outlet->port->number);
+    return (feeder->state == OUTLET_WAITING || feeder->relays) &&
+           port_set_has(&feeder->causes, outlet->port->number);
 }
 
 double outlet_rate(const struct outlet *outlet)
@@ -39,6 +40,8 @@ static void judge(struct survey *survey, struct outlet *outlet, const struct sym
     outlet->measured = !isnan(outlet->stall);
     outlet->sending_vls = own ? own->sending_vls : 0;
     outlet->waiting_vls = own ? own->waiting_vls : 0;
+    outlet->stuck_vls = own ? own->stuck_vls : 0;
+    outlet->hesitates = own && symptom_persists(own->hesitates, thresholds);
 
     if (own && symptom_persists(own->waits, thresholds))
         outlet->state = OUTLET_WAITING;
@@ -47,6 +50,7 @@ static void judge(struct survey *survey, struct outlet *outlet, const struct sym
     else if (!(own && own->counts_waiting) && !(outlet->load < NO_LOAD))
         outlet->state = OUTLET_BLIND;
 
+    survey->fullest_load = fmaxf(survey->fullest_load, outlet->load);
     survey->linked++;
     survey->unsampled += !own;
     survey->blind += own && !own->counts_waiting;
@@ -96,5 +100,7 @@ void survey_free(struct survey *survey)
     free(survey->outlets);
     vec_free(&survey->waiting);
     vec_free(&survey->destinations);
+    vec_each (root, &survey->roots)
+        vec_free(&root->rivals);
     vec_free(&survey->roots);
 }

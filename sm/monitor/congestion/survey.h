@@ -25,12 +25,15 @@ struct outlet {
     enum outlet_state state;
     bool measured;     /* its stall is known as a share of the time, and not presumed */
     float load, stall; /* NAN if unknown */
-    uint16_t sending_vls, waiting_vls; /* 0 if unknown */
+    float free_rate;   /* bits a second of a waiting port that are not held back */
+    bool hesitates;
+    uint16_t sending_vls, waiting_vls, stuck_vls; /* as in struct symptoms */
 
     struct port_set causes; /* the outputs of the switch at its far end that it may wait for */
     uint64_t trees;         /* bit n: it belongs to the nth tree of those being grown */
     uint8_t depth;          /* hops to the nearest of their roots */
     bool is_root, queued;
+    bool relays; /* it is full, and passes all that it sends on to the root */
 };
 
 struct outlets {
@@ -55,7 +58,7 @@ struct root {
     enum congestion_kind kind;
     bool sure;
     uint16_t vls;
-    struct port_set rivals;
+    struct port_list rivals;
     size_t feeders; /* that wait for it */
 };
 
@@ -67,6 +70,7 @@ struct survey {
     struct outlet *outlets; /* by port index */
     size_t port_count, node_count;
     size_t linked, unsampled, blind;
+    float fullest_load;
     struct outlets waiting;
 
     bool adaptive;
@@ -126,6 +130,8 @@ double outlet_rate(const struct outlet *outlet);
 uint16_t unweighted_vls(const struct port *port);
 /* The VLs on which the outlet is, or may be, congested; 0 if counters do not tell. */
 uint16_t congested_vls(const struct outlet *outlet);
+/* The VLs that are seen to wait and to send nothing. */
+uint16_t stopped_vls(const struct outlet *outlet);
 /* The SLs that leave the port on these VLs; all if the VLs or SL2VL are unknown. */
 uint16_t sls_on(const struct port *port, uint16_t vls);
 /* Whether an SL that is congested at `feeder` leaves by `outlet` on a congested VL. */
@@ -140,6 +146,14 @@ struct outlet *routed_outlet(const struct survey *survey, const struct node *nod
 
 /* roots.c */
 void survey_find_roots(struct survey *survey);
+size_t count_feeders(const struct survey *survey, const struct outlet *outlet);
+void add_root(struct survey *survey, struct outlet *outlet, enum congestion_kind kind, bool sure,
+              uint16_t vls);
+/* Makes it a root, and returns true, if it has a VL that waits for want of weight. */
+bool judge_weights(struct survey *survey, struct outlet *outlet);
+
+/* full_links.c */
+void survey_judge_full_links(struct survey *survey);
 
 /* trees.c */
 /* Fills in the trees, without their words, and the unexplained ports. */

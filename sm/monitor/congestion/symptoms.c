@@ -5,6 +5,8 @@
 /* A VL counts if it has this part of the port's traffic, or of the longest wait among its VLs. */
 #define SENDING_PART 0.01
 #define WAITING_PART 0.25
+/* This part of the threshold tells a busy port that lacks credits from one that does not. */
+#define HESITATING_PART 0.2
 /* Within this part of itself a load has not moved. */
 #define SAME_LOAD 0.05
 
@@ -40,37 +42,49 @@ static uint16_t sending_vls(const struct sample *sample, const struct port *port
     return vls;
 }
 
-/* A VL whose counter is stuck may be the one that waits, so then none is named. */
-static uint16_t waiting_vls(const struct sample *sample, const struct port *port)
+static void note_waiting_vls(struct symptoms *symptoms, const struct sample *sample,
+                             const struct port *port)
 {
     double longest = 0;
+    uint16_t stuck = 0, growing = 0;
+    symptoms->waiting_vls = symptoms->stuck_vls = 0;
     for (unsigned vl = 0; vl < port->vls; vl++) {
-        double wait = sample_get(sample, SLOT_VL_WAIT + vl).value;
-        if (isnan(wait))
-            return 0;
-        longest = fmax(longest, wait);
+        struct figure wait = sample_get(sample, SLOT_VL_WAIT + vl);
+        if (wait.kind == FIGURE_SATURATED || wait.kind == FIGURE_FILLED)
+            stuck |= 1U << vl;
+        else if (!figure_has_value(wait))
+            return;
+        longest = fmax(longest, wait.value);
     }
-    uint16_t vls = 0;
     for (unsigned vl = 0; vl < port->vls; vl++)
-        vls |= (sample->value[SLOT_VL_WAIT + vl] > WAITING_PART * longest) << vl;
-    return vls;
+        growing |= (sample_get(sample, SLOT_VL_WAIT + vl).value > WAITING_PART * longest) << vl;
+    symptoms->waiting_vls = growing | stuck;
+    symptoms->stuck_vls = stuck;
+}
+
+/* What the port's own counter says, against `part` of the thresholds. */
+static bool waits_at_least(const struct symptoms *symptoms, const struct thresholds *thresholds,
+                           double part)
+{
+    if (!isnan(symptoms->stall))
+        return symptoms->stall >= part * thresholds->stall;
+    /* Whatever a tick is, a port cannot have been stalled while it sent. */
+    if (1 - symptoms->load < part * thresholds->stall)
+        return false;
+    return symptoms->forming.filled ||
+           symptoms->forming.ticks / symptoms->forming.seconds >= part * thresholds->ticks;
 }
 
 static bool judge_waiting(struct symptoms *symptoms, const struct thresholds *thresholds)
 {
-    double ticks = symptoms->forming.ticks / symptoms->forming.seconds;
+    symptoms->counts_waiting = symptoms->forming.filled || !isnan(symptoms->forming.ticks);
+    if (symptoms->counts_waiting) {
+        symptoms->load_when_waiting = symptoms->load;
+        return waits_at_least(symptoms, thresholds, 1);
+    }
+    /* A counter that stuck while the port waited: it goes on waiting until its load moves. */
     double moved = fabsf(symptoms->load - symptoms->load_when_waiting);
-    symptoms->counts_waiting = symptoms->forming.filled || !isnan(ticks);
-    symptoms->presumed_waiting = !symptoms->counts_waiting && symptoms->waits & 1 &&
-                                 moved <= SAME_LOAD * symptoms->load + NO_LOAD;
-    if (!symptoms->counts_waiting)
-        return symptoms->presumed_waiting;
-    symptoms->load_when_waiting = symptoms->load;
-    if (!isnan(symptoms->stall))
-        return symptoms->stall >= thresholds->stall;
-    /* Whatever a tick is, a port cannot have been stalled while it sent. */
-    return (symptoms->forming.filled || ticks >= thresholds->ticks) &&
-           !(1 - symptoms->load < thresholds->stall);
+    return symptoms->waits & 1 && moved <= SAME_LOAD * symptoms->load + NO_LOAD;
 }
 
 static void close_sample(struct symptoms *symptoms, const struct thresholds *thresholds)
@@ -80,6 +94,8 @@ static void close_sample(struct symptoms *symptoms, const struct thresholds *thr
     symptoms->inbound = symptoms->forming.inbound / seconds;
     symptoms->stall = symptoms->forming.stall / seconds;
     symptoms->waits = symptoms->waits << 1 | judge_waiting(symptoms, thresholds);
+    symptoms->hesitates =
+        symptoms->hesitates << 1 | waits_at_least(symptoms, thresholds, HESITATING_PART);
     symptoms->full = symptoms->full << 1 | (symptoms->load >= thresholds->load);
     symptoms->full_inbound = symptoms->full_inbound << 1 | (symptoms->inbound >= thresholds->load);
     symptoms->samples += symptoms->samples < UINT8_MAX;
@@ -107,6 +123,6 @@ void symptoms_add(struct symptoms *symptoms, const struct port *port, const stru
     if (symptoms->forming.seconds < 0.7 * thresholds->sample_seconds)
         return;
     symptoms->sending_vls = sending_vls(sample, port);
-    symptoms->waiting_vls = waiting_vls(sample, port);
+    note_waiting_vls(symptoms, sample, port);
     close_sample(symptoms, thresholds);
 }

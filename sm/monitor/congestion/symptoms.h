@@ -24,12 +24,13 @@ struct symptoms {
     /* The latest sample. NAN and 0 stand for what the device does not tell. */
     float load, inbound, stall;
     uint16_t sending_vls, waiting_vls;
+    uint16_t stuck_vls; /* those of `waiting_vls` that have waited, and may not any more */
     bool counts_waiting;
-    bool presumed_waiting; /* its counter stuck while it waited, and its load has not moved since */
     float load_when_waiting;
 
     /* A bit a sample, the latest lowest. */
     uint16_t full, full_inbound, waits;
+    uint16_t hesitates; /* it waits, if perhaps less than the threshold */
     uint8_t samples;
 };
 

@@ -87,7 +87,7 @@ static void list_members(struct grove *grove)
 
 static uint64_t branch_of(const struct outlet *outlet)
 {
-    return outlet->is_root ? 0 : outlet->trees;
+    return outlet->is_root || outlet->relays ? 0 : outlet->trees;
 }
 
 /* The route's next port must be sending too. */
@@ -125,7 +125,7 @@ static void note_bystanders(struct grove *grove)
     uint64_t *unrouted = xcalloc(survey->node_count, sizeof *unrouted);
     vec_each (member, &grove->members) {
         const struct node *node = (*member)->port->node;
-        if (!is_switch(*member) || (*member)->is_root)
+        if (!is_switch(*member) || !branch_of(*member))
             continue;
         if (!survey->routes[node->index].table)
             unrouted[(*member)->peer->port->node->index] |= (*member)->trees;
@@ -185,9 +185,8 @@ static void plant(struct grove *grove, size_t n)
     struct outlet *outlet = root->outlet;
     struct congestion_tree *tree = &grove->trees[n];
     *tree = (struct congestion_tree){outlet->port, root->kind, root->sure, root->vls};
-    each_outlet (other, grove->survey, outlet->port->node)
-        if (port_set_has(&root->rivals, other->port->number))
-            *vec_add(&tree->rivals) = other->port;
+    vec_each (rival, &root->rivals)
+        *vec_add(&tree->rivals) = *rival;
     outlet->trees = 1ULL << n;
     *vec_add(&grove->members) = outlet;
 }

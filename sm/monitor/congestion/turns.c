@@ -9,6 +9,12 @@ static bool may_wait(const struct outlet *outlet)
     return outlet->state == OUTLET_WAITING || outlet->state == OUTLET_BLIND;
 }
 
+/* A full link shows no waiting, but what is held back before it goes on through it. */
+static bool may_carry_backlog(const struct outlet *outlet)
+{
+    return may_wait(outlet) || (outlet->state == OUTLET_FULL && is_switch(outlet));
+}
+
 /* ---- Reading ---- */
 
 struct involved {
@@ -24,7 +30,7 @@ static void involve(struct involved *involved, const struct outlet *outlet)
     involved->listed[node->index] = true;
 }
 
-/* Those at either end of a waiting port, and past them wherever nothing can be seen. */
+/* Those at either end of a waiting port, and past them by blind and full ports. */
 static struct port_list involved_switches(struct survey *survey)
 {
     struct involved involved = {.listed = xcalloc(survey->node_count, sizeof(bool))};
@@ -35,7 +41,7 @@ static struct port_list involved_switches(struct survey *survey)
     for (size_t i = 0; i < involved.switches.count; i++) {
         const struct node *node = involved.switches.at[i]->node;
         each_outlet (outlet, survey, node)
-            if (outlet->state == OUTLET_BLIND)
+            if (may_carry_backlog(outlet))
                 involve(&involved, outlet->peer);
         survey_pause(survey, node->port_count);
     }
@@ -125,7 +131,7 @@ static bool mark_held(struct survey *survey, const struct node *node, size_t des
 static void follow(struct survey *survey, struct outlet *outlet, size_t destination)
 {
     unsigned lid = survey->destinations.at[destination].lid;
-    while (may_wait(outlet)) {
+    while (may_carry_backlog(outlet)) {
         const struct node *node = outlet->peer->port->node;
         struct outlet *next =
             survey->routes[node->index].table ? routed_outlet(survey, node, lid) : NULL;
@@ -155,11 +161,11 @@ static void follow_from_senders(struct survey *survey, const struct node *node)
         if (!first)
             continue;
         port_set_add(&taken, first->port->number);
-        if (may_wait(first) && mark_held(survey, node, i))
+        if (may_carry_backlog(first) && mark_held(survey, node, i))
             follow(survey, first, i);
     }
     each_outlet (outlet, survey, node)
-        if (!is_switch(outlet->peer))
+        if (!is_switch(outlet->peer) && may_wait(outlet->peer))
             outlet->peer->causes = taken;
     survey_pause(survey, 4 * survey->destinations.count);
 }
@@ -170,9 +176,10 @@ static bool may_hold_back(const struct outlet *feeder, const struct outlet *outl
 {
     if (outlet->state == OUTLET_CALM || outlet == feeder->peer)
         return false;
-    /* An output that moves gives each of its inputs a turn. */
-    bool moves = outlet->load >= NO_LOAD;
-    if (feeder->load < NO_LOAD && moves && !unweighted_vls(outlet->port))
+    /* An output that moves gives each of its inputs a turn, unless one of its VLs has stopped. */
+    if (feeder->load < NO_LOAD && outlet->load >= NO_LOAD && !stopped_vls(outlet) &&
+        !unweighted_vls(outlet->port) &&
+        (outlet->state == OUTLET_FULL || unweighted_vls(feeder->port)))
         return false;
     return lanes_meet(feeder, outlet);
 }
@@ -203,7 +210,7 @@ static struct port_set causes_of(struct survey *survey, const struct outlet *fee
     return causes_among(survey, feeder, routes_are_known(survey, feeder) ? &feeder->causes : NULL);
 }
 
-/* A port's senders may each wait too little to be seen, or lie behind a full link, and what it
+/* A port's senders may each wait too little to be seen, and what it
  * holds may be for a host that gets nothing. Then every route through it has to be followed. */
 static void follow_from_strays(struct survey *survey, const struct node *node)
 {
@@ -235,7 +242,7 @@ static void follow_from_strays(struct survey *survey, const struct node *node)
 static void keep_causes(struct survey *survey, const struct node *node)
 {
     each_outlet (outlet, survey, node)
-        if (may_wait(outlet->peer) && outlet->peer->peer == outlet)
+        if (may_carry_backlog(outlet->peer) && outlet->peer->peer == outlet)
             outlet->peer->causes = causes_of(survey, outlet->peer);
 }
 

@@ -1,0 +1,1 @@
+bench: $(BUILD)/tests/tools/congestion_timer

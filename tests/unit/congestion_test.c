@@ -1,0 +1,234 @@
+/* The diagnosis of congestion as an operator meets it, mostly on the victim demo. */
+#include "sm/mad/read.h"
+#include "sm/monitor/congestion.h"
+#include "sm/sim/control.h"
+#include "support/nets.h"
+#include "support/rig.h"
+
+#include <math.h>
+
+static struct session *open_victim(struct session_options options)
+{
+    options.demo = "victim";
+    options.stepped_clock = true;
+    return rig_open(options);
+}
+
+static const struct congestion_tree *only_tree(const struct congestion *congestion)
+{
+    assume(congestion->trees.count == 1);
+    return congestion->trees.at;
+}
+
+static enum congestion_role role_of(struct session *session, const char *target)
+{
+    return congestion_role(monitor_congestion(session->monitor), rig_port(session, target), NULL);
+}
+
+static double delivered(struct session *session, const char *name)
+{
+    struct sim_flow_status status;
+    for (size_t i = 0; sim_flow_at(session->sim, i, &status); i++)
+        if (!strcmp(status.flow.name, name))
+            return status.gbps;
+    return NAN;
+}
+
+static void a_verdict_takes_several_samples_and_then_keeps_up(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    session_go_live(session);
+    session_sleep(session, 2.5);
+    assert_false(monitor_congestion(session->monitor)->has_verdict);
+    assert_contains(rig_run(session, "congestion --sampled").result.text, "no verdict yet");
+
+    session_sleep(session, 1);
+    const struct congestion_tree *tree = only_tree(monitor_congestion(session->monitor));
+    assert_string_equal(tree->headline.text, "incast at leaf2/P2, the link to oss01");
+    assert_int_equal(tree->senders.count, 5);
+    assert_float_equal(tree->lost, 500e9 - 100e9 - 100e9 / 6, 1e9);
+    assert_int_equal(role_of(session, "leaf2/P2"), ROLE_ROOT);
+    assert_int_equal(role_of(session, "leaf1/P8"), ROLE_BRANCH);
+    assert_int_equal(role_of(session, "viz01"), ROLE_SENDER);
+    assert_int_equal(role_of(session, "viz02"), ROLE_VICTIM);
+    assert_int_equal(role_of(session, "oss01"), ROLE_NONE);
+
+    /* The link to oss01 is still full, and so is that to viz02. */
+    rig_ok(session, "flow checkpoint* gbps=25");
+    session_sleep(session, 3);
+    assert_string_equal(monitor_congestion(session->monitor)->summary.text, "no congestion");
+    session_close(session);
+}
+
+static void the_advised_class_frees_the_victim(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    struct label command = only_tree(monitor_diagnose(session->monitor, NULL))->command;
+    assert_float_equal(delivered(session, "render"), 100.0 / 6, 0.1);
+    rig_ok(session, "%s", command.text);
+    rig_ok(session, "push");
+    const struct congestion_tree *tree = only_tree(monitor_diagnose(session->monitor, NULL));
+    assert_float_equal(delivered(session, "render"), 100, 0.1);
+    assert_int_equal(tree->victims.count, 0);
+    assert_contains(tree->advice, "viz02 is free");
+    assert_string_equal(tree->command.text, "");
+    session_close(session);
+}
+
+static void the_advised_weight_lets_a_starved_vl_send(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    rig_ok(session, "flow checkpoint* remove");
+    rig_ok(session, "flow render sl=1");
+    sim_poke_arbitration(session->sim, sim_port_named(session->sim, "leaf1/P8"),
+                         &(struct arbitration){.low = {1, {{0, 64}}}});
+    read_ports(session, NULL, READ_VLARB, PRIORITY_OPERATOR, NULL);
+    const struct congestion_tree *tree = only_tree(monitor_diagnose(session->monitor, NULL));
+    struct label command = tree->command;
+    assert_string_equal(tree->headline.text, "a VL without weight at leaf1/P8, the link to leaf2");
+    assert_int_equal(tree->vls, 1 << 1);
+    rig_ok(session, "%s", command.text);
+    rig_ok(session, "push");
+    assert_float_equal(delivered(session, "render"), 100, 0.1);
+    session_close(session);
+}
+
+static void thresholds_are_options(void **state)
+{
+    struct session *session = open_victim((struct session_options){.congestion = {.stall = 90}});
+    (void)state;
+    assert_contains(rig_ok(session, "congestion").output, "No congestion.");
+    session_close(session);
+
+    session = open_victim((struct session_options){.congestion = {.samples = 1}});
+    session_go_live(session);
+    session_sleep(session, 1.5);
+    assert_int_equal(role_of(session, "leaf2/P2"), ROLE_ROOT);
+    session_close(session);
+}
+
+static void jobs_are_named_only_where_there_are_some_and_stay_text(void **state)
+{
+    const char *jobs =
+        rig_file(rig_folder(), "jobs", "4411 alice gpu[01-04]\n7 b\033[2J%s viz02\n");
+    struct label command = label_printf("cat %s", jobs);
+    struct session *session = open_victim((struct session_options){.jobs_command = command.text});
+    (void)state;
+    const char *text = rig_ok(session, "congestion job:4411").output;
+    assert_contains(text, "job 4411 is held back at oss01's link");
+    assert_contains(text, "job 7 may be a victim of oss01's link");
+    assert_lacks(text, "\033");
+    json_t *answer = json_loads(rig_ok(session, "congestion --json").output, 0, NULL), *senders;
+    const char *id;
+    assert_int_equal(
+        json_unpack(answer, "{s[{s[{ss so}]}]}", "roots", "jobs", "id", &id, "senders", &senders),
+        0);
+    assert_string_equal(id, "4411");
+    assert_int_equal(json_array_size(senders), 4);
+    json_decref(answer);
+    session_close(session);
+
+    session = open_victim((struct session_options){0});
+    assert_lacks(rig_ok(session, "congestion").output, "job");
+    session_close(session);
+}
+
+static void the_exporter_and_a_replay_diagnose_too(void **state)
+{
+    struct label path = label_printf("%s/recording", rig_folder());
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    rig_ok(session, "counters --count 3 --format prometheus");
+    assert_int_equal(role_of(session, "leaf2/P2"), ROLE_ROOT);
+    session_close(session);
+
+    session = open_victim((struct session_options){.record = path.text});
+    rig_ok(session, "sleep 6");
+    session_close(session);
+    session = rig_open((struct session_options){.replay = path.text, .stepped_clock = true});
+    const char *text = rig_ok(session, "congestion").output;
+    assert_contains(text, "Incast at leaf2/P2");
+    assert_contains(text, "not in the recording");
+    rig_ok(session, "seek start");
+    assert_false(monitor_congestion(session->monitor)->has_verdict);
+    rig_ok(session, "seek 5");
+    assert_int_equal(role_of(session, "viz02"), ROLE_VICTIM);
+    session_close(session);
+}
+
+/* Two incasts on one leaf, each fed from afar by a spine of its own. */
+static struct session *open_two_incasts(struct sim **sim)
+{
+    struct error error;
+    char *net = net_two_levels(3, 2, 1, 4);
+    *sim = sim_from_text(net, "net", &error);
+    free(net);
+    struct session *session =
+        rig_open((struct session_options){.sim = *sim, .stepped_clock = true});
+    rig_ok(session, "flow a from=h4 to=h0 sl=0");
+    rig_ok(session, "flow b from=h2 to=h0 sl=0");
+    rig_ok(session, "flow c from=h8 to=h1 sl=0");
+    rig_ok(session, "flow d from=h3 to=h1 sl=0");
+    return session;
+}
+
+static void only_turns_that_routes_take_are_joined_unless_routing_is_adaptive(void **state)
+{
+    struct sim *sim;
+    struct session *session = open_two_incasts(&sim);
+    (void)state;
+    const struct congestion *congestion = monitor_diagnose(session->monitor, NULL);
+    assume(congestion->trees.count == 2);
+    assert_true(port_list_has(&congestion->trees.at[0].senders, rig_port(session, "h4")));
+    assert_false(port_list_has(&congestion->trees.at[0].senders, rig_port(session, "h8")));
+    assert_contains(rig_ok(session, "congestion h8").output, "2 congestion trees; h8 is in 1.");
+    assert_contains(rig_ok(session, "congestion h11").output, "h11 is in none.");
+
+    rig_load_text(session, CONFIG_OPENSM, "routing_engine ar_updn\n");
+    congestion = monitor_diagnose(session->monitor, NULL);
+    assume(congestion->trees.count == 2);
+    assert_true(port_list_has(&congestion->trees.at[0].senders, rig_port(session, "h8")));
+    assert_contains(congestion->caveat, "any turn may be taken");
+    session_close(session);
+    sim_close(sim);
+}
+
+static void routes_are_read_only_where_ports_wait_and_again_when_old(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    monitor_diagnose(session->monitor, NULL);
+    uint64_t before = sim_counts(session->sim).mads;
+    monitor_diagnose_sampled(session->monitor, NULL);
+    assert_int_equal(sim_counts(session->sim).mads, before);
+
+    session_sleep(session, 61);
+    monitor_diagnose_sampled(session->monitor, NULL);
+    assert_int_equal(sim_counts(session->sim).mads, before + 4); /* SwitchInfo and a block, twice */
+
+    rig_ok(session, "flow checkpoint* remove");
+    monitor_diagnose(session->monitor, NULL);
+    session_sleep(session, 61);
+    before = sim_counts(session->sim).mads;
+    monitor_diagnose_sampled(session->monitor, NULL);
+    assert_int_equal(sim_counts(session->sim).mads, before);
+    session_close(session);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_verdict_takes_several_samples_and_then_keeps_up),
+        cmocka_unit_test(the_advised_class_frees_the_victim),
+        cmocka_unit_test(the_advised_weight_lets_a_starved_vl_send),
+        cmocka_unit_test(thresholds_are_options),
+        cmocka_unit_test(jobs_are_named_only_where_there_are_some_and_stay_text),
+        cmocka_unit_test(the_exporter_and_a_replay_diagnose_too),
+        cmocka_unit_test(only_turns_that_routes_take_are_joined_unless_routing_is_adaptive),
+        cmocka_unit_test(routes_are_read_only_where_ports_wait_and_again_when_old),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
