@@ -71,11 +71,11 @@ static struct label total_side(bool named, const struct phase *phase)
         figure_has_value(traffic->load) ? "of link  " : "", wait_text(traffic->wait).text);
 }
 
-static struct label lost_side(bool named, const struct traffic *traffic)
+static struct label lost_side(const struct traffic *traffic)
 {
-    bool known = figure_has_value(traffic->lost);
-    return side_text(named, known ? figure_text(traffic->lost).text : "", known ? "lost  " : "", "",
-                     "");
+    return figure_has_value(traffic->lost)
+               ? label_printf("%10s lost", figure_text(traffic->lost).text)
+               : (struct label){""};
 }
 
 static void add_line(struct comparison_table *table, bool named, struct comparison_line line,
@@ -105,5 +105,7 @@ void comparison_tabulate(const struct comparison *comparison, const struct class
              total_side(named, after));
     if (traffic_shows_stall(&before->traffic) || traffic_shows_stall(&after->traffic))
         add_line(table, named, (struct comparison_line){LINE_TOTAL}, "",
-                 lost_side(named, &before->traffic), lost_side(named, &after->traffic));
+                 label_printf("%-*s", (int)strlen(total_side(named, before).text),
+                              lost_side(&before->traffic).text),
+                 lost_side(&after->traffic));
 }
