@@ -278,7 +278,7 @@ static void classes_and_a_benchmarks_figures_are_shown(void **state)
     assert_contains(table, "  iops 90000\n");
     const char *csv = rig_ok(session, "results sw/P5 --format csv").output;
     assert_contains(csv, "\"'=a|b\"");
-    assert_contains(csv, ",,,0.6,31,0.62,\"iops 90000\",1\n");
+    assert_contains(csv, ",,,0.6,31,0.62,\"iops 90000\",1,,,\n");
     assert_contains(rig_ok(session, "results sw/P5 --format markdown").output, "| =a\\|b |");
     assert_contains(rig_ok(session, "results sw/P5 --json").output, "\"class\": \"nccl\"");
     assert_int_equal(rig_run(session, "results sw/P5 --format pdf").status, STATUS_USAGE);
