@@ -88,6 +88,7 @@ compare_with_opensm() {
 # The manual has each refusal in its own words, with ... for names and numbers.
 expect_listed_refusal() {
     local listed
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
     while read -r listed; do
         # shellcheck disable=SC2053 # a pattern
         [[ $1 != *${listed//.../*}* ]] || return 0
