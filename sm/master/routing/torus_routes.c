@@ -68,9 +68,8 @@ static bool route_to(struct source *source, const struct torus_switch *target,
 {
     struct heading heading;
     if (!find_heading(source, target, &heading))
-        return fail(error, "no route leads from %s to %s round the missing switch at %s",
-                    source->sw->node->name, target->node->name,
-                    torus_place_text(heading.hole->place).text);
+        return fail(error, "no route leads from %s to %s round what is missing",
+                    source->sw->node->name, target->node->name);
     if (heading.hole && source->routes->vls < TURN_VLS)
         return fail(error,
                     "the routes round the missing switch at %s could deadlock on the 2 VLs that a "

@@ -29,16 +29,23 @@ static unsigned from_middle(unsigned radix, unsigned attempt)
     return (radix / 2 + (attempt % 2 ? radix - distance : distance)) % radix;
 }
 
+static unsigned choose_plane(const struct torus_routes *routes)
+{
+    unsigned radix = routes->torus.shape.radix[Z];
+    for (unsigned attempt = 0; attempt < radix; attempt++)
+        if (plane_has_every_switch(routes, from_middle(radix, attempt)))
+            return from_middle(radix, attempt);
+    return radix / 2;
+}
+
 static struct torus_switch *choose_root(const struct torus_routes *routes)
 {
     const struct torus_shape *shape = &routes->torus.shape;
     const unsigned *radix = shape->radix;
-    unsigned plane = 0;
-    while (plane < radix[Z] && !plane_has_every_switch(routes, from_middle(radix[Z], plane)))
-        plane++;
+    unsigned z = choose_plane(routes);
     for (unsigned attempt = 0; attempt <= MIN(radix[X], radix[Y]) / 2 * 2; attempt++) {
-        struct torus_place place = {{from_middle(radix[X], attempt), from_middle(radix[Y], attempt),
-                                     from_middle(radix[Z], plane % radix[Z])}};
+        struct torus_place place = {
+            {from_middle(radix[X], attempt), from_middle(radix[Y], attempt), z}};
         struct torus_switch *root = &routes->switches.at[torus_index(shape, place)];
         if (ring_has_every_switch(routes, root, X) && ring_has_every_switch(routes, root, Y))
             return root;
