@@ -66,7 +66,7 @@ test_every_view_gives_the_stall_and_the_hosts_behind_a_port() {
     for view in 0 1 2 3; do
         keys "$view"
         await_screen 'branch.* 75%,? 150.0 Gb/s'
-        keys t
+        keys H
         await_screen '─ through leaf1/P8 '
         await_screen 'viz01'
         keys q

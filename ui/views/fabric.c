@@ -259,7 +259,7 @@ static const struct action actions[] = {
     {"find-previous", "N", NULL, "the match before", 0, find_previous},
     {"other-end", "o", "other end", "go to the other end of the link", 0, follow_cable},
     {"busiest", "b", "busiest", "go to the port with the highest load", 0, find_busiest_port},
-    {"hosts", "t", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
+    {"hosts", "H", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
     {"next-down", "d", "down ports", "go to the next port that is not Active", 0, find_down_port},
     {"fold", "Space", "fold", "fold or unfold; Left and Right do too", 0, toggle},
     {"fold-all", "z", NULL, "fold every node", 0, close_all},

@@ -282,7 +282,7 @@ static const struct action actions[] = {
      open_selection},
     {"measure", "s", "measure", "map the switches by load, by stall or by errors", 0, next_measure},
     {"advice", "f", "advice", "in a tree: put the advice's command on the prompt", 0, take_advice},
-    {"hosts", "t", "hosts", LIST_HOSTS_HELP, 0, list_hosts},
+    {"hosts", "H", "hosts", LIST_HOSTS_HELP, 0, list_hosts},
     {0},
 };
 

@@ -319,7 +319,7 @@ const struct action port_actions[] = {
     {"previous-port", "[", "port", "the node's port before this one", 0, previous_port},
     {"next-port", "]", "port", "the node's next port", 0, next_port},
     {"other-end", "o", "other end", "go to the other end of the link", 0, follow_cable},
-    {"hosts", "t", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
+    {"hosts", "H", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
     {"find", "/", "find", "find a node by a part of its name or GUID, or by TARGET", 0, find_start},
     {"find-next", "n", NULL, "the next node that matches", 0, find_next},
     {"find-previous", "N", NULL, "the match before", 0, find_previous},

@@ -471,7 +471,7 @@ static const struct action actions[] = {
     {"ports", "o", "ports", "the fabric's ports, the busiest first", 0, show_ports},
     {"before-after", "b", "before/after", "each push's before-and-after table", 0, show_pushes},
     {"explain", "y", "why", "why did nothing change?", 0, show_why},
-    {"hosts", "t", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
+    {"hosts", "H", "hosts", LIST_HOSTS_HELP, 0, list_hosts_here},
     {"flip-back", "f", "flip", "flip between the last two settings", ACTION_WRITES, flip},
     {"add-mark", "m", "mark", "put a note on the charts", 0, mark},
     {"toggle-pin", "*", "pin", "keep this port watched and first in the list", 0, toggle_pin},

@@ -372,7 +372,7 @@ static void draw_stall_row(const struct chart *chart, struct rect *area)
     struct pen pen = pen_at(rect_take_top(area, waited), 1, 0);
     pen_print(&pen, *text.text ? ROLE_WARNING : ROLE_DIM, "%s",
               *text.text ? text.text : waiting_text(&chart->now).text);
-    const char *hint = "  t: the hosts behind it";
+    const char *hint = "  H: the hosts behind it";
     if (pen.x + text_columns(hint) <= pen.area.width)
         pen_print(&pen, ROLE_KEY, "%s", hint);
 }
