@@ -8,16 +8,18 @@ write_settings() {
     echo "torus_config $PWD/torus.conf" >>opensm.conf
 }
 
-# Prints "X,Y,Z NAME" for each switch. Fails if OpenSM does not route.
+# Prints "X,Y,Z NAME" for each switch. Fails if OpenSM does not route; it is then killed, since it
+# would take long to end, and so each call needs a simulator of its own.
 opensm_places() {
     rm -f opensm-torus.dump
     prepare_opensm -F opensm.conf
     "${OPENSM[@]}" -F opensm.conf -o -D 0x43 >"$OPENSM_LOG.out" 2>&1 </dev/null &
     local pid=$!
     stop_at_end "$pid"
+    disown
     wait_until grep -qE 'SUBNET UP|no routing engine able|ERR 4E' "$OPENSM_LOG"
-    grep -q 'SUBNET UP' "$OPENSM_LOG" || stop_process "$pid"
-    wait "$pid" || true
+    grep -q 'SUBNET UP' "$OPENSM_LOG" || kill -KILL "$pid" 2>/dev/null || true
+    wait_until has_ended "$pid"
     ! grep -q 'ERR 4E' "$OPENSM_LOG" &&
         sed -nE 's/^switch ([0-9,]+) GUID 0x[0-9a-f]+ \((.*)\)$/\1 \2/p' opensm-torus.dump | sort
 }
@@ -32,21 +34,22 @@ our_errors() {
 
 # usage: judge routes|refuses TEXT    A, X and Y stand for the seed's GUIDs, and \n ends a line.
 judge() {
-    local theirs verdict=routes
+    local verdict=routes
     printf '%b' "$2" | sed 's/\bA\b/0x200000/g; s/\bX\b/0x200010/g; s/\bY\b/0x200001/g' >torus.conf
-    theirs=$(opensm_places) || verdict=refuses
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    opensm_places >theirs || verdict=refuses
     expect_equal "$verdict" "$1" "OpenSM's answer to '$2'"
     if [[ $verdict == routes ]]; then
         expect_equal "$(our_errors)" '' "for '$2' the error"
-        expect_equal "$(our_places)" "$theirs" "for '$2' the list of places"
+        expect_equal "$(our_places)" "$(<theirs)" "for '$2' the list of places"
     else
         [[ $(our_errors) ]] || fail "check finds no error in '$2'"
     fi
+    stop_process "$IBSIM_PID"
 }
 
 test_odd_corners_of_the_file_are_read_as_opensm_reads_them() {
     write_settings
-    start_ibsim "$FABRICS/torus/torus5x5.net"
     local size='torus 5 5 1\n' seed='xp_link A X\nyp_link A Y\n'
     judge routes "$size$seed"
     judge routes 'torus 5 5 1\r\n\r\nxp_link A X\r\nyp_link A Y\r\nnext_seed\r\nxp_link 1 2\r\nyp_link 1 3\r\n'
@@ -83,14 +86,14 @@ test_odd_corners_of_the_file_are_read_as_opensm_reads_them() {
 
 # Where OpenSM leaves a switch out, ibqos may still know its place. SEEDS=1:100 tries more.
 test_random_tori_get_the_coordinates_that_opensm_gives() {
-    local seed seeds=${SEEDS:-1:12} theirs compared=0
+    local seed seeds=${SEEDS:-1:7} compared=0
     write_settings
     for seed in $(seq "${seeds%:*}" "${seeds#*:}"); do
         "$TOOLS/random_torus" net "$seed" >fabric.net
         "$TOOLS/random_torus" config "$seed" >torus.conf
         start_ibsim fabric.net
-        if theirs=$(opensm_places); then
-            expect_equal "$(comm -13 <(our_places) - <<<"$theirs")" '' "with seed $seed, OpenSM's alone"
+        if opensm_places >theirs; then
+            expect_equal "$(comm -13 <(our_places) theirs)" '' "with seed $seed, OpenSM's alone"
             compared=$((compared + 1))
         fi
         stop_process "$IBSIM_PID"

@@ -307,8 +307,7 @@ static void draw_direction(const struct scene *scene, struct rect area, int dime
         pen_print(&pen, ROLE_ERROR, "no switch is placed at %s", torus_place_text(next).text);
         return;
     }
-    int width =
-        clamp(area.width - pen.x - PORT_WIDTH - LOADS_WIDTH - 1, NARROWEST_NAME, WIDEST_NAME);
+    int width = MIN(area.width - pen.x - PORT_WIDTH - LOADS_WIDTH - 1, WIDEST_NAME);
     if (span.count)
         pen_left(&pen, span.troubled ? ROLE_ERROR : ROLE_TEXT, PORT_WIDTH, "P%u%s%s",
                  span.ports[0]->number,
@@ -316,7 +315,8 @@ static void draw_direction(const struct scene *scene, struct rect area, int dime
                  span.troubled ? "!" : "");
     else
         pen.x += PORT_WIDTH;
-    pen_left(&pen, ROLE_TEXT, width, "%s", node_fitted(node, width).text);
+    if (width >= NARROWEST_NAME)
+        pen_left(&pen, ROLE_TEXT, width, "%s", node_fitted(node, width).text);
     if (!span.count) {
         pen_print(&pen, ROLE_ERROR, " no link is up");
         return;
