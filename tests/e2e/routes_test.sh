@@ -200,7 +200,7 @@ test_random_graphs_agree() {
 
 test_random_tori_agree() {
     local seed
-    for seed in $(each_seed 1:3); do
+    for seed in $(each_seed 10:12); do
         "$TOOLS/random_torus" net "$seed" >fabric.net
         "$TOOLS/random_torus" config "$seed" >torus.conf
         printf '%s\n' 'qos TRUE' 'routing_engine torus-2QoS' "torus_config $PWD/torus.conf" \
