@@ -127,9 +127,10 @@ static void look_at_load(struct inquiry *inquiry)
     if (load >= FULL_LOAD)
         return;
     say(inquiry, "link-not-full", SEVERITY_HINT,
-        "The link is not full (%.0f%%). Arbitration acts only on a full link: below that, every "
-        "VL gets all that it asks for, whatever its weight.",
-        100 * load);
+        "The link is not full (%.0f%%). Arbitration acts only on a full link: below that, %s.",
+        100 * load,
+        waits(&inquiry->traffic) ? "more weight does not help a VL that waits for credits"
+                                 : "every VL gets all that it asks for, whatever its weight");
     if (load > IDLE_LOAD && !starved)
         look_for_bottleneck(inquiry);
 }

@@ -68,6 +68,8 @@ static void the_advised_class_frees_the_victim(void **state)
     struct label command = only_tree(monitor_diagnose(session->monitor, NULL))->command;
     assert_float_equal(delivered(session, "render"), 100.0 / 6, 0.1);
     rig_ok(session, "%s", command.text);
+    assert_string_equal(only_tree(monitor_diagnose(session->monitor, NULL))->command.text,
+                        command.text);
     rig_ok(session, "push");
     const struct congestion_tree *tree = only_tree(monitor_diagnose(session->monitor, NULL));
     assert_float_equal(delivered(session, "render"), 100, 0.1);

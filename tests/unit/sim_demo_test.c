@@ -27,9 +27,11 @@ static void each_demo_shows_what_it_says(void **state)
         const char *name, *lanes;
         bool has_error; /* on purpose */
     } demos[] = {
-        {"default", "0=20 1=60 2=20"}, {"devices", "0=20 1=60 2=20"}, {"ipoib", "0=5 4=95"},
-        {"latency", "0=95 1=5"},       {"pair", "0=25 1=75"},         {"quiet", "0=8 1=24 2=18"},
-        {"srp", "1=53 2=47", true},    {"torus", "0=25 5=75"},        {"two-lanes", "0=34 1=66"},
+        {"default", "0=20 1=60 2=20"}, {"devices", "0=20 1=60 2=20"},
+        {"ipoib", "0=5 4=95"},         {"latency", "0=95 1=5"},
+        {"pair", "0=25 1=75"},         {"quiet", "0=8 1=24 2=18"},
+        {"srp", "1=53 2=47", true},    {"torus", "0=25 5=75"},
+        {"two-lanes", "0=34 1=66"},    {"victim", "0=50"},
     };
     struct sim_demo demo;
     for (size_t i = 0; i < COUNT_OF(demos); i++) {

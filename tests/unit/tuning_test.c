@@ -94,6 +94,7 @@ static void each_cause_is_named(void **state)
     } cases[] = {
         {"", {0}, "sw/P3", "\"arbitrating\"", "link-not-full"},
         {"", {0}, "a", "this one waits for credits", "arbitrating"},
+        {"", {0}, "a", "more weight does not help", "all that it asks for"},
         {"", {0}, "c", "link-not-full", "bottleneck"},
         {"",
          {"flow second sl=0"},

@@ -126,7 +126,7 @@ static void advise_own_vl(const struct survey *survey, struct congestion_tree *t
                           const struct outlet *far_end)
 {
     struct classes classes = {0};
-    classes_list(survey->session->config, &classes);
+    classes_list(workspace_applied(survey->session->workspace), &classes);
     size_t needed = 2;
     vec_each (class, &classes)
         needed += class_is_planned(class) && !class->is_default;
