@@ -56,7 +56,7 @@ check() {
     missing=$(missing_for_build | xargs)
     [ -n "$missing" ] || return 0
     echo "Missing packages: $missing" >&2
-    echo "On Debian or Ubuntu 'make setup' installs them. The README has Fedora's names." >&2
+    echo "On Debian or Ubuntu 'make setup' installs them. For Fedora see docs/first-contact.md." >&2
     exit 1
 }
 
@@ -64,7 +64,7 @@ install_packages() {
     [ $# -gt 0 ] || return 0
     if ! have apt-get; then
         echo "Missing packages: $*" >&2
-        echo "There is no apt here to install them. The README has Fedora's names." >&2
+        echo "There is no apt here to install them. docs/first-contact.md has Fedora's names." >&2
         exit 1
     fi
     echo "Installing: $*"
