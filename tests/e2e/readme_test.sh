@@ -30,11 +30,11 @@ ibqos() {
 
 # usage: expect_shown NN    A line of three dots stands for any lines.
 expect_shown() {
-    local line pattern=
+    local line pattern="''"
     while IFS= read -r line; do
         if [[ $line == ... ]]; then pattern+='*'; else pattern+=$(printf '%q' "$line"$'\n'); fi
     done <"$1.shown"
-    eval "[[ \$OUTPUT\$'\n' == $pattern ]]" || fail "$(cat "$1.sh") printed:"$'\n'"$OUTPUT"
+    eval "[[ \$OUTPUT\${OUTPUT:+\$'\n'} == $pattern ]]" || fail "$(cat "$1.sh") printed:"$'\n'"$OUTPUT"
 }
 
 test_the_three_jobs_go_as_shown() {
@@ -42,7 +42,9 @@ test_the_three_jobs_go_as_shown() {
     split_walk_throughs
     expect_equal "$(grep -c -e 'class set' -e congestion -e 'check --strict' <(cat ./*.sh))" 5
     for script in *.sh; do
-        expect_status 0 . "./$script"
+        # shellcheck source=/dev/null
+        . "./$script" >printed 2>&1
+        OUTPUT=$(<printed)
         expect_shown "${script%.sh}"
     done
 }

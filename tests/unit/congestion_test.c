@@ -133,8 +133,10 @@ static void jobs_are_named_only_where_there_are_some_and_stay_text(void **state)
     json_decref(answer);
     session_close(session);
 
-    session = open_victim((struct session_options){0});
-    assert_lacks(rig_ok(session, "congestion").output, "job");
+    session = rig_open_demo("default");
+    const char *without = rig_ok(session, "congestion").output;
+    assert_contains(without, "held back");
+    assert_lacks(without, "job");
     session_close(session);
 }
 
