@@ -24,7 +24,7 @@ broken_links() {
             elif [[ $link == *\#* ]] && ! grep -qxF -- "${link#*#}" <<<"$(anchors_of "$file")"; then
                 echo "$page: $link: no such heading"
             fi
-        done < <(prose_of "$page" | grep -oE '\]\([^):]+\)' | sed 's/^](//;s/)$//')
+        done < <(prose_of "$page" | { grep -oP '\]\(\K[^):]+(?=\))' || true; })
     done
 }
 
