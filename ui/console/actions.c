@@ -63,7 +63,7 @@ static void back_out(struct console *console, void *state)
     const struct view *view = views[console->view];
     if (console->pager.draw)
         pager_close(&console->pager);
-    else if (!jobs_cancel(console) && !(view->back && view->back(console, state)))
+    else if (!runner_cancel(console) && !(view->back && view->back(console, state)))
         console_show_view(console, console->view_behind);
 }
 
@@ -138,7 +138,7 @@ static void quit(struct console *console, void *state)
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         has_real_files |= session->options.files.path[file] != NULL;
     struct error losses = {""};
-    add_sentence(&losses, console->jobs.queue.count, "A command is still running.");
+    add_sentence(&losses, console->runner.queue.count, "A command is still running.");
     add_sentence(&losses, summary.edited,
                  label_printf("The edits to %s are not pushed, and will be lost.",
                               text_count(summary.edited, "port").text)
@@ -164,7 +164,7 @@ static void quit(struct console *console, void *state)
 
 static void interrupt(struct console *console, void *state)
 {
-    if (!jobs_cancel(console))
+    if (!runner_cancel(console))
         quit(console, state);
 }
 

@@ -285,7 +285,7 @@ static void add_current_keys(const struct console *console, struct pieces *piece
 {
     if (console->prompt.open) {
         add_prompt_keys(console, pieces);
-    } else if (console->dialog.question || console->jobs.asking) {
+    } else if (console->dialog.question || console->runner.asking) {
         add_key(pieces, "y", "yes", ALWAYS);
         add_key(pieces, "n", "no", ALWAYS);
         add_key(pieces, "Esc", "no", ALWAYS);

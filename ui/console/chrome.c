@@ -65,12 +65,12 @@ static void draw_matches(struct strings *matches, struct rect body)
     }
 }
 
-static void draw_progress(const struct jobs *jobs, struct rect line)
+static void draw_progress(const struct runner *runner, struct rect line)
 {
-    struct progress progress = jobs->running ? jobs->front.progress : (struct progress){0};
+    struct progress progress = runner->running ? runner->front.progress : (struct progress){0};
     struct label hint = label_printf("%s", progress.cancelled ? "cancelling" : "Esc cancels");
-    if (jobs->queue.count > 1)
-        hint = label_printf("%zu more queued; %s", jobs->queue.count - 1, hint.text);
+    if (runner->queue.count > 1)
+        hint = label_printf("%zu more queued; %s", runner->queue.count - 1, hint.text);
     struct pen pen = pen_at(rect_take_right(&line, text_columns(hint.text) + 2), 1, 0);
     pen_print(&pen, ROLE_DIM, "%s", hint.text);
     pen = pen_at(line, 1, 0);
@@ -82,14 +82,14 @@ static void draw_progress(const struct jobs *jobs, struct rect line)
         pen_print(&pen, ROLE_KEY, "%c ", "|/-\\"[(long)(monotonic_seconds() * 8) % 4]);
         pen_print(&pen, ROLE_TEXT, "%s  ", progress.phase ? progress.phase : "running");
     }
-    pen_print(&pen, ROLE_DIM, "%s", jobs->queue.at[0]);
+    pen_print(&pen, ROLE_DIM, "%s", runner->queue.at[0]);
 }
 
 static void draw_foot(struct console *console, struct rect body, struct rect line)
 {
     struct prompt *prompt = &console->prompt;
     const char *question =
-        console->dialog.question ? console->dialog.question : console->jobs.asking;
+        console->dialog.question ? console->dialog.question : console->runner.asking;
     struct rect no_line = {line.x, line.y, line.width, 0};
     if (prompt->open) {
         prompt_draw(line);
@@ -100,9 +100,9 @@ static void draw_foot(struct console *console, struct rect body, struct rect lin
     } else if (question) {
         draw_question(body, line, question);
     } else {
-        bool busy = console->jobs.queue.count;
+        bool busy = console->runner.queue.count;
         if (busy)
-            draw_progress(&console->jobs, line);
+            draw_progress(&console->runner, line);
         if (*console->message.text)
             draw_message(body, busy ? no_line : line, console->message_severity,
                          console->message.text);

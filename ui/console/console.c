@@ -149,7 +149,7 @@ static struct port *port_worth_showing(const struct session *session)
 static double next_tick(struct console *console)
 {
     const struct view *view = views[console->view];
-    double usual = console->jobs.queue.count ? BUSY_TICK : IDLE_TICK;
+    double usual = console->runner.queue.count ? BUSY_TICK : IDLE_TICK;
     double wanted = view->animate ? view->animate(console, console->states[console->view]) : 0;
     return wanted <= 0 || wanted > usual ? usual : wanted < SHORTEST_TICK ? SHORTEST_TICK : wanted;
 }
@@ -200,7 +200,7 @@ static void run_loop(struct console *console)
         if (!had_keys && !console->session->writing)
             review_findings(console->session);
         if (events & TERMINAL_RELOAD && master_is_active(console->session->master))
-            jobs_reload(console);
+            runner_reload(console);
         else if (events)
             console->quitting = true;
     }
@@ -244,13 +244,13 @@ enum view_id console_usual_view(const struct session *session)
 
 static void run_views(struct console *console, struct port *port)
 {
-    jobs_start(console);
+    runner_start(console);
     console_open_views(console, port);
     unsigned rules = thread_set_rules(THREAD_NO_DISK | THREAD_NO_WAIT);
     preview_replay_keys(console);
     run_loop(console);
     thread_set_rules(rules);
-    jobs_stop(console);
+    runner_stop(console);
     console_close_views(console);
 }
 

@@ -43,7 +43,7 @@ struct dialog {
     void *state;
 };
 
-struct jobs {
+struct runner {
     struct worker worker;
     struct front_end front;
     struct strings queue; /* the first is under way while `running` */
@@ -70,7 +70,7 @@ struct console {
     struct pager pager;
     struct prompt prompt;
     struct dialog dialog;
-    struct jobs jobs;
+    struct runner runner;
 
     struct error message;
     enum severity message_severity;
@@ -139,13 +139,13 @@ void bars_draw_status(struct console *console, struct rect area);
 void bars_draw_tabs(struct console *console, struct rect area);
 void bars_draw_keys(struct console *console, struct rect area);
 
-/* jobs.c */
-void jobs_start(struct console *console);
-void jobs_stop(struct console *console);
+/* runner.c */
+void runner_start(struct console *console);
+void runner_stop(struct console *console);
 /* Cancels what is under way and drops what is queued; false if there was nothing. */
-bool jobs_cancel(struct console *console);
-void jobs_answer(struct console *console, bool yes);
-void jobs_reload(struct console *console);
+bool runner_cancel(struct console *console);
+void runner_answer(struct console *console, bool yes);
+void runner_reload(struct console *console);
 
 /* prompt.c */
 void prompt_start(struct console *console);

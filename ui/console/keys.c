@@ -167,7 +167,7 @@ static void answer(struct console *console, int code)
     struct dialog dialog = console->dialog;
     console->dialog = (struct dialog){0};
     if (!dialog.question)
-        jobs_answer(console, yes);
+        runner_answer(console, yes);
     else if (yes)
         dialog.yes(console, dialog.state);
     free(dialog.question);
@@ -201,7 +201,7 @@ static void deliver(struct console *console, struct key key)
         prompt_key(console, key);
     else if (key.pasted)
         console_show_message(console, SEVERITY_HINT, "Pasted text is ignored; press : first.");
-    else if (console->dialog.question || (console->jobs.asking && !too_small))
+    else if (console->dialog.question || (console->runner.asking && !too_small))
         answer(console, key.code);
     else if (!too_small)
         press(console, key.code);

@@ -5,21 +5,21 @@
 static bool ask(struct front_end *front, const char *question)
 {
     struct console *console = front->context;
-    struct jobs *jobs = &console->jobs;
+    struct runner *runner = &console->runner;
     if (front->progress.cancelled)
         return false;
-    jobs->asking = question;
+    runner->asking = question;
     terminal_wake();
-    while (jobs->asking)
-        lock_wait(&console->session->lock, &jobs->answered, -1);
-    return jobs->answer;
+    while (runner->asking)
+        lock_wait(&console->session->lock, &runner->answered, -1);
+    return runner->answer;
 }
 
-void jobs_answer(struct console *console, bool yes)
+void runner_answer(struct console *console, bool yes)
 {
-    console->jobs.asking = NULL;
-    console->jobs.answer = yes;
-    pthread_cond_broadcast(&console->jobs.answered);
+    console->runner.asking = NULL;
+    console->runner.answer = yes;
+    pthread_cond_broadcast(&console->runner.answered);
 }
 
 static void report(struct console *console, const char *line, enum status status,
@@ -55,19 +55,20 @@ static void run_line(struct console *console, struct front_end *front, const cha
 
 static void run_first_queued(struct console *console)
 {
-    struct jobs *jobs = &console->jobs;
-    jobs->running = true;
-    jobs->front.progress = (struct progress){0};
-    run_line(console, &jobs->front, jobs->queue.at[0]);
-    jobs->running = false;
-    free(jobs->queue.at[0]);
-    memmove(jobs->queue.at, jobs->queue.at + 1, --jobs->queue.count * sizeof *jobs->queue.at);
+    struct runner *runner = &console->runner;
+    runner->running = true;
+    runner->front.progress = (struct progress){0};
+    run_line(console, &runner->front, runner->queue.at[0]);
+    runner->running = false;
+    free(runner->queue.at[0]);
+    memmove(runner->queue.at, runner->queue.at + 1,
+            --runner->queue.count * sizeof *runner->queue.at);
 }
 
 static void reload_files(struct console *console)
 {
     struct error error;
-    console->jobs.reload = false;
+    console->runner.reload = false;
     if (master_reload(console->session->master, &error))
         console_say(console, SEVERITY_NOTE, "SIGHUP: the files were read again, and are in force");
     else
@@ -77,16 +78,16 @@ static void reload_files(struct console *console)
 static void work(void *context)
 {
     struct console *console = context;
-    struct jobs *jobs = &console->jobs;
+    struct runner *runner = &console->runner;
     do {
-        while (jobs->reload || jobs->queue.count) {
-            if (jobs->reload)
+        while (runner->reload || runner->queue.count) {
+            if (runner->reload)
                 reload_files(console);
             else
                 run_first_queued(console);
             terminal_wake();
         }
-    } while (worker_rest(&jobs->worker, -1));
+    } while (worker_rest(&runner->worker, -1));
 }
 
 static struct front_end front_end_of(struct console *console)
@@ -108,9 +109,9 @@ void console_run(struct console *console, const char *format, ...)
     if (traits & COMMAND_WRITES && console->view == VIEW_LEARN) {
         console_say(console, SEVERITY_WARNING, "%s: %s", command->name,
                     console_write_refusal(console));
-    } else if (traits & COMMAND_WAITS || console->jobs.queue.count) {
-        *vec_add(&console->jobs.queue) = xstrdup(line);
-        worker_wake(&console->jobs.worker);
+    } else if (traits & COMMAND_WAITS || console->runner.queue.count) {
+        *vec_add(&console->runner.queue) = xstrdup(line);
+        worker_wake(&console->runner.worker);
     } else {
         struct front_end front = front_end_of(console);
         run_line(console, &front, line);
@@ -118,42 +119,42 @@ void console_run(struct console *console, const char *format, ...)
     free(line);
 }
 
-void jobs_reload(struct console *console)
+void runner_reload(struct console *console)
 {
-    console->jobs.reload = true;
-    worker_wake(&console->jobs.worker);
+    console->runner.reload = true;
+    worker_wake(&console->runner.worker);
 }
 
-bool jobs_cancel(struct console *console)
+bool runner_cancel(struct console *console)
 {
-    struct jobs *jobs = &console->jobs;
-    if (!jobs->queue.count)
+    struct runner *runner = &console->runner;
+    if (!runner->queue.count)
         return false;
-    while (jobs->queue.count > jobs->running) {
-        char *line = jobs->queue.at[--jobs->queue.count];
+    while (runner->queue.count > runner->running) {
+        char *line = runner->queue.at[--runner->queue.count];
         console_say(console, SEVERITY_WARNING, "cancelled before it began: %s", line);
         free(line);
     }
-    jobs->front.progress.cancelled = true;
-    jobs_answer(console, false);
+    runner->front.progress.cancelled = true;
+    runner_answer(console, false);
     return true;
 }
 
-void jobs_start(struct console *console)
+void runner_start(struct console *console)
 {
-    struct jobs *jobs = &console->jobs;
-    jobs->front = front_end_of(console);
-    jobs->front.ask = ask;
-    lock_init_condition(&jobs->answered);
-    worker_start(&jobs->worker, &console->session->lock, work, console);
+    struct runner *runner = &console->runner;
+    runner->front = front_end_of(console);
+    runner->front.ask = ask;
+    lock_init_condition(&runner->answered);
+    worker_start(&runner->worker, &console->session->lock, work, console);
 }
 
-void jobs_stop(struct console *console)
+void runner_stop(struct console *console)
 {
-    struct jobs *jobs = &console->jobs;
-    jobs->reload = false;
-    jobs_cancel(console);
-    worker_stop(&jobs->worker);
-    strings_free(&jobs->queue);
-    pthread_cond_destroy(&jobs->answered);
+    struct runner *runner = &console->runner;
+    runner->reload = false;
+    runner_cancel(console);
+    worker_stop(&runner->worker);
+    strings_free(&runner->queue);
+    pthread_cond_destroy(&runner->answered);
 }
