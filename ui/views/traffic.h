@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sm/monitor.h"
+#include "sm/monitor/replay.h"
 #include "ui/view.h"
 
 /* The port's rates over time, one strip a VL, with its figures, pushes and marks. */
@@ -10,6 +11,16 @@ void traffic_draw_chart(struct console *console, const struct port *port, struct
 /* The same, of any series and at `step` seconds a column. */
 void chart_draw(struct session *session, const struct port *port, enum series series, double step,
                 struct rect area);
+
+/* traffic_pages.c */
+void traffic_draw_replay_line(const struct replay_position *position, struct rect area);
+void traffic_draw_heading(const struct console *console, struct rect area);
+void traffic_draw_chart_page(struct session *session, const struct port *port, enum series series,
+                             double step, struct rect area);
+/* Leaves out the newest `*skipped` pushes, and lowers that number if there are not so many. */
+void traffic_draw_pushes_page(const struct console *console, int *skipped, struct rect area);
+void traffic_draw_why_page(const struct session *session, const struct port *port,
+                           struct rect area);
 
 enum rank_order {
     RANK_BY_LOAD,
