@@ -105,6 +105,7 @@ test_the_root_is_found_and_the_victim_freed_in_the_demo() {
     start_learning root
     keys Enter Enter Enter
     await_screen 'full rate \(now 16\.7 Gb/s\)'
+    screen_lacks 'Not on this fabric' || fail 'its own demo is taken for another'
     keys 0
     await_screen 'class set victims=30@hosts:viz02'
     run_command 'class set victims=30@hosts:viz02'
@@ -112,6 +113,17 @@ test_the_root_is_found_and_the_victim_freed_in_the_demo() {
     keys 7
     await_screen 'Done!'
     quit_console
+}
+
+test_a_task_that_cannot_be_done_here_says_where() {
+    local case
+    for case in 'root --demo' 'push --demo=victim' 'root --demo=victim --read-only'; do
+        # shellcheck disable=SC2086 # several words
+        start_console 80 40 "$IBQOS" learn $case
+        keys Enter Enter Enter
+        await_screen "Not on this fabric: .* ibqos learn ${case%% *}"
+        quit_console
+    done
 }
 
 test_a_port_as_a_sandbox_leaves_the_port_alone() {

@@ -257,6 +257,17 @@ bool condition_holds(const struct condition *condition, const struct scene *scen
     return true;
 }
 
+bool condition_misses_demo(const struct condition *condition, const struct scene *scene,
+                           const struct session *demo)
+{
+    for (unsigned i = 0; i < condition->count; i++) {
+        const struct measure *measure = &condition->claim[i].measure;
+        if (is_live(measure) && isnan(measure_value(measure, scene, demo)))
+            return true;
+    }
+    return false;
+}
+
 bool condition_is_live(const struct condition *condition)
 {
     for (unsigned i = 0; i < condition->count; i++)

@@ -88,6 +88,17 @@ static void write_goal(struct page *page, const struct lesson_item *goal)
     write_marked(page, met ? ROLE_GOOD : ROLE_TEXT, met ? glyph("[✓]", "[x]") : "[ ]", line.text);
 }
 
+/* Another demo, like a real fabric, lacks the ports or flows that the goals look at. */
+static bool needs_its_own_demo(const struct page *page)
+{
+    const struct lesson *lesson = page->learn->lesson;
+    const struct session *demo = learn_demo(page->console);
+    for (unsigned i = 0; i < lesson->goals.count; i++)
+        if (condition_misses_demo(&lesson->goals.at[i].condition, &lesson->setup, demo))
+            return true;
+    return lesson_is_live(lesson) && demo->options.read_only;
+}
+
 static void write_task(struct page *page)
 {
     const struct learn *learn = page->learn;
@@ -104,9 +115,9 @@ static void write_task(struct page *page)
                      label_printf("Leave \"%s\" as it was set up; r puts everything back.",
                                   scene_key_name(__builtin_ctz(forbidden)))
                          .text);
-    if (lesson_is_live(lesson) && !learn_demo(page->console))
+    if (needs_its_own_demo(page))
         write_marked(page, ROLE_WARNING, "!",
-                     label_printf("Not on this fabric: do it in the demo, with ibqos learn %s",
+                     label_printf("Not on this fabric: do it in its own demo, with ibqos learn %s",
                                   lesson->name.text)
                          .text);
     gap(page);

@@ -54,5 +54,8 @@ struct label measure_text(const struct measure *measure, double value);
 
 bool condition_holds(const struct condition *condition, const struct scene *scene,
                      const struct session *demo);
+/* It looks at a port or a flow that this demo does not have. */
+bool condition_misses_demo(const struct condition *condition, const struct scene *scene,
+                           const struct session *demo);
 /* It looks at the demo's ports or flows. */
 bool condition_is_live(const struct condition *condition);
