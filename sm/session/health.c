@@ -3,6 +3,13 @@
 #include "qos/check.h"
 #include "qos/model/names.h"
 #include "sm/master.h"
+#include "sm/push/link.h"
+
+enum {
+    /* More links than this below their ends' rate, and than one in ten, are a choice of cables. */
+    FEW_LINKS = 2,
+    FEW_IN = 10,
+};
 
 /* What has been seen of the link at one port. */
 struct link_history {
@@ -88,6 +95,50 @@ static void add_slow_link(void *context, struct port *end, struct link_rate usua
         add_fault(context, (struct link_fault){LINK_DEGRADED, port, port->peer, .usual = usual});
 }
 
+/* The best that both ends support, up to 4x; the link's own rate where that is not known. */
+static struct link_rate supported_rate(const struct port *port)
+{
+    struct link_choices near = port->supported, far = port->peer->supported;
+    unsigned speeds = link_speeds_of(near) & link_speeds_of(far);
+    struct link_rate rate = port->rate;
+    for (enum link_speed speed = rate.speed; speed < SPEED_COUNT; speed++)
+        if (speeds >> speed & 1)
+            rate.speed = speed;
+    for (unsigned lanes = 2; lanes <= 4; lanes *= 2)
+        if (lanes > rate.lanes && near.width & far.width & link_lanes_to_code(lanes))
+            rate.lanes = lanes;
+    return rate;
+}
+
+static bool is_listed(const struct health *health, const struct port *port)
+{
+    vec_each (fault, &health->faults.links)
+        if (fault->port == port)
+            return true;
+    return false;
+}
+
+/* These have no like to be held against, and were slow before the session began. */
+static void add_links_below_their_ends(struct health *health, const struct fabric *fabric)
+{
+    struct port_list slow = {0};
+    size_t links = 0;
+    fabric_each_port (port, fabric) {
+        if (!port->peer || !port_link_is_up(port) || !comes_first(port, port->peer) ||
+            link_bits_per_second(port->rate) <= 0 || port->peer->node->aggregation)
+            continue;
+        links++;
+        if (is_faster(supported_rate(port), port->rate))
+            *vec_add(&slow) = port;
+    }
+    if (slow.count <= FEW_LINKS || slow.count <= links / FEW_IN)
+        vec_each (port, &slow)
+            if (!is_listed(health, *port))
+                add_fault(health, (struct link_fault){LINK_DEGRADED, *port, (*port)->peer,
+                                                      .usual = supported_rate(*port)});
+    vec_free(&slow);
+}
+
 static int compare_faults(const void *a, const void *b)
 {
     const struct link_fault *left = a, *right = b;
@@ -113,6 +164,7 @@ static void look_at_links(struct session *session, struct health *health)
     fabric_each_port (port, fabric)
         add_if_changed(health, port);
     check_each_slow_link(fabric, add_slow_link, health);
+    add_links_below_their_ends(health, fabric);
     if (health->faults.links.count)
         qsort(health->faults.links.at, health->faults.links.count, sizeof(struct link_fault),
               compare_faults);

@@ -85,6 +85,32 @@ static void a_link_that_was_slow_from_the_start_is_degraded(void **state)
     assert_string_equal(port_name(faults->links.at[0].port).text, "s1/P3");
 }
 
+/* Like a session that begins with these links at DDR, between ends that support more. */
+static const struct link_faults *found_at_ddr(struct session *session, const char *const *names)
+{
+    health_free(session->health);
+    session->health = NULL;
+    for (; *names; names++) {
+        struct port *port = rig_port(session, *names);
+        port->rate.speed = port->peer->rate.speed = SPEED_DDR;
+    }
+    return health_links(session);
+}
+
+static void a_link_with_no_faster_like_is_held_against_its_ends(void **state)
+{
+    enum link_speed supported = rig_port(*state, "a")->rate.speed;
+    const struct link_faults *faults = found_at_ddr(*state, (const char *[]){"s1/P2", "s1/P3", 0});
+    assert_int_equal(faults->degraded, 2);
+    assert_int_equal(faults->links.at[0].usual.speed, supported);
+}
+
+static void a_fabric_of_slower_cables_is_not_degraded(void **state)
+{
+    const char *all[] = {"a", "b", "s1/P2", "s1/P3", NULL};
+    assert_int_equal(found_at_ddr(*state, all)->degraded, 0);
+}
+
 static void the_master_is_followed_as_it_falls_silent_and_goes(void **state)
 {
     struct session *session = *state;
@@ -122,6 +148,8 @@ int main(void)
         on_fabric(a_host_that_is_gone_keeps_its_name_and_the_newest_is_first),
         on_fabric(a_link_that_slows_is_degraded_once),
         on_fabric(a_link_that_was_slow_from_the_start_is_degraded),
+        on_fabric(a_link_with_no_faster_like_is_held_against_its_ends),
+        on_fabric(a_fabric_of_slower_cables_is_not_degraded),
         on_fabric(the_master_is_followed_as_it_falls_silent_and_goes),
         cmocka_unit_test(our_own_master_is_ours),
     };

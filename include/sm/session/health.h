@@ -7,7 +7,7 @@
 
 enum link_fault_kind {
     LINK_LOST,     /* seen up in this session, and down now */
-    LINK_DEGRADED, /* slower than it has run in this session, or than its like (rule slow-link) */
+    LINK_DEGRADED, /* slower than it has been, than its like (rule slow-link), or than its ends */
 };
 
 /* A cable, listed once. */
