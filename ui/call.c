@@ -66,6 +66,13 @@ bool call_target(struct call *call, const char *text, struct port_list *ports)
     return fail(&call->result, "%s", error.text);
 }
 
+struct port *call_endpoint(struct call *call, const char *text)
+{
+    return session_read_jobs_for(call->session, text, &call->result)
+               ? target_endpoint(call->session->fabric, text, &call->result)
+               : NULL;
+}
+
 bool call_ask(struct call *call, const char *format, ...)
 {
     va_list args;

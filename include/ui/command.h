@@ -109,6 +109,8 @@ bool call_attach(struct call *call);
 bool call_files_are_current(struct call *call);
 /* Resolves a TARGET. On false, return STATUS_USAGE. */
 bool call_target(struct call *call, const char *text, struct port_list *ports);
+/* One end of a path, or NULL with the reason in call->result. */
+struct port *call_endpoint(struct call *call, const char *text);
 /* False where nobody can be asked. */
 bool call_ask(struct call *call, const char *format, ...) PRINTF_LIKE(2);
 /* Waits like session_sleep(); false if it was cancelled first. */

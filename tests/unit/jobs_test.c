@@ -6,6 +6,8 @@
 #include "sm/sim/control.h"
 #include "support/rig.h"
 
+#include <locale.h>
+
 static struct session *open_with_command(const char *command)
 {
     return rig_open((struct session_options){
@@ -73,6 +75,28 @@ static void jobs_are_listed_with_their_rates_and_their_names_stay_text(void **st
     assert_true(json_is_null(json_object_get(second, "transmit_bps")));
     assert_contains(rig_run(session, "show job:2").result.text, "no host of job 2 has an adapter");
     json_decref(answer);
+    session_close(session);
+}
+
+static void long_and_wide_names_keep_the_columns(void **state)
+{
+    (void)state;
+    assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+    struct session *session = open_with_jobs("12345678_[100-200] a.long.user.name gpu01\n"
+                                             "7 \u65e5\u672c gpu02\n");
+    const char *table = rig_ok(session, "jobs").output;
+    assert_contains(table, "JOB                USER              HOSTS");
+    assert_contains(table, "12345678_[100-200] a.long.user.name      1");
+    assert_contains(table, "7                  \u65e5\u672c                  1");
+    session_close(session);
+    setlocale(LC_CTYPE, "C");
+}
+
+static void a_job_of_one_host_is_an_end_of_a_path(void **state)
+{
+    struct session *session = open_with_jobs("1 a gpu01\n2 b oss01\n");
+    (void)state;
+    assert_contains(rig_ok(session, "path job:1 job:2").output, "gpu01/P1 -> oss01/P1");
     session_close(session);
 }
 
@@ -185,6 +209,8 @@ int main(void)
         cmocka_unit_test(a_list_reads_the_same_however_it_is_saved),
         cmocka_unit_test(a_shared_host_is_a_target_of_both_jobs_and_put_down_to_neither),
         cmocka_unit_test(jobs_are_listed_with_their_rates_and_their_names_stay_text),
+        cmocka_unit_test(long_and_wide_names_keep_the_columns),
+        cmocka_unit_test(a_job_of_one_host_is_an_end_of_a_path),
         cmocka_unit_test(a_bad_answer_names_its_cause_and_leaves_no_old_list),
         cmocka_unit_test(the_hosts_through_a_port_are_those_of_every_traced_pair),
         cmocka_unit_test(through_lists_both_ends_and_says_when_a_table_is_missing),

@@ -1,11 +1,19 @@
-/* `jobs`: the running jobs, what their hosts send and receive, and where they are held back. */
+/* `jobs`: the running jobs, and what their hosts send and receive. */
 #include "sm/session/jobs.h"
 #include "tuning.h"
 
 #include <math.h>
+#include <sys/param.h>
+#include <wchar.h>
 
 enum {
-    UNKNOWN_HOSTS_NAMED = 3
+    UNKNOWN_HOSTS_NAMED = 3,
+    NAME_COLUMNS = 12,
+    WIDEST_NAME = 32, /* a longer one pushes its own row aside, and no other */
+};
+
+struct name_columns {
+    int id, user;
 };
 
 struct job_row {
@@ -50,11 +58,36 @@ static void print_doubts(FILE *out, const struct job_place *place)
         fputc('\n', out);
 }
 
-static void print_row(FILE *out, const struct job_row *row)
+/* On a terminal; printf() pads by bytes. */
+static int name_width(const char *name)
+{
+    wchar_t wide[WIDEST_NAME];
+    size_t count = mbstowcs(wide, name, WIDEST_NAME);
+    int width = count == (size_t)-1 ? -1 : wcswidth(wide, count);
+    return MIN(width < 0 ? (int)strlen(name) : width, WIDEST_NAME);
+}
+
+static struct name_columns columns_for(const struct job_list *jobs)
+{
+    struct name_columns columns = {NAME_COLUMNS, NAME_COLUMNS};
+    vec_each (job, &jobs->all) {
+        columns.id = MAX(columns.id, name_width(job->id));
+        columns.user = MAX(columns.user, name_width(job->user));
+    }
+    return columns;
+}
+
+static void print_name(FILE *out, const char *name, int columns)
+{
+    fprintf(out, "%s%*s ", name, columns - name_width(name), "");
+}
+
+static void print_row(FILE *out, const struct job_row *row, struct name_columns columns)
 {
     bool placed = row->place->ports.count;
-    fprintf(out, "%-12s %-12s %6zu %6zu %11s %11s\n", row->job->id, row->job->user,
-            row->job->hosts.count, row->place->ports.count,
+    print_name(out, row->job->id, columns.id);
+    print_name(out, row->job->user, columns.user);
+    fprintf(out, "%6zu %6zu %11s %11s\n", row->job->hosts.count, row->place->ports.count,
             placed ? figure_text(row->transmit).text : "-",
             placed ? figure_text(row->receive).text : "-");
     print_doubts(out, row->place);
@@ -81,16 +114,17 @@ static void report(struct call *call)
     const struct session *session = call->session;
     const struct job_list *jobs = session->fabric->jobs;
     struct job_place *places = jobs_place(session->fabric);
+    struct name_columns columns = columns_for(jobs);
     json_t *list = json_array();
     if (!call->json && jobs->all.count)
-        fprintf(call->out, "%-12s %-12s %6s %6s %11s %11s\n", "JOB", "USER", "HOSTS", "PORTS",
-                "SENDS", "RECEIVES");
+        fprintf(call->out, "%-*s %-*s %6s %6s %11s %11s\n", columns.id, "JOB", columns.user, "USER",
+                "HOSTS", "PORTS", "SENDS", "RECEIVES");
     for (size_t i = 0; i < jobs->all.count; i++) {
         struct job_row row = measure_job(session->monitor, &jobs->all.at[i], &places[i]);
         if (call->json)
             json_array_append_new(list, json_row(&row));
         else
-            print_row(call->out, &row);
+            print_row(call->out, &row, columns);
     }
     if (call->json)
         call_print_json(call, json_pack("{sO}", "jobs", list));

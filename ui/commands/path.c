@@ -1,7 +1,6 @@
 /* `path`: what the SA answers for two ports, and what becomes of their packets at each hop. */
 #include "path.h"
 
-#include "qos/model/target.h"
 #include "sm/master.h"
 #include "sm/session/trace.h"
 #include "tuning.h"
@@ -86,9 +85,8 @@ static enum status answer(struct call *call, const struct fabric *fabric,
 static enum status answer_on_fabric(struct call *call, struct path_request *request)
 {
     struct session *session = call->session;
-    struct port *source = target_endpoint(session->fabric, call->argv[0], &call->result);
-    struct port *destination =
-        source ? target_endpoint(session->fabric, call->argv[1], &call->result) : NULL;
+    struct port *source = call_endpoint(call, call->argv[0]);
+    struct port *destination = source ? call_endpoint(call, call->argv[1]) : NULL;
     if (!destination)
         return STATUS_USAGE;
     request->source = source = port_agent(source);
@@ -147,7 +145,7 @@ static const struct flag path_flags[] = {
 };
 
 const struct command path_commands[] = {
-    {"path", "SRC DST", "the rule and the SL for two ports, and each hop's VL, share and load", 2, 2,
-     COMMAND_WAITS | COMMAND_JSON, path_flags, path},
+    {"path", "SRC DST", "the rule and the SL for two ports, and each hop's VL, share and load", 2,
+     2, COMMAND_WAITS | COMMAND_JSON, path_flags, path},
     {NULL},
 };

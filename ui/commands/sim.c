@@ -113,7 +113,7 @@ static enum status list_flows(struct call *call, const struct flows *flows)
 
 static bool set_end(struct call *call, const char *target, struct sim_port **end)
 {
-    const struct port *port = target_endpoint(call->session->fabric, target, &call->result);
+    const struct port *port = call_endpoint(call, target);
     if (port)
         *end = sim_port_of(call->session->sim, port);
     return port;
