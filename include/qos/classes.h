@@ -30,6 +30,8 @@ struct classes {
 void classes_list(const struct config *config, struct classes *classes);
 /* It ignores case, and gives NULL if there is none. */
 const struct traffic_class *classes_find(const struct classes *classes, const char *name);
+/* The names that need no match, such as "lustre"; NULL past the last. */
+const char *class_built_in_name(size_t index);
 /* It wants a share, or priority. */
 bool class_is_planned(const struct traffic_class *class);
 /* "30%", "priority", or nothing. */

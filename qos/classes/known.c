@@ -32,6 +32,11 @@ const struct known_class *known_class_at(size_t index)
     return index < COUNT_OF(known) ? &known[index] : NULL;
 }
 
+const char *class_built_in_name(size_t index)
+{
+    return index < COUNT_OF(known) ? known[index].name : NULL;
+}
+
 const struct known_class *known_class_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(known); i++)

@@ -59,6 +59,39 @@ test_a_newcomer_frees_the_victim_by_following_the_screen() {
     quit_console
 }
 
+test_enter_before_the_verdict_does_not_lead_away_from_the_tree() {
+    start_console 80 24 "$IBQOS" --demo=victim --stepped-clock
+    await_screen 'no verdict yet'
+    keys Enter
+    run_command 'sleep 10'
+    await_screen '^>! incast'
+    keys Up
+    await_screen 'Congestion: Esc selects the worst tree'
+    keys Escape Enter
+    await_screen 'Congestion tree 1 of 1: Esc goes back'
+    keys Escape
+    await_screen 'Congestion: Enter opens a tree'
+    quit_console
+}
+
+test_a_host_shows_its_job_and_jobs_complete() {
+    start_demo 80 24 --demo=victim
+    run_command 'port gpu01'
+    keys 1
+    await_screen '▸ gpu02 +job 4411 '
+    keys 2
+    await_screen '^ P_Keys .* job 4411 \(alice\)'
+    type_text ':show gpu01,job:45'
+    press Tab
+    await_screen '^:show gpu01,job:4502'
+    press C-u
+    type_text 'class set lus'
+    press Tab
+    await_screen '^:class set lustre='
+    press C-c
+    quit_console
+}
+
 test_every_view_gives_the_stall_and_the_hosts_behind_a_port() {
     local view
     start_demo 80 24 --demo=victim
@@ -118,6 +151,8 @@ test_a_lost_link_shows_in_every_view_until_it_is_back() {
     done
     await_screen '✗ leaf1/P3 - gpu03/P1 lost'
     await_screen 'ago +the link at leaf1/P3 went down'
+    await_screen '^ {14}(▂|▄|▆|█){2}✗'
+    await_screen 'unknown  ✗ lost'
     keys End PgUp Enter
     await_screen '─ leaf1/P3 → no link'
     run_command 'cable leaf1/P3 plug'

@@ -4,6 +4,7 @@
 #include "qos/classes.h"
 #include "qos/config/outline.h"
 #include "qos/model/hostlist.h"
+#include "qos/model/jobs.h"
 #include "qos/model/target.h"
 #include "ui/learn/lesson.h"
 #include "ui/predict.h"
@@ -86,6 +87,13 @@ static void offer_levels(struct completion *completion)
         offer(completion, label_printf("level:%u", level).text);
 }
 
+static void offer_jobs(struct completion *completion)
+{
+    const struct job_list *jobs = completion->console->session->fabric->jobs;
+    for (size_t i = 0; jobs && i < jobs->all.count; i++)
+        offer(completion, label_printf("job:%s", jobs->all.at[i].id).text);
+}
+
 static void offer_targets(struct completion *completion)
 {
     const char *item = completion->word;
@@ -101,6 +109,7 @@ static void offer_targets(struct completion *completion)
             if (group->name)
                 offer(completion, label_printf("@%s", group->name).text);
         offer_levels(completion);
+        offer_jobs(completion);
         offer(completion, "under:");
     }
     completion->settled = 0;
@@ -148,12 +157,16 @@ static void offer_qos_levels(struct completion *completion)
             offer(completion, label_printf("%s", level->name).text);
 }
 
-static void offer_classes(struct completion *completion, const char *ending)
+static void offer_classes(struct completion *completion, bool to_set)
 {
     struct classes classes = {0};
     classes_list(completion->console->session->config, &classes);
     vec_each (class, &classes)
-        offer(completion, label_printf("%s%s", class->name.text, ending).text);
+        offer(completion, label_printf("%s%s", class->name.text, to_set ? "=" : "").text);
+    const char *name;
+    for (size_t i = 0; to_set && (name = class_built_in_name(i)); i++)
+        if (!classes_find(&classes, name))
+            offer(completion, label_printf("%s=", name).text);
     vec_free(&classes);
 }
 
@@ -234,9 +247,9 @@ static bool take_word(const char **text, struct label *word)
 static bool offer_names(struct completion *completion, const char *line)
 {
     if (!fnmatch("class set *", line, 0))
-        offer_classes(completion, "=");
+        offer_classes(completion, true);
     else if (!fnmatch("class remove *", line, 0))
-        offer_classes(completion, "");
+        offer_classes(completion, false);
     else if (!strcmp(line, "policy set level ") || !strcmp(line, "policy delete level ") ||
              !strcmp(line, "policy move level ") || !fnmatch("policy *qos-level-name: ", line, 0))
         offer_qos_levels(completion);

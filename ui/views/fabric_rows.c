@@ -1,5 +1,6 @@
 /* How the tree's rows look. */
 #include "fabric.h"
+#include "sm/session/jobs.h"
 #include "vls.h"
 
 #include <math.h>
@@ -118,6 +119,18 @@ static int indent_of(struct tree_row row)
     return row.kind > TREE_SERVER && row.node->server_size > 1 ? SERVER_INDENT : 0;
 }
 
+/* With its host's job on the right, where there is room for the whole of that. */
+static void draw_name(struct pen *pen, enum role role, int width, const char *name,
+                      const struct slurm_job *job)
+{
+    struct label tag = job ? label_printf(" job %s", job->id) : (struct label){""};
+    int columns = text_columns(tag.text);
+    bool fits = text_columns(name) + columns <= width;
+    pen_left(pen, role, fits ? width - columns : width, "%s", name);
+    if (fits)
+        pen_print(pen, ROLE_DIM, "%s", tag.text);
+}
+
 static void draw_node(struct pen *pen, const struct tree *tree, const struct session *session,
                       struct tree_row row, struct columns columns)
 {
@@ -127,8 +140,9 @@ static void draw_node(struct pen *pen, const struct tree *tree, const struct ses
     pen_print(pen, sum.edited ? ROLE_EDITED : ROLE_TEXT, "%s", sum.edited ? "*" : " ");
     int width = columns.name_end + columns.rate + columns.state - columns.count - NAME_INDENT -
                 indent_of(row);
-    pen_left(pen, sum.answers ? ROLE_TEXT : ROLE_DIM, width, "%s",
-             (row.kind == TREE_SERVER ? server_fitted : node_fitted)(row.node, width).text);
+    draw_name(pen, sum.answers ? ROLE_TEXT : ROLE_DIM, width,
+              (row.kind == TREE_SERVER ? server_fitted : node_fitted)(row.node, width).text,
+              job_of(session, row.node));
     if (columns.count)
         pen_left(pen, sum.troubled ? ROLE_ERROR : ROLE_DIM, columns.count,
                  columns.state ? " %u of %u up%s" : " %u/%u%s", sum.up, sum.ports,
@@ -136,10 +150,12 @@ static void draw_node(struct pen *pen, const struct tree *tree, const struct ses
     draw_load(pen, sum.peak, columns.load);
 }
 
-static void draw_peer(struct pen *pen, const struct port *port, enum role role, int width)
+static void draw_peer(struct pen *pen, const struct session *session, const struct port *port,
+                      enum role role, int width)
 {
     if (port->peer)
-        pen_left(pen, role, width, "%s", port_fitted(port->peer, width).text);
+        draw_name(pen, role, width, port_fitted(port->peer, width).text,
+                  job_of(session, port->peer->node));
     else
         pen_left(pen, ROLE_DIM, width, "%s", port->number ? "no link" : "the switch");
 }
@@ -155,7 +171,7 @@ static void draw_port(struct pen *pen, const struct session *session, struct tre
     pen_print(pen, ROLE_EDITED, "%s", tables_are_empty(&port->draft) ? "" : "*");
     pen_repeat(pen, ROLE_TEXT, " ", indent + NAME_INDENT - pen->x);
     pen_left(pen, role, PEER_INDENT - NAME_INDENT, " P%u", port->number);
-    draw_peer(pen, port, role, columns.name_end - PEER_INDENT - indent);
+    draw_peer(pen, session, port, role, columns.name_end - PEER_INDENT - indent);
     if (columns.rate && up && port->rate.lanes)
         pen_left(pen, ROLE_DIM, columns.rate, " %ux %s", port->rate.lanes,
                  link_speed_name(port->rate.speed));

@@ -171,7 +171,9 @@ static void open_selection(struct console *console, void *state)
     if (view->page != OVERVIEW_WALL) {
         visit(console, port, view->page == OVERVIEW_TREE ? VIEW_TRAFFIC : VIEW_FABRIC);
     } else if (kind == PLACE_NONE) {
-        move(console, view, MOTION_FIRST);
+        /* To select something here would keep a tree that is about to come from being selected. */
+        console_say(console, SEVERITY_NOTE,
+                    "There is no tree to open. The arrows select a switch.");
     } else if (kind == PLACE_TREE) {
         view->page = OVERVIEW_TREE;
         tree_page_open(&view->tree, port);

@@ -32,6 +32,7 @@ struct heat_map {
     struct overview *view;
     const struct monitor *monitor;
     const struct tree *tree;
+    const struct link_faults *faults;
     VEC(struct band) bands;
     int columns, name_columns, most_ports;
     struct cell_shape shape;
@@ -155,6 +156,19 @@ static void draw_ports(const struct heat_map *map, struct pen corner, struct nod
     }
 }
 
+/* A gap would look like a port that never had a cable. */
+static void draw_lost_ports(const struct heat_map *map, struct pen corner, const struct node *node)
+{
+    for (size_t i = 0; map->shape.port_rows && i < map->faults->lost; i++) {
+        const struct link_fault *fault = &map->faults->links.at[i];
+        const struct port *end = fault->port->node == node ? fault->port : fault->peer;
+        struct pen pen = pen_at(corner.area, corner.x + (end->number - 1) * map->shape.port_columns,
+                                corner.y + map->shape.port_rows - 1);
+        if (end->node == node && !port_link_is_up(end))
+            pen_repeat(&pen, ROLE_ERROR, glyph_of_severity(SEVERITY_ERROR), 1);
+    }
+}
+
 static void draw_tile(const struct heat_map *map, struct pen pen, struct node *node,
                       struct heat heat)
 {
@@ -167,6 +181,7 @@ static void draw_tile(const struct heat_map *map, struct pen pen, struct node *n
     pen_right(&pen, heat.grade >= GRADE_HIGH ? role_of_grade(heat.grade) : ROLE_DIM,
               VALUE_COLUMNS - 2, "%s", has_value ? value_text(measure, heat.value).text : "");
     draw_ports(map, pen_at(pen.area, left + 1, pen.y + 1), node);
+    draw_lost_ports(map, pen_at(pen.area, left + 1, pen.y + 1), node);
 }
 
 static void draw_cell(struct heat_map *map, struct pen pen, int first, int count)
@@ -218,8 +233,9 @@ static void draw_legend_entry(struct pen *pen, enum grade grade, const char *tex
     pen_print(pen, ROLE_DIM, " %s  ", text);
 }
 
-static void draw_legend(struct pen *pen, enum measure measure)
+static void draw_legend(const struct heat_map *map, struct pen *pen)
 {
+    enum measure measure = map->view->measure;
     pen->x = 1;
     draw_legend_entry(pen, GRADE_IDLE, measure == MEASURE_LOAD ? "idle" : "none");
     for (enum grade grade = GRADE_LOW; grade < GRADE_TOP; grade++)
@@ -230,6 +246,10 @@ static void draw_legend(struct pen *pen, enum measure measure)
     draw_legend_entry(pen, GRADE_UNKNOWN, "unknown");
     if (measure == MEASURE_STALL)
         draw_legend_entry(pen, GRADE_TICKS, "waits, tick unknown");
+    if (map->shape.port_rows && map->faults->lost) {
+        pen_print(pen, ROLE_ERROR, "%s", glyph_of_severity(SEVERITY_ERROR));
+        pen_print(pen, ROLE_DIM, " lost");
+    }
     pen_newline(pen);
 }
 
@@ -244,7 +264,7 @@ static struct label heat_text(const struct heat_map *map, struct heat heat)
                             figure_has_value(traffic.load) ? "pending"
                                                            : figure_kind_name(traffic.load.kind));
     if (measure == MEASURE_ERRORS)
-        return label_printf("%.0f errors and discards", heat.value);
+        return label_printf("errors and discards: %.0f", heat.value);
     return label_printf("%.0f%% full, %s", 100 * heat.value, figure_text(traffic.transmit).text);
 }
 
@@ -279,6 +299,7 @@ static void draw_heading(const struct heat_map *map, struct pen *pen)
 void heat_map_draw(struct overview *view, struct console *console, struct rect *area, int most_rows)
 {
     struct heat_map map = {view, console_session(console)->monitor, fabric_view_tree(console),
+                           health_links(console_session(console)),
                            .columns = area->width - LABEL_COLUMNS - 1};
     int rows = clamp(most_rows - FRAME_ROWS, 1, most_rows);
     find_bands(&map, rows);
@@ -289,7 +310,7 @@ void heat_map_draw(struct overview *view, struct console *console, struct rect *
     draw_heading(&map, &pen);
     vec_each (band, &map.bands)
         draw_band(&map, &pen, band);
-    draw_legend(&pen, view->measure);
+    draw_legend(&map, &pen);
     draw_detail(&map, &pen);
     vec_free(&map.bands);
 }

@@ -100,7 +100,10 @@ void congestion_panel_draw(struct overview *view, const struct session *session,
     if (shown < count)
         pen_heading(&pen, "Congestion: the worst %d of %d trees", shown, count);
     else
-        pen_heading(&pen, "Congestion%s", count ? ": Enter opens a tree" : "");
+        pen_heading(&pen, "Congestion%s",
+                    !count                               ? ""
+                    : view->selection.kind == PLACE_TREE ? ": Enter opens a tree"
+                                                         : ": Esc selects the worst tree");
     for (int i = 0; i < shown; i++) {
         const struct congestion_tree *tree = &congestion->trees.at[i];
         draw_tree(view, &pen, tree);
@@ -278,7 +281,7 @@ void links_page_draw(struct list *list, struct session *session, struct rect are
 {
     const struct link_faults *faults = health_links(session);
     struct pen pen = {rect_take_top(&area, 1)};
-    pen_heading(&pen, "%s", faults_text(faults).text);
+    pen_heading(&pen, "%s: Esc goes back", faults_text(faults).text);
     list_layout(list, (int)faults->links.count, area);
     pen = (struct pen){area};
     for (int i = list->top; i < list->count && pen.y < area.height; i++)

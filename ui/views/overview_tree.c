@@ -227,7 +227,7 @@ static void draw_headline(struct pen *pen, const struct session *session,
 {
     const struct congestion *congestion = monitor_congestion(session->monitor);
     if (!tree) {
-        pen_heading(pen, "Congestion tree");
+        pen_heading(pen, "Congestion tree: Esc goes back");
         draw_paragraph(pen, congestion->has_verdict ? ROLE_GOOD : ROLE_DIM,
                        label_printf("%sNow: %s.",
                                     congestion->has_verdict ? "This tree has gone. " : "",
@@ -235,9 +235,9 @@ static void draw_headline(struct pen *pen, const struct session *session,
                            .text);
         return;
     }
-    pen_heading(pen, "Congestion tree %td of %zu%s", tree - congestion->trees.at + 1,
+    pen_heading(pen, "Congestion tree %td of %zu: %sEsc goes back", tree - congestion->trees.at + 1,
                 congestion->trees.count,
-                congestion->trees.count > 1 ? ": Left and Right turn to the others" : "");
+                congestion->trees.count > 1 ? "Left and Right turn to the others, " : "");
     draw_paragraph(pen, ROLE_WARNING, tree->headline.text);
     struct error facts;
     error_set(&facts, "%s, %s held back, %s", text_count(tree->branches.count, "branch").text,

@@ -2,6 +2,7 @@
 #include "port.h"
 
 #include "fabric.h"
+#include "sm/session/jobs.h"
 #include "sm/session/review.h"
 #include "traffic.h"
 #include "vls.h"
@@ -99,6 +100,16 @@ static void draw_header(const struct port_state *view, struct rect area)
     }
 }
 
+/* Takes its room from the right of `area`. */
+static void draw_job(const struct slurm_job *job, struct rect *area)
+{
+    if (!job)
+        return;
+    struct label text = label_printf(" job %s (%s) ", job->id, job->user);
+    struct pen pen = {rect_take_right(area, clamp(text_columns(text.text), 0, area->width / 2))};
+    pen_print(&pen, ROLE_DIM, "%s", text.text);
+}
+
 static void draw_pkeys(const struct pkey_table *table, struct rect area)
 {
     struct pen pen = pen_at(area, 1, 0);
@@ -157,10 +168,11 @@ static void draw_editor(struct port_state *view, struct session *session, struct
     struct port *port = view->port;
     bool roomy = area.height >= ROOMY_FROM_HEIGHT;
     draw_header(view, rect_take_top(&area, 1));
-    if (port_has_own_pkeys(port))
-        draw_pkeys(port->pkeys, rect_take_top(&area, 1));
-    else
-        rect_take_top(&area, roomy);
+    struct rect line = rect_take_top(&area, port_has_own_pkeys(port) || roomy);
+    if (port_has_own_pkeys(port)) {
+        draw_job(job_of(session, port->node), &line);
+        draw_pkeys(port->pkeys, line);
+    }
     port_draw_map(view, rect_take_top(&area, clamp(port_map_rows(view), 0, area.height / 4 + 1)));
     rect_take_top(&area, roomy);
 
