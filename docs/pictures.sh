@@ -30,7 +30,7 @@ take_overview_picture() {
 take_classes_picture() {
     start_demo 100 24
     keys 4
-    run_command 'class set mpi=55 storage=30 admin=priority'
+    run_command 'class set storage=50 mpi=30 ipoib=10'
     keys q p
     run_command 'sleep 5'
     keys C-l
