@@ -41,7 +41,7 @@ static bool address_port(const struct port *agent, ib_rpc_t *rpc, ib_dr_path_t *
     if (!agent->route)
         return false;
     if (!wire_is_smp(rpc->mgtclass)) {
-        *address = (struct mad_address){.lid = agent->lid, .qp = 1};
+        *address = (struct mad_address){.lid = agent->lid, .qp = 1, .sl = address->sl};
         return true;
     }
     *address = (struct mad_address){.lid = PERMISSIVE_LID};

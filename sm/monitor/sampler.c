@@ -1,5 +1,6 @@
 #include "visit.h"
 
+#include "qos/config/side_files.h"
 #include "qos/model/names.h"
 #include "sm/mad/wire.h"
 
@@ -40,6 +41,7 @@ void sampler_free(struct sampler *sampler)
     vec_each (notes, &sampler->notes)
         free(notes->cleared);
     vec_free(&sampler->notes);
+    torus_free(&sampler->torus);
     free(sampler);
 }
 
@@ -118,12 +120,37 @@ static void leave_port(struct run *run, struct chain *chain, const struct readin
     chain->visit = NULL;
 }
 
+static void follow_torus(struct sampler *sampler)
+{
+    const struct fabric *fabric = sampler->session->fabric;
+    const struct config *files = workspace_applied(sampler->session->workspace);
+    uint64_t revision = fabric->topology_revision + files->revision + 1;
+    if (revision == sampler->placed_revision)
+        return;
+    sampler->placed_revision = revision;
+    torus_free(&sampler->torus);
+    if (config_routed_torus(files))
+        torus_place(config_routed_torus(files), fabric, &sampler->torus, &(struct error){""});
+}
+
+/* PerfMgt travels on the data VLs, where a packet without its dateline bits can close a credit
+ * loop. The answer comes back on the same SL, which is right for that way too. */
+static unsigned sl_to(const struct sampler *sampler, const struct port *port)
+{
+    const struct torus *torus = &sampler->torus;
+    struct torus_place from, to;
+    bool placed = torus_place_of_port(torus, sampler->session->fabric->local, &from) &&
+                  torus_place_of_port(torus, port, &to);
+    return placed ? torus_path_sl(&torus->shape, from, to, 0) : 0;
+}
+
 static bool next_request(void *context, size_t item, unsigned step, struct mad_request *request)
 {
     struct run *run = context;
     struct chain *chain = &run->chains.at[item];
     (void)step;
     while (chain->next < chain->end) {
+        request->address.sl = sl_to(run->sampler, *chain->next);
         if (!chain->visit && wants_sum(run, chain)) {
             chain->sum_asked = true;
             attribute_get(request, *chain->next, ATTRIBUTE_SWITCH_SUM);
@@ -247,6 +274,7 @@ size_t sampler_run(struct sampler *sampler, const struct sampling *sampling)
         (void)vec_add(&sampler->notes);
 
     sampler->on_ibsim = !strncmp(session->transport->name, "ibsim", strlen("ibsim"));
+    follow_torus(sampler);
     struct run run = {sampler, sampling};
     struct port **ports = xcalloc(count, sizeof *ports);
     memcpy(ports, sampling->ports->at, count * sizeof *ports);

@@ -2,6 +2,7 @@
  * For sampler.c alone. */
 #pragma once
 
+#include "qos/torus.h"
 #include "sampler.h"
 #include "switch_sum.h"
 
@@ -34,6 +35,8 @@ struct sampler {
     bool on_ibsim;
     uint64_t epochs;              /* how many the switches' sums have begun */
     VEC(struct port_notes) notes; /* by port index; it may move between two callbacks */
+    struct torus torus;           /* empty unless torus-2QoS routes the fabric */
+    uint64_t placed_revision;     /* of the topology and the files together, plus one */
 };
 
 struct visit {

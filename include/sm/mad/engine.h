@@ -18,7 +18,7 @@ enum {
 struct mad_request {
     /* An SMP goes to port_agent(port) by directed route with its M_Key; others go to its LID. */
     const struct port *port;
-    struct mad_address address; /* used when `port` is NULL; an SMP is then LID-routed */
+    struct mad_address address; /* with a `port`, only its SL counts; else an SMP is LID-routed */
     uint8_t class, method;
     uint16_t attribute;
     uint32_t modifier;
