@@ -253,9 +253,10 @@ static void print_record(FILE *out, const struct path_report *report)
         fprintf(out, "No path: %s.\n", path_refusal_text(answer, &report->request).text);
         return;
     }
+    const char *source = answer->level || report->request.has_sl ? "" : " from the partition";
     fprintf(out, "SL %u%s, pkey 0x%04x (%s)",
             report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl,
-            answer->level || report->request.has_sl ? "" : " from the partition", answer->pkey,
+            report->carried_sl >= 0 ? " from the routing engine" : source, answer->pkey,
             text_sanitized(answer->partition->name).text);
     if (answer->mtu)
         fprintf(out, ", MTU %s%u", bound, mtu_from_code(answer->mtu));
