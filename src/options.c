@@ -52,6 +52,7 @@ static const struct global_option options[] = {
     {0, 'Y', "qos-policy", "FILE", TEXT, AT(session.files.path[CONFIG_POLICY]), "qos-policy.conf"},
     {0, 0, "partitions", "FILE", TEXT, AT(session.files.path[CONFIG_PARTITIONS]),
      "partitions.conf"},
+    {0, 0, "torus-config", "FILE", TEXT, AT(session.files.torus_file), "torus-2QoS.conf"},
     {0, 'Q', "qos", NULL, SWITCH, AT(session.files.qos_forced), "QoS is on, as with opensm -Q"},
     {0, 0, "state-dir", "DIR", TEXT, AT(session.state_dir),
      "for the journal and the caches ($XDG_STATE_HOME/ibqos); a simulated fabric keeps none"},

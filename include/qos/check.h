@@ -35,6 +35,9 @@ void check_each_slow_link(const struct fabric *fabric,
                           void (*visit)(void *context, struct port *port, struct link_rate usual),
                           void *context);
 
+/* The file that it stands in, and that file's path; NULL if it is about ports alone. */
+const struct document *check_document(const struct config *config, const struct finding *finding);
+const char *check_path(const struct config *config, const struct finding *finding);
 /* "opensm.conf:4", "opensm.conf:4, on 648 ports", "on leaf1/P9". */
 struct label check_place(const struct config *config, const struct finding *finding);
 /* The worst first, then by file and line. */

@@ -30,6 +30,7 @@ struct master_source {
 
 struct config_source {
     const char *path[CONFIG_FILES]; /* NULL: where OpenSM would look, and it may be absent */
+    const char *torus_file;         /* instead of the key torus_config */
     bool no_defaults;               /* a NULL path means no file: this host's are not meant */
     bool qos_forced;                /* -Q */
     struct master_source master;    /* for what the above leave open */
@@ -51,7 +52,8 @@ struct config {
     int master_pid;     /* of the OpenSM whose command line was followed, or 0 */
     unsigned by_master; /* the files whose paths are from there */
     char *forced_engine, *forced_torus_file, *working_folder;
-    char *default_folder; /* NULL where this host's files are not meant */
+    bool torus_file_is_ours; /* forced by our command line, and not by OpenSM's */
+    char *default_folder;    /* NULL where this host's files are not meant */
 };
 
 /* Fails only when a file cannot be read; what is wrong inside one is a finding. */
@@ -125,7 +127,10 @@ enum backup {
  * written unless the disk has `old`'s. `written` gets the files that were, on failure too. */
 bool config_write(const struct config *old, const struct config *new, enum backup backup,
                   unsigned *written, struct error *error);
-/* Writes the files that exist into `folder`, which is made if need be, under their usual names. */
+/* Replaces one file, keeping NAME.bak, unless it has changed on disk. */
+bool document_replace(const struct document *old, struct slice text, struct error *error);
+/* Writes the files that exist into `folder`, which is made if need be, under their usual names; a
+ * torus's goes by config_torus_copy_name(). */
 bool config_export(const struct config *config, const char *folder, struct error *error);
 
 /* Appends the ports of a policy's port group. */

@@ -48,6 +48,9 @@ struct torus_config {
 };
 
 void torus_config_parse(const struct document *document, struct torus_config *config);
+/* Applies the findings' fixes until none is left, and appends those findings to `mended`, with the
+ * lines of the time. False if OpenSM would still refuse the file. */
+bool torus_config_mend(struct document *document, struct findings *mended);
 void torus_config_free(struct torus_config *config);
 /* Fills `order` with the switch's port numbers, 0 to port_count, in the order in which their
  * destinations are routed. */

@@ -163,3 +163,5 @@ void workspace_reload(struct workspace *workspace, const struct config *disk);
 /* The same, but the edits stay, and all that is on disk is applied unless a push has changed it.
  * False, changing nothing, if the edits are in the way. */
 bool workspace_rebase(struct workspace *workspace, const struct config *disk);
+/* Only the files of side_files.h, on which no table depends. */
+void workspace_take_side_files(struct workspace *workspace, const struct config *disk);

@@ -1,6 +1,7 @@
 /* The checker, and the ways to run all of its rules. */
 #include "checker.h"
 #include "qos/check/routes.h"
+#include "qos/config/side_files.h"
 
 enum {
     LAYERS = 8 /* the most that lash and dfsssp use */
@@ -169,7 +170,7 @@ static void identities(const struct config *config, const struct finding *findin
 {
     ids[0] = ids[1] = identity(finding, (struct slice){finding->message, strlen(finding->message)});
     if (finding->line)
-        ids[1] = identity(finding, document_line(&config->documents[finding->file], finding->line));
+        ids[1] = identity(finding, document_line(check_document(config, finding), finding->line));
 }
 
 void check_new_file_errors(const struct checker *checker, const struct checker *before,
@@ -218,8 +219,10 @@ static bool pass_up_to(const struct config *config, enum config_file last,
     check_all(config, fabric, LOW_TURN_PACKET, &findings);
     /* One bad cable is no reason to refuse the files. */
     vec_each (finding, &findings)
-        if (finding->severity == SEVERITY_ERROR && finding->file <= last &&
-            finding->rule != RULE_CANNOT_JOIN && !check_is_about_classes(finding) && !errors++)
+        if (finding->severity == SEVERITY_ERROR &&
+            (finding->in_torus_file ? last > CONFIG_OPENSM : finding->file <= last) &&
+            finding->rule != RULE_CANNOT_JOIN && finding->rule != RULE_TORUS_CABLING &&
+            !check_is_about_classes(finding) && !errors++)
             error_set(error, "%s: %s", check_place(config, finding).text, finding->message);
     findings_free(&findings);
     if (errors > 1)
@@ -237,6 +240,21 @@ bool check_settings_pass(const struct config *config, struct error *error)
     return pass_up_to(config, CONFIG_OPENSM, NULL, error);
 }
 
+const struct document *check_document(const struct config *config, const struct finding *finding)
+{
+    if (finding->in_torus_file)
+        return config_torus_document(config);
+    return finding->file == CONFIG_FILES ? NULL : &config->documents[finding->file];
+}
+
+const char *check_path(const struct config *config, const struct finding *finding)
+{
+    const struct document *document = check_document(config, finding);
+    if (!document)
+        return NULL;
+    return document->path ? document->path : config_file_name(finding->file);
+}
+
 struct label check_place(const struct config *config, const struct finding *finding)
 {
     struct label ports = {""};
@@ -244,9 +262,9 @@ struct label check_place(const struct config *config, const struct finding *find
         ports = label_printf("on %s", port_name(finding->ports.at[0]).text);
     else if (finding->ports.count)
         ports = label_printf("on %s", text_count(finding->ports.count, "port").text);
-    if (finding->file == CONFIG_FILES)
+    const char *path = check_path(config, finding);
+    if (!path)
         return ports;
-    const char *path = config_path(config, finding->file);
     /* The line matters more than the folders of a very long path. */
     if (strlen(path) > sizeof ports.text / 2)
         path = basename(path);
@@ -264,6 +282,8 @@ static int compare_findings(const void *left, const void *right)
         return (int)b->severity - (int)a->severity;
     if (a->file != b->file)
         return (int)a->file - (int)b->file;
+    if (a->in_torus_file != b->in_torus_file)
+        return b->in_torus_file - a->in_torus_file;
     if (a->line != b->line)
         return a->line < b->line ? -1 : 1;
     return a->rule != b->rule ? (int)a->rule - (int)b->rule : strcmp(a->message, b->message);

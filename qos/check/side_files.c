@@ -64,7 +64,7 @@ static void check_enhanced_policy(struct file_check *report)
             path);
 }
 
-/* ibqos never edits the file, so a finding stands on the line of opensm.conf that leads to it. */
+/* The line of opensm.conf that leads to the file. */
 static unsigned torus_line(const struct config *config)
 {
     const unsigned *line = config->settings.line;
@@ -86,14 +86,14 @@ static void check_torus_presence(struct file_check *report, const struct side_do
                      side->document.path);
 }
 
-static void check_torus_cabling(struct file_check *report, const struct torus_config *file,
-                                const char *path)
+static void check_torus_cabling(struct file_check *report, const struct torus_config *file)
 {
     struct torus torus;
     struct error error;
     if (!torus_place(file, report->checker->fabric, &torus, &error))
-        check_report(report, RULE_TORUS_CABLING, CONFIG_OPENSM, torus_line(report->config),
-                     "%s%s: %s.", path, line_suffix(torus.fault_line).text, error.text);
+        findings_add(report->findings, RULE_TORUS_CABLING, CONFIG_FILES, torus.fault_line,
+                     "The fabric does not fit this file: %s.", error.text)
+            ->in_torus_file = true;
     torus_free(&torus);
 }
 
@@ -103,20 +103,18 @@ static void check_torus(struct file_check *report)
     const struct torus_config *file = config_torus(report->config);
     if (side && !file)
         check_torus_presence(report, side);
-    if (!side || !file)
+    if (!file)
         return;
     vec_each (fault, &file->findings) {
-        const char *fix = fault->fix.description;
-        struct finding *finding = check_report(
-            report, fault->rule, CONFIG_OPENSM, torus_line(report->config), "%s%s: %s%s%s",
-            side->document.path, line_suffix(fault->line).text, fault->message,
-            fix ? label_printf(" To mend it, %s.", fix).text : "",
-            fault->severity == SEVERITY_ERROR ? " torus-2QoS does not route by such a file." : "");
-        if (finding)
-            finding->severity = fault->severity;
+        struct finding *finding = findings_add_copy(report->findings, fault);
+        if (fault->severity != SEVERITY_ERROR)
+            continue;
+        free(finding->message);
+        finding->message =
+            xasprintf("%s torus-2QoS does not route by such a file.", fault->message);
     }
     if (!file->refused && report->checker->fabric)
-        check_torus_cabling(report, file, side->document.path);
+        check_torus_cabling(report, file);
 }
 
 void check_side_files(struct file_check *report)

@@ -120,7 +120,9 @@ struct config *config_load(const struct config_source *source, struct error *err
     config->qos_forced = source->qos_forced || source->master.qos;
     config->master_pid = source->master.pid;
     config->forced_engine = copy_if_any(source->master.routing_engine);
-    config->forced_torus_file = copy_if_any(source->master.torus_file);
+    config->forced_torus_file =
+        copy_if_any(source->torus_file ? source->torus_file : source->master.torus_file);
+    config->torus_file_is_ours = source->torus_file;
     config->working_folder = copy_if_any(source->master.working_folder);
     config->default_folder = source->no_defaults ? NULL : xstrdup(config_default_folder(source));
     bool loaded = load(config, source, CONFIG_OPENSM, error);
@@ -159,6 +161,7 @@ static struct config *copy_texts(const struct config *config)
     copy->by_master = config->by_master;
     copy->forced_engine = copy_if_any(config->forced_engine);
     copy->forced_torus_file = copy_if_any(config->forced_torus_file);
+    copy->torus_file_is_ours = config->torus_file_is_ours;
     copy->default_folder = copy_if_any(config->default_folder);
     copy->working_folder = copy_if_any(config->working_folder);
     return copy;

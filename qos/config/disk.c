@@ -1,5 +1,6 @@
 /* Reading OpenSM's files from the disk, and writing them there. */
 #include "qos/base/file.h"
+#include "qos/config/side_files.h"
 #include "reader.h"
 
 #include <errno.h>
@@ -127,17 +128,31 @@ bool config_write(const struct config *old, const struct config *new, enum backu
     return true;
 }
 
+bool document_replace(const struct document *old, struct slice text, struct error *error)
+{
+    if (document_changed_on_disk(old))
+        return fail(error, "%s has changed on disk since it was read", old->path);
+    return write_file(old, text, BACKUP_NEEDED, error);
+}
+
+static bool export_file(const char *folder, const char *name, struct slice text,
+                        struct error *error)
+{
+    struct document there = {xasprintf("%s/%s", folder, name)};
+    bool written = !text.at || (document_load(&there, error) &&
+                                (slice_equal(text, document_text(&there)) ||
+                                 write_file(&there, text, BACKUP_NEEDED, error)));
+    document_free(&there);
+    return written;
+}
+
 bool config_export(const struct config *config, const char *folder, struct error *error)
 {
+    const struct document *torus = config_torus_document(config);
     bool written = !mkdir(folder, 0777) || errno == EEXIST ||
                    fail(error, "cannot make the folder %s: %m", folder);
-    for (enum config_file file = 0; written && file < CONFIG_FILES; file++) {
-        struct slice text = config_text(config, file);
-        struct document there = {xasprintf("%s/%s", folder, config_file_name(file))};
-        written = !text.at || (document_load(&there, error) &&
-                               (slice_equal(text, document_text(&there)) ||
-                                write_file(&there, text, BACKUP_NEEDED, error)));
-        document_free(&there);
-    }
-    return written;
+    for (enum config_file file = 0; written && file < CONFIG_FILES; file++)
+        written = export_file(folder, config_file_name(file), config_text(config, file), error);
+    return written && (!torus || export_file(folder, config_torus_copy_name(config),
+                                             document_text(torus), error));
 }

@@ -34,6 +34,13 @@ struct edits *finding_fix(struct finding *finding, const char *format, ...)
     return &finding->fix.edits;
 }
 
+void finding_drop_fix(struct finding *finding)
+{
+    free(finding->fix.description);
+    edits_free(&finding->fix.edits);
+    finding->fix = (struct fix){0};
+}
+
 struct finding *findings_add_copy(struct findings *findings, const struct finding *finding)
 {
     struct finding copy = *finding;
@@ -67,8 +74,7 @@ static void finding_free(struct finding *finding)
     free(finding->message);
     vec_free(&finding->ports);
     free(finding->cycle_vls);
-    free(finding->fix.description);
-    edits_free(&finding->fix.edits);
+    finding_drop_fix(finding);
 }
 
 void findings_free(struct findings *findings)

@@ -39,6 +39,8 @@ static char *torus_path(const struct config *config)
 {
     const char *named = named_by(config, SIDE_TORUS), *stand_in = getenv("IBQOS_OPENSM_DIR");
     bool usual = !strcmp(named, USUAL_TORUS_FILE);
+    if (config->torus_file_is_ours)
+        return xstrdup(named);
     if (usual && !config->default_folder)
         return beside_settings(config, TORUS_FILE_NAME);
     if (usual && (!config->settings.torus_file || (stand_in && *stand_in)))
@@ -177,10 +179,21 @@ const struct enhanced_policy *config_rate_limits(const struct config *config)
     return config->settings.qos ? config_enhanced_policy(config) : NULL;
 }
 
-const struct torus_config *config_torus(const struct config *config)
+const struct document *config_torus_document(const struct config *config)
 {
     const struct side_document *side = config_side_file(config, SIDE_TORUS);
-    return side && side->document.text ? &config->sides->torus : NULL;
+    return side && side->document.text ? &side->document : NULL;
+}
+
+const struct torus_config *config_torus(const struct config *config)
+{
+    return config_torus_document(config) ? &config->sides->torus : NULL;
+}
+
+const char *config_torus_copy_name(const struct config *config)
+{
+    const char *named = named_by(config, SIDE_TORUS);
+    return strchr(named, '/') || config->forced_torus_file ? TORUS_FILE_NAME : named;
 }
 
 const struct torus_config *config_routed_torus(const struct config *config)

@@ -2,6 +2,7 @@
  * words passed over. Any error costs the whole file. */
 #include "qos/torus.h"
 #include "reader.h"
+#include "torus_fixes.h"
 
 #include <inttypes.h>
 
@@ -16,9 +17,11 @@ struct parser {
     struct reader reader;
     struct torus_config *config;
     unsigned line;
+    unsigned last_line; /* of those so far that are not blank or comments */
     const struct keyword *keyword;
     struct slice rest; /* of the line */
     bool has_shape;
+    size_t early_dateline; /* the first such finding, counted from 1 */
 };
 
 struct keyword {
@@ -30,9 +33,25 @@ struct keyword {
 
 #define report(parser, rule, ...)                                                                  \
     reader_report(&(parser)->reader, rule, (parser)->line, __VA_ARGS__)
-#define warn(parser, rule, ...) (report(parser, rule, __VA_ARGS__)->severity = SEVERITY_WARNING)
-#define refuse(parser, rule, ...)                                                                  \
-    ((parser)->config->refused = true, report(parser, rule, __VA_ARGS__)->severity = SEVERITY_ERROR)
+#define warn(parser, ...) grade(parser, report(parser, __VA_ARGS__), SEVERITY_WARNING)
+#define refuse(parser, ...) grade(parser, report(parser, __VA_ARGS__), SEVERITY_ERROR)
+
+static struct finding *grade(struct parser *parser, struct finding *finding, enum severity severity)
+{
+    parser->config->refused |= severity == SEVERITY_ERROR;
+    finding->severity = severity;
+    return finding;
+}
+
+/* Without the usual fix: a torus may well be routed by the number as it is read. */
+static void check_octal(struct parser *parser, struct slice digits)
+{
+    struct findings *findings = &parser->reader.findings;
+    size_t before = findings->count;
+    reader_check_octal(&parser->reader, parser->line, digits);
+    if (findings->count > before)
+        finding_drop_fix(&findings->at[before]);
+}
 
 static bool is_separator(char byte)
 {
@@ -78,11 +97,16 @@ static bool read_number(struct parser *parser, const char *suffixes, struct numb
     }
     *number = number_of(word);
     const char *tail = number->word.text + number->digits;
-    if (*tail && (!number->digits || tail[1] || !strchr(suffixes, *tail)))
+    if (torus_is_bare_guid(number->word.text))
+        reader_fix(&parser->reader,
+                   warn(parser, RULE_SYNTAX, "%s lacks its 0x, so OpenSM reads it as %" PRIu64,
+                        number->word.text, number->value),
+                   word, label_printf("0x%s", number->word.text).text);
+    else if (*tail && (!number->digits || tail[1] || !strchr(suffixes, *tail)))
         warn(parser, RULE_SYNTAX, "\"%s\" is not a number, and OpenSM reads it as %" PRId64,
              number->word.text, (int64_t)number->value);
     else
-        reader_check_octal(&parser->reader, parser->line, (struct slice){word.at, number->digits});
+        check_octal(parser, (struct slice){word.at, number->digits});
     return true;
 }
 
@@ -91,11 +115,18 @@ static void read_shape(struct parser *parser)
     struct torus_config *config = parser->config;
     struct torus_shape shape;
     if (config->shape_line) {
-        refuse(parser, RULE_DUPLICATE_KEY, "Line %u has given the size already: delete one of them",
-               config->shape_line);
+        torus_offer_deleting_repeat(parser->reader.document,
+                                    refuse(parser, RULE_DUPLICATE_KEY,
+                                           "Line %u has given the size already: delete one of them",
+                                           config->shape_line),
+                                    config->shape_line);
         return;
     }
     config->shape_line = parser->line;
+    if (parser->early_dateline)
+        torus_offer_moving_size(parser->reader.document,
+                                &parser->reader.findings.at[parser->early_dateline - 1],
+                                parser->line);
     for (int d = 0; d < TORUS_DIMENSIONS; d++) {
         struct number radix;
         if (!read_number(parser, "tTmM", &radix))
@@ -161,13 +192,16 @@ static void read_dateline(struct parser *parser)
     if (!read_number(parser, "", &number))
         return;
     int64_t dateline = (int64_t)number.value;
-    if (!parser->config->shape_line)
+    if (!parser->config->shape_line) {
         refuse(parser, RULE_SYNTAX, "A dateline must come after the torus or mesh line");
-    else if (dateline > -radix && dateline < radix)
+        if (!parser->early_dateline)
+            parser->early_dateline = parser->reader.findings.count;
+    } else if (dateline > -radix && dateline < radix) {
         seed->dateline[dimension] = (int)dateline;
-    else if (parser->has_shape)
+    } else if (parser->has_shape) {
         refuse(parser, RULE_OUT_OF_RANGE, "%s is %s: write %" PRId64 " to %" PRId64,
                parser->keyword->name, number.word.text, 1 - radix, radix - 1);
+    }
 }
 
 static void read_portgroup(struct parser *parser)
@@ -205,15 +239,17 @@ static void read_port_order(struct parser *parser)
             return;
         }
         if (port.word.text[port.digits] && !warned) {
-            warn(parser, RULE_SYNTAX,
-                 "OpenSM reads \"%s\" as port %" PRIu64
-                 ": part the ports with blanks, and put a comment on its own line",
-                 port.word.text, port.value);
+            struct finding *finding =
+                warn(parser, RULE_SYNTAX,
+                     "OpenSM reads \"%s\" as port %" PRIu64
+                     ": part the ports with blanks, and put a comment on its own line",
+                     port.word.text, port.value);
+            torus_offer_plain_ports(parser->reader.document, finding);
             warned = true;
         }
         if (listed[port.value])
             continue;
-        reader_check_octal(&parser->reader, parser->line, (struct slice){word.at, port.digits});
+        check_octal(parser, (struct slice){word.at, port.digits});
         listed[port.value] = true;
         *vec_add(&config->port_order) = port.value;
     }
@@ -249,10 +285,16 @@ static void refuse_keyword(struct parser *parser, struct slice word)
 {
     struct label typed = slice_label(word);
     struct suggestion suggestion = {typed.text};
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+    /* Of two that are as close, each order finds another. */
+    struct suggestion backwards = suggestion;
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
         suggestion_offer(&suggestion, keywords[i].name);
-    refuse(parser, RULE_SYNTAX, "There is no keyword \"%s\"%s", typed.text,
-           suggestion_text(&suggestion).text);
+        suggestion_offer(&backwards, keywords[COUNT_OF(keywords) - 1 - i].name);
+    }
+    struct finding *finding = refuse(parser, RULE_SYNTAX, "There is no keyword \"%s\"%s",
+                                     typed.text, suggestion_text(&suggestion).text);
+    if (suggestion.best && suggestion.best == backwards.best)
+        reader_fix(&parser->reader, finding, word, suggestion.best);
 }
 
 static void read_words(struct parser *parser, struct slice line)
@@ -261,6 +303,7 @@ static void read_words(struct parser *parser, struct slice line)
     struct slice word = next_word(parser);
     if (!word.length || *word.at == '#')
         return;
+    parser->last_line = parser->line;
     parser->keyword = find_keyword(word);
     if (parser->keyword)
         parser->keyword->read(parser);
@@ -279,10 +322,12 @@ static void read_line(struct parser *parser, struct slice line)
         size_t before = parser->reader.findings.count;
         read_words(parser, line);
         if (hidden && parser->reader.findings.count > before)
-            warn(parser, RULE_HIDDEN_CHARACTER, "The line has %s: retype it", hidden->name);
+            grade(parser, hidden_report(&parser->reader, parser->line, "OpenSM misreads it"),
+                  SEVERITY_WARNING);
         return;
     }
-    refuse(parser, RULE_HIDDEN_CHARACTER, "The line has %s: retype it", hidden->name);
+    grade(parser, hidden_report(&parser->reader, parser->line, "OpenSM finds no keyword"),
+          SEVERITY_ERROR);
     char *clean = hidden_clean(line);
     read_words(parser, (struct slice){clean, strlen(clean)});
     free(clean);
@@ -325,8 +370,13 @@ static void check_seed(struct parser *parser, struct torus_seed *seed)
     check_origin(parser, seed);
     parser->line = seed->line;
     if (!seed->origin) {
-        refuse(parser, RULE_TORUS_SEED,
-               "The seed that starts here has no link: add its links, or delete the line");
+        struct finding *finding =
+            refuse(parser, RULE_TORUS_SEED,
+                   "The seed that starts here has no link: add its links, or delete the line");
+        /* Any lines after it would join the seed before. */
+        if (seed->line == parser->last_line && seed != parser->config->seeds.at)
+            edits_delete(finding_fix(finding, "delete it"), CONFIG_FILES,
+                         (struct span){seed->line, seed->line});
         return;
     }
     for (int d = 0; d < TORUS_DIMENSIONS; d++) {
@@ -368,8 +418,10 @@ static bool refuse_encoding(struct parser *parser, const struct document *docume
     if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
         refuse(parser, RULE_HIDDEN_CHARACTER, "The file is in UTF-16: save it as UTF-8");
     else if (strchr(text, '\r') && !strchr(text, '\n'))
-        refuse(parser, RULE_HIDDEN_CHARACTER,
-               "The lines end in carriage returns alone: use line feeds");
+        edits_plain_line_ends(finding_fix(refuse(parser, RULE_HIDDEN_CHARACTER,
+                                                 "The lines end in carriage returns alone"),
+                                          "end the lines with line feeds"),
+                              CONFIG_FILES);
     return parser->config->refused;
 }
 
@@ -387,6 +439,8 @@ void torus_config_parse(const struct document *document, struct torus_config *co
     if (is_full(&parser))
         refuse(&parser, RULE_TOO_MANY, "The rest is not read; is it really a torus_config?");
     reader_finish(&parser.reader, &config->findings);
+    vec_each (finding, &config->findings)
+        finding->in_torus_file = true;
 }
 
 void torus_config_free(struct torus_config *config)

@@ -141,15 +141,20 @@ bool workspace_revert_files(struct workspace *workspace)
     return reverted;
 }
 
+void workspace_take_side_files(struct workspace *workspace, const struct config *disk)
+{
+    config_assign_side_files(workspace->saved, disk);
+    config_assign_side_files(workspace->applied.files, disk);
+    config_assign_side_files(workspace->edited.files, disk);
+}
+
 /* Where their change and one of ours collide, theirs stands. */
 static struct config *take_disk(struct workspace *workspace, const struct config *disk)
 {
     struct config *before = config_copy(workspace->saved), *applied = workspace->applied.files;
     config_assign(applied, disk, merge(applied, before, disk, ALL_FILES));
     config_assign(workspace->saved, disk, ALL_FILES);
-    config_assign_side_files(workspace->saved, disk);
-    config_assign_side_files(applied, disk);
-    config_assign_side_files(workspace->edited.files, disk);
+    workspace_take_side_files(workspace, disk);
     return before;
 }
 

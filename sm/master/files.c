@@ -126,16 +126,29 @@ bool master_follow_files(struct master *master, bool tables_too, struct error *e
     return done;
 }
 
-/* A slip in that file would otherwise reroute the whole fabric by the fallback. */
+static bool fits(const struct master *master, const struct torus_config *file, struct error *cause)
+{
+    struct torus torus;
+    bool placed = torus_place(file, master->fabric, &torus, cause);
+    torus_free(&torus);
+    return placed;
+}
+
+/* A slip in that file would otherwise reroute the whole fabric by the fallback. Damage that the old
+ * one does not fit either is no reason to refuse the files. */
 static bool keeps_torus(const struct master *master, const struct config *files,
                         struct error *error)
 {
     const struct torus_config *old = config_torus(master->config), *new = config_torus(files);
     const struct side_document *file = config_side_file(files, SIDE_TORUS);
-    if (!old || old->refused || !file || (new && !new->refused))
+    struct error cause;
+    if (!file || (old && old->refused))
         return true;
-    return fail(error, "%s %s", file->document.path,
-                new ? "has an error, which `ibqos check` shows" : "cannot be read");
+    if (!new || new->refused)
+        return !old || fail(error, "%s %s", file->document.path,
+                            new ? "has an error, which `ibqos check` shows" : "cannot be read");
+    return (old && !fits(master, old, &cause)) || fits(master, new, &cause) ||
+           fail(error, "the fabric does not fit %s: %s", file->document.path, cause.text);
 }
 
 bool master_accepts(struct master *master, const struct config *files, struct error *error)

@@ -1,5 +1,6 @@
 #include "sm/session/files.h"
 
+#include "qos/config/side_files.h"
 #include "sm/master.h"
 
 struct config *session_read_files(struct session *session, struct error *error)
@@ -12,19 +13,38 @@ struct config *session_read_files(struct session *session, struct error *error)
     return disk;
 }
 
+static bool has_changed(struct session *session, const struct document *read)
+{
+    struct document document;
+    document_copy(&document, read);
+    lock_release(&session->lock);
+    bool changed = document_changed_on_disk(&document);
+    lock_take(&session->lock);
+    document_free(&document);
+    return changed;
+}
+
 enum config_file session_changed_file(struct session *session)
 {
-    bool changed = false;
     enum config_file file = 0;
-    for (; file < CONFIG_FILES && !changed; file += !changed) {
-        struct document document;
-        document_copy(&document, &workspace_saved(session->workspace)->documents[file]);
-        lock_release(&session->lock);
-        changed = document_changed_on_disk(&document);
-        lock_take(&session->lock);
-        document_free(&document);
-    }
+    while (file < CONFIG_FILES &&
+           !has_changed(session, &workspace_saved(session->workspace)->documents[file]))
+        file++;
     return file;
+}
+
+bool session_torus_is_current(struct session *session, struct error *error)
+{
+    const struct side_document *side = config_side_file(session->config, SIDE_TORUS);
+    if (!side || side->failure)
+        return true;
+    struct error news;
+    error_set(&news, "%s has changed on disk since it was read: \"reload\" reads it again",
+              side->document.path);
+    if (!has_changed(session, &side->document))
+        return true;
+    bool follows = session->options.read_only && !workspace_unsaved_files(session->workspace);
+    return follows ? session_reload(session, error) : fail(error, "%s", news.text);
 }
 
 bool session_files_are_current(struct session *session, struct error *error)

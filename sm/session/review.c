@@ -262,6 +262,8 @@ bool review_apply_fix(struct session *session, const struct finding *finding,
     const struct fix *fix = &finding->fix;
     if (!fix->description)
         return fail(result, "this finding has no fix that ibqos can choose for you");
+    if (finding->in_torus_file)
+        return fail(result, "torus_config has no draft: \"check --fix\" mends it on disk");
     const struct finding *misread = check_fix_blocker(session->config, finding);
     if (misread)
         return fail(result, "mend %s first, since this fix builds on what OpenSM misreads there",

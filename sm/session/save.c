@@ -1,6 +1,7 @@
 /* Saving: the edits to the files, with the ports' tables folded into them. */
 #include "sm/session/files.h"
 
+#include "qos/config/side_files.h"
 #include "qos/workspace/draft.h"
 #include "sm/mad/read.h"
 #include "sm/master.h"
@@ -101,6 +102,9 @@ static bool save_copy(struct saving *saving)
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         if (saving->files->documents[file].text)
             saving->report->paths[file] = xasprintf("%s/%s", folder, config_file_name(file));
+    if (config_torus_document(saving->files))
+        saving->report->torus_path =
+            xasprintf("%s/%s", folder, config_torus_copy_name(saving->files));
     return true;
 }
 
@@ -236,8 +240,46 @@ bool session_save(struct session *session, const struct save_options *options,
     return saved;
 }
 
+static bool replace_torus(struct session *session, const struct document *old, struct slice text,
+                          struct error *error)
+{
+    lock_release(&session->lock);
+    bool written = document_replace(old, text, error);
+    lock_take(&session->lock);
+    struct config *disk = written ? session_read_files(session, error) : NULL;
+    if (!disk)
+        return false;
+    workspace_take_side_files(session->workspace, disk);
+    config_free(disk);
+    struct error fault;
+    if (master_is_active(session->master) && !master_follow_files(session->master, false, &fault))
+        session_log(session, SEVERITY_WARNING, "%s", fault.text);
+    return true;
+}
+
+bool session_save_torus(struct session *session, struct slice text,
+                        const struct push_request *request, struct error *error)
+{
+    struct document old;
+    document_copy(&old, config_torus_document(session->config));
+    lock_release(&session->lock);
+    bool read_only = !request->force && document_is_read_only(&old);
+    lock_take(&session->lock);
+    bool saved =
+        !read_only || request_ask(request, "%s is read-only. Replace it?", old.path) ||
+        fail(error, "nothing was written: %s is read-only (--force replaces it)", old.path);
+    if (saved) {
+        session_begin_writing(session);
+        saved = replace_torus(session, &old, text, error);
+        session_end_writing(session);
+    }
+    document_free(&old);
+    return saved;
+}
+
 void save_report_free(struct save_report *report)
 {
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         free(report->paths[file]);
+    free(report->torus_path);
 }

@@ -29,7 +29,7 @@ our_places() {
 }
 
 our_errors() {
-    { sim_ibqos -F opensm.conf check --live 2>&1 || true; } | sed -n '/error.*torus\.conf/p'
+    { sim_ibqos -F opensm.conf check --live 2>&1 || true; } | sed -n '/torus\.conf[:0-9]* error/p'
 }
 
 # usage: judge routes|refuses TEXT    A, X and Y stand for the seed's GUIDs, and \n ends a line.
@@ -123,6 +123,51 @@ test_a_simulated_fabric_finds_the_file_by_any_path() {
         expect_contains "$(ibqos --topology "$FABRICS/torus/torus5x5.net" -F folder/opensm.conf \
             show --json | tr -d ' \n')" '"coordinates":[4,3,0]'
     done
+}
+
+test_check_mends_the_file_so_that_opensm_routes_by_it() {
+    write_settings
+    printf '\xef\xbb\xbf# lab\r\nx_dateline 1\r\nTorus 5 5 1\r\n%s\r\n%s\r\nport_order 5 # 9 is gone' \
+        'xp_lnk 0x200000 0x200010' 'yp_link 0x200000 0000000000200001' >torus.conf
+    cp torus.conf before
+    expect_status 1 ibqos -F opensm.conf check
+    expect_contains "$OUTPUT" "$PWD/torus.conf:4: error: There is no keyword \"xp_lnk\""
+    expect_status 1 ibqos -F opensm.conf check --json
+    expect_contains "$(tr -d ' \n' <<<"$OUTPUT")" "\"file\":\"$PWD/torus.conf\",\"line\":4,"
+
+    expect_status 1 ibqos -F opensm.conf check --fix
+    expect_contains "$OUTPUT" 'name it with --torus-config'
+    expect_status 2 ibqos -F opensm.conf --torus-config torus.conf --read-only check --fix
+    chmod 444 torus.conf
+    expect_status 1 ibqos -F opensm.conf --torus-config torus.conf check --fix </dev/null
+    expect_contains "$OUTPUT" 'torus.conf is read-only'
+    cmp before torus.conf
+
+    expect_status 0 ibqos -F opensm.conf --torus-config torus.conf check --fix --force
+    expect_contains "$OUTPUT" '6 fixed and saved'
+    cmp before torus.conf.bak
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    expect_contains "$(opensm_places)" '4,0,0 sw-0-0'
+
+    printf 'Torus 5 5 1\nx_link 1 2\n' | tee before >other.conf
+    expect_status 1 ibqos -F opensm.conf --torus-config other.conf check --fix
+    expect_contains "$OUTPUT" 'torus_config is left as it was'
+    cmp before other.conf
+}
+
+test_a_saved_folder_routes_the_torus() {
+    local net=$FABRICS/torus/torus5x5.net
+    expect_status 0 ibqos --demo=torus save demo
+    expect_contains "$OUTPUT" demo/torus-2QoS.conf
+    expect_contains "$(ibqos --topology "$ROOT/sm/sim/demos/torus/fabric.net" -F demo/opensm.conf \
+        sm --once)" 'routed by torus-2QoS'
+
+    mkdir first
+    cp "$FABRICS/torus/torus-2QoS.conf" first/shape
+    printf 'qos TRUE\nrouting_engine torus-2QoS\ntorus_config shape\n' >first/opensm.conf
+    expect_status 0 ibqos --topology "$net" -F first/opensm.conf save second
+    rm -r first
+    expect_contains "$(ibqos --topology "$net" -F second/opensm.conf sm --once)" 'routed by torus-2QoS'
 }
 
 run_tests

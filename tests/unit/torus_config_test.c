@@ -75,6 +75,49 @@ static void one_slip_gives_one_finding_on_its_line(void **state)
     }
 }
 
+static void only_slips_with_one_answer_are_mended(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text, *mended; /* NULL if it stays */
+        bool accepted;
+    } cases[] = {
+        {"Torus 5 5 1 # ours\r\nXP_LINK 1 2\r\nyp_lnk 1 3",
+         "torus 5 5 1 # ours\r\nxp_link 1 2\r\nyp_link 1 3", true},
+        {"\xef\xbb\xbf# lab\n" SIZE SEED, "# lab\n" SIZE SEED, true},
+        {"\xef\xbb\xbfTorus 5 5 1\n" SEED, SIZE SEED, true},
+        {SIZE "xp_link 1\xc2\xa0"
+              "2\nyp_link 1 3\n",
+         SIZE SEED, true},
+        {"torus 5 5 1\rxp_link 1 2\ryp_link 1 3", SIZE SEED, true},
+        {"x_dateline 1\ny_dateline 2\n" SEED "torus 5 5 1",
+         SIZE "x_dateline 1\ny_dateline 2\n" SEED, true},
+        {SIZE SEED SIZE, SIZE SEED, true},
+        {SIZE SEED "next_seed\n# spare\n", SIZE SEED "# spare\n", true},
+        {SIZE SEED "port_order 2,1 # 7 is slow, 8 too\n",
+         SIZE SEED "# 7 is slow, 8 too\nport_order 2 1\n", true},
+        {SIZE "xp_link 1 0002c90200412740\nyp_link 1 0000000000200001\n",
+         SIZE "xp_link 1 0x0002c90200412740\nyp_link 1 0x0000000000200001\n", true},
+        {SIZE "xp_link 1 1234567890123456\nyp_link 1 3\n", NULL, true},
+        {"torus 010 5 1\n" SEED, NULL, true},
+        {SIZE "x_link 1 2\nyp_link 1 3\n", NULL, false},
+        {SIZE SEED "dateline 1\n", NULL, false},
+        {SIZE SEED "torus 6 6 1\n", NULL, false},
+        {SIZE SEED "next_seed\nx_dateline 1\n", NULL, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct document document = {0};
+        struct findings mended = {0};
+        document_set_text(&document, (struct slice){cases[i].text, strlen(cases[i].text)});
+        bool accepted = torus_config_mend(&document, &mended);
+        assert_string_equal(document.text, cases[i].mended ? cases[i].mended : cases[i].text);
+        assert_int_equal(accepted, cases[i].accepted);
+        assert_int_equal(!mended.count, !cases[i].mended);
+        findings_free(&mended);
+        document_free(&document);
+    }
+}
+
 static struct findings check_with(const char *engine, const char *torus, const char *name)
 {
     const char *folder = rig_folder();
@@ -95,8 +138,9 @@ static void check_speaks_of_the_file_only_while_the_engine_is_listed(void **stat
 {
     (void)state;
     struct findings findings = check_with("updn,torus-2QoS", "torus 010 5 1\n" SEED, "shape");
-    assert_int_equal(findings_expect(&findings, "octal-number", "shape:1: 010")->line, 3);
-    findings_expect(&findings, "octal-number", "To mend it, write \"10\".");
+    const struct finding *octal = findings_expect(&findings, "octal-number", "010");
+    assert_true(octal->in_torus_file);
+    assert_int_equal(octal->line, 1);
     findings_free(&findings);
 
     findings = check_with("torus-2QoS", "", "other");
@@ -126,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_keyword_is_read),
         cmocka_unit_test(one_slip_gives_one_finding_on_its_line),
+        cmocka_unit_test(only_slips_with_one_answer_are_mended),
         cmocka_unit_test(check_speaks_of_the_file_only_while_the_engine_is_listed),
         cmocka_unit_test(opensms_option_may_be_cut_short),
     };

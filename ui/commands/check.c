@@ -1,4 +1,5 @@
 /* `check`: the findings as text or JSON, and their fixes. */
+#include "qos/config/side_files.h"
 #include "sm/mad/read.h"
 #include "sm/session/files.h"
 #include "sm/session/review.h"
@@ -34,14 +35,13 @@ static json_t *json_finding(const struct config *config, const struct finding *f
     json_t *ports = json_array();
     for (size_t i = 0; i < finding->ports.count && i < PORTS_NAMED; i++)
         json_array_append_new(ports, json_port(finding->ports.at[i]));
-    bool in_file = finding->file != CONFIG_FILES;
-    return json_pack("{s:s, s:s, s:o?, s:o?, s:s, s:s?, s:I, s:o, s:o*}", "rule",
-                     rule_table[finding->rule].id, "severity", severity_name(finding->severity),
-                     "file", in_file ? json_text(config_path(config, finding->file)) : NULL, "line",
-                     finding->line ? json_integer(finding->line) : NULL, "message",
-                     finding->message, "fix", finding->fix.description, "port_count",
-                     (json_int_t)finding->ports.count, "ports", ports, "cycle",
-                     finding->cycle_vls ? json_cycle(finding) : NULL);
+    const char *path = check_path(config, finding);
+    return json_pack(
+        "{s:s, s:s, s:o?, s:o?, s:s, s:s?, s:I, s:o, s:o*}", "rule", rule_table[finding->rule].id,
+        "severity", severity_name(finding->severity), "file", path ? json_text(path) : NULL, "line",
+        finding->line ? json_integer(finding->line) : NULL, "message", finding->message, "fix",
+        finding->fix.description, "port_count", (json_int_t)finding->ports.count, "ports", ports,
+        "cycle", finding->cycle_vls ? json_cycle(finding) : NULL);
 }
 
 static json_t *json_findings(const struct config *config, const struct findings *findings)
@@ -112,14 +112,18 @@ static bool tell_of_routes(struct call *call, const struct route_report *routes)
     return true;
 }
 
+enum {
+    TORUS_FILE = 1 << CONFIG_FILES /* in a set of files */
+};
+
 /* Mending copies must never change the files that this host's OpenSM reads, so once a file is
  * named, only named ones are written. */
 static unsigned writable_files(const struct session *session)
 {
-    unsigned named = 0;
+    unsigned named = session->options.files.torus_file ? TORUS_FILE : 0;
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         named |= (session->options.files.path[file] != NULL) << file;
-    return named ? named : (1U << CONFIG_FILES) - 1;
+    return named ? named : ALL_FILES | TORUS_FILE;
 }
 
 static bool fix_files(struct call *call, struct findings *mended, unsigned *spared)
@@ -128,7 +132,7 @@ static bool fix_files(struct call *call, struct findings *mended, unsigned *spar
     struct config *copy = config_copy(session->config);
     struct save_report report = {0};
     struct push_request request;
-    *spared = check_fix_files(copy, writable_files(session), session->fabric,
+    *spared = check_fix_files(copy, writable_files(session) & ALL_FILES, session->fabric,
                               session->options.low_turn, mended);
     bool saved = !mended->count ||
                  (pushing_request(call, &request) && session_may_save(session, &call->result));
@@ -146,6 +150,40 @@ static bool fix_files(struct call *call, struct findings *mended, unsigned *spar
     return saved;
 }
 
+static bool fix_torus_file(struct call *call, struct findings *mended, unsigned *spared)
+{
+    struct session *session = call->session;
+    if (!config_torus_document(session->config) || !(writable_files(session) & TORUS_FILE))
+        return true;
+    struct document document;
+    struct findings own = {0};
+    struct push_request request;
+    document_copy(&document, config_torus_document(session->config));
+    if (!torus_config_mend(&document, &own) && own.count) {
+        *spared |= TORUS_FILE;
+        findings_free(&own);
+    }
+    bool saved = !own.count ||
+                 (pushing_request(call, &request) && session_may_save(session, &call->result) &&
+                  session_save_torus(session, document_text(&document), &request, &call->result));
+    vec_each (finding, &own)
+        findings_add_copy(mended, finding);
+    findings_free(&own);
+    document_free(&document);
+    return saved;
+}
+
+static bool fix_all(struct call *call, struct findings *mended, unsigned *spared)
+{
+    if (!fix_files(call, mended, spared))
+        return false;
+    size_t others = mended->count;
+    return fix_torus_file(call, mended, spared) ||
+           (others &&
+            fail(&call->result, "%s fixed and saved in the other files; of torus_config, %s",
+                 text_count(others, "finding").text, call->result.text));
+}
+
 static void tell_of_spared_files(struct call *call, unsigned spared)
 {
     const struct config *config = call->session->config;
@@ -156,6 +194,10 @@ static void tell_of_spared_files(struct call *call, unsigned spared)
                       config_fatal_error(config, file)
                           ? "OpenSM would still drop it for an error that has none"
                           : "there would be more errors");
+    if (spared & TORUS_FILE)
+        error_set(&call->result,
+                  "%s; torus_config is left as it was, since it also has an error with no fix",
+                  call->result.text);
 }
 
 static void tell_of_unnamed_files(struct call *call, const struct findings *findings)
@@ -171,6 +213,9 @@ static void tell_of_unnamed_files(struct call *call, const struct findings *find
                       call->result.text, config_file_name(file), options[file],
                       call->session->config->documents[file].text ? ""
                                                                   : " (an empty file will do)");
+    if (left & TORUS_FILE)
+        error_set(&call->result, "%s; to have torus_config mended too, name it with --torus-config",
+                  call->result.text);
 }
 
 static void tell_of_fixes_left(struct call *call, const struct findings *findings)
@@ -254,7 +299,7 @@ static enum status judge(struct call *call, size_t unread)
         review_routes(call->session, progress, &routes);
     if (progress->cancelled)
         error_set(&call->result, "cancelled before the routes were checked");
-    else if (!call_flag(call, "fix") || fix_files(call, &mended, &spared))
+    else if (!call_flag(call, "fix") || fix_all(call, &mended, &spared))
         status = report(call, &mended, spared, unread, with_routes ? &routes : NULL);
     route_report_free(&routes);
     findings_free(&mended);
@@ -276,7 +321,7 @@ static enum status run_check(struct call *call)
                         "no file to check: name one with -F, -Y or --partitions, or check the "
                         "ports with --live (there is no %s)",
                         config_path(session->config, CONFIG_OPENSM));
-    if (!call_files_are_current(call))
+    if (!call_files_are_current(call) || !session_torus_is_current(session, &call->result))
         return STATUS_FAILED;
     if (live && !read_fabric(call, &unread))
         return STATUS_USAGE;

@@ -17,12 +17,13 @@ static const char *why_nothing(const struct session *session, bool live)
 static struct error list_paths(const struct save_report *report, json_t *files)
 {
     struct error list = {""};
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        if (!report->paths[file])
+    for (enum config_file file = 0; file <= CONFIG_FILES; file++) {
+        char *path = file < CONFIG_FILES ? report->paths[file] : report->torus_path;
+        if (!path)
             continue;
-        text_sanitize(report->paths[file]);
-        error_set(&list, "%s%s%s", list.text, *list.text ? ", " : "", report->paths[file]);
-        json_array_append_new(files, json_string(report->paths[file]));
+        text_sanitize(path);
+        error_set(&list, "%s%s%s", list.text, *list.text ? ", " : "", path);
+        json_array_append_new(files, json_string(path));
     }
     return list;
 }
@@ -31,6 +32,24 @@ static void add_clause(struct error *text, bool applies, const char *clause)
 {
     if (applies)
         error_set(text, "%s; %s", text->text, clause);
+}
+
+/* The master takes QoS keys with a push or a save, and the others only when it starts afresh. */
+static void tell_of_waiting_key(struct call *call)
+{
+    const struct workspace *workspace = call->session->workspace;
+    const struct config *stages[] = {workspace_saved(workspace), workspace_applied(workspace)};
+    struct label key = {""};
+    for (int i = 0; i < 2 && master_is_active(call->session->master); i++) {
+        char *keys = (char *)config_changed_keys(stages[i], stages[!i]).at, *rest = keys;
+        for (char *line; !*key.text && (line = strsep(&rest, "\n"));)
+            if (strncmp(line, "qos", 3) != 0)
+                key = label_printf("%.*s", (int)strcspn(line, " \t"), line);
+        free(keys);
+    }
+    if (*key.text)
+        error_set(&call->result, "%s; the master keeps its old %s until SIGHUP or a restart",
+                  call->result.text, text_sanitized(key.text).text);
 }
 
 static void tell_saved(struct call *call, const struct save_report *report, const char *paths)
@@ -51,6 +70,8 @@ static void tell_saved(struct call *call, const struct save_report *report, cons
                    .text);
     add_clause(result, report->leaves_rows,
                "SL2VL is left out, since torus-2QoS makes it: add routing_engine");
+    if (!report->is_copy)
+        tell_of_waiting_key(call);
     if (*report->unread.text)
         error_set(result, "%s; warning: %s", result->text, report->unread.text);
 }
@@ -97,11 +118,13 @@ static enum status reload(struct call *call)
     if (!session_reload(call->session, &call->result))
         return STATUS_FAILED;
     size_t errors = findings_count(&config->findings, SEVERITY_ERROR);
-    return call_end(
-        call, STATUS_OK, "read the files again%s%s",
+    error_set(
+        &call->result, "read the files again%s%s",
         master_is_active(call->session->master) ? ", and the policy and the partitions are in force"
                                                 : "",
         errors ? label_printf("; \"check\" lists %s", text_count(errors, "error").text).text : "");
+    tell_of_waiting_key(call);
+    return STATUS_OK;
 }
 
 static enum status list_files(struct call *call)

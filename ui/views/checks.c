@@ -109,11 +109,11 @@ static void draw_detail(const struct config *config, const struct finding *findi
     struct pen pen = pen_at(area, 0, 0);
     pen_heading(&pen, "%s %s, %s", severity_name(finding->severity), rule_table[finding->rule].id,
                 finding_place(finding).text);
-    if (finding->file != CONFIG_FILES)
-        finding_draw_source(&pen, config, finding->file,
+    if (check_document(config, finding))
+        finding_draw_source(&pen, check_document(config, finding),
                             (struct span){finding->line, finding->line});
     pen.y += roomy;
-    finding_draw(&pen, finding, "f");
+    finding_draw(&pen, finding, finding->in_torus_file ? "check --fix" : "f");
     if (roomy) {
         pen = pen_at(area, 3, pen.y + 1);
         pen_wrap(&pen, ROLE_DIM, "The rule: %s", rule_table[finding->rule].sentence);

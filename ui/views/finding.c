@@ -1,12 +1,16 @@
 /* What the Checks and the Policy view have in common. */
 #include "names.h"
 #include "policy_view.h"
+#include "qos/config/side_files.h"
 
 struct label finding_place(const struct finding *finding)
 {
-    if (finding->file != CONFIG_FILES)
-        return finding->line ? label_printf("%s:%u", config_file_name(finding->file), finding->line)
-                             : label_printf("%s", config_file_name(finding->file));
+    const char *file = finding->in_torus_file          ? TORUS_FILE_NAME
+                       : finding->file != CONFIG_FILES ? config_file_name(finding->file)
+                                                       : NULL;
+    if (file)
+        return finding->line ? label_printf("%s:%u", file, finding->line)
+                             : label_printf("%s", file);
     return finding->ports.count == 1 ? port_fitted(finding->ports.at[0], PLACE_COLUMNS)
                                      : text_count(finding->ports.count, "port");
 }
@@ -22,12 +26,11 @@ void finding_draw(struct pen *pen, const struct finding *finding, const char *fi
     pen_wrap(pen, ROLE_GOOD, "%s", finding->fix.description);
 }
 
-void finding_draw_source(struct pen *pen, const struct config *config, enum config_file file,
-                         struct span lines)
+void finding_draw_source(struct pen *pen, const struct document *document, struct span lines)
 {
     for (unsigned line = lines.first; line && line <= lines.last && pen->y < pen->area.height;
          line++) {
-        struct slice whole = document_line(&config->documents[file], line);
+        struct slice whole = document_line(document, line);
         size_t most = 4 * (size_t)pen->area.width;
         char *text = settings_display_line(
             (struct slice){whole.at, whole.length < most ? whole.length : most});

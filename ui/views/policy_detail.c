@@ -96,7 +96,7 @@ void policy_draw_detail(struct console *console, struct policy_state *state, str
     if (item.lines.last - item.lines.first >= SOURCE_ROWS)
         item.lines.last = item.lines.first + SOURCE_ROWS - 1;
     if (with_source || state->cursor.section == SECTION_STRAY)
-        finding_draw_source(&pen, config, item.file, item.lines);
+        finding_draw_source(&pen, &config->documents[item.file], item.lines);
     pen.y += with_source && item.lines.first;
 
     bool offered = false;

@@ -102,8 +102,7 @@ struct label finding_place(const struct finding *finding);
 /* A finding's message and fix, wrapped. `fix_key` is the key that applies it, or NULL. */
 void finding_draw(struct pen *pen, const struct finding *finding, const char *fix_key);
 /* Lines of a file with their numbers, as many as there is room for; secrets are hidden. */
-void finding_draw_source(struct pen *pen, const struct config *config, enum config_file file,
-                         struct span lines);
+void finding_draw_source(struct pen *pen, const struct document *document, struct span lines);
 /* Applies the fix and says how it went. */
 void finding_apply(struct console *console, const struct finding *finding);
 /* On the rule above the details: which rows are in sight, if not all are. */

@@ -41,12 +41,13 @@ struct fix {
 struct finding {
     enum rule rule;
     enum severity severity; /* the rule's, unless the finder changes it */
-    enum config_file file;  /* CONFIG_FILES if it is about ports alone */
+    enum config_file file;  /* CONFIG_FILES if it is in none of the three */
     unsigned line;          /* 0 for the file as a whole */
     char *message;          /* whole sentences, safe to print */
     struct port_list ports; /* the ports that it folds */
     struct fix fix;
     uint8_t *cycle_vls; /* if `ports` are a cycle, in its order: the VL of each */
+    bool in_torus_file; /* `line` and the edits are then torus_config's */
 };
 
 struct findings {
@@ -61,6 +62,7 @@ NEVER_NULL struct finding *findings_add(struct findings *findings, enum rule rul
 /* Describes the fix and gives its edits to fill in. */
 NEVER_NULL struct edits *finding_fix(struct finding *finding, const char *format, ...)
     PRINTF_LIKE(2);
+void finding_drop_fix(struct finding *finding);
 /* Appends a deep copy. */
 NEVER_NULL struct finding *findings_add_copy(struct findings *findings,
                                              const struct finding *finding);

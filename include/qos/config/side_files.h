@@ -1,4 +1,4 @@
-/* Files that opensm.conf names and that ibqos reads but never edits. They are read with the three
+/* Files that opensm.conf names and that are no part of the workspace. They are read with the three
  * others, and again by a reload. */
 #pragma once
 
@@ -37,5 +37,10 @@ const struct enhanced_policy *config_enhanced_policy(const struct config *config
 const struct enhanced_policy *config_rate_limits(const struct config *config);
 /* NULL if torus-2QoS is not listed, or its file is absent or unreadable. */
 const struct torus_config *config_torus(const struct config *config);
-/* The same, but NULL also unless it is the first engine and OpenSM would accept the file. */
+/* Its text, on the same terms. */
+const struct document *config_torus_document(const struct config *config);
+/* What a copy beside opensm.conf is called. */
+const char *config_torus_copy_name(const struct config *config);
+/* As config_torus(), but NULL also unless it is the first engine and OpenSM would accept the file.
+ */
 const struct torus_config *config_routed_torus(const struct config *config);

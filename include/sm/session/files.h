@@ -10,6 +10,8 @@ struct config *session_read_files(struct session *session, struct error *error);
 enum config_file session_changed_file(struct session *session);
 /* For an answer by the files. False if one has changed; a read-only session reads it again. */
 bool session_files_are_current(struct session *session, struct error *error);
+/* The same for torus_config, which only `check` has to have as it is now. */
+bool session_torus_is_current(struct session *session, struct error *error);
 /* Takes in what others have changed, and drops the unpushed edits to the files. */
 bool session_reload(struct session *session, struct error *error);
 /* The same if anything has changed and there are no edits, for a session that pushes nothing. */
@@ -47,6 +49,7 @@ struct save_options {
 
 struct save_report {
     char *paths[CONFIG_FILES]; /* of the files that were written, on failure too */
+    char *torus_path;          /* in a copy */
     struct table_export export;
     bool is_copy;
     bool in_scratch;     /* the folder ends with the simulation */
@@ -58,6 +61,9 @@ struct save_report {
 
 /* Refuses during a trial, and after a change on disk. */
 bool session_may_save(struct session *session, struct error *error);
+/* Replaces torus_config, and goes by the new one. */
+bool session_save_torus(struct session *session, struct slice text,
+                        const struct push_request *request, struct error *error);
 /* Fills in a zeroed report. */
 bool session_save(struct session *session, const struct save_options *options,
                   const struct push_request *request, struct save_report *report);

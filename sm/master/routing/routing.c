@@ -94,7 +94,7 @@ static uint64_t digest_files(const struct master *master)
 {
     struct wish wish = read_wish(master);
     const struct side_document *torus = config_side_file(master->config, SIDE_TORUS);
-    const struct document *file = torus && torus->document.text ? &torus->document : NULL;
+    const struct document *file = config_torus_document(master->config);
     uint64_t parts[] = {hash_bytes(wish.listed, sizeof wish.listed),
                         torus && master->config->settings.qos,
                         file ? hash_bytes(file->text, file->length) : 0};
