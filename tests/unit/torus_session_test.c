@@ -80,6 +80,8 @@ static void path_says_who_chose_the_sl(void **state)
     (void)state;
     struct session *session = rig_open_demo("torus");
     assert_contains(rig_ok(session, "path h-4-0 h-1-0").output, "SL 1 from the routing engine");
+    rig_ok(session, "option routing_engine updn");
+    assert_contains(rig_ok(session, "path h-4-0 h-1-0").output, "SL 0 from the partition");
     session_close(session);
 }
 

@@ -254,10 +254,11 @@ static void print_record(FILE *out, const struct path_report *report)
         return;
     }
     const char *source = answer->level || report->request.has_sl ? "" : " from the partition";
+    if (report->config->settings.routing != ROUTING_PLAIN && report->carried_sl >= 0)
+        source = " from the routing engine";
     fprintf(out, "SL %u%s, pkey 0x%04x (%s)",
-            report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl,
-            report->carried_sl >= 0 ? " from the routing engine" : source, answer->pkey,
-            text_sanitized(answer->partition->name).text);
+            report->carried_sl >= 0 ? (unsigned)report->carried_sl : answer->sl, source,
+            answer->pkey, text_sanitized(answer->partition->name).text);
     if (answer->mtu)
         fprintf(out, ", MTU %s%u", bound, mtu_from_code(answer->mtu));
     if (answer->rate)
