@@ -3,6 +3,8 @@
 
 #include "qos/config/side_files.h"
 
+#include <unistd.h>
+
 static json_t *json_file(const char *role, const char *path, const char *state)
 {
     char *safe = xstrdup(path);
@@ -47,6 +49,22 @@ void files_print(FILE *out, const char *prefix, const struct session *session)
     json_decref(files);
 }
 
+/* OpenSM does not look beside its opensm.conf, but whoever checks a repository's copy expects it.
+ */
+static void tell_of_neighbour(const struct config *config, enum config_file file,
+                              struct error *verdict)
+{
+    const char *settings = config->documents[CONFIG_OPENSM].path;
+    if (!settings || config->documents[file].text)
+        return;
+    char *path =
+        xasprintf("%.*s%s", (int)(basename(settings) - settings), settings, config_file_name(file));
+    if (!access(path, F_OK))
+        error_set(verdict, "%s; %s was not read: name it with %s", verdict->text, path,
+                  file == CONFIG_POLICY ? "-Y" : "--partitions");
+    free(path);
+}
+
 void files_tell_sources(const struct config *config, struct error *verdict)
 {
     static const enum setting keys[] = {
@@ -60,5 +78,6 @@ void files_tell_sources(const struct config *config, struct error *verdict)
         if (document->path && !document->text && !config->follows_name[file] &&
             config->settings.line[keys[file]])
             error_set(verdict, "%s; %s is absent", verdict->text, document->path);
+        tell_of_neighbour(config, file, verdict);
     }
 }

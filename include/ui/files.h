@@ -7,5 +7,5 @@
 json_t *json_files(const struct config *config);
 /* The same, a line each. */
 void files_print(FILE *out, const char *prefix, const struct session *session);
-/* Adds to a verdict whose files it is about, and which that opensm.conf names are absent. */
+/* Adds to a verdict whose files it is about, and which are absent or lie unread beside them. */
 void files_tell_sources(const struct config *config, struct error *verdict);

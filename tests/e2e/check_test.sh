@@ -13,6 +13,14 @@ test_status_tells_errors_from_warnings() {
     expect_status 2 ibqos check --live -F "$CASES/does-srp-starve/opensm.conf"
 }
 
+test_files_that_lie_unread_beside_opensm_conf_are_named() {
+    mkdir repo
+    cp "$CASES"/ipoib-sl-4/*.conf repo
+    OUTPUT=$(ibqos check -F repo/opensm.conf --partitions repo/partitions.conf 2>&1)
+    expect_contains "$OUTPUT" 'repo/qos-policy.conf was not read: name it with -Y'
+    expect_lacks "$OUTPUT" --partitions
+}
+
 test_json_has_the_promised_fields() {
     cp "$CASES/does-srp-starve/opensm.conf" 'a "b".conf'
     expect_status 1 ibqos check --json --topology "$FABRICS/two-switch.net" -F 'a "b".conf'

@@ -52,6 +52,8 @@ static void a_shared_host_is_a_target_of_both_jobs_and_put_down_to_neither(void 
 {
     struct session *session = open_with_jobs("9_1 a gpu[01-02]\n9_2 a gpu[02-03]\n91 b gpu09\n");
     (void)state;
+    rig_ok(session, "class set ours=20@hosts:job:91");
+    assert_contains(rig_ok(session, "path gpu09 oss01").output, "level ours");
     assert_contains(rig_ok(session, "sample job:9").result.text, "3 ports sampled");
     assert_contains(rig_ok(session, "sample job:9_2,oss01").result.text, "3 ports sampled");
     assert_string_equal(owner_of(session, "gpu02"), "nobody");

@@ -3,6 +3,7 @@
 #include "sm/mad/read.h"
 #include "sm/master.h"
 #include "sm/push.h"
+#include "sm/session/jobs.h"
 #include "ui/command.h"
 
 #include <math.h>
@@ -138,6 +139,9 @@ static enum status run_class(struct call *call)
                         "save or push",
                         call->argv[0]);
     read_fabric(call, lists);
+    for (size_t i = 0; call->session->fabric && i < change.count; i++)
+        if (!session_read_jobs_for(call->session, change.words[i], &call->result))
+            return STATUS_USAGE;
     if (!lists && !classes_stage(call->session->workspace, &change, &call->result))
         return STATUS_USAGE;
     list_classes(call);
