@@ -38,6 +38,8 @@ test_a_newcomer_frees_the_victim_by_following_the_screen() {
     expect_screen overview-victim
     keys Enter
     await_screen '^  victim\? .*viz02/P1 +17% +16.7 Gb/s'
+    await_screen '^ held back: job 4411 \(alice\), job 4502 \(bob\)'
+    await_screen '^ may be a victim: job 4502'
     await_screen '^ f puts this on the prompt'
     expect_screens overview-tree
     press f
@@ -89,6 +91,17 @@ test_a_host_shows_its_job_and_jobs_complete() {
     press Tab
     await_screen '^:class set lustre='
     press C-c
+    quit_console
+}
+
+test_many_jobs_and_long_names_are_cut_short() {
+    printf '%s\n' '1 a gpu01' '2 b gpu02' '3 c gpu03' '12345678901234567_[1-9] d gpu04' >list
+    start_demo 80 24 --demo=victim --jobs-command 'cat list'
+    run_command 'port gpu03'
+    keys 1
+    await_screen '▸ gpu04 job 1234[0-9]*… '
+    keys 0 Enter
+    await_screen '^ held back: (job [^,]*, ){3}and others'
     quit_console
 }
 

@@ -70,7 +70,8 @@ static int name_width(const char *name)
 static struct name_columns columns_for(const struct job_list *jobs)
 {
     struct name_columns columns = {NAME_COLUMNS, NAME_COLUMNS};
-    vec_each (job, &jobs->all) {
+    for (size_t i = 0; i < jobs->all.count; i++) {
+        const struct slurm_job *job = &jobs->all.at[i];
         columns.id = MAX(columns.id, name_width(job->id));
         columns.user = MAX(columns.user, name_width(job->user));
     }

@@ -15,6 +15,7 @@ enum {
     NUMBER_WIDTH = 3,
     COUNT_WIDTH = 7,
     LONGEST_NAME_NEEDED = 18,
+    SHORTEST_JOB_TAG = 9, /* " job 4411" */
 };
 
 struct columns {
@@ -119,16 +120,16 @@ static int indent_of(struct tree_row row)
     return row.kind > TREE_SERVER && row.node->server_size > 1 ? SERVER_INDENT : 0;
 }
 
-/* With its host's job on the right, where there is room for the whole of that. */
+/* With its host's job on the right, where the name leaves room. */
 static void draw_name(struct pen *pen, enum role role, int width, const char *name,
                       const struct slurm_job *job)
 {
     struct label tag = job ? label_printf(" job %s", job->id) : (struct label){""};
-    int columns = text_columns(tag.text);
-    bool fits = text_columns(name) + columns <= width;
-    pen_left(pen, role, fits ? width - columns : width, "%s", name);
-    if (fits)
-        pen_print(pen, ROLE_DIM, "%s", tag.text);
+    int room = width - text_columns(name);
+    int columns = room < SHORTEST_JOB_TAG ? 0 : clamp(text_columns(tag.text), 0, room);
+    pen_left(pen, role, width - columns, "%s", name);
+    if (columns)
+        pen_left(pen, ROLE_DIM, columns, "%s", tag.text);
 }
 
 static void draw_node(struct pen *pen, const struct tree *tree, const struct session *session,

@@ -1,6 +1,7 @@
 /* One congestion tree: its members, and what would help. */
 #include "overview.h"
 #include "sm/push.h"
+#include "sm/session/jobs.h"
 
 #include <math.h>
 
@@ -13,6 +14,7 @@ enum {
     BAR_COLUMNS = 20,
     WIDEST_NAMES = 56,
     FEWEST_LIST_ROWS = 4,
+    JOBS_NAMED = 3,
 };
 
 /* A victim that receives this much more than it did has been freed. */
@@ -222,6 +224,31 @@ static void draw_paragraph(struct pen *pen, enum role role, const char *text)
         pen_wrap(pen, role, "%s", text);
 }
 
+/* A line on the jobs of these hosts, if they have any. */
+static void draw_jobs(struct pen *pen, const struct session *session, const char *heading,
+                      const struct port_list *hosts)
+{
+    const struct slurm_job *named[JOBS_NAMED + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < hosts->count && count < COUNT_OF(named); i++) {
+        const struct slurm_job *job = job_of(session, hosts->at[i]->node);
+        size_t known = 0;
+        while (known < count && named[known] != job)
+            known++;
+        if (job && known == count)
+            named[count++] = job;
+    }
+    if (!count)
+        return;
+    pen->x = 1;
+    pen_print(pen, ROLE_TEXT, "%s:", heading);
+    for (size_t i = 0; i < count && i < JOBS_NAMED; i++)
+        pen_print(pen, ROLE_TEXT, "%s job %s (%s)", i ? "," : "", named[i]->id, named[i]->user);
+    if (count > JOBS_NAMED)
+        pen_print(pen, ROLE_DIM, ", and others");
+    pen_newline(pen);
+}
+
 static void draw_headline(struct pen *pen, const struct session *session,
                           const struct congestion_tree *tree)
 {
@@ -248,6 +275,8 @@ static void draw_headline(struct pen *pen, const struct session *session,
     if (tree->lost > 0)
         error_set(&facts, "%s; %s lost", facts.text, text_rate(tree->lost).text);
     draw_paragraph(pen, ROLE_TEXT, facts.text);
+    draw_jobs(pen, session, tree->sure ? "held back" : "may be held back", &tree->senders);
+    draw_jobs(pen, session, "may be a victim", &tree->victims);
 }
 
 static void draw_next_step(struct pen *pen, const struct console *console,
