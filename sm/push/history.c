@@ -3,6 +3,7 @@
 
 #include "sm/mad/read.h"
 #include "sm/master.h"
+#include "sm/push/link.h"
 #include "sm/session/files.h"
 
 bool push_is_live(enum push_state state)
@@ -187,6 +188,39 @@ static size_t count_lost(struct session *session, struct plan *plan, struct map 
     return lost;
 }
 
+/* The field of an earlier push, or 0 if a later one has set it. */
+static uint8_t unless_replaced(uint8_t field, uint8_t *later)
+{
+    uint8_t left = *later ? 0 : field;
+    *later |= field;
+    return left;
+}
+
+/* `replaced` has, by port, the fields that later pushes have set. */
+static size_t count_lost_links(struct session *session, const struct link_changes *links,
+                               struct map *replaced, struct progress *progress)
+{
+    struct port_list ends = {0};
+    vec_each (link, links)
+        *vec_add(&ends) = link->port;
+    if (ends.count)
+        read_ports(session, &ends, READ_PORT_INFO, PRIORITY_OPERATOR, progress);
+    vec_free(&ends);
+
+    size_t lost = 0;
+    vec_each (link, links) {
+        struct link_setting *later = map_get(replaced, link->port->index);
+        if (!later)
+            map_put(replaced, link->port->index, later = xcalloc(1, sizeof *later));
+        struct link_setting left = {unless_replaced(link->after.width, &later->width),
+                                    unless_replaced(link->after.speed, &later->speed),
+                                    unless_replaced(link->after.speed_ext, &later->speed_ext),
+                                    unless_replaced(link->after.vls, &later->vls)};
+        lost += !link_holds(link->port, left);
+    }
+    return lost;
+}
+
 /* Takes its change out of `files`, so that they are as the push before it left them. */
 static bool has_lost_lines(const struct record *record, struct config *files)
 {
@@ -203,7 +237,7 @@ static bool has_lost_lines(const struct record *record, struct config *files)
 struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress)
 {
     struct session *session = pusher->session;
-    struct map replaced = {0};
+    struct map replaced = {0}, replaced_links = {0};
     session_begin_writing(session);
     struct push_remains *remains = xcalloc(pusher->history.count + 1, sizeof *remains);
     struct config *files = master_is_active(session->master)
@@ -214,7 +248,8 @@ struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress 
         struct record record = {0};
         if (push_is_live(head->state) &&
             pusher_load(pusher, head->id, true, &record, &(struct error){""})) {
-            remains[i].lost = count_lost(session, &record.plan, &replaced, progress);
+            remains[i].lost = count_lost(session, &record.plan, &replaced, progress) +
+                              count_lost_links(session, &record.links, &replaced_links, progress);
             remains[i].lines_lost = files &&
                                     (master_is_active(session->master) ||
                                      session_check_paths(session, &record, &(struct error){""})) &&
@@ -224,6 +259,7 @@ struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress 
     }
     session_end_writing(session);
     map_clear(&replaced, free);
+    map_clear(&replaced_links, free);
     config_free(files);
     return remains;
 }

@@ -107,6 +107,24 @@ static void a_setting_that_is_not_kept_is_rolled_back(void **state)
     assert_int_equal(sim_peek(rig->sim, sim_port_named(rig->sim, "h1")).vls, 8);
 }
 
+static void history_tells_a_cap_that_was_lifted_behind_our_back(void **state)
+{
+    struct push_rig *rig = *state;
+    rig_ok(rig->session, "link h1 vls 4 width 1x --disruptive");
+    rig_ok(rig->session, "link h1 vls 2 --disruptive");
+    assert_null(strstr(rig_ok(rig->session, "history").output, "lost"));
+
+    const char *ours = rig->options.state_dir;
+    rig->options.state_dir = rig_folder();
+    push_rig_restart(rig);
+    rig_ok(rig->session, "link h1 vls all --disruptive");
+    rig->options.state_dir = ours;
+    push_rig_restart(rig);
+    const char *history = rig_ok(rig->session, "history").output;
+    assert_contains(history, "link vls 2 on h1/P1; lost on 2 ports\n");
+    assert_contains(history, "link width 1x vls 4 on h1/P1\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +134,7 @@ int main(void)
         PUSH_RIG_TEST(what_would_cut_us_off_or_never_train_is_refused),
         PUSH_RIG_TEST(the_two_ends_keep_something_in_common),
         PUSH_RIG_TEST(a_setting_that_is_not_kept_is_rolled_back),
+        PUSH_RIG_TEST(history_tells_a_cap_that_was_lifted_behind_our_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
