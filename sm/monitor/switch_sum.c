@@ -17,11 +17,13 @@ void summand_add_to(const struct summand *summand, uint64_t total[PORT_COUNTERS]
         total[i] += summand->last.value[i];
 }
 
-/* Some devices advertise AllPortSelect, and answer with zeros or with one port's counters. */
+/* Some devices advertise AllPortSelect, and answer with zeros or with one port's counters. Errors
+ * beyond the known are those of a port that is not read, whose reset could hide another's. */
 static bool is_credible(const struct narrow_counters *sum, const uint64_t known[PORT_COUNTERS])
 {
     for (unsigned i = 0; i < PORT_COUNTERS; i++)
-        if (sum->value[i] < known[i] && !(sum->stuck >> i & 1))
+        if (i >= COUNTER_DISCARDS ? sum->value[i] != known[i]
+                                  : sum->value[i] < known[i] && !(sum->stuck >> i & 1))
             return false;
     return sum->value[COUNTER_RECEIVE_PACKETS];
 }

@@ -18,7 +18,8 @@ struct summand {
 
 void summand_add_to(const struct summand *summand, uint64_t total[PORT_COUNTERS]);
 /* Whether no error or wait has moved since the last sum. `known` is what the ports were last read
- * to hold: a sum that is less than that proves nothing, nor does one that is stuck. */
+ * to hold: a sum that is less than that proves nothing, nor does one with other errors or that is
+ * stuck. */
 bool switch_sum_stands_still(const struct switch_sum *sum, const struct narrow_counters *now,
                              const uint64_t known[PORT_COUNTERS]);
 /* Such a port is read all the same: if it were reset, another port's errors could take its place in

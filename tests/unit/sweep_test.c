@@ -137,6 +137,20 @@ static void a_reset_hides_no_error_that_takes_its_place(void **state)
     bench_close(bench);
 }
 
+static void nor_does_the_reset_of_a_port_that_is_not_swept(void **state)
+{
+    struct bench *bench = bench_open("counters=totals");
+    (void)state;
+    bench->ports.count--;
+    add_errors(bench, HOSTS, IB_PC_LINK_DOWNED_F, 1);
+    sweep(bench, 3);
+    sim_reset_counters(bench->session->sim, sim_port(bench, HOSTS));
+    add_errors(bench, 9, IB_PC_LINK_DOWNED_F, 1);
+    sweep(bench, 1);
+    assert_int_equal(reading_of(bench, 9)->counter[COUNTER_LINK_DOWNS], 1);
+    bench_close(bench);
+}
+
 static void disturb(struct bench *bench, unsigned seed)
 {
     static const int fields[] = {IB_PC_ERR_SYM_F, IB_PC_LINK_DOWNED_F, IB_PC_XMT_DISCARDS_F,
@@ -272,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_sum_that_stands_still_spares_the_ports),
         cmocka_unit_test(a_stuck_sum_spares_nothing),
         cmocka_unit_test(a_reset_hides_no_error_that_takes_its_place),
+        cmocka_unit_test(nor_does_the_reset_of_a_port_that_is_not_swept),
         cmocka_unit_test(figures_equal_those_of_a_switch_without_a_sum),
         cmocka_unit_test(a_false_sum_hides_no_errors),
         cmocka_unit_test(causes_are_read_when_discards_have_moved),
