@@ -204,6 +204,12 @@ enum policy_state subnet_policy_state(const struct subnet *subnet)
     return config->policy.dropped || subnet->bad_ipoib_rule ? POLICY_DROPPED : POLICY_IN_FORCE;
 }
 
+const char *policy_state_name(enum policy_state state)
+{
+    static const char *const names[] = {"in-force", "absent", "qos-off", "dropped"};
+    return names[state];
+}
+
 const struct match_rule *subnet_bad_ipoib_rule(const struct subnet *subnet, unsigned *pkey)
 {
     if (pkey)

@@ -230,4 +230,17 @@ test_a_slip_in_a_share_fails_the_check() {
     done
 }
 
+test_a_policy_that_opensm_drops_is_not_listed_as_in_force() {
+    printf 'qos-ulps\ndefault : 0\nsdp : 1\nend-qos-ulps\n' >plain.conf
+    sed 's/$/\r/' plain.conf >crlf.conf
+    sed 's/sdp/srp/' plain.conf >faulty.conf
+    expect_lacks "$(ibqos -Q -Y plain.conf class)" 'OpenSM drops'
+    expect_contains "$(ibqos -Q -Y plain.conf class --json)" '"policy": "in-force"'
+    local file
+    for file in crlf.conf faulty.conf; do
+        expect_contains "$(ibqos -Q -Y "$file" class)" 'OpenSM drops this policy'
+        expect_contains "$(ibqos -Q -Y "$file" class --json)" '"policy": "dropped"'
+    done
+}
+
 run_tests

@@ -1,5 +1,6 @@
 /* `class`: the traffic classes, and planning their shares. */
 #include "qos/check.h"
+#include "qos/config/subnet.h"
 #include "sm/mad/read.h"
 #include "sm/master.h"
 #include "sm/push.h"
@@ -74,6 +75,16 @@ static void print_classes(struct call *call, const struct classes *classes,
         print_notes(call->out, config, classes, class);
 }
 
+static enum policy_state state_of_policy(const struct session *session)
+{
+    struct subnet *subnet = subnet_new(session->config, session->fabric, NULL);
+    if (!master_is_active(session->master))
+        subnet_heed_line_ends(subnet);
+    enum policy_state state = subnet_policy_state(subnet);
+    subnet_free(subnet);
+    return state;
+}
+
 static void list_classes(struct call *call)
 {
     const struct session *session = call->session;
@@ -81,15 +92,20 @@ static void list_classes(struct call *call)
     classes_list(session->config, &classes);
     struct class_share *least =
         check_class_shares(session->config, session->fabric, session->options.low_turn);
+    enum policy_state policy = state_of_policy(session);
     if (call->json) {
         json_t *list = json_array();
         vec_each (class, &classes)
             json_array_append_new(
                 list, json_class(session->config, &classes, class, &least[class - classes.at]));
-        call_print_json(call, json_pack("{so ss}", "classes", list, "predicted_from",
-                                        session->fabric ? "ports" : "files"));
+        call_print_json(call, json_pack("{so ss ss}", "classes", list, "predicted_from",
+                                        session->fabric ? "ports" : "files", "policy",
+                                        policy_state_name(policy)));
     } else {
         print_classes(call, &classes, least);
+        if (policy == POLICY_DROPPED)
+            fputs("OpenSM drops this policy, so none of its rules is in force; see \"check\".\n",
+                  call->out);
     }
     free(least);
     vec_free(&classes);

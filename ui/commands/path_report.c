@@ -399,10 +399,10 @@ static json_t *hops_json(const struct path_report *report)
 
 static void add_rule(json_t *object, const struct path_report *report)
 {
-    static const char *const states[] = {"in-force", "absent", "qos-off", "dropped"};
     const struct path_answer *answer = &report->answer;
     const char *level = level_name(report);
-    json_object_set_new(object, "policy", json_string(states[subnet_policy_state(report->subnet)]));
+    json_object_set_new(object, "policy",
+                        json_string(policy_state_name(subnet_policy_state(report->subnet))));
     json_object_set_new(object, "rule", text_if_any(rule_text(answer)));
     json_object_set_new(object, "line",
                         answer->level ? json_integer(rule_line(answer)) : json_null());

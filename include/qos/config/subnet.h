@@ -25,6 +25,8 @@ enum policy_state {
 /* From now on the policy counts as dropped if its line ends are ones that only ibqos reads. */
 void subnet_heed_line_ends(struct subnet *subnet);
 enum policy_state subnet_policy_state(const struct subnet *subnet);
+/* As JSON has it: "in-force". */
+const char *policy_state_name(enum policy_state state);
 /* An ipoib rule whose partition is missing or has fewer than two full members, for which OpenSM
  * drops the whole policy; or NULL. `pkey` gets that partition's. */
 const struct match_rule *subnet_bad_ipoib_rule(const struct subnet *subnet, unsigned *pkey);
