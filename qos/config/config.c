@@ -114,6 +114,12 @@ static bool load(struct config *config, const struct config_source *source, enum
     return document->text || !given || fail(error, "%s: %s", given, strerror(ENOENT));
 }
 
+static bool has_torus_file(const struct config_source *source, struct error *error)
+{
+    return !source->torus_file || !access(source->torus_file, F_OK) ||
+           fail(error, "%s: %m", source->torus_file);
+}
+
 struct config *config_load(const struct config_source *source, struct error *error)
 {
     struct config *config = xcalloc(1, sizeof *config);
@@ -128,7 +134,7 @@ struct config *config_load(const struct config_source *source, struct error *err
     bool loaded = load(config, source, CONFIG_OPENSM, error);
     parse(config);
     if (!loaded || !load(config, source, CONFIG_POLICY, error) ||
-        !load(config, source, CONFIG_PARTITIONS, error)) {
+        !load(config, source, CONFIG_PARTITIONS, error) || !has_torus_file(source, error)) {
         config_free(config);
         return NULL;
     }

@@ -257,23 +257,20 @@ static bool replace_torus(struct session *session, const struct document *old, s
     return true;
 }
 
-bool session_save_torus(struct session *session, struct slice text,
+bool session_save_torus(struct session *session, const struct document *old, struct slice text,
                         const struct push_request *request, struct error *error)
 {
-    struct document old;
-    document_copy(&old, config_torus_document(session->config));
     lock_release(&session->lock);
-    bool read_only = !request->force && document_is_read_only(&old);
+    bool read_only = !request->force && document_is_read_only(old);
     lock_take(&session->lock);
     bool saved =
-        !read_only || request_ask(request, "%s is read-only. Replace it?", old.path) ||
-        fail(error, "nothing was written: %s is read-only (--force replaces it)", old.path);
+        !read_only || request_ask(request, "%s is read-only. Replace it?", old->path) ||
+        fail(error, "nothing was written: %s is read-only (--force replaces it)", old->path);
     if (saved) {
         session_begin_writing(session);
-        saved = replace_torus(session, &old, text, error);
+        saved = replace_torus(session, old, text, error);
         session_end_writing(session);
     }
-    document_free(&old);
     return saved;
 }
 

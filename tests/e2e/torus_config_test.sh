@@ -138,6 +138,8 @@ test_check_mends_the_file_so_that_opensm_routes_by_it() {
     expect_status 1 ibqos -F opensm.conf check --fix
     expect_contains "$OUTPUT" 'name it with --torus-config'
     expect_status 2 ibqos -F opensm.conf --torus-config torus.conf --read-only check --fix
+    expect_status 2 ibqos -F opensm.conf --torus-config typo.conf check
+    expect_contains "$OUTPUT" 'typo.conf: No such file'
     chmod 444 torus.conf
     expect_status 1 ibqos -F opensm.conf --torus-config torus.conf check --fix </dev/null
     expect_contains "$OUTPUT" 'torus.conf is read-only'
@@ -153,6 +155,19 @@ test_check_mends_the_file_so_that_opensm_routes_by_it() {
     expect_status 1 ibqos -F opensm.conf --torus-config other.conf check --fix
     expect_contains "$OUTPUT" 'torus_config is left as it was'
     cmp before other.conf
+}
+
+test_the_checks_view_shows_the_files_own_line() {
+    cp "$ROOT"/sm/sim/demos/torus/* .
+    echo 'port_order 5 # first' >>torus-2QoS.conf
+    start_terminal 80 24 "$IBQOS" --topology fabric.net -F opensm.conf
+    wait_screen '25 switches'
+    press 5
+    wait_screen 'warning syntax, torus-2QoS.conf:13'
+    wait_screen '13  port_order 5 # first'
+    wait_screen 'check --fix: move the comment'
+    press f
+    wait_screen 'torus_config has no draft'
 }
 
 test_a_saved_folder_routes_the_torus() {

@@ -183,6 +183,23 @@ test_a_running_torus_loses_a_link_and_a_switch_and_keeps_its_sls() {
     expect_lacks "$(<sm.log)" refuses
 }
 
+test_the_fallback_has_no_credit_loop_under_the_toruss_sls() {
+    export SIM_HOST=h-0-0
+    cp "$FABRICS/torus/torus-2QoS.conf" torus.conf
+    write_settings 'max_op_vls 2'
+    sed -i s/,no_fallback// opensm.conf
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    start_sm -F opensm.conf
+    choose_members
+    join_members
+    ibsim_say 'Unlink "sw-3-2"'
+    wait_until grep -q 'could deadlock on the 2 VLs.*falling back to updn' sm.log
+    wait_until verdict_is clean 8
+    expect_equal "$(ibdmchk_verdict sa)" clean
+    expect_status 0 sim_ibqos -F opensm.conf check --routes
+    expect_contains "$OUTPUT" '552 paths followed, no credit loop'
+}
+
 test_a_topology_is_routed_as_its_opensm_conf_says() {
     local options=(--topology "$FABRICS/torus/torus5x5.net" -F opensm.conf)
     "$TOOLS/random_torus" net 4 3 5 1 >torus.net

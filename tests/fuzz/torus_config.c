@@ -76,6 +76,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_places(&torus, fabric, whole);
     torus_free(&torus);
     fabric_free(fabric);
+    struct findings mended = {0};
+    torus_config_mend(&document, &mended);
+    findings_free(&mended);
     torus_config_free(&config);
     document_free(&document);
     return 0;

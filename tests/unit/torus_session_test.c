@@ -3,6 +3,7 @@
 #include "sm/mad/transport.h"
 #include "sm/master.h"
 #include "sm/session/review.h"
+#include "sm/sim/control.h"
 #include "support/findings.h"
 #include "support/rig.h"
 
@@ -55,6 +56,19 @@ static void a_file_that_the_fabric_does_not_fit_is_not_taken(void **state)
     assert_false(master_reload(session->master, &error));
     assert_contains(error.text, "the fabric does not fit");
     assert_string_equal(master_routing(session->master).text, "torus-2QoS");
+    session_close(session);
+}
+
+static void damage_that_no_file_would_fit_does_not_bar_a_reload(void **state)
+{
+    (void)state;
+    struct session *session = rig_open_demo("torus");
+    struct error error;
+    sim_set_power(session->sim, sim_port_of(session->sim, rig_port(session, "sw-1-0/P1")), false);
+    sim_set_power(session->sim, sim_port_of(session->sim, rig_port(session, "sw-2-2/P1")), false);
+    rig_sweep(session);
+    assert_contains(rig_run(session, "check").output, "no seed has all its switches");
+    assert_true(master_reload(session->master, &error));
     session_close(session);
 }
 
@@ -119,6 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fix_waits_for_a_reload_and_a_trial_and_is_then_in_force),
         cmocka_unit_test(a_file_that_the_fabric_does_not_fit_is_not_taken),
+        cmocka_unit_test(damage_that_no_file_would_fit_does_not_bar_a_reload),
         cmocka_unit_test(a_saved_key_that_the_master_has_not_taken_is_named),
         cmocka_unit_test(path_says_who_chose_the_sl),
         cmocka_unit_test(counters_are_asked_for_with_the_dateline_bits),

@@ -155,21 +155,24 @@ static bool fix_torus_file(struct call *call, struct findings *mended, unsigned 
     struct session *session = call->session;
     if (!config_torus_document(session->config) || !(writable_files(session) & TORUS_FILE))
         return true;
-    struct document document;
+    struct document old, document;
     struct findings own = {0};
     struct push_request request;
-    document_copy(&document, config_torus_document(session->config));
+    document_copy(&old, config_torus_document(session->config));
+    document_copy(&document, &old);
     if (!torus_config_mend(&document, &own) && own.count) {
         *spared |= TORUS_FILE;
         findings_free(&own);
     }
-    bool saved = !own.count ||
-                 (pushing_request(call, &request) && session_may_save(session, &call->result) &&
-                  session_save_torus(session, document_text(&document), &request, &call->result));
+    bool saved =
+        !own.count ||
+        (pushing_request(call, &request) && session_may_save(session, &call->result) &&
+         session_save_torus(session, &old, document_text(&document), &request, &call->result));
     vec_each (finding, &own)
         findings_add_copy(mended, finding);
     findings_free(&own);
     document_free(&document);
+    document_free(&old);
     return saved;
 }
 

@@ -61,8 +61,8 @@ struct save_report {
 
 /* Refuses during a trial, and after a change on disk. */
 bool session_may_save(struct session *session, struct error *error);
-/* Replaces torus_config, and goes by the new one. */
-bool session_save_torus(struct session *session, struct slice text,
+/* Replaces torus_config, of which `old` is a private copy, and goes by the new one. */
+bool session_save_torus(struct session *session, const struct document *old, struct slice text,
                         const struct push_request *request, struct error *error);
 /* Fills in a zeroed report. */
 bool session_save(struct session *session, const struct save_options *options,
