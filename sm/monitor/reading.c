@@ -193,7 +193,8 @@ void reading_decode_lanes(struct lanes *lanes, const uint8_t *payload, enum attr
 bool reading_echoes_counters(const uint8_t *payload, const uint8_t *port_counters, bool no_traffic)
 {
     if (!no_traffic && !wire_field(port_counters, IB_PC_XMT_PKTS_F) &&
-        !wire_field(port_counters, IB_PC_RCV_PKTS_F))
+        !wire_field(port_counters, IB_PC_RCV_PKTS_F) &&
+        !wire_field(port_counters, IB_PC_XMT_WAIT_F))
         return false;
     for (unsigned i = 0; i < PORT_COUNTERS; i++) {
         uint32_t now = wire_field(payload, counters[i].narrow);

@@ -88,6 +88,23 @@ static void an_unknown_tick_stays_raw(void **state)
     }
 }
 
+/* With no packet counted, only its waiting and its discards show that an answer is an echo. */
+static void an_echo_from_a_port_that_has_never_sent_is_not_believed(void **state)
+{
+    struct session *session = open_with((struct session_options){0}, "counters=echo");
+    struct sim_port *port = sim_port_named(session->sim, "a");
+    (void)state;
+    sim_poke_arbitration(session->sim, port, &(struct arbitration){0});
+    sim_reset_counters(session->sim, port);
+    rig_ok(session, "sleep 4");
+    struct traffic traffic = traffic_of(session, "a");
+    assert_true(traffic.wait.value > 0 && traffic.transmit.value == 0);
+    assert_int_equal(traffic.stall.kind, FIGURE_UNSUPPORTED);
+    for (unsigned vl = 0; vl < DATA_VLS; vl++)
+        assert_false(figure_has_value(traffic.vl_wait[vl]));
+    session_close(session);
+}
+
 /* It counts as Quantum does under another id, so its Tick overstates the wait fourfold. */
 static void a_tick_that_is_too_long_is_not_believed_again(void **state)
 {
@@ -174,6 +191,7 @@ int main(void)
         cmocka_unit_test(only_those_that_wait_are_asked_for_their_tick_and_once),
         cmocka_unit_test(quantum_is_known_by_its_id_and_counted_in_64_bits),
         cmocka_unit_test(an_unknown_tick_stays_raw),
+        cmocka_unit_test(an_echo_from_a_port_that_has_never_sent_is_not_believed),
         cmocka_unit_test(a_tick_that_is_too_long_is_not_believed_again),
         cmocka_unit_test(counters_gives_it_in_every_format),
         cmocka_unit_test(compare_and_results_give_it_live_and_in_a_replay),
