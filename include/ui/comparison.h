@@ -23,6 +23,8 @@ struct comparison_table {
 
 void comparison_tabulate(const struct comparison *comparison, const struct classes *classes,
                          struct comparison_table *table);
+/* How many lines that gives. */
+int comparison_lines(const struct comparison *comparison);
 /* A VL's measured share; NAN if the lanes are only predicted. */
 double phase_share(const struct phase *phase, unsigned vl);
 /* The classes that its SL2VL put on the VL, or nothing. */

@@ -50,6 +50,18 @@ test_a_mark_beside_a_push_stays_and_other_ports_say_where_it_went() {
     quit_console
 }
 
+test_the_comparison_under_the_chart_keeps_its_last_line() {
+    start_demo 160 48
+    run_command 'port gpu02'
+    keys 3
+    run_command 'sleep 3'
+    run_command 'set gpu02 low 0:64,1:64,2:128,3:64'
+    keys p
+    run_command 'sleep 6'
+    await_screen 'Gb/s lost +[0-9.]+ Gb/s lost'
+    quit_console
+}
+
 test_the_list_sorts_filters_pins_and_drills_down() {
     start_demo 80 24
     keys 3 o

@@ -87,6 +87,17 @@ static void add_line(struct comparison_table *table, bool named, struct comparis
     table->line[table->count++] = line;
 }
 
+static bool has_lost_line(const struct comparison *comparison)
+{
+    return traffic_shows_stall(&comparison->before.traffic) ||
+           traffic_shows_stall(&comparison->after.traffic);
+}
+
+int comparison_lines(const struct comparison *comparison)
+{
+    return 2 + __builtin_popcount(comparison->lanes) + has_lost_line(comparison);
+}
+
 void comparison_tabulate(const struct comparison *comparison, const struct classes *classes,
                          struct comparison_table *table)
 {
@@ -103,7 +114,7 @@ void comparison_tabulate(const struct comparison *comparison, const struct class
                      lane_side(named, before, vl), lane_side(named, after, vl));
     add_line(table, named, (struct comparison_line){LINE_TOTAL}, "all", total_side(named, before),
              total_side(named, after));
-    if (traffic_shows_stall(&before->traffic) || traffic_shows_stall(&after->traffic))
+    if (has_lost_line(comparison))
         add_line(table, named, (struct comparison_line){LINE_TOTAL}, "",
                  label_printf("%-*s", (int)strlen(total_side(named, before).text),
                               lost_side(&before->traffic).text),

@@ -183,7 +183,7 @@ void traffic_draw_chart_page(struct session *session, const struct port *port, e
         pen_heading(&pen, "What decides the shares");
     draw_reasons(&pen, &explanation, false);
     if (roomy && push && monitor_compare(session->monitor, push, port, &comparison)) {
-        pen = (struct pen){rect_take_bottom(&area, 3 + __builtin_popcount(comparison.lanes))};
+        pen = (struct pen){rect_take_bottom(&area, 1 + comparison_lines(&comparison))};
         draw_comparison(&pen, session, push, &comparison);
     }
     area.width--;
