@@ -1,10 +1,11 @@
-/* The diagnosis on seeded scenarios. The truth is the simulator's own account of which port holds
- * each flow back, which the diagnosis never sees.
+/* The diagnosis on seeded scenarios. The truth comes from experiments that the diagnosis never
+ * sees: a root is a port whose limit, if lifted, lets some flow run faster (docs/congestion.md).
  * usage: congestion_accuracy_test [FIRST_SEED [COUNT]]
  * With a seed it prints each mistake, and with a COUNT of 1 the flows and the diagnosis. */
 #include "qos/base/rng.h"
 #include "sm/monitor/congestion.h"
 #include "sm/sim/control.h"
+#include "sm/sim/model.h"
 #include "support/nets.h"
 #include "support/rig.h"
 
@@ -12,7 +13,11 @@ enum {
     SECONDS = 6,
     VLS = 4,
     STARVED_VL = 3, /* its SL is used by no other traffic */
+    MOST_FLOWS = 256,
 };
+
+#define FASTER_GBPS 0.5
+#define SERIOUS_GBPS (0.05 * SIM_DEFAULT_GBPS)
 
 static uint64_t first_seed = 1, seed_count = 200;
 static bool verbose;
@@ -21,13 +26,13 @@ struct scenario {
     struct rng rng;
     struct session *session;
     struct sim *sim;
-    struct port_list hosts, drained;
+    struct port_list hosts, starved;
     unsigned flows;
 };
 
 struct score {
     size_t roots[CONGESTION_KINDS], found[CONGESTION_KINDS];
-    size_t reported, false_roots, sure, sure_but_false, wrong_kind, ties;
+    size_t reported, false_roots, sure, sure_but_false, mild, mild_found;
     size_t healthy, several;
 };
 
@@ -129,18 +134,24 @@ static void add_exodus(struct scenario *scenario, unsigned sl)
     }
 }
 
+static void starve(struct scenario *scenario, struct port *port)
+{
+    give_weights(scenario, port, STARVED_VL);
+    *vec_add(&scenario->starved) = port;
+}
+
 /* At the sender, at its switch, or at the last port on the way. */
 static void add_starved_flow(struct scenario *scenario)
 {
-    const struct port *from = any_host(scenario), *to = any_host(scenario);
+    struct port *from = any_host(scenario), *to = any_host(scenario);
     const struct node *leaf = from->peer->node;
     unsigned where = between(scenario, 0, 2);
     if (where == 2) {
         node_each_port (port, leaf)
             if (port_joins_switches(port))
-                give_weights(scenario, port, STARVED_VL);
+                starve(scenario, port);
     } else {
-        give_weights(scenario, where ? to->peer : from, STARVED_VL);
+        starve(scenario, where ? to->peer : from);
     }
     add_flow(scenario, from, to, between(scenario, 10, 100), STARVED_VL);
 }
@@ -158,7 +169,6 @@ static void add_cause(struct scenario *scenario)
         break;
     case CONGESTION_SLOW_RECEIVER:
         sim_set_drain(scenario->sim, sim_port_of(scenario->sim, host), between(scenario, 5, 50));
-        *vec_add(&scenario->drained) = host->peer;
         add_fan_in(scenario, host, between(scenario, 1, 3), sl);
         break;
     default:
@@ -218,110 +228,155 @@ static void add_traffic(struct scenario *scenario)
 
 /* ---- The truth ---- */
 
-struct truth {
-    uint8_t seconds; /* bit n: it held a flow back in that second */
-    /* And that flow's host sent less for it: one that fills its own link could send no more anyway.
-     * Only such roots must be found. */
-    uint8_t costly_seconds;
-    /* It was full to the brim, with a flow that the simulator puts down to another port. That flow
-     * needs both widened, so to name this one is counted apart from the false roots. */
-    uint8_t tied_seconds;
+/* What a port cannot exceed: its link's rate, its host's pace, or a VL's want of weight. */
+struct limit {
+    const struct port *port;
     enum congestion_kind kind;
-    uint8_t kinds; /* a port may be a root in two ways at once */
+    double drain;
 };
 
-static enum congestion_kind true_kind(const struct scenario *scenario, const struct port *port,
-                                      const struct sim_flow_status *status)
-{
-    if (status->state == FLOW_STALLED)
-        return CONGESTION_NO_WEIGHT;
-    if (port_list_has(&scenario->drained, port))
-        return CONGESTION_SLOW_RECEIVER;
-    return port_joins_switches(port) ? CONGESTION_OVERSUBSCRIBED : CONGESTION_INCAST;
-}
+/* Limits, by bit, that must all be lifted for some flow to run faster. Most are of one. */
+struct bottleneck {
+    uint64_t limits;
+    bool serious;
+};
 
-static bool fills_its_link(const struct scenario *scenario, const struct sim_port *port)
+struct truth {
+    VEC(struct limit) limits;
+    VEC(struct bottleneck) bottlenecks;
+};
+
+struct rates {
+    double of[MOST_FLOWS];
+};
+
+static double gbps_sent(const struct scenario *scenario, const struct port *port)
 {
-    struct sim_traffic traffic = sim_peek_traffic(scenario->sim, port);
+    struct sim_traffic traffic = sim_peek_traffic(scenario->sim, sim_port_of(scenario->sim, port));
     double gbps = 0;
     for (unsigned vl = 0; vl < VLS; vl++)
         gbps += traffic.gbps[vl];
-    return gbps > 0.999 * SIM_DEFAULT_GBPS;
+    return gbps;
 }
 
-/* Where the flow goes after the link, or NULL if it does not take it. */
-static const struct port *hop_after(const struct scenario *scenario, const struct sim_flow *flow,
-                                    const struct port *link)
+/* A host that offers more than its own link carries congests nothing. */
+static void list_limits(const struct scenario *scenario, struct truth *truth)
 {
-    const struct fabric *fabric = scenario->session->fabric;
-    unsigned lid = sim_port_in(fabric, flow->destination)->lid;
-    const struct port *port = sim_port_in(fabric, flow->source);
-    while (port->peer->node->type == NODE_SWITCH) {
-        const struct sim_port *entry = sim_port_of(scenario->sim, port->peer);
-        const struct port *next =
-            &port->peer->node->ports[sim_peek_route(scenario->sim, entry, lid)];
-        if (port == link)
-            return next;
-        port = next;
+    fabric_each_port (port, scenario->session->fabric) {
+        if (!port->peer)
+            continue;
+        if (port_list_has(&scenario->starved, port))
+            *vec_add(&truth->limits) = (struct limit){port, CONGESTION_NO_WEIGHT};
+        double drain = sim_port_of(scenario->sim, port->peer)->drain_gbps;
+        if (port->node->type != NODE_SWITCH ||
+            gbps_sent(scenario, port) < 0.999 * (drain ? drain : SIM_DEFAULT_GBPS))
+            continue;
+        enum congestion_kind kind = drain                       ? CONGESTION_SLOW_RECEIVER
+                                    : port_joins_switches(port) ? CONGESTION_OVERSUBSCRIBED
+                                                                : CONGESTION_INCAST;
+        *vec_add(&truth->limits) = (struct limit){port, kind, drain};
     }
-    return NULL;
+    assume(truth->limits.count < 64);
 }
 
-/* If all flows of a full link go on together, the next link is as much their bottleneck, and the
- * simulator may name either. The last one counts. */
-static const struct port *last_in_a_row(const struct scenario *scenario, const struct port *link)
+/* A link is widened in one direction only, which no cable could do. */
+static void set_lifted(struct scenario *scenario, const struct limit *limit, bool lifted)
 {
-    for (const struct port *common = link; common;) {
-        struct sim_flow_status status;
-        link = common;
-        common = NULL;
-        for (size_t i = 0; sim_flow_at(scenario->sim, i, &status); i++) {
-            const struct port *next =
-                status.gbps > 0 ? hop_after(scenario, &status.flow, link) : NULL;
-            if (next && common && next != common)
-                return link;
-            common = next ? next : common;
-        }
+    if (limit->kind == CONGESTION_NO_WEIGHT) {
+        give_weights(scenario, limit->port, lifted ? VLS : STARVED_VL);
+    } else if (limit->kind == CONGESTION_SLOW_RECEIVER) {
+        sim_set_drain(scenario->sim, sim_port_of(scenario->sim, limit->port->peer),
+                      lifted ? 0 : limit->drain);
+    } else {
+        lock_take(&scenario->sim->lock);
+        sim_expect_change(scenario->sim);
+        sim_port_of(scenario->sim, limit->port)->rate.lanes = lifted ? 12 : 4;
+        lock_release(&scenario->sim->lock);
     }
-    return link;
 }
 
-static void note_ties(const struct scenario *scenario, const struct sim_flow *flow,
-                      struct truth *truths, unsigned second)
+static struct rates rates_without(struct scenario *scenario, const struct truth *truth,
+                                  uint64_t limits)
 {
-    const struct port *port = sim_port_in(scenario->session->fabric, flow->source);
-    while ((port = hop_after(scenario, flow, port)))
-        if (fills_its_link(scenario, sim_port_of(scenario->sim, port)))
-            truths[port->index].tied_seconds |= 1 << second;
-}
-
-static void note_truth(const struct scenario *scenario, struct truth *truths, unsigned second)
-{
+    struct rates rates = {0};
     struct sim_flow_status status;
+    for (size_t i = 0; i < truth->limits.count; i++)
+        if (limits >> i & 1)
+            set_lifted(scenario, &truth->limits.at[i], true);
     for (size_t i = 0; sim_flow_at(scenario->sim, i, &status); i++) {
-        if (!status.held_up_at)
+        assume(i < MOST_FLOWS);
+        rates.of[i] = status.gbps;
+    }
+    for (size_t i = 0; i < truth->limits.count; i++)
+        if (limits >> i & 1)
+            set_lifted(scenario, &truth->limits.at[i], false);
+    return rates;
+}
+
+/* Whether a stopped flow starts, or a host sends as much more as `--least-stall` can show. */
+static bool is_serious(struct scenario *scenario, const struct rates *now, const struct rates *then)
+{
+    struct sim_flow_status status, other;
+    for (size_t i = 0; sim_flow_at(scenario->sim, i, &status); i++) {
+        double gain = 0;
+        if (then->of[i] < now->of[i] + FASTER_GBPS)
             continue;
-        const struct port *port = sim_port_in(scenario->session->fabric, status.held_up_at);
-        /* A host that offers more than its own link carries congests nothing. */
-        if (port->node->type != NODE_SWITCH && status.state != FLOW_STALLED)
+        for (size_t k = 0; sim_flow_at(scenario->sim, k, &other); k++)
+            gain += other.flow.source == status.flow.source ? then->of[k] - now->of[k] : 0;
+        if (!now->of[i] || gain >= SERIOUS_GBPS)
+            return true;
+    }
+    return false;
+}
+
+/* Notes the limits as a bottleneck if some flow gains, and marks those that do. */
+static void try_lifting(struct scenario *scenario, struct truth *truth, uint64_t limits,
+                        const struct rates *now, bool *helped)
+{
+    struct rates then = rates_without(scenario, truth, limits);
+    bool helps = false;
+    for (size_t flow = 0; flow < MOST_FLOWS; flow++)
+        if (then.of[flow] >= now->of[flow] + FASTER_GBPS)
+            helps = helped[flow] = true;
+    if (helps)
+        *vec_add(&truth->bottlenecks) =
+            (struct bottleneck){limits, is_serious(scenario, now, &then)};
+}
+
+/* Each limit alone; then, for a flow that none helps alone, a set from which none can be spared. */
+static void find_bottlenecks(struct scenario *scenario, struct truth *truth)
+{
+    uint64_t all = (1ULL << truth->limits.count) - 1;
+    struct rates now = rates_without(scenario, truth, 0);
+    struct rates at_best = rates_without(scenario, truth, all);
+    bool helped[MOST_FLOWS] = {0};
+    for (uint64_t limit = 1; limit <= all; limit <<= 1)
+        try_lifting(scenario, truth, limit, &now, helped);
+    for (size_t flow = 0; flow < MOST_FLOWS; flow++) {
+        double faster = now.of[flow] + FASTER_GBPS;
+        if (helped[flow] || at_best.of[flow] < faster)
             continue;
-        if (status.state != FLOW_STALLED) {
-            port = last_in_a_row(scenario, port);
-            note_ties(scenario, &status.flow, truths, second);
-        }
-        struct truth *truth = &truths[port->index];
-        truth->seconds |= 1 << second;
-        if (status.state == FLOW_STALLED || !fills_its_link(scenario, status.flow.source))
-            truth->costly_seconds |= 1 << second;
-        truth->kind = true_kind(scenario, port, &status);
-        truth->kinds |= 1 << truth->kind;
+        uint64_t needed = all;
+        for (uint64_t limit = 1; limit <= all; limit <<= 1)
+            if (rates_without(scenario, truth, needed & ~limit).of[flow] >= faster)
+                needed &= ~limit;
+        try_lifting(scenario, truth, needed, &now, helped);
     }
 }
 
-static bool mostly(uint8_t seconds)
+/* A verdict is about what lasts, so bursts are no part of the truth. */
+static struct truth truth_of(struct scenario *scenario)
 {
-    return __builtin_popcount(seconds) > SECONDS / 2;
+    struct truth truth = {0};
+    struct sim_flow_status status;
+    for (size_t i = 0; sim_flow_at(scenario->sim, i, &status);)
+        i += !(status.flow.on && sim_remove_flow(scenario->sim, status.flow.name));
+    list_limits(scenario, &truth);
+    find_bottlenecks(scenario, &truth);
+    return truth;
 }
+
+/* ---- Marking ---- */
 
 static void tell(uint64_t seed, const char *mistake, const struct port *port,
                  enum congestion_kind kind)
@@ -331,40 +386,59 @@ static void tell(uint64_t seed, const char *mistake, const struct port *port,
                       congestion_kind_name(kind), port_name(port).text);
 }
 
-static void mark(struct score *score, const struct scenario *scenario, const struct truth *truths,
-                 uint64_t seed)
+/* The limits that the reported roots name, by port and kind. Any other root is false. */
+static uint64_t mark_reported(struct score *score, const struct congestion *congestion,
+                              const struct truth *truth, uint64_t seed)
 {
-    const struct congestion *congestion = monitor_congestion(scenario->session->monitor);
-    size_t roots = 0;
-    assert_true(congestion->has_verdict);
-    fabric_each_port (port, scenario->session->fabric) {
-        const struct truth *truth = &truths[port->index];
-        if (!mostly(truth->costly_seconds))
-            continue;
-        bool found = congestion_role(congestion, port, NULL) == ROLE_ROOT;
-        roots++;
-        score->roots[truth->kind]++;
-        score->found[truth->kind] += found;
-        if (!found)
-            tell(seed, "missed", port, truth->kind);
-    }
+    uint64_t roots = 0, named = 0;
+    vec_each (bottleneck, &truth->bottlenecks)
+        roots |= bottleneck->limits;
     vec_each (tree, &congestion->trees) {
-        const struct truth *truth = &truths[tree->root->index];
-        bool is_true = mostly(truth->seconds), is_tie = !is_true && mostly(truth->tied_seconds);
-        bool is_false = !is_true && !is_tie,
-             misnamed = is_true && !(truth->kinds >> tree->kind & 1);
-        score->ties += is_tie;
+        uint64_t limit = 0;
+        for (size_t i = 0; i < truth->limits.count; i++)
+            if (truth->limits.at[i].port == tree->root && truth->limits.at[i].kind == tree->kind)
+                limit = 1ULL << i & roots;
+        named |= limit;
         score->reported++;
         score->sure += tree->sure;
-        score->false_roots += is_false;
-        score->sure_but_false += is_false && tree->sure;
-        score->wrong_kind += misnamed;
-        if (is_false || misnamed)
-            tell(seed,
-                 misnamed     ? "misnamed"
-                 : tree->sure ? "false and sure"
-                              : "false",
-                 tree->root, tree->kind);
+        score->false_roots += !limit;
+        score->sure_but_false += !limit && tree->sure;
+        if (!limit)
+            tell(seed, tree->sure ? "false and sure" : "false", tree->root, tree->kind);
+    }
+    return named;
+}
+
+/* A bottleneck that includes an earlier one is not counted again. */
+static bool is_counted(const struct truth *truth, const struct bottleneck *bottleneck)
+{
+    for (const struct bottleneck *other = truth->bottlenecks.at; other < bottleneck; other++)
+        if (!(other->limits & ~bottleneck->limits) && other->serious >= bottleneck->serious)
+            return false;
+    return true;
+}
+
+static void mark(struct score *score, const struct congestion *congestion,
+                 const struct truth *truth, uint64_t seed)
+{
+    uint64_t named = mark_reported(score, congestion, truth, seed);
+    size_t roots = 0;
+    assert_true(congestion->has_verdict);
+    vec_each (bottleneck, &truth->bottlenecks) {
+        const struct limit *limit = &truth->limits.at[__builtin_ctzll(bottleneck->limits)];
+        bool found = bottleneck->limits & named;
+        if (!is_counted(truth, bottleneck))
+            continue;
+        if (!bottleneck->serious) {
+            score->mild++;
+            score->mild_found += found;
+            continue;
+        }
+        roots++;
+        score->roots[limit->kind]++;
+        score->found[limit->kind] += found;
+        if (!found)
+            tell(seed, "missed", limit->port, limit->kind);
     }
     score->healthy += !roots;
     score->several += roots > 1;
@@ -383,23 +457,21 @@ static void play(uint64_t seed, struct score *score)
     set_tables(&scenario);
     add_traffic(&scenario);
 
-    struct truth *truths = xcalloc(scenario.session->fabric->ports.count, sizeof *truths);
     session_go_live(scenario.session);
-    for (unsigned second = 0; second < SECONDS; second++) {
-        note_truth(&scenario, truths, second);
-        session_sleep(scenario.session, 1);
-    }
-    mark(score, &scenario, truths, seed);
+    session_sleep(scenario.session, SECONDS);
     if (seed_count == 1) {
         printf("%s", rig_run(scenario.session, "flow").output);
         printf("%s", rig_run(scenario.session, "congestion --sampled").output);
     }
+    struct truth truth = truth_of(&scenario);
+    mark(score, monitor_congestion(scenario.session->monitor), &truth, seed);
 
-    free(truths);
+    vec_free(&truth.limits);
+    vec_free(&truth.bottlenecks);
     session_close(scenario.session);
     sim_close(scenario.sim);
     vec_free(&scenario.hosts);
-    vec_free(&scenario.drained);
+    vec_free(&scenario.starved);
     free(net);
 }
 
@@ -416,13 +488,12 @@ static void nearly_all_roots_are_found_and_nearly_none_is_false(void **state)
         roots += score.roots[kind];
         found += score.found[kind];
     }
-    print_message("%zu of %zu roots found, %zu as the wrong kind\n", found, roots,
-                  score.wrong_kind);
-    print_message(
-        "%zu of %zu reported are false, and %zu are ties; %zu of %zu sure ones are false\n",
-        score.false_roots, score.reported, score.ties, score.sure_but_false, score.sure);
+    print_message("%zu of %zu roots found, and %zu of %zu mild ones\n", found, roots,
+                  score.mild_found, score.mild);
+    print_message("%zu of %zu reported are false; %zu of %zu sure ones\n", score.false_roots,
+                  score.reported, score.sure_but_false, score.sure);
     print_message("%zu scenarios have no root, and %zu several\n", score.healthy, score.several);
-    assert_true(100 * (found - score.wrong_kind) >= 95 * roots);
+    assert_true(100 * found >= 95 * roots);
     assert_true(100 * score.false_roots < 2 * score.reported);
     for (int kind = 0; kind < CONGESTION_KINDS; kind++)
         assert_true(score.roots[kind] >= seed_count / 10);

@@ -3,8 +3,10 @@
 #include "sm/monitor/congestion.h"
 #include "sm/sim/control.h"
 #include "support/nets.h"
+#include "support/one_link.h"
 #include "support/rig.h"
 
+#include <infiniband/mad.h>
 #include <math.h>
 
 static struct session *open_victim(struct session_options options)
@@ -140,6 +142,27 @@ static void jobs_are_named_only_where_there_are_some_and_stay_text(void **state)
     session_close(session);
 }
 
+static void assert_jobs_read(const char *jobs, const char *first, const char *second)
+{
+    struct label command = label_printf("cat %s", rig_file(rig_folder(), "jobs", jobs));
+    struct session *session = open_victim((struct session_options){.jobs_command = command.text});
+    const char *text = rig_ok(session, "congestion").output;
+    assert_contains(text, "held back gpu01, gpu02, gpu03, gpu04, viz01\n");
+    assert_contains(text, first);
+    assert_contains(text, second);
+    session_close(session);
+}
+
+static void a_job_is_told_as_a_likely_cause_or_victim(void **state)
+{
+    const char *cause = "job 1 is held back at oss01's link, and is a likely cause";
+    (void)state;
+    assert_jobs_read("1 a gpu[01-04]\n2 b viz[01-02]\n", cause,
+                     "job 2 is held back at oss01's link, likely as a victim");
+    assert_jobs_read("1 a gpu[01-04]\n2 b viz01\n", cause,
+                     "job 2 is held back at oss01's link (user b");
+}
+
 static void the_exporter_and_a_replay_diagnose_too(void **state)
 {
     struct label path = label_printf("%s/recording", rig_folder());
@@ -222,6 +245,104 @@ static void routes_are_read_only_where_ports_wait_and_again_when_old(void **stat
     session_close(session);
 }
 
+/* 2,400 hosts take 39 blocks of LIDs. Each leaf's first host sends to h0. */
+static struct session *open_wide_incast(struct sim **sim)
+{
+    struct error error;
+    char *net = net_two_levels(60, 2, 1, 40);
+    *sim = sim_from_text(net, "net", &error);
+    free(net);
+    struct session *session =
+        rig_open((struct session_options){.sim = *sim, .stepped_clock = true});
+    for (int leaf = 1; leaf < 60; leaf++)
+        rig_ok(session, "flow f%d from=h%d to=h0 sl=0", leaf, 40 * leaf);
+    return session;
+}
+
+static void count_table_reads(void *count, const struct sim_event *event)
+{
+    *(unsigned *)count +=
+        event->class != IB_PERFORMANCE_CLASS &&
+        (event->attribute == IB_ATTR_LINEARFORWTBL || event->attribute == IB_ATTR_SWITCH_INFO);
+}
+
+static void only_receivers_routes_are_read_and_unasked_only_at_a_pace(void **state)
+{
+    struct sim *sim;
+    struct session *session = open_wide_incast(&sim);
+    unsigned reads = 0;
+    (void)state;
+    sim_set_hook(sim, count_table_reads, &reads);
+    assert_int_equal(only_tree(monitor_diagnose(session->monitor, NULL))->senders.count, 59);
+    assert_int_equal(reads, 2 * 61); /* SwitchInfo and one block, of the leaves and one spine */
+
+    for (int leaf = 1; leaf < 60; leaf++)
+        rig_ok(session, "flow g%d from=h%d to=h%d sl=1 gbps=1", leaf, 40 * leaf + 1, 40 * leaf + 2);
+    reads = 0;
+    session_go_live(session);
+    while (!reads)
+        session_sleep(session, 1);
+    assert_in_range(reads, 1000, 2000);
+    assert_contains(monitor_congestion(session->monitor)->caveat, "not read yet");
+    session_sleep(session, 2);
+    assert_true(reads > 2000);
+    assert_string_equal(monitor_congestion(session->monitor)->caveat, "");
+    sim_set_hook(sim, NULL, NULL);
+    session_close(session);
+    sim_close(sim);
+}
+
+static void a_sender_in_two_trees_is_lost_only_once(void **state)
+{
+    struct session *session =
+        rig_open((struct session_options){.demo = "default", .stepped_clock = true});
+    (void)state;
+    const struct congestion *congestion = monitor_diagnose(session->monitor, NULL);
+    assume(congestion->trees.count == 2);
+    double lost = 0;
+    vec_each (sender, &congestion->trees.at[0].senders)
+        lost += monitor_traffic(session->monitor, *sender).lost.value;
+    assert_true(lost > 100e9);
+    assert_float_equal(congestion->trees.at[0].lost + congestion->trees.at[1].lost, lost, 1e9);
+    session_close(session);
+}
+
+/* viz01 sends on VL0 too, so its totals alone do not show that VL1 has stopped. */
+static void assert_starved_sender_is_found(enum sim_counters counters, const char *checkpoints,
+                                           const char *headline)
+{
+    struct session *session = open_victim((struct session_options){0});
+    struct sim_port *sender = sim_port_named(session->sim, "viz01");
+    struct sim_device device = sim_get_device(session->sim, sender);
+    device.counters = counters;
+    sim_set_device(session->sim, sender, &device);
+    sim_poke_sl2vl(session->sim, sender, SIM_EVERY_INPUT, &(struct sl2vl){{0, 1}});
+    sim_poke_arbitration(session->sim, sender, &(struct arbitration){.low = {1, {{0, 64}}}});
+    read_ports(session, NULL, READ_OVERVIEW, PRIORITY_OPERATOR, NULL);
+    rig_ok(session, "flow checkpoint* %s", checkpoints);
+    rig_ok(session, "flow starved from=viz01 to=viz02 sl=1");
+    assert_contains(rig_ok(session, "congestion").output, headline);
+    session_close(session);
+}
+
+static void a_starved_vl_is_found_at_a_host_that_sends_on_another(void **state)
+{
+    (void)state;
+    assert_starved_sender_is_found(COUNTERS_SL64, "remove", "A VL without weight at viz01/P1");
+    assert_starved_sender_is_found(COUNTERS_TOTALS, "gbps=100",
+                                   "May be a VL without weight at viz01/P1");
+}
+
+static void loads_that_stuck_counters_hide_are_told(void **state)
+{
+    struct session *session =
+        one_link_open((struct session_options){0}, "#sim device * counters=basic\n");
+    (void)state;
+    assert_contains(monitor_diagnose(session->monitor, NULL)->caveat,
+                    "The load of 2 ports is unknown");
+    session_close(session);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +354,11 @@ int main(void)
         cmocka_unit_test(the_exporter_and_a_replay_diagnose_too),
         cmocka_unit_test(only_turns_that_routes_take_are_joined_unless_routing_is_adaptive),
         cmocka_unit_test(routes_are_read_only_where_ports_wait_and_again_when_old),
+        cmocka_unit_test(only_receivers_routes_are_read_and_unasked_only_at_a_pace),
+        cmocka_unit_test(a_sender_in_two_trees_is_lost_only_once),
+        cmocka_unit_test(a_starved_vl_is_found_at_a_host_that_sends_on_another),
+        cmocka_unit_test(a_job_is_told_as_a_likely_cause_or_victim),
+        cmocka_unit_test(loads_that_stuck_counters_hide_are_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

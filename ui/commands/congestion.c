@@ -56,10 +56,17 @@ static struct port_list wanted_unexplained(const struct answer *answer)
 
 /* ---- Jobs ---- */
 
+enum job_role {
+    JOB_UNCLEAR,
+    JOB_CAUSE,
+    JOB_VICTIM,
+};
+
 struct job_parts {
     struct job_part {
         const struct slurm_job *job;
         struct port_list senders, victims;
+        enum job_role role;
     } * at;
     size_t count, capacity;
 };
@@ -86,6 +93,17 @@ static int most_hosts_first(const void *left, const void *right)
     return of_a != of_b ? (of_a > of_b ? -1 : 1) : (a->job > b->job) - (a->job < b->job);
 }
 
+/* A held-back sender feeds the root or a victim, which is of its own job or of none. */
+static enum job_role role_of(const struct congestion_tree *tree, const struct job_part *part,
+                             size_t jobless_victims)
+{
+    if (part->victims.count >= part->senders.count && part->senders.count < tree->senders.count)
+        return JOB_VICTIM;
+    bool is_full = tree->kind == CONGESTION_INCAST || tree->kind == CONGESTION_OVERSUBSCRIBED;
+    return is_full && part->senders.count > part->victims.count + jobless_victims ? JOB_CAUSE
+                                                                                  : JOB_UNCLEAR;
+}
+
 static struct job_parts jobs_in(const struct session *session, const struct congestion_tree *tree)
 {
     struct job_parts parts = {0};
@@ -93,9 +111,14 @@ static struct job_parts jobs_in(const struct session *session, const struct cong
     vec_each (host, &tree->senders)
         if ((part = part_of(&parts, session, *host)))
             *vec_add(&part->senders) = *host;
-    vec_each (host, &tree->victims)
+    size_t jobless_victims = 0;
+    vec_each (host, &tree->victims) {
         if ((part = part_of(&parts, session, *host)))
             *vec_add(&part->victims) = *host;
+        jobless_victims += !part;
+    }
+    vec_each (each, &parts)
+        each->role = role_of(tree, each, jobless_victims);
     if (parts.count)
         qsort(parts.at, parts.count, sizeof *parts.at, most_hosts_first);
     return parts;
@@ -112,14 +135,24 @@ static void job_parts_free(struct job_parts *parts)
 
 /* ---- Text ---- */
 
-/* Wrapped at blanks, but never inside `a command`, which is there to be copied. */
-static void print_wrapped(FILE *out, int indent, const char *text)
+/* A name may have blanks, so a list is wrapped only after commas. `A command` is never wrapped,
+ * since it is there to be copied. */
+static int unbroken_length(const char *text, bool is_list)
+{
+    int length = 0;
+    for (bool quoted = false; text[length]; length++) {
+        if (text[length] == ' ' && !quoted && (!is_list || (length && text[length - 1] == ',')))
+            break;
+        quoted ^= !is_list && text[length] == '`';
+    }
+    return length;
+}
+
+static void print_wrapped(FILE *out, int indent, const char *text, bool is_list)
 {
     int column = indent;
     while (*text) {
-        int length = 0;
-        for (bool quoted = false; text[length] && (quoted || text[length] != ' '); length++)
-            quoted ^= text[length] == '`';
+        int length = unbroken_length(text, is_list);
         if (column > indent && column + 1 + length >= LINE_WIDTH)
             column = fprintf(out, "\n%*s", indent, "") - 1;
         column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, text);
@@ -135,7 +168,7 @@ PRINTF_LIKE(3) static void print_row(FILE *out, const char *heading, const char 
     char *text = xvasprintf(format, args);
     va_end(args);
     fprintf(out, "  %-*s", HEADING_WIDTH - 2, heading);
-    print_wrapped(out, HEADING_WIDTH, text);
+    print_wrapped(out, HEADING_WIDTH, text, false);
     free(text);
 }
 
@@ -187,13 +220,16 @@ static char *folded(const struct answer *answer, const struct port_list *ports, 
     return whole;
 }
 
-static void print_list(const struct answer *answer, const char *heading, const char *format,
+static void print_list(const struct answer *answer, const char *heading, const char *prefix,
                        const struct port_list *ports, size_t most,
                        struct label (*name)(const struct answer *, const struct port *))
 {
-    char *names = folded(answer, ports, most, name);
-    if (ports->count)
-        print_row(answer->call->out, heading, "%s%s", format, names);
+    if (!ports->count)
+        return;
+    char *names = folded(answer, ports, most, name), *text = xasprintf("%s%s", prefix, names);
+    fprintf(answer->call->out, "  %-*s", HEADING_WIDTH - 2, heading);
+    print_wrapped(answer->call->out, HEADING_WIDTH, text, true);
+    free(text);
     free(names);
 }
 
@@ -227,14 +263,15 @@ static struct label place_of(const struct congestion_tree *tree)
 static void print_job(const struct answer *answer, const struct congestion_tree *tree,
                       const struct job_part *part, const char *heading)
 {
+    static const char *const roles[] = {"", ", and is a likely cause", ", likely as a victim"};
     char *senders = folded(answer, &part->senders, NAMES_SHOWN / 2, host_name);
     char *victims = folded(answer, &part->victims, NAMES_SHOWN / 2, host_name);
     const char *verb = !*senders    ? "may be a victim of"
                        : tree->sure ? "is held back at"
                                     : "may be held back at";
-    print_row(answer->call->out, heading, "job %s %s %s (user %s%s%s%s%s)", part->job->id, verb,
-              place_of(tree).text, part->job->user, *senders ? "; sending: " : "", senders,
-              *victims ? "; receiving: " : "", victims);
+    print_row(answer->call->out, heading, "job %s %s %s%s (user %s%s%s%s%s)", part->job->id, verb,
+              place_of(tree).text, *senders ? roles[part->role] : "", part->job->user,
+              *senders ? "; sending: " : "", senders, *victims ? "; receiving: " : "", victims);
     free(senders);
     free(victims);
 }
@@ -261,7 +298,8 @@ static void print_tree(const struct answer *answer, const struct congestion_tree
     print_list(answer, "branches", "", &tree->branches, BRANCHES_SHOWN, stall_of);
     print_list(answer, "held back", "", &tree->senders, NAMES_SHOWN, host_name);
     if (!isnan(tree->lost))
-        print_row(out, "lost", "%s, while these senders wait", text_rate(tree->lost).text);
+        print_row(out, "lost", "%s of their links' time%s; a remedy may win back far less",
+                  text_rate(tree->lost).text, tree->shares_senders ? ", as this tree's part" : "");
     print_list(answer, "victims", "may be ", &tree->victims, NAMES_SHOWN, host_name);
     print_jobs(answer, tree);
     print_row(out, "advice", "%s", tree->advice);
@@ -293,7 +331,7 @@ static void print_text(const struct answer *answer)
                 count ? label_printf("%zu", count).text : "none");
     fputs(".\n", out);
     if (*congestion->caveat)
-        print_wrapped(out, 0, congestion->caveat);
+        print_wrapped(out, 0, congestion->caveat, false);
 
     vec_each (tree, &congestion->trees)
         if (concerns(answer, tree) && shown++ < TREES_SHOWN)
@@ -336,13 +374,14 @@ static json_t *json_outlets(const struct answer *answer, const struct port_list 
 
 static json_t *json_jobs(const struct session *session, const struct congestion_tree *tree)
 {
+    static const char *const roles[] = {NULL, "cause", "victim"};
     struct job_parts parts = jobs_in(session, tree);
     json_t *list = json_array();
     vec_each (part, &parts)
-        json_array_append_new(list,
-                              json_pack("{ss ss so so}", "id", part->job->id, "user",
-                                        part->job->user, "senders", json_names(&part->senders),
-                                        "victims", json_names(&part->victims)));
+        json_array_append_new(
+            list, json_pack("{ss ss so so ss?}", "id", part->job->id, "user", part->job->user,
+                            "senders", json_names(&part->senders), "victims",
+                            json_names(&part->victims), "likely", roles[part->role]));
     job_parts_free(&parts);
     return list;
 }

@@ -95,7 +95,7 @@ static const struct tree_metric {
     {"ibqos_congestion_root", "1 for each port that is the root of a congestion tree"},
     {"ibqos_congestion_sure", "0 if counters show only that it may be a root", is_sure},
     {"ibqos_congestion_lost_bytes_per_second",
-     "What the tree's senders lose by waiting, where their ticks are known", lost_bytes},
+     "The senders' stalled link time, split evenly among the trees that each is in", lost_bytes},
     {"ibqos_congestion_senders", "How many hosts' ports the tree holds back", senders},
     {"ibqos_congestion_victims", "How many hosts' ports may be victims of the tree", victims},
 };

@@ -73,7 +73,8 @@ static void draw_tree(struct overview *view, struct pen *pen, const struct conge
     struct label harm = label_printf("%zu held back", tree->senders.count);
     if (tree->victims.count)
         harm = label_printf("%s, %s?", harm.text, text_count(tree->victims.count, "victim").text);
-    struct label whole = label_printf("%s, %s lost", harm.text, text_rate(tree->lost).text);
+    struct label whole =
+        label_printf("%s, %s of link time lost", harm.text, text_rate(tree->lost).text);
     int room = pen->area.width - MARGIN - 2;
     if (tree->lost > 0 && text_columns(tree->headline.text) + text_columns(whole.text) <= room)
         harm = whole;

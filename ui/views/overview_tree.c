@@ -273,7 +273,7 @@ static void draw_headline(struct pen *pen, const struct session *session,
     if (tree->vls)
         error_set(&facts, "%s, on VL%s", facts.text, text_bit_ranges(tree->vls).text);
     if (tree->lost > 0)
-        error_set(&facts, "%s; %s lost", facts.text, text_rate(tree->lost).text);
+        error_set(&facts, "%s; %s of link time lost", facts.text, text_rate(tree->lost).text);
     draw_paragraph(pen, ROLE_TEXT, facts.text);
     draw_jobs(pen, session, tree->sure ? "held back" : "may be held back", &tree->senders);
     draw_jobs(pen, session, "may be a victim", &tree->victims);

@@ -16,11 +16,14 @@ struct congestion_tree {
     enum congestion_kind kind;
     bool sure;    /* otherwise the headline says "may be" */
     uint16_t vls; /* bit n: VL n is congested at the root; 0 if counters do not tell */
-    double lost;  /* bits a second that the senders lose by waiting; NAN if a tick is unknown */
+    /* The senders' stalled time in bits a second, which is no gain to expect; NAN if a tick is
+     * unknown. A sender in several trees gives each an equal part, so that trees can be summed. */
+    double lost;
+    bool shares_senders;
 
     struct port_list rivals;   /* full links that counters cannot tell from the root */
     struct port_list branches; /* switch ports that wait for the root, the nearest first */
-    struct port_list senders;  /* hosts' ports that are held back */
+    struct port_list senders;  /* hosts' ports that are held back, by name, as are the next */
     /* Hosts' ports that receive through a branch, on its VL, and are not behind the root. Counters
      * show no flows, so say that they "may be" victims. */
     struct port_list victims;

@@ -4,10 +4,6 @@
 
 #include <math.h>
 
-/* An SM reroutes without notice, so forwarding tables are read again: after this long or, where
- * there are many, so that it takes no more than so many SMPs a second on average. */
-#define LFT_SECONDS 60.0
-#define LFT_BLOCKS_A_SECOND 200.0
 #define TURN_POLL_SECONDS 0.01
 
 const char *congestion_role_name(enum congestion_role role)
@@ -74,34 +70,43 @@ static void congestion_free(struct congestion *congestion)
     *congestion = (struct congestion){.revision = congestion->revision + 1};
 }
 
-static void drop_stale_lfts(struct diagnostician *diagnostician, const struct session *session)
+static int by_name(const void *left, const void *right)
 {
-    const struct fabric *fabric = session->fabric;
-    double blocks =
-        (double)diagnostician->lfts.by_node.count * (double)fabric->nodes.count / LFT_BLOCK_LIDS;
-    double age = session_now(session) - diagnostician->lfts_since;
-    if (diagnostician->lfts_topology != fabric->topology_revision ||
-        age > fmax(LFT_SECONDS, blocks / LFT_BLOCKS_A_SECOND))
-        lfts_clear(&diagnostician->lfts);
-    if (!diagnostician->lfts.by_node.count) {
-        diagnostician->lfts_since = session_now(session);
-        diagnostician->lfts_topology = fabric->topology_revision;
-    }
+    const struct port *a = *(struct port *const *)left, *b = *(struct port *const *)right;
+    return a->node == b->node ? port_compare(left, right) : node_compare(&a->node, &b->node);
+}
+
+static void follow_topology(struct diagnostician *diagnostician, const struct survey *survey)
+{
+    struct port_list *hosts = &diagnostician->hosts;
+    uint64_t topology = survey->session->fabric->topology_revision;
+    if (diagnostician->topology == topology && diagnostician->port_count == survey->port_count)
+        return;
+    diagnostician->topology = topology;
+    diagnostician->port_count = survey->port_count;
+    routes_forget(&diagnostician->routes);
+    hosts->count = 0;
+    for (size_t i = 0; i < survey->port_count; i++)
+        if (!is_switch(&survey->outlets[i]))
+            *vec_add(hosts) = survey->outlets[i].port;
+    if (hosts->count)
+        qsort(hosts->at, hosts->count, sizeof(struct port *), by_name);
 }
 
 static void diagnose(struct monitor *monitor, enum mad_priority priority, struct progress *progress)
 {
     struct diagnostician *diagnostician = &monitor->diagnostician;
     struct session *session = monitor->session;
-    struct survey survey = {session, thresholds_of(&session->options)};
+    struct survey survey = {session, thresholds_of(&session->options),
+                            .hosts = &diagnostician->hosts};
     struct congestion made = {0};
 
     diagnostician->busy = true;
     survey_take(&survey, &diagnostician->symptoms);
     made.has_verdict = survey_allows_verdict(&survey);
     if (made.has_verdict && survey.waiting.count) {
-        drop_stale_lfts(diagnostician, session);
-        survey_find_causes(&survey, &diagnostician->lfts, priority, progress);
+        follow_topology(diagnostician, &survey);
+        survey_find_causes(&survey, &diagnostician->routes, priority, progress);
         survey_find_roots(&survey);
         survey_grow_trees(&survey, &made);
         finish(&survey, &made);
@@ -160,7 +165,9 @@ void diagnostician_stop(struct monitor *monitor)
 void diagnostician_clear(struct monitor *monitor)
 {
     vec_free(&monitor->diagnostician.symptoms);
-    lfts_clear(&monitor->diagnostician.lfts);
+    routes_forget(&monitor->diagnostician.routes);
+    vec_free(&monitor->diagnostician.hosts);
+    monitor->diagnostician.port_count = 0;
     congestion_free(&monitor->diagnostician.latest);
     monitor->diagnostician.made_at = 0;
 }
@@ -226,7 +233,7 @@ const struct congestion *monitor_diagnose_sampled(struct monitor *monitor,
 const struct congestion *monitor_diagnose(struct monitor *monitor, struct progress *progress)
 {
     struct progress unseen = {0};
-    monitor->diagnostician.lfts_since = -INFINITY;
+    monitor->diagnostician.port_count = 0; /* so that routes are read anew */
     if (!monitor->replay)
         sweep_for_a_verdict(monitor, progress ? progress : &unseen);
     return monitor_diagnose_sampled(monitor, progress);

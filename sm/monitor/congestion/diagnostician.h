@@ -1,7 +1,7 @@
 /* The part of the monitor that keeps a diagnosis of congestion up to date. */
 #pragma once
 
-#include "qos/model/lft.h"
+#include "routes.h"
 #include "sm/monitor/congestion.h"
 #include "sm/session/worker.h"
 #include "symptoms.h"
@@ -11,11 +11,13 @@ struct diagnostician {
     struct symptoms_by_port symptoms;
     struct congestion latest;
     double made_at;
-    bool busy; /* a diagnosis lets go of the lock, and only one may use `lfts` */
+    bool busy; /* a diagnosis lets go of the lock, and only one may use `routes` */
 
-    struct lfts lfts;
-    double lfts_since;
-    uint64_t lfts_topology;
+    /* Kept for as long as the topology stays. */
+    struct known_routes routes;
+    struct port_list hosts; /* by name */
+    size_t port_count;
+    uint64_t topology;
 
     struct worker worker;
     struct progress background;

@@ -12,11 +12,33 @@
 #define SAME_RATE 0.008
 /* A root sends all the time. A link that is this far below the fabric's fullest is taken for one
  * only if nothing else explains a feeder. */
-#define BELOW_THE_BRIM 0.015
+#define BELOW_THE_BRIM 0.008
 
 enum {
     LONGEST_BRANCH = 4 /* switches, as far as held-back rates are followed */
 };
+
+/* It waits only on VLs that have stopped, or that have no weight here. */
+static bool sends_freely(const struct outlet *outlet)
+{
+    return outlet->load < NO_LOAD || (outlet->is_root && is_switch(outlet->peer)) ||
+           (outlet->sending_vls && outlet->waiting_vls &&
+            !(outlet->waiting_vls & outlet->sending_vls));
+}
+
+/* A full link slows its feeders. It stops them only if it is seen to starve a VL. */
+static bool is_slowed_by(const struct outlet *feeder, const struct outlet *link)
+{
+    return waits_for(feeder, link) && (!sends_freely(feeder) || stopped_vls(link));
+}
+
+static bool slows_a_feeder(const struct survey *survey, const struct outlet *link)
+{
+    each_outlet (input, survey, link->port->node)
+        if (is_slowed_by(input->peer, link))
+            return true;
+    return false;
+}
 
 /* A branch also carries VLs that move freely. No more of it is held back than its feeders bring. */
 static void bound_held_rate(struct survey *survey, struct outlet *outlet)
@@ -29,16 +51,22 @@ static void bound_held_rate(struct survey *survey, struct outlet *outlet)
                 brought += outlet_rate(feeder) - feeder->free_rate;
         }
     outlet->free_rate = brought > 0 ? (float)fmax(0, outlet_rate(outlet) - brought) : 0;
+    if (sends_freely(outlet))
+        outlet->free_rate = (float)outlet_rate(outlet);
     survey_pause(survey, 200);
+}
+
+static bool carry_alike(const struct outlet *a, const struct outlet *b)
+{
+    return fabs(outlet_rate(b) / outlet_rate(a) - 1) < SAME_RATE &&
+           (!a->sending_vls || !b->sending_vls ||
+            __builtin_popcount(a->sending_vls) == __builtin_popcount(b->sending_vls));
 }
 
 /* Whether a full link may pass all that it carries on to `next`. */
 static bool may_continue(const struct outlet *link, const struct outlet *next)
 {
-    return port_set_has(&link->causes, next->port->number) &&
-           fabs(outlet_rate(next) / outlet_rate(link) - 1) < SAME_RATE &&
-           (!link->sending_vls || !next->sending_vls ||
-            __builtin_popcount(link->sending_vls) == __builtin_popcount(next->sending_vls));
+    return port_set_has(&link->causes, next->port->number) && carry_alike(link, next);
 }
 
 /* ---- At one switch ---- */
@@ -50,6 +78,7 @@ struct suspect {
     double held;        /* bits a second that its feeders bring, less what their causes take */
     bool takes_held;    /* the inputs that do not wait could not fill it and its like */
     bool is_fed_whole;  /* a full link before it may be all that fills it */
+    bool splits;        /* so it is not just one host's stream */
     bool measured;      /* a feeder's stall is */
 };
 
@@ -69,7 +98,7 @@ static struct suspect examine(struct survey *survey, struct outlet *outlet)
     each_outlet (input, survey, node) {
         const struct outlet *feeder = input->peer;
         suspect.is_fed_whole |= feeder->state == OUTLET_FULL && may_continue(feeder, outlet);
-        if (!waits_for(feeder, outlet))
+        if (!is_slowed_by(feeder, outlet))
             continue;
         suspect.unexplained += !is_explained(survey, feeder);
         suspect.held += outlet_rate(feeder) - feeder->free_rate;
@@ -111,6 +140,17 @@ static bool calm_inputs_could_fill(const struct survey *survey, const struct out
     return brought + from_own_host >= FILLING_PART * sent;
 }
 
+/* Whether no link of the next switch could be taking all that this one carries. */
+static bool splits(const struct survey *survey, const struct outlet *link)
+{
+    if (!is_switch(link->peer))
+        return false;
+    each_outlet (next, survey, link->peer->port->node)
+        if (next->state == OUTLET_FULL && !next->is_root && carry_alike(link, next))
+            return false;
+    return true;
+}
+
 static bool is_likelier(const struct suspect *a, const struct suspect *b)
 {
     if (fabsf(a->outlet->load - b->outlet->load) > SAME_RATE)
@@ -119,6 +159,8 @@ static bool is_likelier(const struct suspect *a, const struct suspect *b)
         return a->unexplained > b->unexplained;
     if (a->takes_held != b->takes_held)
         return a->takes_held;
+    if (a->splits != b->splits)
+        return a->splits;
     if (a->is_fed_whole != b->is_fed_whole)
         return b->is_fed_whole;
     return a->held > b->held + SAME_RATE * outlet_rate(a->outlet);
@@ -133,6 +175,7 @@ static struct suspect next_root(struct survey *survey, const struct outlets *ful
             continue;
         struct suspect suspect = examine(survey, *outlet);
         suspect.takes_held = !calm_inputs_could_fill(survey, *outlet, full);
+        suspect.splits = splits(survey, *outlet);
         bool adds_up = suspect.takes_held || suspect.held >= HELD_PART * outlet_rate(*outlet);
         bool brims = (*outlet)->load > survey->fullest_load - BELOW_THE_BRIM;
         bool needed = suspect.unexplained || (adds_up && brims);
@@ -171,7 +214,7 @@ static void judge_full_outputs(struct survey *survey, const struct node *node)
     each_outlet (outlet, survey, node) {
         if (outlet->state != OUTLET_FULL || !count_feeders(survey, outlet))
             continue;
-        if (!judge_weights(survey, outlet))
+        if (!judge_weights(survey, outlet) && slows_a_feeder(survey, outlet))
             *vec_add(&full) = outlet;
     }
     for (struct suspect next; (next = next_root(survey, &full)).outlet;) {
@@ -210,12 +253,18 @@ static struct outlet *continuation(const struct survey *survey, const struct out
 }
 
 /* Flows to one host may meet long before its link. Widening the first full link would then gain
- * nothing, so the last is the root. */
+ * nothing, so the last is the root. The next is only a rival where they may have parted, or
+ * where they are on several VLs, since the first link's weights then decide which waits. */
 static void move_downstream(const struct survey *survey, struct root *root)
 {
     struct outlet *next;
     while (root->kind == CONGESTION_OVERSUBSCRIBED && (next = continuation(survey, root->outlet))) {
         struct outlet *link = root->outlet;
+        if (link->may_fork || __builtin_popcount(link->sending_vls | next->sending_vls) > 1) {
+            *vec_add(&root->rivals) = next->port;
+            root->sure = false;
+            return;
+        }
         link->is_root = false;
         link->relays = true;
         link->causes = (struct port_set){0};

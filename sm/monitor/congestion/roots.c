@@ -118,11 +118,26 @@ static bool has_likely_cause(const struct survey *survey, const struct outlet *f
     return false;
 }
 
+/* Whether an output other than `but` accounts for a feeder that sends nothing. */
+static bool has_stopped_cause(const struct survey *survey, const struct outlet *feeder,
+                              const struct outlet *but)
+{
+    each_outlet (outlet, survey, feeder->peer->port->node)
+        if (outlet != but && waits_for(feeder, outlet) && outlet->state == OUTLET_WAITING &&
+            (outlet->load < NO_LOAD || stopped_vls(outlet) ||
+             (unweighted_vls(outlet->port) & ~unweighted_vls(feeder->port) &&
+              (outlet->is_root || !has_likely_cause(survey, outlet)))))
+            return true;
+    return false;
+}
+
+/* Whether a feeder sends nothing, and no other output accounts for that. */
 static bool has_stopped_feeder(const struct survey *survey, const struct outlet *outlet)
 {
     if (is_switch(outlet))
         each_outlet (input, survey, outlet->port->node)
-            if (waits_for(input->peer, outlet) && input->peer->load < NO_LOAD)
+            if (waits_for(input->peer, outlet) && input->peer->load < NO_LOAD &&
+                (outlet->load < NO_LOAD || !has_stopped_cause(survey, input->peer, outlet)))
                 return true;
     return false;
 }
@@ -147,6 +162,24 @@ static uint16_t fed_unweighted_vls(const struct survey *survey, const struct out
     return fed;
 }
 
+/* Those of an adapter's VLs without weight that most hosts of its switch do serve. */
+static uint16_t oddly_unweighted_vls(const struct survey *survey, const struct outlet *adapter)
+{
+    uint16_t unweighted = unweighted_vls(adapter->port), odd = 0;
+    if (is_switch(adapter) || !is_switch(adapter->peer))
+        return 0;
+    for (unsigned vl = 0; unweighted >> vl; vl++) {
+        int votes = 0;
+        each_outlet (outlet, survey, adapter->peer->port->node) {
+            const struct outlet *other = outlet->peer;
+            if (other != adapter && !is_switch(other) && other->port->live.low)
+                votes += unweighted_vls(other->port) >> vl & 1 ? -1 : 1;
+        }
+        odd |= (votes > 0) << vl;
+    }
+    return odd & unweighted;
+}
+
 bool judge_weights(struct survey *survey, struct outlet *outlet)
 {
     uint16_t starved = unweighted_vls(outlet->port) & outlet->waiting_vls;
@@ -157,9 +190,12 @@ bool judge_weights(struct survey *survey, struct outlet *outlet)
         bool ever_idle = outlet->load + outlet->stall < NEVER_IDLE;
         if (starved)
             starved &= fed;
-        else if (outlet->state == OUTLET_WAITING && !ever_idle &&
-                 (!has_likely_cause(survey, outlet) || has_stopped_feeder(survey, outlet)))
-            starved = fed;
+        else if (outlet->state == OUTLET_FULL)
+            starved = has_stopped_feeder(survey, outlet) ? fed : 0;
+        else if (!ever_idle)
+            starved = !has_likely_cause(survey, outlet) || has_stopped_feeder(survey, outlet)
+                          ? fed
+                          : oddly_unweighted_vls(survey, outlet);
     }
     if (starved)
         add_root(survey, outlet, CONGESTION_NO_WEIGHT, sure, starved);

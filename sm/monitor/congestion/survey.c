@@ -43,7 +43,13 @@ static void judge(struct survey *survey, struct outlet *outlet, const struct sym
     outlet->stuck_vls = own ? own->stuck_vls : 0;
     outlet->hesitates = own && symptom_persists(own->hesitates, thresholds);
 
-    if (own && symptom_persists(own->waits, thresholds))
+    /* A host may fill its link on some VLs while another has stopped. */
+    bool stops = own && !is_switch(outlet) && symptom_persists(full, thresholds) &&
+                 symptom_persists(own->stops, thresholds);
+    if (stops)
+        outlet->waiting_vls = stopped_vls(outlet);
+
+    if (stops || (own && symptom_persists(own->waits, thresholds)))
         outlet->state = OUTLET_WAITING;
     else if (symptom_persists(full, thresholds))
         outlet->state = OUTLET_FULL;
@@ -53,6 +59,7 @@ static void judge(struct survey *survey, struct outlet *outlet, const struct sym
     survey->fullest_load = fmaxf(survey->fullest_load, outlet->load);
     survey->linked++;
     survey->unsampled += !own;
+    survey->unknown_loads += own && isnan(outlet->load);
     survey->blind += own && !own->counts_waiting;
     if (outlet->state == OUTLET_WAITING)
         *vec_add(&survey->waiting) = outlet;

@@ -2,7 +2,7 @@
  * picture of the fabric, and take from the model only nodes, ports and tables, which stay. */
 #pragma once
 
-#include "qos/model/lft.h"
+#include "routes.h"
 #include "sm/monitor/congestion.h"
 #include "symptoms.h"
 
@@ -31,9 +31,11 @@ struct outlet {
 
     struct port_set causes; /* the outputs of the switch at its far end that it may wait for */
     uint64_t trees;         /* bit n: it belongs to the nth tree of those being grown */
+    uint16_t tree_count;    /* of a host, the trees that it sends into */
     uint8_t depth;          /* hops to the nearest of their roots */
     bool is_root, queued;
-    bool relays; /* it is full, and passes all that it sends on to the root */
+    bool may_fork; /* routes through it lead to several outputs that carry much */
+    bool relays;   /* it is full, and passes all that it sends on to the root */
 };
 
 struct outlets {
@@ -69,11 +71,13 @@ struct survey {
 
     struct outlet *outlets; /* by port index */
     size_t port_count, node_count;
-    size_t linked, unsampled, blind;
+    size_t linked, unsampled, blind, unknown_loads;
     float fullest_load;
     struct outlets waiting;
+    const struct port_list *hosts; /* every port that is not a switch's, by name */
 
     bool adaptive;
+    bool receivers_only; /* the tables may lack the routes to hosts that receive nothing */
     size_t unread_tables;
     struct switch_routes *routes; /* by node index */
     VEC(struct destination) destinations;
@@ -139,8 +143,8 @@ bool lanes_meet(const struct outlet *feeder, const struct outlet *outlet);
 
 /* turns.c */
 /* Reads what it lacks of the tables that bear on waiting ports, and fills in their `causes`. */
-void survey_find_causes(struct survey *survey, struct lfts *lfts, enum mad_priority priority,
-                        struct progress *progress);
+void survey_find_causes(struct survey *survey, struct known_routes *routes,
+                        enum mad_priority priority, struct progress *progress);
 /* The switch's output for a LID, or NULL. Its table has been read. */
 struct outlet *routed_outlet(const struct survey *survey, const struct node *node, unsigned lid);
 

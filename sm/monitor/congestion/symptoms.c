@@ -96,6 +96,8 @@ static void close_sample(struct symptoms *symptoms, const struct thresholds *thr
     symptoms->waits = symptoms->waits << 1 | judge_waiting(symptoms, thresholds);
     symptoms->hesitates =
         symptoms->hesitates << 1 | waits_at_least(symptoms, thresholds, HESITATING_PART);
+    uint16_t stopped = symptoms->waiting_vls & ~symptoms->stuck_vls & ~symptoms->sending_vls;
+    symptoms->stops = symptoms->stops << 1 | (symptoms->sending_vls && stopped);
     symptoms->full = symptoms->full << 1 | (symptoms->load >= thresholds->load);
     symptoms->full_inbound = symptoms->full_inbound << 1 | (symptoms->inbound >= thresholds->load);
     symptoms->samples += symptoms->samples < UINT8_MAX;

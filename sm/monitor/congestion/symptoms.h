@@ -31,6 +31,7 @@ struct symptoms {
     /* A bit a sample, the latest lowest. */
     uint16_t full, full_inbound, waits;
     uint16_t hesitates; /* it waits, if perhaps less than the threshold */
+    uint16_t stops;     /* a VL waits and sends nothing, while others send */
     uint8_t samples;
 };
 

@@ -60,27 +60,38 @@ static void disband(struct outlets *members)
     vec_free(members);
 }
 
-static double lost_by(const struct outlet *outlet)
-{
-    return outlet->stall * link_bits_per_second(outlet->port->rate);
-}
-
 static void list_members(struct grove *grove)
 {
+    struct survey *survey = grove->survey;
     vec_each (member, &grove->members) {
         const struct outlet *outlet = *member;
-        if (outlet->is_root && is_switch(outlet))
+        if (outlet->is_root || !is_switch(outlet))
             continue;
-        uint16_t sls = is_switch(outlet) ? sls_on(outlet->port, congested_vls(outlet)) : 0;
+        uint16_t sls = sls_on(outlet->port, congested_vls(outlet));
         each_bit (n, outlet->trees) {
-            struct congestion_tree *tree = &grove->trees[n];
-            struct port_list *list = is_switch(outlet) ? &tree->branches : &tree->senders;
-            *vec_add(list) = outlet->port;
-            tree->lost += is_switch(outlet) ? 0 : lost_by(outlet);
+            *vec_add(&grove->trees[n].branches) = outlet->port;
             grove->sls[n] |= sls;
         }
-        survey_pause(grove->survey, 200);
+        survey_pause(survey, 200);
     }
+    vec_each (host, survey->hosts) {
+        struct outlet *outlet = &survey->outlets[(*host)->index];
+        each_bit (n, outlet->trees)
+            *vec_add(&grove->trees[n].senders) = *host;
+        outlet->tree_count += __builtin_popcountll(outlet->trees);
+        survey_pause(survey, outlet->trees ? 200 : 4);
+    }
+}
+
+static void add_up_losses(struct survey *survey, struct congestion_tree *tree)
+{
+    tree->lost = tree->senders.count ? 0 : NAN;
+    vec_each (host, &tree->senders) {
+        const struct outlet *sender = &survey->outlets[(*host)->index];
+        tree->lost += sender->stall * link_bits_per_second((*host)->rate) / sender->tree_count;
+        tree->shares_senders |= sender->tree_count > 1;
+    }
+    survey_pause(survey, 4 * tree->senders.count);
 }
 
 /* ---- Victims ---- */
@@ -203,12 +214,9 @@ static size_t grow(struct grove *grove)
     list_members(grove);
     note_bystanders(grove);
     list_victims(grove);
-    for (struct congestion_tree *tree = grove->trees; tree < grove->trees + grove->count; tree++) {
-        if (!tree->senders.count)
-            tree->lost = NAN;
+    for (struct congestion_tree *tree = grove->trees; tree < grove->trees + grove->count; tree++)
         named +=
             tree->branches.count + tree->senders.count + tree->victims.count + tree->spared.count;
-    }
     disband(&grove->members);
     free(grove->bystanders);
     return named;
@@ -260,6 +268,8 @@ void survey_grow_trees(struct survey *survey, struct congestion *congestion)
         named += grow(
             &(struct grove){survey, survey->roots.at + first, congestion->trees.at + first, count});
     }
+    vec_each (tree, &congestion->trees)
+        add_up_losses(survey, tree);
     survey->roots_left_out = survey->roots.count - congestion->trees.count;
     qsort(congestion->trees.at, congestion->trees.count, sizeof *congestion->trees.at, worst_first);
 }

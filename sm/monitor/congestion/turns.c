@@ -4,6 +4,11 @@
 #include "sm/mad/read.h"
 #include "survey.h"
 
+#include <sys/param.h>
+
+/* An output that carries less than this part of a full link takes none of its large flows. */
+#define FORK_PART 0.25
+
 static bool may_wait(const struct outlet *outlet)
 {
     return outlet->state == OUTLET_WAITING || outlet->state == OUTLET_BLIND;
@@ -49,17 +54,23 @@ static struct port_list involved_switches(struct survey *survey)
     return involved.switches;
 }
 
-static void read_routes(struct survey *survey, const struct port_list *switches, struct lfts *lfts,
-                        enum mad_priority priority, struct progress *progress)
+/* Only the blocks with the LIDs of hosts that receive. */
+static void read_routes(struct survey *survey, const struct port_list *switches,
+                        struct known_routes *routes, enum mad_priority priority,
+                        struct progress *progress)
 {
-    struct port_list answering = {0};
-    vec_each (port, switches)
-        if (!(*port)->node->stale)
-            *vec_add(&answering) = *port;
-    read_lfts(survey->session, &answering, lfts, priority, progress);
-    vec_free(&answering);
+    bool wanted[LFT_BLOCKS] = {0};
+    size_t blocks = 0;
+    vec_each (destination, &survey->destinations) {
+        size_t block = MIN(destination->lid, FABRIC_MAX_LID) / LFT_BLOCK_LIDS;
+        wanted[block] |= destination->receives;
+        blocks = MAX(blocks, block + 1);
+    }
+    routes_want(routes, wanted, blocks);
+    routes_read(routes, survey->session, switches, blocks, priority, progress);
+    survey->receivers_only = routes->lfts.wanted;
     vec_each (port, switches) {
-        const struct lft *table = lfts_table(lfts, (*port)->node);
+        const struct lft *table = routes_table(routes, survey->session, (*port)->node);
         survey->routes[(*port)->node->index].table = table;
         survey->unread_tables += !table;
     }
@@ -68,9 +79,21 @@ static void read_routes(struct survey *survey, const struct port_list *switches,
 static void want_qos_tables(struct port_list *ports, const struct outlet *outlet)
 {
     struct port *port = outlet->port;
-    if (outlet->state != OUTLET_CALM && !port->node->stale && port->vls > 1 &&
+    if (!port->node->stale && port->vls > 1 &&
         (!port->live.low || !port_mapped_vls(port, STAGE_LIVE)))
         *vec_add(ports) = port;
+}
+
+/* Totals do not say whether a host uses its VL without weight. Its neighbours' tables may hint. */
+static bool has_doubtful_sender(const struct survey *survey, const struct node *node)
+{
+    each_outlet (outlet, survey, node) {
+        const struct outlet *host = outlet->peer;
+        if (!is_switch(host) && host->state == OUTLET_WAITING && !host->waiting_vls &&
+            unweighted_vls(host->port))
+            return true;
+    }
+    return false;
 }
 
 static void read_qos_tables(struct survey *survey, const struct port_list *switches,
@@ -78,9 +101,11 @@ static void read_qos_tables(struct survey *survey, const struct port_list *switc
 {
     struct port_list ports = {0};
     vec_each (port, switches) {
+        bool all_hosts = has_doubtful_sender(survey, (*port)->node);
         each_outlet (outlet, survey, (*port)->node) {
-            want_qos_tables(&ports, outlet);
-            if (!is_switch(outlet->peer) && outlet->peer->state == OUTLET_WAITING)
+            if (outlet->state != OUTLET_CALM)
+                want_qos_tables(&ports, outlet);
+            if (!is_switch(outlet->peer) && (all_hosts || outlet->peer->state == OUTLET_WAITING))
                 want_qos_tables(&ports, outlet->peer);
         }
         survey_pause(survey, 20 * (size_t)(*port)->node->port_count);
@@ -92,10 +117,10 @@ static void read_qos_tables(struct survey *survey, const struct port_list *switc
 
 static void list_destinations(struct survey *survey)
 {
-    for (struct outlet *host = survey->outlets; host < survey->outlets + survey->port_count;
-         host++) {
-        const struct port *port = host->port;
-        if (!host->peer || is_switch(host) || !port->lid)
+    vec_each (each, survey->hosts) {
+        const struct port *port = *each;
+        struct outlet *host = &survey->outlets[port->index];
+        if (!host->peer || !port->lid)
             continue;
         /* A host that has stopped taking anything is still being sent to. */
         bool receives = !(host->peer->load < NO_LOAD) || host->peer->state == OUTLET_WAITING;
@@ -211,7 +236,8 @@ static struct port_set causes_of(struct survey *survey, const struct outlet *fee
 }
 
 /* A port's senders may each wait too little to be seen, and what it
- * holds may be for a host that gets nothing. Then every route through it has to be followed. */
+ * holds may be for a host that gets nothing. Then every route through it is followed or, if not
+ * all have been read, any turn may be taken. */
 static void follow_from_strays(struct survey *survey, const struct node *node)
 {
     struct port_set strays = {0};
@@ -224,7 +250,9 @@ static void follow_from_strays(struct survey *survey, const struct node *node)
         if (outlet->state != OUTLET_WAITING || !is_switch(outlet->peer))
             continue;
         causes = causes_of(survey, outlet);
-        if (port_set_is_empty(&causes))
+        if (port_set_is_empty(&causes) && survey->receivers_only)
+            memset(&outlet->causes, 0xff, sizeof outlet->causes);
+        else if (port_set_is_empty(&causes))
             port_set_add(&strays, outlet->port->number);
     }
     if (port_set_is_empty(&strays) || !survey->routes[node->index].table)
@@ -239,22 +267,38 @@ static void follow_from_strays(struct survey *survey, const struct node *node)
     survey_pause(survey, 4 * survey->destinations.count);
 }
 
-static void keep_causes(struct survey *survey, const struct node *node)
+/* While its `causes` are still all the turns that routes take. */
+static bool may_fork(const struct survey *survey, const struct outlet *link)
 {
-    each_outlet (outlet, survey, node)
-        if (may_carry_backlog(outlet->peer) && outlet->peer->peer == outlet)
-            outlet->peer->causes = causes_of(survey, outlet->peer);
+    size_t turns = 0;
+    each_outlet (outlet, survey, link->peer->port->node)
+        turns += port_set_has(&link->causes, outlet->port->number) &&
+                 outlet_rate(outlet) > FORK_PART * outlet_rate(link);
+    return turns > 1;
 }
 
-void survey_find_causes(struct survey *survey, struct lfts *lfts, enum mad_priority priority,
-                        struct progress *progress)
+static void keep_causes(struct survey *survey, const struct node *node)
+{
+    each_outlet (input, survey, node) {
+        struct outlet *feeder = input->peer;
+        if (!may_carry_backlog(feeder) || feeder->peer != input)
+            continue;
+        feeder->may_fork = feeder->state == OUTLET_FULL && may_fork(survey, feeder);
+        feeder->causes = causes_of(survey, feeder);
+    }
+}
+
+void survey_find_causes(struct survey *survey, struct known_routes *routes,
+                        enum mad_priority priority, struct progress *progress)
 {
     struct port_list switches = involved_switches(survey);
     survey->adaptive = settings_adaptive_sls(&survey->session->config->settings);
-    if (!survey->adaptive)
-        read_routes(survey, &switches, lfts, priority, progress);
-    read_qos_tables(survey, &switches, priority, progress);
     list_destinations(survey);
+    if (!survey->adaptive)
+        read_routes(survey, &switches, routes, priority, progress);
+    /* Twice, since the senders' tables tell whether their neighbours' are needed. */
+    read_qos_tables(survey, &switches, priority, progress);
+    read_qos_tables(survey, &switches, priority, progress);
 
     vec_each (port, &switches)
         follow_from_senders(survey, (*port)->node);

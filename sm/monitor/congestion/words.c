@@ -226,10 +226,13 @@ void verdict_put_in_words(const struct survey *survey, struct congestion *conges
     else if (survey->unread_tables)
         warn(congestion, "The routes of %s are %s, so any turn may be taken there. ",
              text_count(survey->unread_tables, "switch").text,
-             survey->session->engine ? "unread" : "not in the recording");
+             survey->session->engine ? "not read yet" : "not in the recording");
     if (survey->blind)
         warn(congestion, "Waiting cannot be seen on %s, whose counter is stuck or missing. ",
              text_count(survey->blind, "port").text);
+    if (survey->unknown_loads && survey->waiting.count)
+        warn(congestion, "The load of %s is unknown, so a full link may be missed. ",
+             text_count(survey->unknown_loads, "port").text);
     if (survey->unsampled && congestion->has_verdict)
         warn(congestion, "There are too few samples of %s. ",
              text_count(survey->unsampled, "port").text);
