@@ -174,7 +174,8 @@ unsigned slots_held(const struct port *port, const struct port_tables *a,
         rows = !tables_row(a, input) || tables_row(a, input) == tables_row(b, input);
     return (a->low && a->low == b->low) << TABLE_LOW |
            (a->high && a->high == b->high) << TABLE_HIGH |
-           (a->limit != LIMIT_UNKNOWN && a->limit == b->limit) << TABLE_LIMIT | rows << TABLE_SL2VL;
+           (a->limit != LIMIT_UNKNOWN && a->limit == b->limit) << TABLE_LIMIT |
+           (rows ? 1U << TABLE_SL2VL : 0);
 }
 
 void slots_overlay(const struct port *port, struct port_tables *to, const struct port_tables *from)

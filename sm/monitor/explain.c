@@ -77,7 +77,7 @@ static bool look_along_routes(struct inquiry *inquiry, bool waiting)
     if (after && waiting)
         say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,
             "The bottleneck is another port: this one waits for credits, and %s further on is "
-            "full. Tune the weights there.",
+            "full. Shares are settled there.",
             port_name(after).text);
     else if (after || before)
         say(inquiry, "bottleneck-elsewhere", SEVERITY_HINT,

@@ -81,6 +81,19 @@ static void the_advised_class_frees_the_victim(void **state)
     session_close(session);
 }
 
+static void a_victim_that_keeps_its_sl_is_not_given_a_second_class(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    rig_ok(session, "flow render sl=0");
+    rig_ok(session, "%s", only_tree(monitor_diagnose(session->monitor, NULL))->command.text);
+    rig_ok(session, "push");
+    const struct congestion_tree *tree = only_tree(monitor_diagnose(session->monitor, NULL));
+    assert_contains(tree->advice, "already parts viz02 from this traffic");
+    assert_string_equal(tree->command.text, "");
+    session_close(session);
+}
+
 static void the_advised_weight_lets_a_starved_vl_send(void **state)
 {
     struct session *session = open_victim((struct session_options){0});
@@ -348,6 +361,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_verdict_takes_several_samples_and_then_keeps_up),
         cmocka_unit_test(the_advised_class_frees_the_victim),
+        cmocka_unit_test(a_victim_that_keeps_its_sl_is_not_given_a_second_class),
         cmocka_unit_test(the_advised_weight_lets_a_starved_vl_send),
         cmocka_unit_test(thresholds_are_options),
         cmocka_unit_test(jobs_are_named_only_where_there_are_some_and_stay_text),

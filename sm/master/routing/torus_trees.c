@@ -108,7 +108,8 @@ void torus_tree(struct master *master, const void *routes, unsigned mlid,
 {
     const struct torus_routes *own = routes;
     struct branch *branches = xcalloc(own->switches.count, sizeof *branches);
-    for (const struct tree_member *member = members; member < members + count; member++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct tree_member *member = &members[i];
         const struct port *entry = tree_member_entry(member);
         struct torus_place place;
         if (!entry || !torus_place_of(&own->torus, entry->node, &place))

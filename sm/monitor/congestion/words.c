@@ -1,5 +1,6 @@
 /* A diagnosis in the operator's words: headlines, what would help, and what limits the verdict. */
 #include "qos/classes.h"
+#include "qos/config/match.h"
 #include "qos/model/names.h"
 #include "qos/model/target.h"
 #include "survey.h"
@@ -122,6 +123,30 @@ static unsigned fewest_vls(const struct port_list *ports)
     return fewest;
 }
 
+static unsigned sl_between(const struct subnet *subnet, const struct port *from,
+                           const struct port *to)
+{
+    return path_match(subnet, &(struct path_request){from, to}, NULL).sl;
+}
+
+/* Whether the policy parts the victims from the congestion, as after the advice has been taken. */
+static bool are_parted_by_policy(const struct survey *survey, const struct congestion_tree *tree,
+                                 const struct outlet *far_end)
+{
+    if (!tree->senders.count)
+        return false;
+    const struct session *session = survey->session;
+    struct subnet *subnet =
+        subnet_new(workspace_applied(session->workspace), session->fabric, NULL);
+    const struct port *sender = tree->senders.at[0];
+    unsigned congested = sl_between(subnet, sender, port_agent(far_end->port));
+    bool parted = true;
+    for (size_t i = 0; parted && i < tree->victims.count; i++)
+        parted = sl_between(subnet, sender, tree->victims.at[i]) != congested;
+    subnet_free(subnet);
+    return parted;
+}
+
 static void advise_own_vl(const struct survey *survey, struct congestion_tree *tree,
                           const struct outlet *far_end)
 {
@@ -130,6 +155,14 @@ static void advise_own_vl(const struct survey *survey, struct congestion_tree *t
     size_t needed = 2;
     vec_each (class, &classes)
         needed += class_is_planned(class) && !class->is_default;
+    if (needed > 2 && are_parted_by_policy(survey, tree, far_end)) {
+        advise(tree,
+               "The policy already parts %s from this traffic, but connections keep their SL "
+               "until they reconnect, and a program that picks its own must be told: see `class`.",
+               hosts_text(&tree->victims).text);
+        vec_free(&classes);
+        return;
+    }
     unsigned vls = fewest_vls(&tree->branches);
     struct port *hot = far_end->port;
 
