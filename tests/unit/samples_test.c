@@ -124,12 +124,12 @@ static struct push_rig *open_after_version_1(void)
     return rig;
 }
 
-static struct journal read_journal(const char *folder)
+static struct journal read_journal(const char *folder, const char *name)
 {
     struct journal journal = {0};
     struct error error;
     size_t length;
-    char *path = xasprintf("%s/journal", folder), *text = read_sample(path, &length);
+    char *path = xasprintf("%s/%s", folder, name), *text = read_sample(path, &length);
     assume(journal_parse(&journal, text, length, &error));
     assert_int_equal(journal.damaged, 0);
     free(text);
@@ -154,7 +154,8 @@ static void a_journal_of_version_1_undoes_its_pushes_and_takes_a_new_one(void **
     assert_low(rig, "sw/P3", "0:64,1:192");
 
     push_rig_push_low(rig, "sw/P3", "0:192,1:64");
-    struct journal old = read_journal(VERSION_1), new = read_journal(rig->options.state_dir);
+    struct journal old = read_journal(VERSION_1, "journal"),
+                   new = read_journal(rig->options.state_dir, "journal");
     assert_int_equal(new.version, 2);
     assume(new.entries.count == old.entries.count + 1);
     vec_each (entry, &old.entries) {
@@ -203,7 +204,7 @@ static void a_journal_of_version_2_opens(void **state)
     (void)state;
     struct session *session = rig_open(
         (struct session_options){.topology = VERSION_1 "fabric.net", .stepped_clock = true});
-    struct journal journal = read_journal(VERSION_2);
+    struct journal journal = read_journal(VERSION_2, "journal");
     assert_int_equal(journal.version, 2);
     assert_int_equal(journal.entries.count, 2);
     expect_type(decoded(session, &journal, 1, PUSH_LIVE));
@@ -213,6 +214,25 @@ static void a_journal_of_version_2_opens(void **state)
     assert_true(journal_has_save_after(&journal, 2));
     assert_int_equal(journal.writes.at[2].push, 2);
     assert_true(journal.writes.at[2].rollback);
+    journal_free(&journal);
+    session_close(session);
+}
+
+/* A push, a link's cap, and a push that `flip` took back. */
+static void a_journal_with_a_flip_opens(void **state)
+{
+    (void)state;
+    struct session *session = rig_open(
+        (struct session_options){.topology = VERSION_1 "fabric.net", .stepped_clock = true});
+    struct journal journal = read_journal(VERSION_2, "journal-flipped");
+    assert_int_equal(journal.entries.count, 3);
+    expect_link(session, decoded(session, &journal, 2, PUSH_LIVE));
+    struct record record = decoded(session, &journal, 3, PUSH_UNDONE);
+    assume(record.plan.count == 1);
+    assert_string_equal(vlarb_format(record.plan.at->after.low).text, "0:128,1:64");
+    assert_true(journal_find(&journal, 3)->head.flipped);
+    assert_false(journal_find(&journal, 1)->head.flipped);
+    record_free(&record);
     journal_free(&journal);
     session_close(session);
 }
@@ -270,6 +290,41 @@ static void a_recording_of_version_1_opens(void **state)
     session_close(session);
 }
 
+/* Each host offers 80 Gb/s and gets half of a link. */
+static void a_recording_with_ticks_gives_stalled_time(void **state)
+{
+    (void)state;
+    struct session *session = rig_open((struct session_options){
+        .replay = VERSION_1 "recording-ticks.jsonl", .stepped_clock = true});
+    rig_ok(session, "seek end");
+    struct figure stall = monitor_stall(session->monitor, rig_port(session, "a"));
+    assert_true(figure_has_value(stall));
+    assert_float_equal(stall.value, 0.5, 1e-3);
+    session_close(session);
+}
+
+static void saved_classes_are_read_back(void **state)
+{
+    (void)state;
+    struct session *session = rig_open((struct session_options){
+        .topology = "tests/fabrics/two-switch.net",
+        .stepped_clock = true,
+        .files.path = {[CONFIG_OPENSM] = VERSION_1 "classes/opensm.conf",
+                       [CONFIG_POLICY] = VERSION_1 "classes/qos-policy.conf",
+                       [CONFIG_PARTITIONS] = VERSION_1 "classes/partitions.conf"}});
+    const char *list = rig_ok(session, "class").output;
+    assert_contains(list, "nccl            1  1         55%      55.0%  no rule: by its SL\n");
+    assert_contains(list, "lustre          2  2         30%      30.0%  rdma_cm port 987\n");
+    assert_contains(list, "ipoib           3  3         10%      10.0%  any, pkey 0x7fff\n");
+    assert_contains(list, "admin           4  4    priority");
+    /* The planner knows its own lines by their comments. */
+    rig_ok(session, "class remove ipoib lustre");
+    const char *policy = session->config->documents[CONFIG_POLICY].text;
+    assert_lacks(policy, "ipoib");
+    assert_lacks(policy, "lustre");
+    session_close(session);
+}
+
 static void a_theme_of_version_1_opens(void **state)
 {
     (void)state;
@@ -305,17 +360,40 @@ static void a_lesson_of_version_1_opens(void **state)
     free(text);
 }
 
+static void a_lesson_with_credits_and_rules_opens(void **state)
+{
+    (void)state;
+    struct error error;
+    size_t length;
+    char *text = read_sample(VERSION_1 "credits.lesson", &length);
+    struct lesson *lesson = lesson_parse(text, length, "credits.lesson", &error);
+    if (!lesson)
+        fail_msg("%s", error.text);
+    assert_true(lesson->plain && lesson_is_live(lesson));
+    assert_int_equal(lesson->right_choice, 1);
+    assert_int_equal(lesson->commands.count, 2);
+    assert_contains(lesson->prose[PART_ANSWER], "held to 20");
+    assert_false(condition_holds(&lesson->goals.at[0].condition, &lesson->setup, NULL));
+    assert_true(condition_holds(&lesson->goals.at[0].condition, &lesson->solved, NULL));
+    lesson_free(lesson);
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_journal_of_version_1_opens),
         cmocka_unit_test(a_journal_of_version_1_undoes_its_pushes_and_takes_a_new_one),
         cmocka_unit_test(a_journal_of_version_2_opens),
+        cmocka_unit_test(a_journal_with_a_flip_opens),
         cmocka_unit_test(a_lid_cache_of_version_1_opens),
         cmocka_unit_test(a_topology_cache_of_version_1_opens),
         cmocka_unit_test(a_recording_of_version_1_opens),
+        cmocka_unit_test(a_recording_with_ticks_gives_stalled_time),
+        cmocka_unit_test(saved_classes_are_read_back),
         cmocka_unit_test(a_theme_of_version_1_opens),
         cmocka_unit_test(a_lesson_of_version_1_opens),
+        cmocka_unit_test(a_lesson_with_credits_and_rules_opens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
