@@ -238,15 +238,6 @@ void fabric_index_names(struct fabric *fabric)
     compare_stems(fabric);
 }
 
-void node_take_tag(struct node *node, const struct node *in_whole)
-{
-    if (!in_whole || !in_whole->tag || node->tag)
-        return;
-    node->tag = in_whole->tag;
-    free(node->server);
-    node->server = NULL;
-}
-
 size_t fabric_count_servers(const struct fabric *fabric)
 {
     struct map seen = {0};

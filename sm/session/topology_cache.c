@@ -259,13 +259,45 @@ static bool find_named(const struct fabric *fabric, const char *target, struct n
     return found;
 }
 
+/* A name is shown with an address if another node has it too, so one such node has to answer. */
+static void want_namesake(struct check *check, const struct node *node)
+{
+    if (!node->tag)
+        return;
+    fabric_each_node (other, check->cached) {
+        if (other == node || !other->tag || strcmp(other->short_name, node->short_name) != 0)
+            continue;
+        node_each_port (port, other)
+            want_route(check, port);
+        return;
+    }
+}
+
 /* All of its ports, so that it is in the model just as a discovery would put it there. */
 static void want_node(struct check *check, const struct node *node)
 {
     node_each_port (port, node) {
         want_link(check, port);
         want_route(check, port);
+        if (port->peer)
+            want_namesake(check, port->peer->node);
     }
+    want_namesake(check, node);
+}
+
+static bool has_its_tag(struct check *check, const struct node *cached)
+{
+    const struct node *found = fabric_node_by_guid(check->found, cached->guid);
+    return !found->tag == !cached->tag ||
+           fail(&check->doubt, "%s may share its name with another node", cached->name);
+}
+
+static bool is_labelled_as_cached(struct check *check, const struct node *node)
+{
+    node_each_port (port, node)
+        if (port->peer && !has_its_tag(check, port->peer->node))
+            return false;
+    return has_its_tag(check, node);
 }
 
 /* The journal and the writer lock know a fabric by its switches of the lowest GUIDs. */
@@ -290,9 +322,9 @@ static bool check_named(struct check *check, const char *target)
     if (!is_as_cached(check))
         return false;
     name_map_apply(&check->session->names, check->found);
-    /* Whether a name needs an address beside it depends on nodes that are not in the excerpt. */
-    fabric_each_node (node, check->found)
-        node_take_tag(node, fabric_node_by_guid(check->cached, node->guid));
+    for (size_t i = 0; i < before.count; i++)
+        if (!is_labelled_as_cached(check, fabric_node_by_guid(check->cached, before.guids[i])))
+            return false;
     if (!find_named(check->found, target, &now, &check->doubt))
         return false;
     return !memcmp(&before, &now, sizeof now) || fail(&check->doubt, "a LID has moved");

@@ -118,6 +118,16 @@ test_a_renamed_or_replaced_peer_is_named_anew() {
     discovers 'leaf-b/P1 leads elsewhere' show leaf-b/P1 --json
 }
 
+test_a_name_is_shared_only_while_its_namesake_answers() {
+    bring_up
+    printf '0xc00020 "twin"\n0xc00030 "twin"\n' >names
+    goes_by_cache --node-name-map names show leaf-b/P1
+    expect_contains "$(sim_ibqos --node-name-map names show leaf-b/P1)" '-> twin lid:'
+    ibsim_say 'Unlink "leaf-a"[2]'
+    discovers 'leaf-a/P2 has changed' --node-name-map names show leaf-b/P1
+    expect_contains "$(sim_ibqos --node-name-map names show leaf-b/P1)" '-> twin/P1'
+}
+
 test_a_damaged_newer_or_foreign_cache_is_replaced() {
     bring_up
     cp "$CACHE" good

@@ -21,7 +21,5 @@ bool is_aggregation_node(unsigned device_id, const char *description);
 
 /* A copy without "MF0;", the model or the vendor. */
 NEVER_NULL char *name_shortened(const char *name);
-/* For a node in a part of a fabric: gives it the tag that it has in the whole. */
-void node_take_tag(struct node *node, const struct node *in_whole);
 /* Part of fabric_index(); call it alone after renaming nodes. */
 void fabric_index_names(struct fabric *fabric);
