@@ -254,6 +254,8 @@ struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress 
                                     (master_is_active(session->master) ||
                                      session_check_paths(session, &record, &(struct error){""})) &&
                                     has_lost_lines(&record, files);
+            remains[i].all_lost = remains[i].lost == record.plan.count + record.links.count &&
+                                  (record_files(&record) ? remains[i].lines_lost : remains[i].lost);
         }
         record_free(&record);
     }

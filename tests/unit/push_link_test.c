@@ -121,8 +121,8 @@ static void history_tells_a_cap_that_was_lifted_behind_our_back(void **state)
     rig->options.state_dir = ours;
     push_rig_restart(rig);
     const char *history = rig_ok(rig->session, "history").output;
-    assert_contains(history, "link vls 2 on h1/P1; lost on 2 ports\n");
-    assert_contains(history, "link width 1x vls 4 on h1/P1\n");
+    assert_contains(history, " lost         link vls 2 on h1/P1; lost on 2 ports\n");
+    assert_contains(history, " live         link width 1x vls 4 on h1/P1\n");
 }
 
 int main(void)

@@ -392,11 +392,11 @@ struct label pushing_time_text(double seconds)
 
 static json_t *json_entry(const struct push_entry *entry, struct push_remains remains)
 {
-    return json_pack("{sI sf ss ss ss sI sI sI sb}", "push", (json_int_t)entry->id, "time",
+    return json_pack("{sI sf ss ss ss sI sI sI sb sb}", "push", (json_int_t)entry->id, "time",
                      entry->time, "user", entry->user.text, "state", push_state_name(entry->state),
                      "change", entry->text.text, "ports", (json_int_t)entry->ports, "owed",
                      (json_int_t)entry->owed, "lost", (json_int_t)remains.lost, "lines_lost",
-                     remains.lines_lost);
+                     remains.lines_lost, "all_lost", remains.all_lost);
 }
 
 static struct label remains_text(struct push_remains remains)
@@ -422,7 +422,8 @@ static enum status run_history(struct call *call)
         if (!call->json)
             fprintf(call->out, "%4u  %s  %-10s %-11s  %s%s\n", entry->id,
                     pushing_time_text(entry->time).text, entry->user.text,
-                    push_state_name(entry->state), entry->text.text, remains_text(remains[i]).text);
+                    remains[i].all_lost ? "lost" : push_state_name(entry->state), entry->text.text,
+                    remains_text(remains[i]).text);
     }
     free(remains);
     if (call->json)
