@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#define BLANKS " \t\r"
-
 /* A host, and the jobs that have it. */
 struct tenancy {
     VEC(size_t) jobs;
@@ -88,7 +86,7 @@ static void cut_blanks(char *text)
 /* A user's name may hold blanks, so the hosts are the last word. A job that waits has none. */
 static bool read_line(struct job_reader *reader, char *line)
 {
-    for (char *blank = line; (blank = strpbrk(blank, BLANKS)); blank++)
+    for (char *blank = line; (blank = strchr(blank, '\t')); blank++)
         *blank = ' ';
     text_sanitize(line);
     cut_blanks(line);
@@ -107,6 +105,16 @@ static bool read_line(struct job_reader *reader, char *line)
     return read_hosts(reader, job, hosts);
 }
 
+/* A line ends in LF, CRLF or CR. */
+static char *take_line(char **rest)
+{
+    bool is_crlf = !strncmp(*rest + strcspn(*rest, "\r\n"), "\r\n", 2);
+    char *line = strsep(rest, "\r\n");
+    if (is_crlf)
+        ++*rest;
+    return line;
+}
+
 struct job_list *jobs_parse(const char *text, size_t length, const char *source,
                             struct error *error)
 {
@@ -118,7 +126,7 @@ struct job_list *jobs_parse(const char *text, size_t length, const char *source,
     char *copy = xstrndup(text, length), *rest = copy + text_bom_length(copy);
     bool good = true;
     for (size_t number = 1; good && rest; number++)
-        good = read_line(&reader, strsep(&rest, "\n")) ||
+        good = read_line(&reader, take_line(&rest)) ||
                fail(error, "%s, line %zu: %s", source, number, error->text);
     free(copy);
     if (good)

@@ -191,8 +191,8 @@ path h-0-0 h-0-3
 show sw-0-0/P1
 check --live --routes --strict
 END
-    expect_contains "$OUTPUT" $'\nSL 9, '
-    expect_contains "$OUTPUT" $'\nSL 2, '
+    expect_contains "$OUTPUT" $'\nSL 9 from the routing engine, '
+    expect_contains "$OUTPUT" $'\nSL 2 from the routing engine, '
     expect_contains "$OUTPUT" 'low    0:64,1:64,2:64,3:64,4:255,5:255,6:255,7:255'
     expect_contains "$OUTPUT" 'no credit loop'
     expect_status 0 ibqos --demo=torus batch <<<$'class set lustre=30\npush\nclass remove lustre\npush\ncheck --live'

@@ -31,6 +31,7 @@ static void a_list_reads_the_same_however_it_is_saved(void **state)
 {
     static const char *const texts[] = {
         "4411 alice gpu[01-03],oss01\n7 bob gpu04\n",
+        "4411 alice gpu[01-03],oss01\r7 bob gpu04\r",
         "\357\273\2774411 alice gpu[01-03],oss01\r\n\r\n7 bob gpu04",
         "JOBID USER NODELIST\n  4411\talice   gpu[01-03],oss01,gpu01 \n8 carol \n7 bob gpu04.lab\n",
     };
