@@ -234,6 +234,14 @@ static bool has_lost_lines(const struct record *record, struct config *files)
     return lost;
 }
 
+static bool lived_in_master(const struct record *record)
+{
+    for (enum config_file file = 0; file < CONFIG_FILES; file++)
+        if (record_files(record) >> file & 1 && !record->files[file].path.length)
+            return true;
+    return record->links.count;
+}
+
 struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress)
 {
     struct session *session = pusher->session;
@@ -256,6 +264,7 @@ struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress 
                                     has_lost_lines(&record, files);
             remains[i].all_lost = remains[i].lost == record.plan.count + record.links.count &&
                                   (record_files(&record) ? remains[i].lines_lost : remains[i].lost);
+            remains[i].ended = remains[i].all_lost && lived_in_master(&record);
         }
         record_free(&record);
     }

@@ -63,6 +63,15 @@ test_history_shows_that_someone_has_removed_a_pushed_rule() {
     expect_json '.pushes[0].lines_lost' true
 }
 
+test_history_does_not_call_live_a_rule_that_ended_with_its_master() {
+    write_files
+    start_ibsim "$FABRICS/two-switch.net"
+    expect_status 0 sim_ibqos --master batch <<<"$RULE"$'\npush\nhistory --json'
+    expect_json 'select(.pushes) | .pushes[0].state' live
+    expect_status 0 sim_ibqos history --json
+    expect_json '.pushes[0].state' lost
+}
+
 # ---- What is saved ----
 
 test_saving_the_live_tables_does_not_lose_the_draft() {

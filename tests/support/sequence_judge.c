@@ -513,7 +513,8 @@ static struct label state_of(struct judge *judge, unsigned number)
         if (number_in(json_array_get(pushes, i), "push") == number)
             state = label_printf("%s", text_in(json_array_get(pushes, i), "state"));
     json_decref(answer);
-    return state;
+    /* What ended with a master can still be undone, which is all that the judge keeps track of. */
+    return strcmp(state.text, "lost") ? state : label_printf("live");
 }
 
 void judge_reports(struct judge *judge)

@@ -393,8 +393,9 @@ struct label pushing_time_text(double seconds)
 static json_t *json_entry(const struct push_entry *entry, struct push_remains remains)
 {
     return json_pack("{sI sf ss ss ss sI sI sI sb sb}", "push", (json_int_t)entry->id, "time",
-                     entry->time, "user", entry->user.text, "state", push_state_name(entry->state),
-                     "change", entry->text.text, "ports", (json_int_t)entry->ports, "owed",
+                     entry->time, "user", entry->user.text, "state",
+                     remains.ended ? "lost" : push_state_name(entry->state), "change",
+                     entry->text.text, "ports", (json_int_t)entry->ports, "owed",
                      (json_int_t)entry->owed, "lost", (json_int_t)remains.lost, "lines_lost",
                      remains.lines_lost, "all_lost", remains.all_lost);
 }

@@ -99,6 +99,7 @@ struct push_remains {
     size_t lost;     /* ports that hold something else, and not by a later push */
     bool lines_lost; /* the files no longer have its change */
     bool all_lost;   /* on all of its ports, and in the files if it changed them */
+    bool ended;      /* the same, and it had lived only in a master: a link's cap, unsaved rules */
 };
 /* One for each push of the history, in its order, from a fresh reading; to be freed. */
 struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress);
