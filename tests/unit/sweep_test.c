@@ -167,20 +167,28 @@ static void disturb(struct bench *bench, unsigned seed)
         rig_ok(bench->session, "drain h2 %s", what == 9 ? "0.5" : "full");
 }
 
+/* A thread holds one session's lock at a time. */
+static void disturb_and_sweep(struct bench *bench, unsigned first, unsigned second)
+{
+    lock_take(&bench->session->lock);
+    disturb(bench, first);
+    disturb(bench, second);
+    sweep(bench, 1);
+    lock_release(&bench->session->lock);
+}
+
 static void figures_equal_those_of_a_switch_without_a_sum(void **state)
 {
     struct bench *spared = bench_open("counters=totals");
+    lock_release(&spared->session->lock);
     struct bench *plain = bench_open("counters=totals no-all-ports");
+    lock_release(&plain->session->lock);
     unsigned seed = 15, saved = 0, waits = 0;
     (void)state;
     for (int step = 0; step < 1500; step++) {
-        for (int i = 0; i < 2; i++) {
-            unsigned event = rand_r(&seed);
-            disturb(spared, event);
-            disturb(plain, event);
-        }
-        sweep(spared, 1);
-        sweep(plain, 1);
+        unsigned first = rand_r(&seed), second = rand_r(&seed);
+        disturb_and_sweep(spared, first, second);
+        disturb_and_sweep(plain, first, second);
         for (int port = 1; port <= HOSTS; port++) {
             const struct reading *got = reading_of(spared, port), *want = reading_of(plain, port);
             assert_memory_equal(got->counter, want->counter, sizeof got->counter);
@@ -191,7 +199,9 @@ static void figures_equal_those_of_a_switch_without_a_sum(void **state)
     }
     assert_in_range(saved, 100, 1400);
     assert_in_range(waits, 100, 1400);
+    lock_take(&spared->session->lock);
     bench_close(spared);
+    lock_take(&plain->session->lock);
     bench_close(plain);
 }
 

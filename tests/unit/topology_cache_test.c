@@ -59,16 +59,25 @@ static char *shell_output(struct session *session, const char *line)
     return output;
 }
 
-static void expect_same_answers(struct session *whole, struct session *part, const char *target)
+/* Called with the lock of `whole`. A thread holds one session's lock at a time. */
+static void expect_same_answers(struct session *whole, struct session_options options,
+                                const char *target)
 {
     static const char *const commands[] = {"show", "show --json", "links", "predict --json"};
+    char *wanted[COUNT_OF(commands)];
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        wanted[i] = shell_output(whole, label_printf("%s %s", commands[i], target).text);
+    lock_release(&whole->lock);
+    struct session *part = open_named(options, target);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        struct label line = label_printf("%s %s", commands[i], target);
-        char *wanted = shell_output(whole, line.text), *got = shell_output(part, line.text);
-        assert_string_equal(got, wanted);
-        free(wanted);
+        char *got = shell_output(part, label_printf("%s %s", commands[i], target).text);
+        assert_string_equal(got, wanted[i]);
+        assert_true(part->is_excerpt);
+        free(wanted[i]);
         free(got);
     }
+    session_close(part);
+    lock_take(&whole->lock);
 }
 
 static void compare_every_node(char *net)
@@ -78,13 +87,7 @@ static void compare_every_node(char *net)
     fabric_each_node (node, whole->fabric) {
         struct label target =
             label_printf("0x%" PRIx64 "%s", node->guid, node->index % 2 ? "/P1" : "");
-        struct session *part;
-        without_lock (&whole->lock)
-            part = open_named(options, target.text);
-        assert_true(part->is_excerpt);
-        expect_same_answers(whole, part, target.text);
-        assert_true(part->is_excerpt);
-        session_close(part);
+        expect_same_answers(whole, options, target.text);
     }
     session_close(whole);
     sim_close(options.sim);

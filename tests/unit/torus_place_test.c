@@ -160,7 +160,7 @@ static void it_refuses_just_where_trying_everything_finds_two_answers(void **sta
         recipe.lost_links = 4 + seed % 7;
         recipe.lost_switches = seed % 3;
         struct placed placed = place_recipe(recipe);
-        int places[64];
+        int places[64] = {0};
         fabric_each_node (node, placed.fabric)
             places[node->index] = is_in_seed(placed.config.seeds.at, node)
                                       ? placed.torus.index_of_node.at[node->index]

@@ -120,8 +120,8 @@ static void report(struct call *call)
     if (!call->json && jobs->all.count)
         fprintf(call->out, "%-*s %-*s %6s %6s %11s %11s\n", columns.id, "JOB", columns.user, "USER",
                 "HOSTS", "PORTS", "SENDS", "RECEIVES");
-    for (size_t i = 0; i < jobs->all.count; i++) {
-        struct job_row row = measure_job(session->monitor, &jobs->all.at[i], &places[i]);
+    vec_each (job, &jobs->all) {
+        struct job_row row = measure_job(session->monitor, job, &places[job - jobs->all.at]);
         if (call->json)
             json_array_append_new(list, json_row(&row));
         else
