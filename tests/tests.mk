@@ -17,7 +17,7 @@ test: test-programs
 	@src/setup.sh judges
 	@BUILD=$(BUILD) ONLY=$(ONLY) tests/run.sh $(UNIT_TESTS) $(E2E_TESTS)
 
-$(PROGRAM) $(BUILD)/tests/tools/master_probe: \
+$(PROGRAM) $(addprefix $(BUILD)/tests/tools/,master_probe dump_routes): \
 	$(if $(SANITIZE),$(call objects,tests/support/ibsim_races.c))
 
 $(BUILD)/tests/unit/soak_test: override LDFLAGS += $(if $(SANITIZE),,-fsanitize=leak)

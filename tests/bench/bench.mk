@@ -7,7 +7,8 @@ SOAK_SECONDS ?= 3600
 
 .PHONY: bench soak
 
-bench: $(PROGRAM) $(addprefix $(BUILD)/tests/tools/,fat_tree mad_rate random_torus screen_timer)
+bench: $(PROGRAM) \
+	$(addprefix $(BUILD)/tests/tools/,congestion_timer fat_tree mad_rate random_torus screen_timer)
 	@src/setup.sh judges
 	@BUILD=$(BUILD) SIZES='$(SIZES)' REPEATS=$(REPEATS) PARTS='$(PARTS)' tests/bench/bench.sh
 

@@ -1,1 +1,0 @@
-bench: $(BUILD)/tests/tools/congestion_timer
