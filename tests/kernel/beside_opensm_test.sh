@@ -118,7 +118,8 @@ test_gmps_use_the_default_pkey_wherever_it_is_and_the_sms_sl() {
     expect_status 0 push_on gpu02 "$MOVE" --reload-command "kill -HUP $OPENSM_PID"
     expect_contains "$OUTPUT" 'the SA now gives SL 3'
     expect_sent '^gpu02 sent .* class=03' pkey=ffff
-    expect_sent '^gpu02 sent .* class=03' sl=2
+    # The kernel asks the SA too, but for no path here.
+    expect_sent '^gpu02 sent .* class=03 .*attribute=0035' sl=2
 }
 
 test_a_split_adapter_sends_smps_and_gmps_by_its_two_devices() {
