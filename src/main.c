@@ -3,6 +3,7 @@
 #include "ui/files.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -95,6 +96,8 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], DISCOVER_ARGUMENT))
         return discover_main();
 
+    /* Threads take turns under one lock, so an arena each would only keep freed memory apart. */
+    mallopt(M_ARENA_MAX, 1);
     /* Numbers keep their point in every locale. */
     setlocale(LC_CTYPE, "");
     /* A closed pipe or a full quota must fail a write, not end a push. SIG_IGN would be passed on

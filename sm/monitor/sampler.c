@@ -38,8 +38,10 @@ struct sampler *sampler_new(struct session *session)
 
 void sampler_free(struct sampler *sampler)
 {
-    vec_each (notes, &sampler->notes)
+    vec_each (notes, &sampler->notes) {
+        free(notes->device);
         free(notes->cleared);
+    }
     vec_free(&sampler->notes);
     torus_free(&sampler->torus);
     free(sampler);
@@ -48,7 +50,9 @@ void sampler_free(struct sampler *sampler)
 bool sampler_is_silent(const struct sampler *sampler, const struct port *port)
 {
     size_t index = port_agent(port)->index;
-    return index < sampler->notes.count && sampler->notes.at[index].device.silent;
+    const struct device *device =
+        index < sampler->notes.count ? sampler->notes.at[index].device : NULL;
+    return device && device->silent;
 }
 
 void sampler_distrust_wide_lanes(struct sampler *sampler, const struct port *port)

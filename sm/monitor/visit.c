@@ -12,7 +12,10 @@ struct port_notes *notes_of(const struct sampler *sampler, const struct port *po
 
 struct device *device_of(const struct sampler *sampler, const struct port *port)
 {
-    return &notes_of(sampler, port_agent(port))->device;
+    struct port_notes *notes = notes_of(sampler, port_agent(port));
+    if (!notes->device)
+        notes->device = xcalloc(1, sizeof *notes->device);
+    return notes->device;
 }
 
 void device_distrust(struct device *device, enum attribute attribute)

@@ -19,7 +19,7 @@ struct device {
 };
 
 struct port_notes {
-    struct device device; /* on agents only */
+    struct device *device; /* on agents only, once they have been asked */
     /* The last totals, to tell whether the port is in use. */
     double time;
     uint64_t sent, waited;
