@@ -42,7 +42,7 @@ static void expect_discovery(struct session_options options, const char *target,
 {
     struct session *session = open_named(options, target);
     if (session->is_excerpt || (why && !rig_logged(session, why)))
-        fail_msg("%s: no discovery for the reason \"%s\"", target, why);
+        fail_msg("%s: no discovery for the reason \"%s\"", target, why ? why : "");
     session_close(session);
 }
 
