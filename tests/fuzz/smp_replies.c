@@ -42,7 +42,9 @@ static enum receipt answer(struct transport *transport, struct mad_packet *packe
 static void read_and_show(struct fabric *fabric, struct liar *liar)
 {
     struct session *session = xcalloc(1, sizeof *session);
+    struct config *files = config_from_texts((const char *[]){"", NULL, NULL});
     session->fabric = fabric;
+    session->config = files;
     lock_init(&session->lock);
     lock_take(&session->lock);
     session->engine = engine_start(&liar->transport, &session->lock, (struct engine_settings){0});
@@ -59,6 +61,7 @@ static void read_and_show(struct fabric *fabric, struct liar *liar)
     lock_release(&session->lock);
     lock_destroy(&session->lock);
     vec_free(&session->managers);
+    config_free(files);
     free(session);
 }
 
