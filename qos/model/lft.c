@@ -14,11 +14,6 @@ int lfts_route(const struct lfts *lfts, const struct node *node, unsigned lid)
                                                                     : LFT_NO_ROUTE;
 }
 
-int lfts_lookup(void *lfts, const struct node *node, unsigned lid)
-{
-    return lfts_route(lfts, node, lid);
-}
-
 struct lft *lft_new(size_t lids)
 {
     struct lft *table = xcalloc(1, sizeof *table + lids);

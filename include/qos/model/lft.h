@@ -28,8 +28,6 @@ struct lfts {
 const struct lft *lfts_table(const struct lfts *lfts, const struct node *node);
 /* The output port, LFT_NO_ROUTE or LFT_UNREAD. */
 int lfts_route(const struct lfts *lfts, const struct node *node, unsigned lid);
-/* The same, as path_walk() takes it. */
-int lfts_lookup(void *lfts, const struct node *node, unsigned lid);
 
 /* A table with no routes, to be filled and put. */
 NEVER_NULL struct lft *lft_new(size_t lids);

@@ -75,7 +75,5 @@ const struct congestion *monitor_diagnose_sampled(struct monitor *monitor,
  * that role, or NULL. */
 enum congestion_role congestion_role(const struct congestion *congestion, const struct port *port,
                                      const struct congestion_tree **tree);
-/* "root", "branch", "sender", "victim", "unexplained", "none". */
-const char *congestion_role_name(enum congestion_role role);
 /* For JSON and metrics: "incast", "oversubscribed", "slow-receiver", "vl-without-weight". */
 const char *congestion_kind_name(enum congestion_kind kind);

@@ -6,13 +6,6 @@
 
 #define TURN_POLL_SECONDS 0.01
 
-const char *congestion_role_name(enum congestion_role role)
-{
-    static const char *const names[] = {"none",   "unexplained", "victim",
-                                        "sender", "branch",      "root"};
-    return names[role];
-}
-
 const char *congestion_kind_name(enum congestion_kind kind)
 {
     static const char *const names[CONGESTION_KINDS] = {"incast", "oversubscribed", "slow-receiver",
