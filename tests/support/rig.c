@@ -73,6 +73,19 @@ static struct rig_answer run(struct session *session, bool must_succeed, const c
     return answer;
 }
 
+const struct transport_ops *rig_transport_ops;
+
+void rig_intercept(struct session *session, struct transport_ops own)
+{
+    static struct transport_ops ops;
+    assert_ptr_not_equal(session->transport->ops, &ops);
+    rig_transport_ops = session->transport->ops;
+    ops = *rig_transport_ops;
+    ops.send = own.send ? own.send : ops.send;
+    ops.receive = own.receive ? own.receive : ops.receive;
+    session->transport->ops = &ops; /* last, since a master's MAD thread never rests */
+}
+
 struct rig_answer rig_run(struct session *session, const char *format, ...)
 {
     va_list args;

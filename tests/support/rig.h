@@ -1,6 +1,7 @@
 /* A session for tests, and commands run in it as `batch` would run them. */
 #pragma once
 
+#include "sm/mad/transport.h"
 #include "support/testing.h"
 #include "ui/command.h"
 
@@ -16,6 +17,11 @@ struct port *rig_port(struct session *session, const char *target);
 bool rig_logged(const struct session *session, const char *part);
 /* A sweep by the session's master, which must leave no fault. */
 void rig_sweep(struct session *session);
+
+/* Puts a `send`, a `receive` or both between the engine and the fabric, once for a session. They
+ * run on the MAD thread, unlocked, and pass packets on through `rig_transport_ops`. */
+void rig_intercept(struct session *session, struct transport_ops own);
+extern const struct transport_ops *rig_transport_ops;
 
 struct rig_answer {
     enum status status;

@@ -6,18 +6,6 @@
 #include "sm/mad/wire.h"
 #include "sm/monitor.h"
 
-static const struct transport_ops *plain;
-
-/* Change the copy while no request is under way. */
-static struct transport_ops *intercept(struct push_rig *rig)
-{
-    static struct transport_ops ops;
-    plain = rig->session->transport->ops;
-    ops = *plain;
-    rig->session->transport->ops = &ops;
-    return &ops;
-}
-
 static bool send_down_late(struct transport *transport, const struct mad_packet *packet,
                            int timeout)
 {
@@ -25,7 +13,8 @@ static bool send_down_late(struct transport *transport, const struct mad_packet 
     static unsigned wait;
     uint8_t *info = packet->bytes + IB_SMP_DATA_OFFS;
     if (wait && !--wait)
-        plain->send(transport, &(struct mad_packet){packet->address, order, MAD_BYTES}, 0);
+        rig_transport_ops->send(transport, &(struct mad_packet){packet->address, order, MAD_BYTES},
+                                0);
     if (wire_field(packet->bytes, IB_MAD_METHOD_F) == IB_MAD_METHOD_SET &&
         wire_field(info, IB_PORT_STATE_F) == LINK_DOWN) {
         memcpy(order, packet->bytes, MAD_BYTES);
@@ -33,14 +22,14 @@ static bool send_down_late(struct transport *transport, const struct mad_packet 
         mad_set_field(info, 0, IB_PORT_PHYS_STATE_F, 0);
         wait = 5;
     }
-    return plain->send(transport, packet, timeout);
+    return rig_transport_ops->send(transport, packet, timeout);
 }
 
 static void a_link_that_goes_down_late_is_not_passed_at_its_old_rate(void **state)
 {
     struct push_rig *rig = *state;
     rig_ok(rig->session, "link h1 width 1x --disruptive");
-    intercept(rig)->send = send_down_late;
+    rig_intercept(rig->session, (struct transport_ops){.send = send_down_late});
     assert_contains(rig_ok(rig->session, "link h1 width all --disruptive").result.text, "4x EDR");
 }
 
@@ -48,7 +37,7 @@ static void a_link_that_goes_down_late_is_not_passed_at_its_old_rate(void **stat
 static enum receipt receive_as_mlx5(struct transport *transport, struct mad_packet *packet,
                                     int timeout)
 {
-    enum receipt receipt = plain->receive(transport, packet, timeout);
+    enum receipt receipt = rig_transport_ops->receive(transport, packet, timeout);
     unsigned attribute = wire_field(packet->bytes, IB_MAD_ATTRID_F);
     if (wire_field(packet->bytes, IB_MAD_MGMTCLASS_F) != IB_PERFORMANCE_CLASS)
         return receipt;
@@ -76,7 +65,7 @@ static void an_echo_without_traffic_is_not_taken_for_sl_counters(void **state)
     struct sim_device device = sim_get_device(rig->sim, host);
     device.counters = COUNTERS_ECHO;
     sim_set_device(rig->sim, host, &device);
-    intercept(rig)->receive = receive_as_mlx5;
+    rig_intercept(rig->session, (struct transport_ops){.receive = receive_as_mlx5});
     assert_contains(source_of(rig, "h1"), "do not add up");
 }
 
@@ -100,13 +89,13 @@ static void limited_membership_is_named_when_counters_do_not_come(void **state)
     assert_true(rig_logged(rig->session, "is a limited member"));
 }
 
-static unsigned sa_sl;
+static _Atomic unsigned sa_sl;
 
 static bool note_sa_sl(struct transport *transport, const struct mad_packet *packet, int timeout)
 {
     if (wire_field(packet->bytes, IB_MAD_MGMTCLASS_F) == IB_SA_CLASS)
         sa_sl = packet->address.sl;
-    return plain->send(transport, packet, timeout);
+    return rig_transport_ops->send(transport, packet, timeout);
 }
 
 static void the_sa_is_asked_on_the_sl_that_the_master_gave(void **state)
@@ -117,7 +106,7 @@ static void the_sa_is_asked_on_the_sl_that_the_master_gave(void **state)
     push_rig_restart(rig);
     rig->options.master = false;
     push_rig_restart(rig);
-    intercept(rig)->send = note_sa_sl;
+    rig_intercept(rig->session, (struct transport_ops){.send = note_sa_sl});
     struct port *local = rig->session->fabric->local;
     sa_query_path(rig->session, &(struct path_request){.source = local, .destination = local});
     assert_int_equal(sa_sl, 3);

@@ -205,7 +205,6 @@ static void figures_equal_those_of_a_switch_without_a_sum(void **state)
     bench_close(plain);
 }
 
-static const struct transport_ops *honest;
 static enum lie {
     LIE_ZEROS,
     LIE_ONE_PORT,
@@ -216,7 +215,7 @@ static enum lie {
 static enum receipt receive_false_sum(struct transport *transport, struct mad_packet *packet,
                                       int timeout)
 {
-    enum receipt receipt = honest->receive(transport, packet, timeout);
+    enum receipt receipt = rig_transport_ops->receive(transport, packet, timeout);
     uint8_t *data = packet->bytes + IB_PC_DATA_OFFS;
     if (receipt != RECEIPT_PACKET ||
         wire_field(packet->bytes, IB_MAD_MGMTCLASS_F) != IB_PERFORMANCE_CLASS ||
@@ -234,14 +233,10 @@ static enum receipt receive_false_sum(struct transport *transport, struct mad_pa
 
 static void a_false_sum_hides_no_errors(void **state)
 {
-    static struct transport_ops ops;
     (void)state;
     for (lie = 0; lie <= LIE_NO_ERRORS; lie++) {
         struct bench *bench = bench_open("counters=totals");
-        honest = bench->session->transport->ops;
-        ops = *honest;
-        ops.receive = receive_false_sum;
-        bench->session->transport->ops = &ops;
+        rig_intercept(bench->session, (struct transport_ops){.receive = receive_false_sum});
         sweep(bench, 3);
         add_errors(bench, 9, IB_PC_ERR_SYM_F, 3);
         /* A sum that is right in all else is found out when the check comes round to that port. */

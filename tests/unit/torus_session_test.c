@@ -1,6 +1,5 @@
 /* The torus demo at the prompt: its file, its monitor, and what commands say of it. */
 #include "qos/config/side_files.h"
-#include "sm/mad/transport.h"
 #include "sm/master.h"
 #include "sm/session/review.h"
 #include "sm/sim/control.h"
@@ -99,25 +98,21 @@ static void path_says_who_chose_the_sl(void **state)
     session_close(session);
 }
 
-static const struct transport_ops *real_ops;
 static _Atomic unsigned counter_sls[FABRIC_MAX_LID + 1]; /* a set for each LID */
 
 static bool note_sl(struct transport *transport, const struct mad_packet *packet, int timeout_ms)
 {
     if (mad_get_field(packet->bytes, 0, IB_MAD_MGMTCLASS_F) == IB_PERFORMANCE_CLASS)
         counter_sls[packet->address.lid] |= 1U << packet->address.sl;
-    return real_ops->send(transport, packet, timeout_ms);
+    return rig_transport_ops->send(transport, packet, timeout_ms);
 }
 
 /* The master is the local port, so each end port's SL to the SA has that path's dateline bits. */
 static void counters_are_asked_for_with_the_dateline_bits(void **state)
 {
     (void)state;
-    static struct transport_ops spy;
     struct session *session = rig_open_demo("torus");
-    spy = *(real_ops = session->transport->ops);
-    spy.send = note_sl;
-    session->transport->ops = &spy;
+    rig_intercept(session, (struct transport_ops){.send = note_sl});
     rig_ok(session, "counters all");
     unsigned seen = 0;
     fabric_each_port (port, session->fabric) {

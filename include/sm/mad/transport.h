@@ -66,7 +66,8 @@ struct transport_ops {
     "; this port is a limited member of the default partition, which only full members answer"
 
 struct transport {
-    const struct transport_ops *ops;
+    /* Atomic, since the MAD thread reads it unlocked and a test may put its own in between. */
+    const struct transport_ops *_Atomic ops;
     char name[64];              /* "mlx5_0 port 1", "demo" */
     atomic_bool limited_member; /* of the default partition, so only full members answer a GMP */
 };
