@@ -198,6 +198,7 @@ tmux_here() {
 
 # usage: start_terminal COLUMNS ROWS COMMAND...
 # When the command ends, its status is in $SCRATCH/terminal.status and the screen stays.
+# It is stopped with the test, since a hang-up does not end one that waits on a dead ibsim.
 start_terminal() {
     local columns=$1 rows=$2
     shift 2
@@ -207,7 +208,8 @@ start_terminal() {
     tmux_here start-server \; set -g exit-empty off \; set -g status off \; set -g escape-time 0 \; \
         set -g default-terminal screen-256color \; \
         new-session -d -s test -x "$columns" -y "$rows" -c "$PWD" \
-        bash -c 'trap : INT; "${@:2}"; echo $? >"$1"; exec cat' - "$SCRATCH/terminal.status" "$@"
+        bash -c 'trap : INT; (echo $BASHPID >>"$1/.pids" && exec "${@:2}")
+            echo $? >"$1/terminal.status"; exec cat' - "$SCRATCH" "$@"
 }
 
 # usage: press KEY...    By tmux's names: Enter, Escape, Up, C-c, +.
