@@ -1,10 +1,7 @@
-/* This fabric's pushes, whichever program made them, and what is left of each. */
+/* This fabric's pushes, whichever program made them. */
 #include "pusher.h"
 
 #include "sm/mad/read.h"
-#include "sm/master.h"
-#include "sm/push/link.h"
-#include "sm/session/files.h"
 
 bool push_is_live(enum push_state state)
 {
@@ -51,8 +48,7 @@ const struct push_entry *pusher_flip_entry(const struct pusher *pusher)
     return NULL;
 }
 
-static void read_planned_ports(struct session *session, const struct plan *plan,
-                               struct progress *progress)
+void read_planned_ports(struct session *session, const struct plan *plan, struct progress *progress)
 {
     struct port_list ports = {0};
     unsigned flags = 0;
@@ -167,110 +163,4 @@ bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record 
         record_decode(record, session->fabric, body, NULL, yields ? &session->lock : NULL, error);
     free(body);
     return decoded || fail(error, "push %u in the journal cannot be used: %s", id, error->text);
-}
-
-/* `replaced` has, by port, the kinds that later pushes have written. */
-static size_t count_lost(struct session *session, struct plan *plan, struct map *replaced,
-                         struct progress *progress)
-{
-    size_t lost = 0;
-    vec_each (change, plan) {
-        unsigned *later = map_get(replaced, change->port->index),
-                 kinds = slots_kinds(&change->after);
-        if (!later)
-            map_put(replaced, change->port->index, later = xcalloc(1, sizeof *later));
-        slots_clear(&change->after, *later);
-        *later |= kinds;
-    }
-    read_planned_ports(session, plan, progress);
-    vec_each (change, plan)
-        lost += slots_differ(change->port, &change->after, &change->port->live) != 0;
-    return lost;
-}
-
-/* The field of an earlier push, or 0 if a later one has set it. */
-static uint8_t unless_replaced(uint8_t field, uint8_t *later)
-{
-    uint8_t left = *later ? 0 : field;
-    *later |= field;
-    return left;
-}
-
-/* `replaced` has, by port, the fields that later pushes have set. */
-static size_t count_lost_links(struct session *session, const struct link_changes *links,
-                               struct map *replaced, struct progress *progress)
-{
-    struct port_list ends = {0};
-    vec_each (link, links)
-        *vec_add(&ends) = link->port;
-    if (ends.count)
-        read_ports(session, &ends, READ_PORT_INFO, PRIORITY_OPERATOR, progress);
-    vec_free(&ends);
-
-    size_t lost = 0;
-    vec_each (link, links) {
-        struct link_setting *later = map_get(replaced, link->port->index);
-        if (!later)
-            map_put(replaced, link->port->index, later = xcalloc(1, sizeof *later));
-        struct link_setting left = {unless_replaced(link->after.width, &later->width),
-                                    unless_replaced(link->after.speed, &later->speed),
-                                    unless_replaced(link->after.speed_ext, &later->speed_ext),
-                                    unless_replaced(link->after.vls, &later->vls)};
-        lost += !link_holds(link->port, left);
-    }
-    return lost;
-}
-
-/* Takes its change out of `files`, so that they are as the push before it left them. */
-static bool has_lost_lines(const struct record *record, struct config *files)
-{
-    bool lost = false;
-    for (enum config_file file = 0; file < CONFIG_FILES; file++) {
-        uint64_t revision = files->revision;
-        record_change_file(record, file, true, files);
-        lost |= files->revision == revision &&
-                !slice_equal(record->files[file].before, record->files[file].after);
-    }
-    return lost;
-}
-
-static bool lived_in_master(const struct record *record)
-{
-    for (enum config_file file = 0; file < CONFIG_FILES; file++)
-        if (record_files(record) >> file & 1 && !record->files[file].path.length)
-            return true;
-    return record->links.count;
-}
-
-struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress)
-{
-    struct session *session = pusher->session;
-    struct map replaced = {0}, replaced_links = {0};
-    session_begin_writing(session);
-    struct push_remains *remains = xcalloc(pusher->history.count + 1, sizeof *remains);
-    struct config *files = master_is_active(session->master)
-                               ? config_copy(workspace_applied(session->workspace))
-                               : session_read_files(session, &(struct error){""});
-    const struct push_entry *head;
-    for (size_t i = 0; (head = pusher_history(pusher, i)); i++) {
-        struct record record = {0};
-        if (push_is_live(head->state) &&
-            pusher_load(pusher, head->id, true, &record, &(struct error){""})) {
-            remains[i].lost = count_lost(session, &record.plan, &replaced, progress) +
-                              count_lost_links(session, &record.links, &replaced_links, progress);
-            remains[i].lines_lost = files &&
-                                    (master_is_active(session->master) ||
-                                     session_check_paths(session, &record, &(struct error){""})) &&
-                                    has_lost_lines(&record, files);
-            remains[i].all_lost = remains[i].lost == record.plan.count + record.links.count &&
-                                  (record_files(&record) ? remains[i].lines_lost : remains[i].lost);
-            remains[i].ended = remains[i].all_lost && lived_in_master(&record);
-        }
-        record_free(&record);
-    }
-    session_end_writing(session);
-    map_clear(&replaced, free);
-    map_clear(&replaced_links, free);
-    config_free(files);
-    return remains;
 }

@@ -117,6 +117,8 @@ static void watch(void *context)
             take_back_unconfirmed(pusher);
         if (!session->writing && pusher->drift.wanted)
             drift_update(pusher, true);
+        if (!session->writing)
+            remains_update(pusher);
     } while (worker_rest(&pusher->worker, pusher->confirm_id ? COUNTDOWN_SECONDS : WATCH_SECONDS));
 }
 
@@ -136,7 +138,7 @@ void pusher_close(struct pusher *pusher)
     writer_lock_release(&pusher->writer);
 
     vec_free(&pusher->history);
-
+    vec_free(&pusher->remains);
     drift_free(&pusher->drift);
     free(pusher);
 }

@@ -16,6 +16,11 @@ struct drift {
     bool wanted; /* of the worker, because the fabric is large */
 };
 
+struct remains_list {
+    struct push_remains *at;
+    size_t count, capacity;
+};
+
 struct pusher {
     struct session *session;
     struct journal *journal;        /* the session's */
@@ -37,6 +42,9 @@ struct pusher {
     double files_seen;
     uint64_t files_revision; /* of the saved files then */
     struct drift drift;
+    struct remains_list remains; /* of the pushes that had lost something at the last look */
+    bool remains_wanted;
+    double remains_due;
     size_t edited_ports;
     unsigned rules_edited;
     uint64_t edited_revision;
@@ -136,6 +144,14 @@ void pusher_index_history(struct pusher *pusher);
 bool pusher_read_history(struct pusher *pusher, struct error *error);
 /* It was verified, and has not been taken back. */
 bool push_is_live(enum push_state state);
+/* Reads the tables that the plan writes. */
+void read_planned_ports(struct session *session, const struct plan *plan,
+                        struct progress *progress);
+
+/* ---- remains.c ---- */
+
+/* For the worker: looks again, by what has been read, if anyone has asked since the last look. */
+void remains_update(struct pusher *pusher);
 
 /* ---- status.c ---- */
 

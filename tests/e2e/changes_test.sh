@@ -47,4 +47,31 @@ test_a_push_on_trial_counts_down_and_goes_back() {
     quit_console
 }
 
+test_a_push_that_is_gone_is_not_shown_as_live() {
+    printf 'qos TRUE\n' >opensm.conf
+    printf 'qos-ulps\ndefault : 0\nend-qos-ulps\n' >qos-policy.conf
+    local master=("$IBQOS" --master -F opensm.conf -Y qos-policy.conf)
+    start_ibsim "$FABRICS/two-switch.net"
+    expect_status 0 on_sim "${master[@]}" batch <<<$'policy add ulp any, service-id 0x200 : 2\npush'
+    start_console 160 48 "${ON_SIM[@]}" "${master[@]}"
+    keys 6
+    await_screen ' 1 .* lost +policy; its lines have been'
+    await_screen 'Push 1: lost, pushed '
+    quit_console
+
+    start_opensm -F "$PWD/opensm.conf"
+    start_console 160 48 "${ON_SIM[@]}" "$IBQOS" -F opensm.conf
+    run_command 'set ca low 0:64,1:192'
+    keys 6 p
+    await_screen ' 2 .* live +low 0:64,1:192 on 4 ports +[│|]'
+    local other=(sim_ibqos --state-dir other -F opensm.conf)
+    expect_status 0 "${other[@]}" apply gpu01
+    await_screen ' 2 .* live +low 0:64,1:192 on 4 ports; lost on 1 port'
+    expect_status 0 "${other[@]}" apply
+    await_screen ' 2 .* lost +low 0:64,1:192 on 4 ports; lost on 4 ports'
+    run_command 'undo --overwrite'
+    await_screen ' 2 .* undone +low 0:64,1:192 on 4 ports +[│|]'
+    quit_console
+}
+
 run_tests

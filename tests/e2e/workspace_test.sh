@@ -49,7 +49,7 @@ test_history_counts_the_ports_that_have_lost_a_push() {
     expect_json '[.pushes[].lost]' '[0,0]'
     restart_opensm
     expect_status 0 beside history --json
-    expect_json '[.pushes[] | .state, .lost]' '["live",1,"live",3]'
+    expect_json '[.pushes[] | .state, .lost, .all_lost]' '["live",1,true,"live",3,true]'
 }
 
 test_history_shows_that_someone_has_removed_a_pushed_rule() {

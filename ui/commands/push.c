@@ -400,7 +400,12 @@ static json_t *json_entry(const struct push_entry *entry, struct push_remains re
                      remains.lines_lost, "all_lost", remains.all_lost);
 }
 
-static struct label remains_text(struct push_remains remains)
+const char *pushing_state_name(const struct push_entry *entry, struct push_remains remains)
+{
+    return remains.all_lost ? "lost" : push_state_name(entry->state);
+}
+
+struct label pushing_remains_text(struct push_remains remains)
 {
     return label_printf("%s%s%s", remains.lost ? "; lost on " : "",
                         remains.lost ? text_count(remains.lost, "port").text : "",
@@ -415,18 +420,18 @@ static enum status run_history(struct call *call)
                         "a recording has no journal; compare and results show its pushes");
     if (!pusher_refresh(pusher, &call->result))
         return STATUS_FAILED;
-    struct push_remains *remains = pusher_read_remains(pusher, &call->front->progress);
+    pusher_read_remains(pusher, &call->front->progress);
     json_t *pushes = json_array();
     const struct push_entry *entry;
     for (size_t i = 0; (entry = pusher_history(pusher, i)); i++) {
-        json_array_append_new(pushes, json_entry(entry, remains[i]));
+        struct push_remains remains = pusher_remains(pusher, entry);
+        json_array_append_new(pushes, json_entry(entry, remains));
         if (!call->json)
             fprintf(call->out, "%4u  %s  %-10s %-11s  %s%s\n", entry->id,
                     pushing_time_text(entry->time).text, entry->user.text,
-                    remains[i].all_lost ? "lost" : push_state_name(entry->state), entry->text.text,
-                    remains_text(remains[i]).text);
+                    pushing_state_name(entry, remains), entry->text.text,
+                    pushing_remains_text(remains).text);
     }
-    free(remains);
     if (call->json)
         call_print_json(call, json_pack("{sO}", "pushes", pushes));
     json_decref(pushes);

@@ -116,12 +116,13 @@ static void list_drift(struct changes *changes, struct session *session,
                               pusher_unsaved_risk(pusher)));
 }
 
-static void list_history(struct changes *changes, const struct pusher *pusher)
+static void list_history(struct changes *changes, struct pusher *pusher)
 {
     add_text(changes, ROW_HEADING, label_printf("History"));
     const struct push_entry *entry;
     for (size_t i = 0; (entry = pusher_history(pusher, i)); i++)
-        *vec_add(&changes->rows) = (struct changes_row){ROW_PUSH, .entry = entry};
+        *vec_add(&changes->rows) = (struct changes_row){ROW_PUSH, .entry = entry,
+                                                        .remains = pusher_remains(pusher, entry)};
     if (!pusher_history(pusher, 0))
         add_text(changes, ROW_NOTE,
                  label_printf("Nothing has been pushed to this fabric from here."));
@@ -205,13 +206,15 @@ static void draw_group(struct pen *pen, const struct changes_row *row)
     pen_print(pen, ROLE_EDITED, "%s", slot_format(group->kind, group->after).text);
 }
 
-static void draw_push(struct pen *pen, const struct push_entry *entry)
+static void draw_push(struct pen *pen, const struct changes_row *row)
 {
+    const struct push_entry *entry = row->entry;
     pen_left(pen, ROLE_DIM, 4, "%u", entry->id);
     pen_print(pen, ROLE_TEXT, "%s ", pushing_time_text(entry->time).text + strlen("2025-"));
     pen_left(pen, ROLE_TEXT, 8, "%s", entry->user.text);
-    pen_left(pen, changes_state_role(entry->state), 13, " %s", push_state_name(entry->state));
+    pen_left(pen, changes_state_role(row), 13, " %s", pushing_state_name(entry, row->remains));
     pen_print(pen, ROLE_TEXT, "%s", entry->text.text);
+    pen_print(pen, ROLE_WARNING, "%s", pushing_remains_text(row->remains).text);
 }
 
 static void draw_row(struct pen *pen, const struct changes_row *row, bool selected)
@@ -225,7 +228,7 @@ static void draw_row(struct pen *pen, const struct changes_row *row, bool select
     if (row->group) {
         draw_group(pen, row);
     } else if (row->entry) {
-        draw_push(pen, row->entry);
+        draw_push(pen, row);
     } else if (row->kind == ROW_FILE) {
         pen_left(pen, ROLE_DIM, 6, "edit");
         pen_print(pen, ROLE_EDITED, "%s", config_file_name(row->file));

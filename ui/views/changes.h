@@ -22,6 +22,7 @@ struct changes_row {
     const struct change_group *group;
     enum config_file file;
     const struct push_entry *entry;
+    struct push_remains remains;
 };
 
 /* What a push of the history changed, once it has been looked at. */
@@ -35,4 +36,4 @@ struct opened_push {
 void opened_push_free(struct opened_push *opened);
 void changes_draw_details(struct session *session, const struct changes_row *row,
                           struct opened_push *opened, struct rect area);
-enum role changes_state_role(enum push_state state);
+enum role changes_state_role(const struct changes_row *row);

@@ -10,11 +10,13 @@ enum {
     LINES_COMPARED = 500,
 };
 
-enum role changes_state_role(enum push_state state)
+enum role changes_state_role(const struct changes_row *row)
 {
+    enum push_state state = row->entry->state;
     if (state == PUSH_CUT_OFF || state == PUSH_OWED)
         return ROLE_ERROR;
-    if (state == PUSH_WRITING || state == PUSH_UNCONFIRMED)
+    if (state == PUSH_WRITING || state == PUSH_UNCONFIRMED || row->remains.lost ||
+        row->remains.lines_lost)
         return ROLE_WARNING;
     return state == PUSH_LIVE ? ROLE_GOOD : ROLE_DIM;
 }
@@ -167,7 +169,7 @@ static void draw_record(struct pen *pen, const struct opened_push *opened)
     }
 }
 
-static void draw_push(struct pen *pen, struct pusher *pusher, const struct push_entry *entry,
+static void draw_push(struct pen *pen, struct pusher *pusher, const struct changes_row *row,
                       struct opened_push *opened)
 {
     static const char *const advice[PUSH_STATES] = {
@@ -175,22 +177,21 @@ static void draw_push(struct pen *pen, struct pusher *pusher, const struct push_
         [PUSH_UNCONFIRMED] = "c keeps it; U takes it back now.",
         [PUSH_OWED] = "Some old values are not back. U tries again; :undo --forget gives up.",
     };
+    const struct push_entry *entry = row->entry;
     if (opened->id != entry->id)
         open_push(pusher, entry, opened);
-    pen_heading(pen, "Push %u: %s since %s", entry->id, push_state_name(entry->state),
+    pen_heading(pen, "Push %u: %s%s %s", entry->id, pushing_state_name(entry, row->remains),
+                row->remains.all_lost ? ", pushed" : " since",
                 pushing_time_text(entry->state_time).text);
     if (advice[entry->state])
-        advise(pen, changes_state_role(entry->state), advice[entry->state]);
+        advise(pen, changes_state_role(row), advice[entry->state]);
     if (*opened->problem.text)
         advise(pen, ROLE_ERROR, opened->problem.text);
-    size_t changed = 0;
-    vec_each (change, &opened->record.plan)
-        changed += slots_differ(change->port, &change->after, &change->port->live) != 0;
-    if (changed && entry->state == PUSH_LIVE)
-        advise(pen, ROLE_WARNING,
-               label_printf("Other tables have since been put on %s.",
-                            text_count(changed, "port").text)
-                   .text);
+    if (row->remains.lost || row->remains.lines_lost)
+        advise(
+            pen, ROLE_WARNING,
+            label_printf("Since then: %s.", pushing_remains_text(row->remains).text + strlen("; "))
+                .text);
     if (entry->ports > PORTS_OPENED)
         advise(pen, ROLE_TEXT, entry->text.text);
     draw_record(pen, opened);
@@ -201,7 +202,7 @@ void changes_draw_details(struct session *session, const struct changes_row *row
 {
     struct pen pen = pen_at(area, 0, 0);
     if (row->kind == ROW_PUSH) {
-        draw_push(&pen, session->pusher, row->entry, opened);
+        draw_push(&pen, session->pusher, row, opened);
     } else if (row->kind == ROW_FILE) {
         pen_heading(&pen, "Edit to %s", config_file_name(row->file));
         if (row->file == CONFIG_OPENSM)

@@ -96,13 +96,16 @@ bool pusher_load(struct pusher *pusher, unsigned id, bool yields, struct record 
 
 /* What is left of a push that the journal calls live. */
 struct push_remains {
+    unsigned id;
     size_t lost;     /* ports that hold something else, and not by a later push */
     bool lines_lost; /* the files no longer have its change */
-    bool all_lost;   /* on all of its ports, and in the files if it changed them */
+    bool all_lost;   /* no port holds it, nor do the files */
     bool ended;      /* the same, and it had lived only in a master: a link's cap, unsaved rules */
 };
-/* One for each push of the history, in its order, from a fresh reading; to be freed. */
-struct push_remains *pusher_read_remains(struct pusher *pusher, struct progress *progress);
+/* As of the last look. It never waits, and has the pusher's thread look again. */
+struct push_remains pusher_remains(struct pusher *pusher, const struct push_entry *entry);
+/* Looks now, from a fresh reading of the ports. */
+void pusher_read_remains(struct pusher *pusher, struct progress *progress);
 
 /* What the operator wants of a link; 0 leaves each alone. */
 struct link_wish {
