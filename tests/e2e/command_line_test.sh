@@ -54,6 +54,9 @@ test_batch_reads_a_script_as_people_save_it() {
     iconv -t UTF-16 <<<'stats' >wide
     expect_status 2 ibqos --demo batch wide
     expect_contains "$OUTPUT" 'error: wide:1: not plain text'
+    printf '# mine\rstats\r' >mac
+    expect_status 2 ibqos --demo batch mac
+    expect_contains "$OUTPUT" 'error: mac:1: a line ends in a carriage return alone'
 }
 
 test_batch_goes_on_after_an_error_unless_told() {

@@ -83,6 +83,9 @@ static bool read_line(struct script *script, char line[LINE_LIMIT], struct error
     script->line_number++;
     if (c == '\0')
         return fail(problem, "not plain text (UTF-16?); save it as UTF-8");
+    const char *carriage = strchr(line + strspn(line, " \t\r"), '\r');
+    if (carriage && carriage[strspn(carriage, " \t\r")])
+        return fail(problem, "a line ends in a carriage return alone; save it with Unix line ends");
     if (c != EOF && c != '\n')
         return fail(problem, "the line is longer than the limit of %d KiB", LINE_LIMIT >> 10);
     if (ferror(script->in))
