@@ -157,8 +157,11 @@ static bool fail_unknown_name(const struct fabric *fabric, const char *name, str
             suggestion.best = best.text;
         }
     }
-    for (size_t i = 0; target_keyword(i); i++)
+    for (size_t i = 0; target_keyword(i); i++) {
+        if (!strcmp(name, target_keyword(i)))
+            return fail(error, "%s is a type of port, but a node is needed here", name);
         suggestion_offer(&suggestion, target_keyword(i));
+    }
     return fail(error, "no node is named \"%s\"%s", name, suggestion_text(&suggestion).text);
 }
 

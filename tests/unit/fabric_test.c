@@ -125,6 +125,7 @@ static void targets_name_ports(void **state)
         {"twin", "2 nodes are named \"twin\"; use a GUID: 0x0000000000000600 0x0000000000000800"},
         {"leaf1/P9", "leaf1 has no port 9: its ports are 0-8"},
         {"laef2", "no node is named \"laef2\"; did you mean leaf2?"},
+        {"ca/P1", "ca is a type of port, but a node is needed here"},
         {"gpu2", "no node is named \"gpu2\"; did you mean gpu02?"},
         {"rtr", "\"rtr\" matches no port that is up"},
         {"gpu[01-02]", "gpu01 mlx5_0/P1, gpu02 mlx5_0/P1"},
