@@ -107,4 +107,27 @@ test_caps_overrule_predictions() {
     expect_status 0 simulated apply
 }
 
+test_caps_overrule_a_class_and_the_port_view() {
+    use_vendors_file 'enhanced_qos_policy_file limits.conf'
+    printf 'BW_NAMES\nslow = 50\nfast = 900000\nBW_RULES\n0xc00011 = 0:slow\ndefault = 0:fast\n' >limits.conf
+    expect_status 0 simulated class
+    expect_contains "$OUTPUT" 'caps SL0 at 50 Mb/s on gpu01/P1, which overrules the 25.0 Gb/s (25.0%)'
+    expect_lacks "$OUTPUT" '(line 6)'
+    expect_status 0 simulated class --json
+    expect_json '.warnings | length' 1
+    expect_status 0 ibqos -F opensm.conf class
+    expect_contains "$OUTPUT" "overrules VL0's 25.0% on links faster than 200"
+
+    start_terminal 80 24 "$IBQOS" --topology "$FABRICS/two-switch.net" -F opensm.conf
+    wait_screen 'leaf-a'
+    type_text ':port gpu01'
+    press Enter
+    wait_screen 'caps SL0 at 50 Mb/s on gpu01/P1'
+    type_text ':port gpu02'
+    press Enter
+    wait_screen 'No findings on this port'
+    press 4
+    wait_screen 'caps SL0 at 50 Mb/s on gpu01/P1'
+}
+
 run_tests

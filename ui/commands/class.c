@@ -5,7 +5,7 @@
 #include "sm/master.h"
 #include "sm/push.h"
 #include "sm/session/jobs.h"
-#include "ui/command.h"
+#include "ui/commands/rate_limits.h"
 
 #include <math.h>
 
@@ -93,20 +93,26 @@ static void list_classes(struct call *call)
     struct class_share *least =
         check_class_shares(session->config, session->fabric, session->options.low_turn);
     enum policy_state policy = state_of_policy(session);
+    json_t *caps = json_array();
+    vec_each (class, &classes)
+        rate_limits_on_class(session, class, &least[class - classes.at], caps);
     if (call->json) {
         json_t *list = json_array();
         vec_each (class, &classes)
             json_array_append_new(
                 list, json_class(session->config, &classes, class, &least[class - classes.at]));
-        call_print_json(call, json_pack("{so ss ss}", "classes", list, "predicted_from",
+        call_print_json(call, json_pack("{so ss ss sO}", "classes", list, "predicted_from",
                                         session->fabric ? "ports" : "files", "policy",
-                                        policy_state_name(policy)));
+                                        policy_state_name(policy), "warnings", caps));
     } else {
         print_classes(call, &classes, least);
+        for (size_t i = 0; i < json_array_size(caps); i++)
+            fprintf(call->out, "warning: %s\n", json_string_value(json_array_get(caps, i)));
         if (policy == POLICY_DROPPED)
             fputs("OpenSM drops this policy, so none of its rules is in force; see \"check\".\n",
                   call->out);
     }
+    json_decref(caps);
     free(least);
     vec_free(&classes);
 }

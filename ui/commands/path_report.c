@@ -3,8 +3,8 @@
 #include "qos/model/names.h"
 
 #include "qos/classes.h"
-#include "rate_limits.h"
 #include "tuning.h"
+#include "ui/commands/rate_limits.h"
 
 #include <math.h>
 

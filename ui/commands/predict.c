@@ -1,8 +1,8 @@
 /* `predict`: shares and worst-case waits, for tables from flags, from opensm.conf or from ports. */
 #include "ui/predict.h"
 
-#include "rate_limits.h"
 #include "sm/mad/read.h"
+#include "ui/commands/rate_limits.h"
 
 enum {
     NAMES_SHOWN = 3

@@ -1,4 +1,4 @@
-#include "rate_limits.h"
+#include "ui/commands/rate_limits.h"
 
 #include "qos/config/side_files.h"
 
@@ -57,9 +57,14 @@ void rate_limits_on_ports(const struct config *config, const struct port_list *p
         const struct enhanced_rule *rule = enhanced_rule_of(policy, port);
         struct capped_link own = link;
         own.row = link.row ? link.row : port_common_row(port, STAGE_DRAFT);
-        if (!rule || !own.row || map_get(&seen, rule->line))
+        if (!rule || !own.row)
             continue;
-        map_put(&seen, rule->line, port);
+        if (link.bits_per_second <= 0)
+            own.bits_per_second = link_bits_per_second(port->rate);
+        uint64_t kind = (uint64_t)rule->line << 32 | (uint32_t)(own.bits_per_second / 1e6);
+        if (map_get(&seen, kind))
+            continue;
+        map_put(&seen, kind, port);
         bool alone = ports->count == 1 || rule->target == ENHANCED_GUID;
         tell_rule(texts, &told, rule,
                   alone ? port_name(port).text : enhanced_target_text(rule).text, &own);
@@ -84,4 +89,36 @@ void rate_limits_on_adapters(const struct config *config, struct capped_link lin
     for (size_t i = 0; policy && i < policy->rules.count; i++)
         tell_rule(texts, &told, &policy->rules.at[i],
                   enhanced_target_text(&policy->rules.at[i]).text, &link);
+}
+
+void rate_limits_on_class(const struct session *session, const struct traffic_class *class,
+                          const struct class_share *least, json_t *texts)
+{
+    if (!least->vls || !config_rate_limits(session->config))
+        return;
+    double share[DATA_VLS] = {0};
+    struct sl2vl row = {0};
+    row.vl[class->sl] = __builtin_ctz(least->vls);
+    share[row.vl[class->sl]] = least->share;
+    struct capped_link link = {share, 0, 1U << class->sl, &row};
+    if (!session->fabric) {
+        rate_limits_on_adapters(session->config, link, texts);
+        return;
+    }
+    struct port_list ports = {0};
+    fabric_each_port (port, session->fabric)
+        if (port_carries_traffic(port))
+            *vec_add(&ports) = port;
+    rate_limits_on_ports(session->config, &ports, link, texts);
+    vec_free(&ports);
+}
+
+char *rate_limits_first(json_t *texts, const char *command)
+{
+    const char *first = json_string_value(json_array_get(texts, 0));
+    struct label more = label_printf("; :%s lists more", command);
+    char *text =
+        first ? xasprintf("T%s%s.", first + 1, json_array_size(texts) > 1 ? more.text : "") : NULL;
+    json_decref(texts);
+    return text;
 }

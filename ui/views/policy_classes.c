@@ -1,6 +1,7 @@
 /* The Policy view's first section: the traffic classes, with what they want and what they get. */
 #include "policy_view.h"
 #include "sm/monitor.h"
+#include "ui/commands/rate_limits.h"
 
 #include <math.h>
 
@@ -135,6 +136,12 @@ void policy_draw_class_detail(struct console *console, struct policy_state *stat
     pen_heading(pen, "Class %s", class->name.text);
     if (!least->met)
         say(pen, ROLE_ERROR, "Not every port gives it what it wants: Enter, Enter plans it again.");
+    json_t *caps = json_array();
+    rate_limits_on_class(console_session(console), class, least, caps);
+    char *cap = rate_limits_first(caps, "class");
+    if (cap)
+        say(pen, ROLE_WARNING, cap);
+    free(cap);
     if (*setting.text)
         say(pen, ROLE_TEXT,
             label_printf("Where it picks its own SL, set %s on the hosts.", setting.text).text);

@@ -148,13 +148,17 @@ static void draw_hint(struct pen *pen, const struct findings *findings, size_t i
     pen->y = line.y > corner.y ? line.y : corner.y;
 }
 
-static void draw_hints(const struct findings *findings, struct rect area)
+static void draw_hints(const struct findings *findings, const char *cap, struct rect area)
 {
     struct pen pen = pen_at(area, 0, 1);
     size_t shown = 0;
+    if (cap && !findings_count(findings, SEVERITY_ERROR)) {
+        pen_print(&pen, ROLE_WARNING, " %s ", glyph_of_severity(SEVERITY_WARNING));
+        pen_wrap(&pen, ROLE_WARNING, "%s", cap);
+    }
     while (shown < findings->count && pen.y < area.height)
         draw_hint(&pen, findings, shown++);
-    if (!findings->count)
+    if (!findings->count && !cap)
         pen_print(&pen, ROLE_GOOD, " %s No findings on this port.", glyph("✓", " "));
     pen = pen_at(area, 0, 0);
     if (shown < findings->count)
@@ -189,8 +193,11 @@ static void draw_editor(struct port_state *view, struct session *session, struct
     port_draw_shares(view, session, rect_take_top(&area, shares));
     rect_take_top(&area, roomy);
     struct arbitration read;
-    if (port_carries_traffic(port) && port_arbitration(port, STAGE_DRAFT, &read))
-        draw_hints(review_port(session, port), area);
+    if (!port_carries_traffic(port) || !port_arbitration(port, STAGE_DRAFT, &read))
+        return;
+    char *cap = port_cap_text(view, session);
+    draw_hints(review_port(session, port), cap, area);
+    free(cap);
 }
 
 static void draw(struct console *console, void *state, struct rect area)

@@ -83,6 +83,8 @@ int port_map_rows(const struct port_state *view);
 void port_draw_map(struct port_state *view, struct rect area);
 void port_draw_tables(struct port_state *view, struct rect area);
 int port_share_rows(const struct session *session, const struct port *port);
+/* Where the enhanced QoS policy overrules the draft's shares, to be freed; or NULL. */
+char *port_cap_text(struct port_state *view, const struct session *session);
 void port_draw_shares(struct port_state *view, const struct session *session, struct rect area);
 
 /* Forgets what was saved; edits stay where they are. */

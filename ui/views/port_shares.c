@@ -1,5 +1,6 @@
 /* The Port view's shares: predicted live, predicted for the draft, and measured. */
 #include "port.h"
+#include "ui/commands/rate_limits.h"
 #include "vls.h"
 #include "waiting.h"
 
@@ -43,6 +44,19 @@ static const struct forecast *forecast(struct port_state *view, const struct ses
         *kept = (struct forecast){tables, busy, mtu,
                                   arbiter_predict(&tables, busy, mtu, session->options.low_turn)};
     return kept;
+}
+
+char *port_cap_text(struct port_state *view, const struct session *session)
+{
+    const struct forecast *draft = forecast(view, session, STAGE_DRAFT);
+    json_t *caps = json_array();
+    if (draft)
+        rate_limits_on_ports(session->config, &(struct port_list){&view->port, 1, 1},
+                             (struct capped_link){draft->prediction.share,
+                                                  link_bits_per_second(view->port->rate),
+                                                  UINT16_MAX},
+                             caps);
+    return rate_limits_first(caps, "predict");
 }
 
 static struct label share_text(const struct port *port, enum stage stage,
