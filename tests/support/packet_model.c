@@ -3,13 +3,13 @@
 #include "qos/base/alloc.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum {
     CREDITS = 24,                       /* packets in a buffer */
     INPUTS = MODEL_LINKS + MODEL_FLOWS, /* at its source, a flow is an input of its own */
     WARM_UP = 30000,                    /* steps */
     MEASURED = 10000,
+    SLOWED_STEP = 50, /* a slowed link sits out one step in this many */
 };
 
 #define STEP_GBPS 200.0 /* a step is one packet at this rate */
@@ -132,15 +132,16 @@ static void run_steps(struct run *run, unsigned steps)
                 run->unsent[i]--;
         }
         for (unsigned i = 0; i < model->link_count; i++)
-            step_link(run, i);
+            if (!model->links[i].slowed || steps % SLOWED_STEP)
+                step_link(run, i);
     }
 }
 
-void packet_model_run(struct packet_model *model)
+void packet_model_run(struct packet_model *model, unsigned patience)
 {
     struct run *run = xcalloc(1, sizeof *run);
     run->model = model;
-    run_steps(run, WARM_UP);
+    run_steps(run, patience * WARM_UP);
     run_steps(run, MEASURED);
     for (unsigned i = 0; i < model->flow_count; i++)
         model->flows[i].gbps = STEP_GBPS * run->arrived[i] / MEASURED;

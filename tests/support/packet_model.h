@@ -3,6 +3,8 @@
  * An output port takes its VLs in turn, and within a VL its inputs. All packets have one size. */
 #pragma once
 
+#include <stdbool.h>
+
 enum {
     MODEL_LINKS = 64, /* one way each */
     MODEL_FLOWS = 16,
@@ -13,6 +15,7 @@ enum {
 struct model_link {
     double gbps;
     double drain_gbps; /* of the host at its end; 0 if that takes all, or is a switch */
+    bool slowed;       /* by 2%, to break a tie */
     double waiting;    /* the result: the part of the time with packets queued and none sent */
 };
 
@@ -28,5 +31,6 @@ struct packet_model {
     unsigned link_count, flow_count;
 };
 
-/* Fills in the results, once the buffers have had time to fill. No link may pass 200 Gb/s. */
-void packet_model_run(struct packet_model *model);
+/* Fills in the results, once the buffers have had `patience` times the usual time to fill. No link
+ * may pass 200 Gb/s. */
+void packet_model_run(struct packet_model *model, unsigned patience);

@@ -231,39 +231,62 @@ static struct sim *simulate(const struct tree *tree)
     return sim;
 }
 
-static bool waits_alike(struct bare_sim *bare, const struct tree *tree)
+/* The links whose waiting the packets, run once more, give otherwise; one bit for each. */
+static uint64_t disputed_links(struct bare_sim *bare, struct tree *tree, unsigned patience)
 {
+    packet_model_run(&tree->model, patience);
+    uint64_t disputed = 0;
     for (unsigned link = 2; link < tree->model.link_count; link++) {
         unsigned node = link / 2;
         struct label name = link % 2 ? label_printf("n%u/P%u", tree->parent[node], node + 1)
                                      : label_printf("n%u/P1", node);
         if (100 * fabs(stalled(bare, name.text) - tree->model.links[link].waiting) > POINTS)
-            return false;
+            disputed |= UINT64_C(1) << link;
     }
-    return true;
+    return disputed;
 }
 
-/* Every rate must agree. Waiting may differ in a few trees: between two equal bottlenecks, the
- * backlog can stand at either. */
+/* A buffer that gets exactly what it passes on stays as full as it happens to be, so its sender may
+ * wait or not. It is such a tie if slowing some link a little tips the packets the other way. */
+static uint64_t without_ties(struct bare_sim *bare, struct tree *tree, uint64_t disputed)
+{
+    for (unsigned link = 2; disputed && link < tree->model.link_count; link++) {
+        tree->model.links[link].slowed = true;
+        disputed &= disputed_links(bare, tree, 2);
+        tree->model.links[link].slowed = false;
+    }
+    return disputed;
+}
+
+/* True if the tree has a tie. */
+static bool compare_with_packets(unsigned seed, unsigned *victims)
+{
+    struct tree tree = random_tree(&(struct rng){seed});
+    struct bare_sim *bare = bring_up(simulate(&tree));
+    uint64_t disputed = disputed_links(bare, &tree, 1);
+    /* A slight excess takes long to fill the buffers. */
+    if (disputed)
+        disputed = disputed_links(bare, &tree, 10);
+    for (unsigned i = 0; i < tree.model.flow_count; i++) {
+        if (fabs(flow(bare, i).gbps - tree.model.flows[i].gbps) > POINTS)
+            fail_msg("seed %u, flow %u: %.1f Gb/s, but %.1f by packets", seed, i,
+                     flow(bare, i).gbps, tree.model.flows[i].gbps);
+        *victims += flow(bare, i).is_victim;
+    }
+    if (without_ties(bare, &tree, disputed))
+        fail_msg("seed %u: a link waits otherwise by packets, and not for a tie", seed);
+    bare_sim_close(bare);
+    return disputed;
+}
+
 static void the_packet_model_agrees_on_random_trees(void **state)
 {
     (void)state;
-    unsigned victims = 0, waiting_alike = 0;
-    for (unsigned seed = 1; seed <= TREES; seed++) {
-        struct tree tree = random_tree(&(struct rng){seed});
-        struct bare_sim *bare = bring_up(simulate(&tree));
-        packet_model_run(&tree.model);
-        for (unsigned i = 0; i < tree.model.flow_count; i++) {
-            if (fabs(flow(bare, i).gbps - tree.model.flows[i].gbps) > POINTS)
-                fail_msg("seed %u, flow %u: %.1f Gb/s, but %.1f by packets", seed, i,
-                         flow(bare, i).gbps, tree.model.flows[i].gbps);
-            victims += flow(bare, i).is_victim;
-        }
-        waiting_alike += waits_alike(bare, &tree);
-        bare_sim_close(bare);
-    }
+    unsigned victims = 0, ties = 0;
+    for (unsigned seed = 1; seed <= TREES; seed++)
+        ties += compare_with_packets(seed, &victims);
     assert_true(victims > TREES);
-    assert_true(waiting_alike >= TREES * 98 / 100);
+    assert_in_range(ties, 1, TREES / 50);
 }
 
 static double render_gbps(struct session *demo)
