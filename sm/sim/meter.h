@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model.h"
+#include "sm/mad/wire.h"
 
 /* The counters of PortCounters, in its order. */
 enum total {
@@ -14,15 +15,6 @@ enum total {
     TOTAL_RCV_PACKETS,
     TOTAL_XMIT_WAIT,
     TOTALS,
-};
-
-/* The counters of PortXmitDiscardDetails, in its order. */
-enum discard_cause {
-    DISCARD_INACTIVE,
-    DISCARD_NEIGHBOR_MTU,
-    DISCARD_SWITCH_LIFETIME,
-    DISCARD_HOQ_LIFETIME,
-    DISCARD_CAUSES,
 };
 
 /* Each attribute has counters of its own, since each is reset on its own. */

@@ -5,6 +5,15 @@
 
 #include <infiniband/mad.h>
 
+/* The counters of PortXmitDiscardDetails, in its order. */
+enum discard_cause {
+    DISCARD_INACTIVE,
+    DISCARD_NEIGHBOR_MTU,
+    DISCARD_SWITCH_LIFETIME,
+    DISCARD_HOQ_LIFETIME,
+    DISCARD_CAUSES,
+};
+
 /* libibmad's readers, for bytes that are const. */
 uint32_t wire_field(const uint8_t *bytes, enum MAD_FIELDS field);
 uint64_t wire_field64(const uint8_t *bytes, enum MAD_FIELDS field);

@@ -1,7 +1,7 @@
 /* One port's raw counters, and the PerfMgt attributes that they are read from. */
 #pragma once
 
-#include "sm/mad/engine.h"
+#include "sm/mad/wire.h"
 
 enum {
     COUNTER_WORD_BYTES = 4
@@ -65,14 +65,6 @@ struct abilities {
 struct narrow_counters {
     uint32_t value[PORT_COUNTERS];
     uint32_t stuck; /* by enum port_counter */
-};
-
-enum discard_cause {
-    DISCARD_INACTIVE,
-    DISCARD_NEIGHBOR_MTU,
-    DISCARD_SWITCH_LIFETIME,
-    DISCARD_HOQ_LIFETIME,
-    DISCARD_CAUSES,
 };
 
 /* PortXmitDiscardDetails. Each count sticks at its maximum. */
