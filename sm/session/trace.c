@@ -3,38 +3,26 @@
 #include "sm/mad/path_record.h"
 #include "sm/mad/read.h"
 #include "sm/mad/sa_query.h"
-#include "sm/mad/smp.h"
 
 enum {
     WITHOUT_SELECTOR = 0x3f,
 };
 
-/* What the switches said, so that the second walk sends nothing. */
+/* The switches' tables are kept, so that the second walk sends nothing. */
 struct forwarding {
     struct session *session;
-    VEC(struct answer {
-        const struct node *node;
-        int out;
-    })
-    answers;
+    struct lfts lfts;
     const struct node *silent;
 };
 
 static int ask_switch(void *context, const struct node *node, unsigned lid)
 {
     struct forwarding *forwarding = context;
-    vec_each (answer, &forwarding->answers)
-        if (answer->node == node)
-            return answer->out;
-
-    struct mad_request request = {0};
-    smp_get(&request, node->ports, IB_ATTR_LINEARFORWTBL, lid / LFT_BLOCK_LIDS);
-    struct mad_reply reply = engine_call(forwarding->session->engine, &request);
-    int out = reply.outcome == MAD_OK ? reply.payload[lid % LFT_BLOCK_LIDS] : -1;
-    if (reply.outcome != MAD_OK && reply.outcome != MAD_REJECTED)
+    struct port *port = node->ports;
+    if (!forwarding->silent && read_lfts(forwarding->session, &(struct port_list){&port, 1},
+                                         &forwarding->lfts, PRIORITY_OPERATOR, NULL))
         forwarding->silent = node;
-    *vec_add(&forwarding->answers) = (struct answer){node, out};
-    return out;
+    return lfts_route(&forwarding->lfts, node, lid);
 }
 
 /* Once to find the ports, and again with their tables read. */
@@ -44,7 +32,9 @@ bool trace_route(struct session *session, struct port *source, struct port *dest
     if (!destination->lid)
         return fail(error, "%s has no LID: no subnet manager has brought it up",
                     port_name(destination).text);
-    struct forwarding forwarding = {session};
+    bool wanted[(UINT16_MAX + 1) / LFT_BLOCK_LIDS] = {false};
+    wanted[destination->lid / LFT_BLOCK_LIDS] = true;
+    struct forwarding forwarding = {session, {.wanted = wanted}};
     path_walk(source, destination, destination->lid, ask_switch, &forwarding, walk);
     struct port_list ports = {0};
     for (unsigned i = 0; i < walk->hop_count; i++)
@@ -55,7 +45,7 @@ bool trace_route(struct session *session, struct port *source, struct port *dest
         read_ports(session, &ports, READ_PORT_INFO | READ_WHOLE, PRIORITY_OPERATOR, NULL);
     path_walk(source, destination, destination->lid, ask_switch, &forwarding, walk);
     vec_free(&ports);
-    vec_free(&forwarding.answers);
+    lfts_clear(&forwarding.lfts);
     return !forwarding.silent ||
            fail(error, "%s does not answer for its forwarding table", forwarding.silent->name);
 }
