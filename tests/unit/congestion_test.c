@@ -176,6 +176,49 @@ static void a_job_is_told_as_a_likely_cause_or_victim(void **state)
                      "job 2 is held back at oss01's link (user b");
 }
 
+static void a_job_that_may_feed_its_own_slow_host_is_not_blamed_for_another_root(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    rig_ok(session, "drain viz02 10");
+    const char *text = rig_ok(session, "congestion").output;
+    assert_contains(text, "job 4411 is held back at oss01's link, and is a likely cause");
+    assert_contains(text, "job 4502 is held back at oss01's link (user bob");
+    session_close(session);
+}
+
+static void one_calm_sample_makes_no_victims_and_is_told(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    rig_ok(session, "class set victims=30@hosts:viz02");
+    rig_ok(session, "push");
+    rig_ok(session, "flow render gbps=50");
+    monitor_diagnose(session->monitor, NULL);
+    assert_string_equal(monitor_congestion(session->monitor)->caveat, "");
+
+    rig_ok(session, "flow checkpoint* gbps=10");
+    session_sleep(session, 1);
+    rig_ok(session, "sample");
+    const struct congestion *congestion = monitor_diagnose_sampled(session->monitor, NULL);
+    assert_int_equal(only_tree(congestion)->victims.count, 0);
+    assert_float_equal(only_tree(congestion)->lost, 300e9, 1e9);
+    assert_string_equal(congestion->caveat,
+                        "The latest sample is calm at leaf2/P2: that congestion may be over.");
+    session_close(session);
+}
+
+static void the_flows_are_listed_in_columns(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    (void)state;
+    const char *text = rig_ok(session, "flow").output;
+    assert_contains(text, "FLOW         FROM         TO           SL    OFFERED ARRIVES");
+    assert_contains(text, "checkpoint-1 gpu01/P1     oss01/P1      0 SA   100.0    16.7");
+    assert_contains(text, "render       viz01/P1     viz02/P1      0 SA   100.0    16.7");
+    session_close(session);
+}
+
 static void the_exporter_and_a_replay_diagnose_too(void **state)
 {
     struct label path = label_printf("%s/recording", rig_folder());
@@ -372,6 +415,9 @@ int main(void)
         cmocka_unit_test(a_sender_in_two_trees_is_lost_only_once),
         cmocka_unit_test(a_starved_vl_is_found_at_a_host_that_sends_on_another),
         cmocka_unit_test(a_job_is_told_as_a_likely_cause_or_victim),
+        cmocka_unit_test(a_job_that_may_feed_its_own_slow_host_is_not_blamed_for_another_root),
+        cmocka_unit_test(one_calm_sample_makes_no_victims_and_is_told),
+        cmocka_unit_test(the_flows_are_listed_in_columns),
         cmocka_unit_test(loads_that_stuck_counters_hide_are_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,6 +66,7 @@ struct job_parts {
     struct job_part {
         const struct slurm_job *job;
         struct port_list senders, victims;
+        size_t other_roots; /* its hosts that are behind the roots of other trees */
         enum job_role role;
     } * at;
     size_t count, capacity;
@@ -93,15 +94,27 @@ static int most_hosts_first(const void *left, const void *right)
     return of_a != of_b ? (of_a > of_b ? -1 : 1) : (a->job > b->job) - (a->job < b->job);
 }
 
-/* A held-back sender feeds the root or a victim, which is of its own job or of none. */
+/* A held-back sender feeds the root, a victim of its own job or of none, or its own job's host at
+ * another root. */
 static enum job_role role_of(const struct congestion_tree *tree, const struct job_part *part,
                              size_t jobless_victims)
 {
     if (part->victims.count >= part->senders.count && part->senders.count < tree->senders.count)
         return JOB_VICTIM;
     bool is_full = tree->kind == CONGESTION_INCAST || tree->kind == CONGESTION_OVERSUBSCRIBED;
-    return is_full && part->senders.count > part->victims.count + jobless_victims ? JOB_CAUSE
-                                                                                  : JOB_UNCLEAR;
+    size_t others_fed = part->victims.count + jobless_victims + part->other_roots;
+    return is_full && part->senders.count > others_fed ? JOB_CAUSE : JOB_UNCLEAR;
+}
+
+static void count_other_roots(struct job_parts *parts, const struct session *session,
+                              const struct congestion_tree *tree)
+{
+    vec_each (other, &monitor_congestion(session->monitor)->trees) {
+        const struct port *host = other == tree ? NULL : other->root->peer;
+        const struct slurm_job *job = host ? job_of(session, host->node) : NULL;
+        for (size_t i = 0; job && i < parts->count; i++)
+            parts->at[i].other_roots += parts->at[i].job == job;
+    }
 }
 
 static struct job_parts jobs_in(const struct session *session, const struct congestion_tree *tree)
@@ -117,6 +130,7 @@ static struct job_parts jobs_in(const struct session *session, const struct cong
             *vec_add(&part->victims) = *host;
         jobless_victims += !part;
     }
+    count_other_roots(&parts, session, tree);
     vec_each (each, &parts)
         each->role = role_of(tree, each, jobless_victims);
     if (parts.count)

@@ -78,7 +78,7 @@ static void print_flow(FILE *out, const struct fabric *fabric, int width,
 {
     const struct sim_flow *flow = &status->flow;
     struct label sl = status->sl == SL_FROM_SA ? label_printf("-") : label_printf("%d", status->sl);
-    fprintf(out, "%-11s %-*s %-*s %2s%-3s %7.1f %7.1f%s\n", flow->name, width,
+    fprintf(out, "%-*s %-*s %-*s %2s%-3s %7.1f %7.1f%s\n", width, flow->name, width,
             shown_name(fabric, flow->source).text, width,
             shown_name(fabric, flow->destination).text, sl.text,
             flow->sl == SL_FROM_SA ? " SA" : "", flow->gbps, status->gbps,
@@ -89,11 +89,12 @@ static void print_flows(FILE *out, const struct fabric *fabric, const struct flo
 {
     size_t width = 11;
     for (size_t i = 0; i < flows->count; i++) {
+        width = MAX(width, strlen(flows->at[i].flow.name));
         width = MAX(width, strlen(shown_name(fabric, flows->at[i].flow.source).text));
         width = MAX(width, strlen(shown_name(fabric, flows->at[i].flow.destination).text));
     }
-    fprintf(out, "FLOW        %-*s %-*s SL    OFFERED  ARRIVES (Gb/s, simulated)\n", (int)width,
-            "FROM", (int)width, "TO");
+    fprintf(out, "%-*s %-*s %-*s SL    OFFERED ARRIVES (Gb/s, simulated)\n", (int)width, "FLOW",
+            (int)width, "FROM", (int)width, "TO");
     for (size_t i = 0; i < flows->count; i++)
         print_flow(out, fabric, (int)width, &flows->at[i]);
 }

@@ -41,6 +41,7 @@ static void judge(struct survey *survey, struct outlet *outlet, const struct sym
     outlet->sending_vls = own ? own->sending_vls : 0;
     outlet->waiting_vls = own ? own->waiting_vls : 0;
     outlet->stuck_vls = own ? own->stuck_vls : 0;
+    outlet->eased = own && own->eased;
     outlet->hesitates = own && symptom_persists(own->hesitates, thresholds);
 
     /* A host may fill its link on some VLs while another has stopped. */

@@ -26,7 +26,7 @@ struct outlet {
     bool measured;     /* its stall is known as a share of the time, and not presumed */
     float load, stall; /* NAN if unknown */
     float free_rate;   /* bits a second of a waiting port that are not held back */
-    bool hesitates;
+    bool hesitates, eased;
     uint16_t sending_vls, waiting_vls, stuck_vls; /* as in struct symptoms */
 
     struct port_set causes; /* the outputs of the switch at its far end that it may wait for */

@@ -104,6 +104,22 @@ static void close_sample(struct symptoms *symptoms, const struct thresholds *thr
     memset(&symptoms->forming, 0, sizeof symptoms->forming);
 }
 
+/* A verdict outlasts one sample without its symptom, and so must the figures behind it. */
+static void bridge_a_lull(struct symptoms *symptoms, const struct symptoms *before,
+                          const struct thresholds *thresholds)
+{
+    symptoms->eased = !((symptoms->waits | symptoms->full) & 1) &&
+                      (symptom_persists(symptoms->waits, thresholds) ||
+                       symptom_persists(symptoms->full, thresholds));
+    if (!symptoms->eased)
+        return;
+    symptoms->load = before->load;
+    symptoms->stall = before->stall;
+    symptoms->sending_vls = before->sending_vls;
+    symptoms->waiting_vls = before->waiting_vls;
+    symptoms->stuck_vls = before->stuck_vls;
+}
+
 void symptoms_add(struct symptoms *symptoms, const struct port *port, const struct sample *sample,
                   const struct thresholds *thresholds)
 {
@@ -124,7 +140,9 @@ void symptoms_add(struct symptoms *symptoms, const struct port *port, const stru
     /* Sweeps are not quite evenly spaced. */
     if (symptoms->forming.seconds < 0.7 * thresholds->sample_seconds)
         return;
+    struct symptoms before = *symptoms;
     symptoms->sending_vls = sending_vls(sample, port);
     note_waiting_vls(symptoms, sample, port);
     close_sample(symptoms, thresholds);
+    bridge_a_lull(symptoms, &before, thresholds);
 }

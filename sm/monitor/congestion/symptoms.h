@@ -25,6 +25,7 @@ struct symptoms {
     float load, inbound, stall;
     uint16_t sending_vls, waiting_vls;
     uint16_t stuck_vls; /* those of `waiting_vls` that have waited, and may not any more */
+    bool eased;         /* it was calm, so the figures above are those of the sample before */
     bool counts_waiting;
     float load_when_waiting;
 

@@ -250,9 +250,23 @@ static struct label summary_of(const struct survey *survey, const struct congest
     return label_printf("no congestion%s", survey->blind || survey->unsampled ? " seen" : "");
 }
 
+/* The rates shown beside a tree are the latest, and would otherwise seem to belie it. */
+static void warn_of_lulls(const struct survey *survey, struct congestion *congestion)
+{
+    struct label first = {""};
+    size_t count = 0;
+    vec_each (tree, &congestion->trees)
+        if (survey->outlets[tree->root->index].eased && !count++)
+            first = port_name(tree->root);
+    if (count)
+        warn(congestion, "The latest sample is calm at %s%s: that congestion may be over. ",
+             first.text, count > 1 ? label_printf(" and %zu more", count - 1).text : "");
+}
+
 void verdict_put_in_words(const struct survey *survey, struct congestion *congestion)
 {
     congestion->summary = summary_of(survey, congestion);
+    warn_of_lulls(survey, congestion);
     if (survey->adaptive)
         warn(congestion, "Routing is adaptive, so any turn may be taken, and only victims next to "
                          "a branch are named. ");
