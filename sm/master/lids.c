@@ -58,9 +58,10 @@ static void save(struct master *master)
     master->lids->unsaved = false;
     without_lock (&master->session->lock)
         saved = state_replace(master->session->state, name.text, text, strlen(text), &error);
-    if (!saved)
+    if (!saved && !master->lids->failing)
         session_log(master->session, SEVERITY_WARNING, "LIDs will not be remembered: %s",
                     error.text);
+    master->lids->failing = !saved;
     free(text);
 }
 
@@ -171,7 +172,7 @@ void lids_assign(struct master *master)
         master_fault(master, *port, "no LID is left: the switches forward %s at most",
                      text_count(assignment->limit, "LID").text);
     }
-    if (master->lids->unsaved)
+    if (master->lids->unsaved || master->lids->failing)
         save(master);
     vec_free(&assignment->unplaced);
     map_clear(&assignment->remembered, NULL);

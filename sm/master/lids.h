@@ -5,7 +5,7 @@
 
 struct guid2lid {
     uint64_t owner[FABRIC_MAX_LID + 1]; /* a port's GUID, or 0 */
-    bool unsaved;
+    bool unsaved, failing;              /* the last try to save it failed, and was logged */
 };
 
 enum guid2lid_reading {

@@ -13,6 +13,11 @@
 #define JOURNAL_FILE "journal"
 #define LOCK_FILE "journal.lock"
 
+/* A push sets this much aside, so that its end and its undo are noted even if the disk fills. */
+enum {
+    SPARE_BYTES = 64 << 10
+};
+
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_size == b->st_size &&
@@ -182,11 +187,21 @@ static unsigned newest_id(const struct journal *journal)
     return journal->entries.count ? journal->entries.at[journal->entries.count - 1].head.id : 0;
 }
 
-/* Writes over a torn end, and leaves none if it fails. */
-static bool write_at(int fd, off_t offset, const char *line, struct stat *status)
+/* Not every file system can promise room. */
+static bool claim_room(int fd, off_t offset, size_t length)
 {
-    if (!ftruncate(fd, offset) && lseek(fd, offset, SEEK_SET) == offset &&
-        file_write_fd(fd, line, strlen(line)) && !fdatasync(fd))
+    return !fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)length) ||
+           (errno != ENOSPC && errno != EDQUOT);
+}
+
+/* Writes over a torn end, and leaves none if it fails. Truncating gives up the spare room. */
+static bool write_at(int fd, off_t offset, const char *line, size_t spare, struct stat *status)
+{
+    if ((lseek(fd, 0, SEEK_END) != offset && ftruncate(fd, offset)) ||
+        !claim_room(fd, offset, strlen(line) + spare))
+        return false;
+    if (lseek(fd, offset, SEEK_SET) == offset && file_write_fd(fd, line, strlen(line)) &&
+        !fdatasync(fd))
         return !fstat(fd, status);
     int cause = errno;
     if (ftruncate(fd, offset))
@@ -196,7 +211,7 @@ static bool write_at(int fd, off_t offset, const char *line, struct stat *status
 }
 
 /* Takes `line`. */
-static bool append(struct journal *journal, char *line, struct error *error)
+static bool append(struct journal *journal, char *line, size_t spare, struct error *error)
 {
     const char *folder = state_path(journal->state);
     int fd = -1;
@@ -212,7 +227,7 @@ static bool append(struct journal *journal, char *line, struct error *error)
         struct stat status;
         off_t offset = journal->length;
         lock_release(journal->lock);
-        written = write_at(fd, offset, line, &status) ||
+        written = write_at(fd, offset, line, spare, &status) ||
                   fail(error, "cannot write %s/" JOURNAL_FILE ": %m", folder);
         close(fd);
         lock_take(journal->lock);
@@ -231,7 +246,7 @@ bool journal_add(struct journal *journal, struct journal_entry *entry, struct er
     bool added = make_ready(journal, error);
     if (added) {
         entry->head.id = newest_id(journal) + 1;
-        added = append(journal, journal_push_line(entry), error) &&
+        added = append(journal, journal_push_line(entry), SPARE_BYTES, error) &&
                 (journal_find(journal, entry->head.id) ||
                  fail(error, "the journal has run out of numbers; move it aside"));
     }
@@ -245,7 +260,7 @@ static bool append_about(struct journal *journal, unsigned id, char *line, struc
     int lock = lock_file(journal, error);
     bool present = lock >= 0 && (journal_find(journal, id) ||
                                  fail(error, "the journal no longer has push %u", id));
-    bool set = present && append(journal, line, error);
+    bool set = present && append(journal, line, 0, error);
     if (!present)
         free(line);
     if (lock >= 0)
@@ -270,7 +285,8 @@ bool journal_add_write(struct journal *journal, struct journal_write write, stru
     if (lock < 0)
         return false;
     write.after = newest_id(journal);
-    bool added = make_ready(journal, error) && append(journal, journal_write_line(&write), error);
+    bool added =
+        make_ready(journal, error) && append(journal, journal_write_line(&write), 0, error);
     close(lock);
     return added;
 }

@@ -17,7 +17,7 @@ static void log_unfinished(struct pusher *pusher)
         if (head->state == PUSH_CUT_OFF)
             what = label_printf("was cut off, so its ports may hold old or new values");
         else if (head->state == PUSH_UNCONFIRMED && !pusher->held_elsewhere)
-            what = label_printf("was never confirmed, and is still live");
+            what = label_printf("was never confirmed, and may still be live");
         else if (head->state == PUSH_OWED)
             what = label_printf("still owes old values to %s",
                                 head->owed ? text_count(head->owed, "port").text
@@ -266,9 +266,12 @@ void attempt_record(struct attempt *attempt, unsigned id, enum push_state state)
     head.state_time = session_now(attempt->session);
 
     struct error error;
-    if (!journal_set_state(attempt->pusher->journal, &head, owed_text, &error))
-        error_set(attempt->error, "%s; but the journal could not note it: %s", attempt->error->text,
-                  error.text);
+    bool noted = journal_set_state(attempt->pusher->journal, &head, owed_text, &error);
+    if (!noted && !attempt->unnoted)
+        error_set(attempt->error, "%s; but the journal could not note it%s: %s",
+                  attempt->error->text,
+                  attempt->undoing ? ", so undo will take this push again" : "", error.text);
+    attempt->unnoted |= !noted;
     free(owed_text);
     vec_free(&owed);
 }

@@ -83,6 +83,7 @@ struct attempt {
     bool reload_owed;  /* the master could not be made to read them */
     bool saves_left;   /* a rollback could not reverse every save */
     bool under_edits;  /* a table or file that it changed has later edits, made on the old one */
+    bool unnoted;      /* the result says that the journal could not be written */
     bool unproven;     /* no path tells the new rules from the old */
     bool found_unread; /* the SA did not answer by the files that were taken to be in force */
 };

@@ -426,6 +426,8 @@ bool push_confirm(struct pusher *pusher, struct push_report *report)
                         : fail(&report->result, "no push waits to be confirmed");
     if (confirmed)
         error_set(&report->result, "push %u is confirmed", id);
+    else if (id)
+        error_set(&report->result, "push %u is not confirmed: %s", id, report->result.text);
     if (!pusher->confirm_id)
         writer_lock_release(&pusher->writer);
     pusher_index_history(pusher);
