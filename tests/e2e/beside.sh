@@ -136,8 +136,8 @@ open_session() {
 # usage: open_session_with OPTION...
 open_session_with() {
     mkfifo session.in
-    : >session.out
-    "${ON_SIM[@]}" "$IBQOS" "$@" batch <>session.in >session.out 2>session.log &
+    # Opened before the fork: a pipe that nobody holds drops the first line.
+    { "${ON_SIM[@]}" "$IBQOS" "$@" batch <&0 & } <>session.in >session.out 2>session.log
     SESSION_PID=$!
     stop_at_end "$SESSION_PID"
     disown
