@@ -114,6 +114,7 @@ struct session {
 
     struct log_entry log[LOG_ENTRIES]; /* entry n is at n % LOG_ENTRIES */
     size_t log_count;
+    size_t first_news;  /* earlier entries are from before a replay went back */
     bool log_to_stderr; /* for front ends without a screen: warnings and errors */
     bool log_notes_too;
 

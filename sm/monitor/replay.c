@@ -2,6 +2,7 @@
  * memory; going back means starting over. */
 #include "sm/monitor/replay.h"
 #include "recording.h"
+#include "sm/session/health.h"
 
 #include <errno.h>
 #include <math.h>
@@ -22,6 +23,7 @@ struct replay {
     size_t line_count; /* of the good lines found on opening; the file may have grown since */
     json_t *held;      /* read, but not due yet */
     double held_time;
+    bool rewound;  /* and the first topology has not been played yet */
     double target; /* where `position.now` is going */
     char line[RECORDING_LINE_LIMIT];
 };
@@ -185,8 +187,19 @@ static void start_over(struct replay *replay)
 
     release_held(replay);
     rewind(replay->file);
+    replay->rewound = true;
     replay->line_number = 0;
     replay->position.now = replay->position.start;
+}
+
+/* At once, so that a link is lost when it was recorded so, however far a seek goes past that. */
+static void follow_links(struct replay *replay)
+{
+    struct session *session = replay->monitor->session;
+    if (replay->rewound)
+        health_forget(session);
+    replay->rewound = false;
+    health_links(session);
 }
 
 /* False when nothing more is due. */
@@ -200,10 +213,14 @@ static bool play_one(struct replay *replay)
     if (!replay->held || replay->held_time > replay->target)
         return false;
     replay->position.now = fmax(replay->position.now, replay->held_time);
+    const struct fabric *fabric = replay->monitor->session->fabric;
+    uint64_t topology = fabric->topology_revision;
     if (!record_apply(replay->monitor, replay->held, replay->held_time, &error))
         session_log(replay->monitor->session, SEVERITY_WARNING, "%s has changed: line %zu: %s",
                     replay->path, replay->line_number, error.text);
     release_held(replay);
+    if (fabric->topology_revision != topology)
+        follow_links(replay);
     return true;
 }
 

@@ -246,6 +246,13 @@ void health_update(struct session *session)
     follow_master(session, session->health);
 }
 
+void health_forget(struct session *session)
+{
+    health_free(session->health);
+    session->health = NULL;
+    session->first_news = session->log_count;
+}
+
 void health_free(struct health *health)
 {
     if (!health)

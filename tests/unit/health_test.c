@@ -139,6 +139,30 @@ static void our_own_master_is_ours(void **state)
     session_close(session);
 }
 
+static void a_replay_loses_a_link_when_it_was_lost(void **state)
+{
+    struct label path = label_printf("%s/pulled.jsonl", rig_folder());
+    struct session_options options = {.demo = "quiet", .stepped_clock = true, .record = path.text};
+    struct session *session = rig_open(options);
+    (void)state;
+    rig_ok(session, "sleep 5");
+    rig_ok(session, "cable leaf1/P10 pull");
+    rig_ok(session, "sleep 30");
+    session_close(session);
+
+    session = rig_open((struct session_options){.replay = path.text, .stepped_clock = true});
+    for (int round = 0; round < 2; round++) {
+        rig_ok(session, "seek start");
+        assert_int_equal(health_links(session)->lost, 0);
+        assert_int_equal(session->log_count - session->first_news, 0);
+        rig_ok(session, "seek end");
+        assume(health_links(session)->lost == 1);
+        assert_float_equal(session_now(session) - health_links(session)->links.at->since, 30, 2);
+        assert_int_equal(session->log_count - session->first_news, 2);
+    }
+    session_close(session);
+}
+
 #define on_fabric(test) cmocka_unit_test_setup_teardown(test, open_fabric, close_fabric)
 
 int main(void)
@@ -152,6 +176,7 @@ int main(void)
         on_fabric(a_fabric_of_slower_cables_is_not_degraded),
         on_fabric(the_master_is_followed_as_it_falls_silent_and_goes),
         cmocka_unit_test(our_own_master_is_ours),
+        cmocka_unit_test(a_replay_loses_a_link_when_it_was_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -302,7 +302,7 @@ static void draw_event(struct overview *view, struct pen *pen, struct port *port
 static const struct log_entry *news_before(const struct console *console, size_t *end)
 {
     const struct session *session = console_session(console);
-    for (; *end && session->log_count - *end < LOG_ENTRIES; --*end)
+    for (; *end > session->first_news && session->log_count - *end < LOG_ENTRIES; --*end)
         if (!console_has_said(console, *end - 1))
             return &session->log[(*end - 1) % LOG_ENTRIES];
     return NULL;

@@ -49,4 +49,6 @@ struct label health_master_text(struct master_health master);
 
 /* For the session: logs the links and the master that have come or gone since the last call. */
 void health_update(struct session *session);
+/* For a replay that goes back: what has been seen and logged so far has not happened yet. */
+void health_forget(struct session *session);
 void health_free(struct health *health);
