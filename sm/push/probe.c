@@ -173,6 +173,33 @@ bool probe_is_answered(struct session *session)
     return is_answer(&reply);
 }
 
+/* Between two switches on either side of it; it has no source if there are none. */
+static struct path_request across_dateline(const struct torus *torus, int dimension)
+{
+    for (size_t i = 0; torus->shape.ring[dimension] && i < torus_place_count(&torus->shape); i++) {
+        struct torus_place place = torus_place_at(&torus->shape, i);
+        if (place.at[dimension] || !torus_step(&torus->shape, &place, dimension, TORUS_MINUS))
+            continue;
+        struct node *first = torus->switches[i], *last = torus_switch_at(torus, place);
+        if (first && last)
+            return (struct path_request){&first->ports[0], &last->ports[0]};
+    }
+    return (struct path_request){0};
+}
+
+int probe_moved_dateline(struct session *session, const struct torus *torus)
+{
+    for (int dimension = 0; dimension < TORUS_DIMENSIONS; dimension++) {
+        struct path_request request = across_dateline(torus, dimension);
+        if (!request.source)
+            continue;
+        struct mad_reply reply = sa_query_path(session, &request);
+        if (reply.outcome == MAD_OK && !(wire_field(reply.payload, IB_SA_PR_SL_F) >> dimension & 1))
+            return dimension;
+    }
+    return TORUS_NO_DIMENSION;
+}
+
 bool probe_disagrees(struct session *session, const struct config *files, struct label *how)
 {
     struct config *copy = config_copy(files);

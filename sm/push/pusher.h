@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qos/config/subnet.h"
+#include "qos/torus.h"
 #include "sm/push/journal.h"
 #include "sm/push/operations.h"
 #include "sm/session/worker.h"
@@ -208,6 +209,8 @@ bool probe_confirm(struct attempt *attempt, const struct config *old, const stru
                    unsigned files, struct error *error);
 /* Whether the SA answers a path of one of their rules otherwise than `files` do; `how` says so. */
 bool probe_disagrees(struct session *session, const struct config *files, struct label *how);
+/* A dimension in which the SA's paths do not cross the torus's dateline, or TORUS_NO_DIMENSION. */
+int probe_moved_dateline(struct session *session, const struct torus *torus);
 /* Whether it answers at all. */
 bool probe_is_answered(struct session *session);
 

@@ -3,6 +3,7 @@
  * so every table that differs from opensm.conf's keys is taken to be at risk. */
 #include "pusher.h"
 
+#include "qos/config/side_files.h"
 #include "qos/workspace/draft.h"
 #include "sm/mad/read.h"
 
@@ -50,6 +51,12 @@ static bool check_opensm_takes_files(const struct attempt *attempt, const struct
                          config_path(files, CONFIG_POLICY), rule->block.lines.first);
 }
 
+static bool approve_harm(const struct attempt *attempt, const char *harm)
+{
+    return attempt->request->disruptive || request_ask(attempt->request, "%s. Go on?", harm) ||
+           fail(attempt->error, "not reloaded: %s (--disruptive allows that)", harm);
+}
+
 static bool check_links_stay_up(const struct attempt *attempt)
 {
     const struct config *files = attempt->files.wanted;
@@ -61,13 +68,42 @@ static bool check_links_stay_up(const struct attempt *attempt)
         ends +=
             port->peer && port_carries_traffic(port) && port->vls != (most < both ? most : both);
     }
-    if (!ends || !files->documents[CONFIG_OPENSM].text || attempt->request->disruptive)
+    if (!ends || !files->documents[CONFIG_OPENSM].text)
         return true;
     struct label harm = label_printf(
         "max_op_vls gives %s other VLs than they run, so on this reload OpenSM will bounce links",
         text_count(ends, "port").text);
-    return request_ask(attempt->request, "%s. Go on?", harm.text) ||
-           fail(attempt->error, "not reloaded: %s (--disruptive allows that)", harm.text);
+    return approve_harm(attempt, harm.text);
+}
+
+/* torus-2QoS reads its file at every heavy sweep. A reload command may reach a host that has a file
+ * which this one lacks. */
+static bool check_torus_stays_routed(const struct attempt *attempt)
+{
+    const struct config *files = attempt->files.wanted;
+    const struct side_document *side = config_side_file(files, SIDE_TORUS);
+    const struct torus_config *file = config_torus(files);
+    struct session *session = attempt->session;
+    if (!side || files->settings.routing != ROUTING_TORUS ||
+        (!file && session->options.reload_command))
+        return true;
+    struct torus torus = {0};
+    struct error harm;
+    error_set(&harm, "%s", side->failure ? side->failure : "there is no such file");
+    bool placed = file && torus_place(file, session->fabric, &torus, &harm);
+    int moved = placed ? probe_moved_dateline(session, &torus) : TORUS_NO_DIMENSION;
+    torus_free(&torus);
+    if (!placed)
+        error_set(&harm, "OpenSM may stop routing the torus, since it reads %s again: %s",
+                  side->document.path, harm.text);
+    else if (moved != TORUS_NO_DIMENSION)
+        error_set(&harm,
+                  "OpenSM does not route by the %c dateline of %s, so this reload changes the SLs "
+                  "of paths in use, which can deadlock",
+                  "xyz"[moved], side -> document.path);
+    else
+        return true;
+    return approve_harm(attempt, harm.text);
 }
 
 /* The live tables that a reload may replace. What was pushed counts even with QoS off in the files,
@@ -232,7 +268,8 @@ bool reload_plan(struct attempt *attempt)
             plan_side_effects(attempt, keys, scoped);
         planned =
             (!progress->cancelled || fail(attempt->error, "cancelled; nothing was written")) &&
-            check_links_stay_up(attempt) && approve_side_effects(attempt);
+            check_links_stay_up(attempt) && check_torus_stays_routed(attempt) &&
+            approve_side_effects(attempt);
     }
     subnet_free(keys);
     subnet_free(scoped);

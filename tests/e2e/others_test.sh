@@ -164,6 +164,35 @@ test_a_push_that_no_path_can_show_returns_after_the_sweep() {
     (($(count_sweeps seen) > sweeps)) || fail "OpenSM had not finished its sweep: $OUTPUT"
 }
 
+test_a_reload_does_not_put_their_torus_file_in_force_unasked() {
+    local torus=$IBQOS_OPENSM_DIR/torus-2QoS.conf edit sweeps
+    write_files
+    sed "s,^torus_config.*,torus_config $torus," "$FABRICS/torus/opensm.conf" >"$CONF"
+    printf 'qos-ulps\ndefault : 0\nend-qos-ulps\n' >"$POLICY"
+    cp "$FABRICS/torus/torus-2QoS.conf" "$torus"
+    start_ibsim "$FABRICS/torus/torus5x5.net"
+    run_opensm
+    run_lines 'policy add ulp any, service-id 0x200 : 8' push
+    sweeps=$(count_sweeps "$OPENSM_LOG")
+    local -A harms=(['s/^torus .*/torus 4 4 1/']='may stop routing' ['/^xp_link/d']='may stop routing'
+        ['/^torus /a x_dateline 2']='the x dateline' ['/^torus /a y_dateline -1']='the y dateline')
+    for edit in "${!harms[@]}"; do
+        sed "$edit" "$FABRICS/torus/torus-2QoS.conf" >"$torus"
+        expect_status 1 beside batch <<<$'policy add ulp any, service-id 0x300 : 8\npush'
+        expect_contains "$OUTPUT" "${harms[$edit]}"
+        expect_status 1 beside undo
+        expect_contains "$OUTPUT" "${harms[$edit]}"
+    done
+    rm "$torus"
+    expect_status 1 beside undo
+    expect_contains "$OUTPUT" 'there is no such file (--disruptive allows that)'
+    expect_equal "$(count_sweeps "$OPENSM_LOG")" "$sweeps" 'the number of sweeps'
+
+    sed '/^torus /a x_dateline 2' "$FABRICS/torus/torus-2QoS.conf" >"$torus"
+    expect_status 0 beside undo --disruptive
+    run_lines 'policy add ulp any, service-id 0x300 : 8' push
+}
+
 test_a_restarted_opensm_is_found_again() {
     bring_up
     open_session
