@@ -76,6 +76,17 @@ test_enter_before_the_verdict_does_not_lead_away_from_the_tree() {
     quit_console
 }
 
+test_a_branch_keeps_its_name_where_its_link_does_not_fit() {
+    sed 's/"s1"/"spine0001"/; s/"s2"/"leaf0002"/; s/\[8\]/[28]/g; s/^Switch.8/Switch 36/' \
+        "$FABRICS/victim-flow.net" >long.net
+    start_console 80 24 "$IBQOS" --topology long.net --stepped-clock --read-only
+    run_command 'sleep 10'
+    await_screen '^>! incast'
+    keys Enter
+    await_screen '^  branch +spine0001/P28 +25%'
+    quit_console
+}
+
 test_a_host_shows_its_job_and_jobs_complete() {
     start_demo 80 24 --demo=victim
     run_command 'port gpu01'

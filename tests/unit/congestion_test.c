@@ -113,6 +113,31 @@ static void the_advised_weight_lets_a_starved_vl_send(void **state)
     session_close(session);
 }
 
+static void assert_advised(const char *other_receiver, const char *command)
+{
+    char *net = xasprintf(
+        "#sim flow hot a hot* sl=0\n#sim flow hot2 b hot* sl=0\n#sim flow f a viz?mlx5_0 sl=0\n"
+        "Hca 1 \"a\"\n[1] \"s1\"[1]\n\nHca 1 \"b\"\n[1] \"s2\"[1]\n\n"
+        "Hca 1 \"hot mlx5_0\"\n[1] \"s2\"[2]\n\nHca 1 \"viz mlx5_0\"\n[1] \"s2\"[3]\n\n"
+        "Hca 1 \"%s\"\n[1] \"s2\"[4]\n\nSwitch 8 \"s1\"\n[8] \"s2\"[8] # 4xHDR\n\n"
+        "Switch 8 \"s2\"\n#sim device hot* drain=20\n",
+        other_receiver);
+    struct session *session = rig_open((struct session_options){
+        .topology = rig_file(rig_folder(), "named.net", net), .stepped_clock = true});
+    struct label advised = only_tree(monitor_diagnose(session->monitor, NULL))->command;
+    assert_contains(advised.text, command);
+    rig_ok(session, "%s", advised.text);
+    session_close(session);
+    free(net);
+}
+
+static void advice_names_a_server_unless_that_takes_in_other_adapters(void **state)
+{
+    (void)state;
+    assert_advised("idle mlx5_0", "@hosts:viz");
+    assert_advised("viz mlx5_1", "@hosts:lid:");
+}
+
 static void thresholds_are_options(void **state)
 {
     struct session *session = open_victim((struct session_options){.congestion = {.stall = 90}});
@@ -406,6 +431,7 @@ int main(void)
         cmocka_unit_test(the_advised_class_frees_the_victim),
         cmocka_unit_test(a_victim_that_keeps_its_sl_is_not_given_a_second_class),
         cmocka_unit_test(the_advised_weight_lets_a_starved_vl_send),
+        cmocka_unit_test(advice_names_a_server_unless_that_takes_in_other_adapters),
         cmocka_unit_test(thresholds_are_options),
         cmocka_unit_test(jobs_are_named_only_where_there_are_some_and_stay_text),
         cmocka_unit_test(the_exporter_and_a_replay_diagnose_too),

@@ -144,15 +144,19 @@ static struct port *sending_port(struct member member)
     return member.role == ROLE_VICTIM && member.port->peer ? member.port->peer : member.port;
 }
 
+static int least_columns(const struct port *port)
+{
+    return node_least_columns(port->node) + text_columns(label_printf("/P%u", port->number).text);
+}
+
 /* The member's link or, where that would cut the names too short, only the member. */
 static void draw_names(struct pen *pen, const struct members *members, struct member member)
 {
     const struct port *from = sending_port(member);
     int columns = members->names - 1;
     struct link_names names = link_fitted(from, columns);
-    if (from->peer && node_least_columns(from->node) + node_least_columns(from->peer->node) +
-                              (int)strlen("/P1 -> /P1") >
-                          columns)
+    if (from->peer &&
+        least_columns(from) + (int)strlen(" -> ") + least_columns(from->peer) > columns)
         names = (struct link_names){port_fitted(member.port, columns)};
     pen_left(pen, ROLE_TEXT, members->names, "%s%s", names.near.text, names.far.text);
 }

@@ -59,9 +59,11 @@ static bool is_plain(const char *name)
     return plain;
 }
 
+/* "gpu01 mlx5_0" is no single word, but its server's name will do if it has no other adapter. */
 static struct label node_target(const struct node *node)
 {
-    struct label name = node_label(node);
+    bool is_alone = node->server && node->server_size == 1 && !node->tag;
+    struct label name = is_alone ? target_host_name(node) : node_label(node);
     return is_plain(name.text) ? name : node_address(node);
 }
 
