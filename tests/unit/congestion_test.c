@@ -1,4 +1,5 @@
 /* The diagnosis of congestion as an operator meets it, mostly on the victim demo. */
+#include "qos/base/file.h"
 #include "sm/mad/read.h"
 #include "sm/monitor/congestion.h"
 #include "sm/sim/control.h"
@@ -233,6 +234,27 @@ static void one_calm_sample_makes_no_victims_and_is_told(void **state)
     session_close(session);
 }
 
+/* With totals alone, the freed victim's link is as full as the root's. */
+static void a_command_goes_by_new_samples_alone_and_advises_no_surer_than_it_judges(void **state)
+{
+    size_t length;
+    char *net = file_read("tests/fabrics/victim-flow.net", 4096, &length, &(struct error){0});
+    char *totals = xasprintf("#sim device * counters=totals\n%s", net);
+    struct session *session = rig_open((struct session_options){
+        .topology = rig_file(rig_folder(), "totals.net", totals), .stepped_clock = true});
+    (void)state;
+    free(totals);
+    free(net);
+    rig_ok(session, "congestion");
+    rig_ok(session, "path h1 h4");
+    rig_ok(session, "flow victim sl=1");
+    const struct congestion_tree *tree = only_tree(monitor_diagnose(session->monitor, NULL));
+    assert_int_equal(tree->victims.count, 0);
+    assert_int_equal(tree->rivals.count, 1);
+    assert_contains(tree->advice, "may be sent more than its link carries");
+    session_close(session);
+}
+
 static void the_flows_are_listed_in_columns(void **state)
 {
     struct session *session = open_victim((struct session_options){0});
@@ -443,6 +465,7 @@ int main(void)
         cmocka_unit_test(a_job_is_told_as_a_likely_cause_or_victim),
         cmocka_unit_test(a_job_that_may_feed_its_own_slow_host_is_not_blamed_for_another_root),
         cmocka_unit_test(one_calm_sample_makes_no_victims_and_is_told),
+        cmocka_unit_test(a_command_goes_by_new_samples_alone_and_advises_no_surer_than_it_judges),
         cmocka_unit_test(the_flows_are_listed_in_columns),
         cmocka_unit_test(loads_that_stuck_counters_hide_are_told),
     };

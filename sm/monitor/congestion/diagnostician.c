@@ -190,6 +190,13 @@ static void sleep_until(struct session *session, double due, const struct progre
         session_sleep(session, session->options.stepped_clock ? left : fmin(left, 0.1));
 }
 
+/* What is left over from before would blur the first new sample. */
+static void drop_partial_samples(struct diagnostician *diagnostician)
+{
+    vec_each (symptoms, &diagnostician->symptoms)
+        memset(&symptoms->forming, 0, sizeof symptoms->forming);
+}
+
 /* The first sweep only starts the samples, or ends one that began at some earlier time. */
 static void sweep_for_a_verdict(struct monitor *monitor, struct progress *progress)
 {
@@ -207,6 +214,8 @@ static void sweep_for_a_verdict(struct monitor *monitor, struct progress *progre
                 *vec_add(&ports) = port;
         if (!progress->cancelled)
             monitor_sample(monitor, &ports);
+        if (!sweep)
+            drop_partial_samples(&monitor->diagnostician);
         vec_free(&ports);
     }
     progress->phase = NULL;

@@ -202,13 +202,16 @@ static void advise_without_victims(struct congestion_tree *tree, const struct ou
     }
     advise(tree, goes_on ? "QoS can do no more: " : "QoS cannot help: ");
     if (tree->kind == CONGESTION_SLOW_RECEIVER)
-        advise(tree, "%s takes in less than it is sent, so look at its PCIe link and its load.",
-               far_end.text);
+        advise(tree, "%s %s in less than it is sent, so look at its PCIe link and its load.",
+               far_end.text, tree->sure ? "takes" : "may take");
     else if (tree->kind == CONGESTION_INCAST)
-        advise(tree, "%s is sent more than its link carries.", far_end.text);
+        advise(tree, "%s %s sent more than its link carries.", far_end.text,
+               tree->sure ? "is" : "may be");
     else
-        advise(tree, "the routes through this link need more than it carries, so it takes other "
-                     "routes, another placement or more links.");
+        advise(tree,
+               "the routes through this link %s more than it carries, so it takes other "
+               "routes, another placement or more links.",
+               tree->sure ? "need" : "may need");
 }
 
 void tree_put_in_words(const struct survey *survey, struct congestion_tree *tree)
