@@ -74,9 +74,9 @@ struct class_share *check_class_shares(const struct config *config, const struct
                                        enum low_turn low_turn);
 /* "30.0%", never rounded up; "up to 50%" for priority; "unknown". */
 struct label class_share_text(const struct traffic_class *class, const struct class_share *least);
-/* Whether the files give each class its share, on any ports that there are. */
+/* Whether the files give each class its share, on these ports; with no fabric, by type. */
 bool check_classes_pass(const struct config *config, const struct fabric *fabric,
-                        enum low_turn low_turn, struct error *error);
+                        const struct port_list *ports, enum low_turn low_turn, struct error *error);
 
 /* The rest does the same work in parts, for callers that cannot wait for a whole large fabric. */
 

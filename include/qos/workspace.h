@@ -90,6 +90,21 @@ struct restaged workspace_edit(struct workspace *workspace, enum config_file fil
                                const struct edits *edits);
 struct restaged workspace_set_text(struct workspace *workspace, enum config_file file,
                                    struct slice text);
+
+/* The ports that carry traffic, in sets whose members are built alike, are reached by no scope,
+ * and were pushed the same. Good until the fabric changes, or what is saved or applied. */
+#define NO_SET UINT32_MAX
+struct alike {
+    struct port_list firsts; /* of each set */
+    uint32_t *set_of;        /* by port index; NULL without a fabric */
+};
+/* The scopes of `other` count too. */
+struct alike workspace_alike(struct workspace *workspace, const struct config *other);
+void alike_free(struct alike *alike);
+/* As workspace_set_text() for each file, and stages their tables on the ports that have strayed
+ * too. `alike` was made with the scopes of `files`. */
+struct restaged workspace_enforce(struct workspace *workspace, const struct config *files,
+                                  const struct alike *alike);
 /* " and staged on 80 ports", or nothing. */
 struct label restaged_text(struct restaged counts);
 /* Drops the edits to the files that are neither saved nor in force. False if there were none. */
@@ -97,6 +112,8 @@ bool workspace_revert_files(struct workspace *workspace);
 
 /* `edited` as it is now, to come back to. */
 NEVER_NULL struct snapshot *workspace_snapshot(const struct workspace *workspace);
+/* Only its files. */
+NEVER_NULL struct snapshot *workspace_snapshot_files(const struct workspace *workspace);
 /* Takes NULL too. */
 void snapshot_free(struct snapshot *snapshot);
 void workspace_restore_ports(struct workspace *workspace, const struct snapshot *snapshot,

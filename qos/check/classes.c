@@ -174,13 +174,11 @@ struct port_kind {
     uintptr_t parts[8];
 };
 
-static struct port_kind kind_of(const struct checker *checker, const struct port *port,
-                                bool by_files)
+static struct port_kind kind_of(const struct checker *checker, const struct port *port)
 {
     const struct port_tables *live = &port->live, *draft = &port->draft;
-    const struct sl2vl *row = by_files ? NULL : port_common_row(port, STAGE_DRAFT);
-    bool unique = by_files ? subnet_scoped_kinds(checker->subnet, port)
-                           : !row && checker->classes.routing == ROUTING_PLAIN && live->rows;
+    const struct sl2vl *row = port_common_row(port, STAGE_DRAFT);
+    bool unique = !row && checker->classes.routing == ROUTING_PLAIN && live->rows;
     return (struct port_kind){{(uintptr_t)(draft->low ? draft->low : live->low),
                                (uintptr_t)(draft->high ? draft->high : live->high),
                                draft->limit != LIMIT_UNKNOWN ? draft->limit : live->limit,
@@ -191,20 +189,24 @@ static struct port_kind kind_of(const struct checker *checker, const struct port
                                unique ? port->index + 1 : 0}};
 }
 
-/* Each kind of port once: by its draft or by the files. With no fabric, each type by the files. */
-static void each_profile(const struct checker *checker, bool by_files, size_t first, size_t count,
-                         profile_visitor *visit, void *context)
+/* For when there is no fabric. */
+static void each_type(const struct checker *checker, profile_visitor *visit, void *context)
 {
     struct profile profile;
-    for (enum port_type type = 0; !checker->fabric && type < PORT_TYPES; type++) {
+    for (enum port_type type = 0; type < PORT_TYPES; type++) {
         struct type_tables written = settings_tables(&checker->config->settings, type);
         profile_of_type(checker, type, &written, &profile);
         profile = with_likely_mtu(checker, &profile);
         if (type != PORT_RTR && can_be_judged(checker, &profile))
             visit(checker, &profile, NULL, context);
     }
-    if (!checker->fabric)
-        return;
+}
+
+/* Each kind of port once, by its draft. */
+static void each_draft(const struct checker *checker, size_t first, size_t count,
+                       profile_visitor *visit, void *context)
+{
+    struct profile profile;
     struct map seen = {0};
     struct port_kind previous = {0};
     for (const struct port *port = fabric_next_port(checker->fabric, first);
@@ -213,20 +215,14 @@ static void each_profile(const struct checker *checker, bool by_files, size_t fi
         if (!port->number || !port_carries_traffic(port))
             continue;
         /* Most are like their neighbour, and the Policy view cannot wait for a hash of each. */
-        struct port_kind kind = kind_of(checker, port, by_files);
+        struct port_kind kind = kind_of(checker, port);
         if (!memcmp(&kind, &previous, sizeof kind))
             continue;
         previous = kind;
         if (map_get(&seen, hash_bytes(&kind, sizeof kind)))
             continue;
         map_put(&seen, hash_bytes(&kind, sizeof kind), &seen);
-        struct file_tables tables;
-        if (by_files) {
-            subnet_port_tables(checker->subnet, port, &tables);
-            profile_of_files(checker, port, &tables, &profile);
-        } else {
-            profile_of_port(checker, port, STAGE_DRAFT, &profile);
-        }
+        profile_of_port(checker, port, STAGE_DRAFT, &profile);
         if (can_be_judged(checker, &profile))
             visit(checker, &profile, port, context);
     }
@@ -262,7 +258,10 @@ struct class_share *class_shares_new(size_t count)
 void class_shares_add(struct class_share *shares, const struct checker *checker, size_t first,
                       size_t count)
 {
-    each_profile(checker, false, first, count, note_least, shares);
+    if (checker->fabric)
+        each_draft(checker, first, count, note_least, shares);
+    else
+        each_type(checker, note_least, shares);
 }
 
 struct class_share *check_class_shares(const struct config *config, const struct fabric *fabric,
@@ -282,13 +281,28 @@ static void note_findings(const struct checker *checker, const struct profile *p
     judge(checker, profile, findings);
 }
 
+static void judge_by_files(const struct checker *checker, const struct port *port,
+                           struct findings *findings)
+{
+    struct file_tables tables;
+    struct profile profile;
+    subnet_port_tables(checker->subnet, port, &tables);
+    profile_of_files(checker, port, &tables, &profile);
+    if (can_be_judged(checker, &profile))
+        judge(checker, &profile, findings);
+}
+
 bool check_classes_pass(const struct config *config, const struct fabric *fabric,
-                        enum low_turn low_turn, struct error *error)
+                        const struct port_list *ports, enum low_turn low_turn, struct error *error)
 {
     struct checker *checker = checker_new(config, fabric, low_turn);
     struct findings findings = {0};
     check_classes(&(struct file_check){checker, config, &findings});
-    each_profile(checker, true, 0, SIZE_MAX, note_findings, &findings);
+    if (!fabric)
+        each_type(checker, note_findings, &findings);
+    vec_each (port, ports)
+        if ((*port)->number)
+            judge_by_files(checker, *port, &findings);
     const struct finding *first = findings.count ? findings.at : NULL;
     if (first)
         error_set(error, "%s%s", first->message,

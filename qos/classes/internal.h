@@ -68,5 +68,6 @@ bool plan_class(struct config *config, const struct fabric *fabric, struct class
 bool plan_removal(struct config *config, const char *name, struct error *error);
 /* Writes the level's `use:` text; an empty `share` takes ibqos's words out of it. */
 void plan_use(struct config *config, const char *name, const char *share, bool shares_vl);
-bool plan_tables(struct config *config, const struct fabric *fabric,
+/* `ports` has one of each kind that carries traffic. */
+bool plan_tables(struct config *config, const struct port_list *ports,
                  const struct class_change *change, struct error *error);

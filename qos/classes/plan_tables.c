@@ -55,7 +55,7 @@ static void take_in_port(const struct settings *settings, const struct port *por
 }
 
 /* A switch's port 0 carries only management, so it gets the tables but has no say in them. */
-static struct room room_of(const struct config *config, const struct fabric *fabric)
+static struct room room_of(const struct config *config, const struct port_list *ports)
 {
     bool torus = config->settings.routing == ROUTING_TORUS;
     unsigned per_class = torus ? TORUS_LEVEL_VLS : 1;
@@ -63,10 +63,9 @@ static struct room room_of(const struct config *config, const struct fabric *fab
                         settings_type_vls(&config->settings, PORT_CA));
     struct room room = {torus ? MIN(most, 2) : most, VLARB_ENTRIES / per_class,
                         VLARB_ENTRIES / per_class};
-    if (fabric)
-        fabric_each_port (port, fabric)
-            if (port->number && port_carries_traffic(port))
-                take_in_port(&config->settings, port, &room);
+    vec_each (port, ports)
+        if ((*port)->number)
+            take_in_port(&config->settings, *port, &room);
     if (!room.mtus)
         room =
             (struct room){room.single ? 1 : MIN(room.vls, ASSUMED_VLS), ASSUMED_ENTRIES / per_class,
@@ -252,7 +251,7 @@ static bool explain_too_few_vls(const struct config *config, const struct classe
                 text_count(vls, classes->routing == ROUTING_TORUS ? "level" : "VL").text, needed,
                 fitting.text, *fitting.text ? " would fit; " : "",
                 names_on(classes, plan->crowded_sls).text,
-                room->vls > 1 ? " (--share-vls accepts that)" : "",
+                room->vls > 1 ? ". To accept that, add --share-vls" : "",
                 remedy_text(config, room, needed).text);
 }
 
@@ -356,10 +355,10 @@ static bool plan_for(struct config *config, const struct classes *classes, const
     return true;
 }
 
-bool plan_tables(struct config *config, const struct fabric *fabric,
+bool plan_tables(struct config *config, const struct port_list *ports,
                  const struct class_change *change, struct error *error)
 {
-    struct room room = room_of(config, fabric);
+    struct room room = room_of(config, ports);
     struct classes classes;
     classes_list(config, &classes);
     qsort(classes.at, classes.count, sizeof *classes.at, compare_claims);

@@ -48,37 +48,13 @@ static bool plan_words(struct config *config, const struct fabric *fabric,
     return !fatal || fail(error, "OpenSM would drop that policy: %s", fatal->message);
 }
 
-/* The edit has staged what it changed. A port may have strayed from the rest. */
-static void give_missing_tables(void *workspace, const struct port *port,
-                                struct port_tables *tables)
+static void commit(struct workspace *workspace, const struct config *config,
+                   const struct alike *alike, struct error *result)
 {
-    struct port_tables held = NO_TABLES;
-    slots_overlay(port, &held, &port->live);
-    slots_overlay(port, &held, &port->draft);
-    workspace_tables(workspace, LAYER_EDITED, port, tables);
-    slots_clear(tables, slots_held(port, tables, &held));
-    tables_clear(&held);
-}
-
-static void commit(struct workspace *workspace, const struct config *config, struct error *result)
-{
-    struct fabric *fabric = workspace_fabric(workspace);
+    const struct fabric *fabric = workspace_fabric(workspace);
     unsigned files = config_differences(config, workspace_edited(workspace));
-    struct restaged counts = {0};
-    /* opensm.conf goes last, since it may name the other files. */
-    for (enum config_file file = CONFIG_FILES; file--;)
-        if (files >> file & 1)
-            counts.replaced +=
-                workspace_set_text(workspace, file, config_text(config, file)).replaced;
-    if (fabric) {
-        struct port_list ports = {0};
-        fabric_each_port (port, fabric)
-            if (port_carries_traffic(port))
-                *vec_add(&ports) = port;
-        workspace_stage(workspace, &ports, give_missing_tables, workspace);
-        counts.staged = draft_count_ports(fabric);
-        vec_free(&ports);
-    }
+    struct restaged counts = workspace_enforce(workspace, config, alike);
+    counts.staged = fabric ? draft_count_ports(fabric) : 0;
     if (files || counts.staged)
         error_set(result, "classes planned%s", restaged_text(counts).text);
     else
@@ -90,15 +66,17 @@ bool classes_stage(struct workspace *workspace, const struct class_change *chang
 {
     const struct fabric *fabric = workspace_fabric(workspace);
     struct config *config = config_copy(workspace_edited(workspace));
-    bool planned = check_start(config, fabric, result) &&
-                   plan_words(config, fabric, change, result) &&
-                   plan_tables(config, fabric, change, result) &&
-                   check_classes_pass(config, fabric, change->low_turn, result);
+    bool planned =
+        check_start(config, fabric, result) && plan_words(config, fabric, change, result);
+    struct alike alike = workspace_alike(workspace, config);
+    planned = planned && plan_tables(config, &alike.firsts, change, result) &&
+              check_classes_pass(config, fabric, &alike.firsts, change->low_turn, result);
     if (planned)
-        commit(workspace, config, result);
+        commit(workspace, config, &alike, result);
     else
         error_set(result, "nothing staged: %s", result->text);
     text_sanitize(result->text);
+    alike_free(&alike);
     config_free(config);
     return planned;
 }

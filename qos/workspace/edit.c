@@ -1,14 +1,27 @@
 /* The operator's edits, to ports and to the files. */
 #include "state.h"
 
-void workspace_update_draft(struct workspace *workspace, struct port *port)
+/* Rows are costly to compare, so they are left alone unless they are among `kinds`. */
+static void update_draft(struct workspace *workspace, struct port *port, unsigned kinds)
 {
-    const struct port_tables *staged = &workspace_staged(workspace, port)->value;
-    tables_clear(&port->draft);
-    slots_overlay(port, &port->draft, staged);
-    slots_clear(&port->draft, slots_held(port, staged, &port->live));
+    struct port_tables staged = workspace_staged(workspace, port)->value;
+    if (kinds >> TABLE_SL2VL & 1) {
+        tables_clear(&port->draft);
+    } else {
+        staged.every_row = NULL;
+        staged.rows = NULL;
+        port->draft.low = port->draft.high = NULL;
+        port->draft.limit = LIMIT_UNKNOWN;
+    }
+    slots_overlay(port, &port->draft, &staged);
+    slots_clear(&port->draft, slots_held(port, &staged, &port->live));
     workspace->fabric->edited.at[port->index] = !tables_are_empty(&port->draft);
     workspace->fabric->draft_revision++;
+}
+
+void workspace_update_draft(struct workspace *workspace, struct port *port)
+{
+    update_draft(workspace, port, ALL_KINDS);
 }
 
 static void stage_port(struct workspace *workspace, struct port *port,
@@ -21,7 +34,7 @@ static void stage_port(struct workspace *workspace, struct port *port,
     slots_overlay(port, &staged->value, tables);
     slots_copy(port, &staged->base, &port->live, tables);
     staged->by_files = by_files ? staged->by_files | kinds : staged->by_files & ~kinds;
-    workspace_update_draft(workspace, port);
+    update_draft(workspace, port, kinds);
 }
 
 void workspace_stage(struct workspace *workspace, const struct port_list *ports,
@@ -50,7 +63,7 @@ void workspace_unstage_port(struct workspace *workspace, struct port *port, unsi
     slots_clear(&staged->base, kinds);
     staged->by_files &= ~kinds;
     staged->saved &= ~kinds;
-    workspace_update_draft(workspace, port);
+    update_draft(workspace, port, kinds);
 }
 
 size_t workspace_unstage(struct workspace *workspace, const struct port_list *ports, unsigned kinds)
@@ -64,31 +77,99 @@ size_t workspace_unstage(struct workspace *workspace, const struct port_list *po
     return count;
 }
 
-/* A table that goes back to what is applied needs no push. */
-static void restage_port(struct workspace *workspace, struct subnet *before, struct port *port,
-                         struct restaged *counts)
+/* What a change to the files means for one set of ports. */
+struct restaging {
+    struct port_tables given, anew; /* by the edited files; and those of them that differ now */
+    struct port_tables applied;
+};
+
+static void work_out(struct workspace *workspace, struct subnet *before, const struct port *port,
+                     struct restaging *change)
 {
-    struct port_tables old = NO_TABLES, new = NO_TABLES;
-    subnet_port_slots(before, workspace->fabric, port, &old);
-    workspace_tables(workspace, LAYER_EDITED, port, &new);
-    slots_remove_same(port, &new, &old);
-    unsigned kinds = slots_kinds(&new);
-    if (kinds) {
-        const struct override *staged = workspace_staged(workspace, port);
-        counts->replaced += (slots_kinds(&port->draft) & kinds & ~staged->by_files) != 0;
-        stage_port(workspace, port, &new, true);
-        struct port_tables pushed = NO_TABLES;
-        workspace_tables(workspace, LAYER_SAVED, port, &old);
-        workspace_tables(workspace, LAYER_PUSHED, port, &pushed);
-        slots_overlay(port, &old, &pushed);
-        staged = workspace_staged(workspace, port);
-        workspace_unstage_port(workspace, port,
-                               kinds & slots_held(port, &staged->value, &old) & ~staged->saved);
-        counts->staged += (slots_kinds(&port->draft) & kinds) != 0;
-        tables_clear(&pushed);
+    struct port_tables other = NO_TABLES;
+    *change = (struct restaging){NO_TABLES, NO_TABLES, NO_TABLES};
+    workspace_tables(workspace, LAYER_EDITED, port, &change->given);
+    slots_overlay(port, &change->anew, &change->given);
+    subnet_port_slots(before, workspace->fabric, port, &other);
+    slots_remove_same(port, &change->anew, &other);
+    workspace_tables(workspace, LAYER_SAVED, port, &change->applied);
+    workspace_tables(workspace, LAYER_PUSHED, port, &other);
+    slots_overlay(port, &change->applied, &other);
+    tables_clear(&other);
+}
+
+/* A table that goes back to what is applied needs no push. */
+static void restage_port(struct workspace *workspace, struct port *port,
+                         const struct restaging *change, struct restaged *counts)
+{
+    unsigned kinds = slots_kinds(&change->anew);
+    if (!kinds)
+        return;
+    const struct override *staged = overrides_open(&workspace->edited.by_port, port);
+    counts->replaced += (slots_kinds(&port->draft) & kinds & ~staged->by_files) != 0;
+    stage_port(workspace, port, &change->anew, true);
+    unsigned back = kinds & slots_held(port, &staged->value, &change->applied) & ~staged->saved;
+    if (back)
+        workspace_unstage_port(workspace, port, back);
+    counts->staged += (slots_kinds(&port->draft) & kinds) != 0;
+}
+
+/* The kinds of `tables` that the port will hold once its draft is pushed. */
+static unsigned kinds_held(const struct port *port, const struct port_tables *tables)
+{
+    const struct port_tables *draft = &port->draft;
+    struct port_tables held = port->live;
+    if (draft->rows) {
+        held = NO_TABLES;
+        slots_overlay(port, &held, &port->live);
+    } else if (draft->every_row) {
+        held.rows = NULL; /* they are still the port's own */
     }
-    tables_clear(&old);
-    tables_clear(&new);
+    slots_overlay(port, &held, draft);
+    unsigned kinds = slots_held(port, tables, &held);
+    if (draft->rows)
+        tables_clear(&held);
+    return kinds;
+}
+
+static void stage_missing(struct workspace *workspace, struct port *port,
+                          const struct port_tables *given)
+{
+    unsigned held = kinds_held(port, given);
+    if (held == slots_kinds(given))
+        return;
+    struct port_tables missing = NO_TABLES;
+    slots_overlay(port, &missing, given);
+    slots_clear(&missing, held);
+    stage_port(workspace, port, &missing, false);
+    tables_clear(&missing);
+}
+
+static struct restaged restage_sets(struct workspace *workspace, const struct config *before,
+                                    const struct alike *alike, bool with_missing)
+{
+    struct restaged counts = {0};
+    struct restaging *changes = xcalloc(alike->firsts.count + 1, sizeof *changes);
+    workspace_detect_routing(workspace);
+    struct subnet *subnet = workspace_subnet_of(workspace, before);
+    for (size_t set = 0; set < alike->firsts.count; set++)
+        work_out(workspace, subnet, alike->firsts.at[set], &changes[set]);
+    subnet_free(subnet);
+    for (size_t i = 0; i < workspace->fabric->ports.count; i++) {
+        struct port *port = workspace->fabric->ports.at[i];
+        if (alike->set_of[i] == NO_SET)
+            continue;
+        restage_port(workspace, port, &changes[alike->set_of[i]], &counts);
+        if (with_missing)
+            stage_missing(workspace, port, &changes[alike->set_of[i]].given);
+    }
+    for (size_t set = 0; set < alike->firsts.count; set++) {
+        tables_clear(&changes[set].given);
+        tables_clear(&changes[set].anew);
+        tables_clear(&changes[set].applied);
+    }
+    free(changes);
+    return counts;
 }
 
 /* Only opensm.conf and qos-setup give tables. */
@@ -102,17 +183,33 @@ static bool may_change_tables(const struct config *before, const struct config *
 static struct restaged restage(struct workspace *workspace, struct config *before)
 {
     struct restaged counts = {0};
+    struct alike alike = {0};
     workspace->edited.touched |= config_differences(before, workspace->edited.files);
     if (workspace->fabric && may_change_tables(before, workspace->edited.files)) {
-        workspace_detect_routing(workspace);
-        struct subnet *subnet = workspace_subnet_of(workspace, before);
-        fabric_each_port (port, workspace->fabric)
-            if (port_carries_traffic(port))
-                restage_port(workspace, subnet, port, &counts);
-        subnet_free(subnet);
+        alike = workspace_alike(workspace, before);
+        counts = restage_sets(workspace, before, &alike, false);
     }
     config_free(before);
-    workspace_normalise_keys(workspace);
+    workspace_normalise_alike(workspace, &alike);
+    alike_free(&alike);
+    return counts;
+}
+
+struct restaged workspace_enforce(struct workspace *workspace, const struct config *files,
+                                  const struct alike *alike)
+{
+    struct restaged counts = {0};
+    struct config *before = config_copy(workspace->edited.files);
+    unsigned changed = config_differences(files, before);
+    workspace->edited.touched |= changed;
+    /* opensm.conf goes last, since it may name the other files. */
+    for (enum config_file file = CONFIG_FILES; file--;)
+        if (changed >> file & 1)
+            config_set_text(workspace->edited.files, file, config_text(files, file));
+    if (workspace->fabric)
+        counts = restage_sets(workspace, before, alike, true);
+    config_free(before);
+    workspace_normalise_alike(workspace, alike);
     return counts;
 }
 
@@ -158,11 +255,17 @@ static void copy_override(const struct port *port, struct override *to, const st
     slots_overlay(port, &to->base, &from->base);
 }
 
-struct snapshot *workspace_snapshot(const struct workspace *workspace)
+struct snapshot *workspace_snapshot_files(const struct workspace *workspace)
 {
     struct snapshot *snapshot = xcalloc(1, sizeof *snapshot);
     for (enum config_file file = 0; file < CONFIG_FILES; file++)
         snapshot->texts[file] = slice_copy(config_text(workspace->edited.files, file));
+    return snapshot;
+}
+
+struct snapshot *workspace_snapshot(const struct workspace *workspace)
+{
+    struct snapshot *snapshot = workspace_snapshot_files(workspace);
     for (size_t i = 0; i < workspace->edited.by_port.count; i++) {
         const struct port *port = workspace->fabric->ports.at[i];
         if (!tables_are_empty(&workspace_staged(workspace, port)->value))

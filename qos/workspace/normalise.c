@@ -71,7 +71,19 @@ static bool has_doubt(const struct following *keys, const unsigned doubted[PORT_
     return false;
 }
 
-static void drop_unfollowed_keys(struct workspace *workspace, unsigned types, unsigned kinds)
+/* A key that reaches the first port of no set reaches no port at all. */
+static void note_sets(struct workspace *workspace, const struct alike *alike,
+                      struct following *keys, unsigned doubted[PORT_ANY + 1])
+{
+    vec_each (first, &alike->firsts)
+        note_port(workspace, *first, keys);
+    for (enum port_type type = 0; type <= PORT_ANY; type++)
+        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++)
+            doubted[type] &= ~(!keys->reached[type][kind] << kind);
+}
+
+static void drop_unfollowed_keys(struct workspace *workspace, unsigned types, unsigned kinds,
+                                 const struct alike *alike)
 {
     struct config *edited = workspace->edited.files;
     struct following keys = {0};
@@ -86,6 +98,8 @@ static void drop_unfollowed_keys(struct workspace *workspace, unsigned types, un
             if (!slice_equal(key_line(edited, type, kind), key_line(workspace->saved, type, kind)))
                 doubted[type] |= kinds & 1U << kind;
     workspace_detect_routing(workspace);
+    if (alike && alike->set_of)
+        note_sets(workspace, alike, &keys, doubted);
     fabric_each_port (port, workspace->fabric) {
         if (!has_doubt(&keys, doubted))
             break;
@@ -105,12 +119,17 @@ static void drop_unfollowed_keys(struct workspace *workspace, unsigned types, un
 
 void workspace_normalise_keys(struct workspace *workspace)
 {
-    drop_unfollowed_keys(workspace, ~0U, ALL_KINDS);
+    drop_unfollowed_keys(workspace, ~0U, ALL_KINDS, NULL);
+}
+
+void workspace_normalise_alike(struct workspace *workspace, const struct alike *alike)
+{
+    drop_unfollowed_keys(workspace, ~0U, ALL_KINDS, alike);
 }
 
 void workspace_normalise_staged(struct workspace *workspace, unsigned types, unsigned kinds)
 {
-    drop_unfollowed_keys(workspace, types | 1U << PORT_ANY, kinds);
+    drop_unfollowed_keys(workspace, types | 1U << PORT_ANY, kinds, NULL);
 }
 
 static const struct port *widest_port(const struct workspace *workspace, enum port_type type)

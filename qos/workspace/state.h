@@ -53,5 +53,7 @@ void workspace_unstage_port(struct workspace *workspace, struct port *port, unsi
 /* Every transition ends in the first, or in the second if it only staged tables. */
 void workspace_normalise(struct workspace *workspace);
 void workspace_normalise_keys(struct workspace *workspace);
+/* The second, sooner if `alike` has been worked out. */
+void workspace_normalise_alike(struct workspace *workspace, const struct alike *alike);
 /* The second, for the sets of port types and table kinds that were staged. */
 void workspace_normalise_staged(struct workspace *workspace, unsigned types, unsigned kinds);

@@ -103,6 +103,11 @@ static void publish(const struct session *session, struct survey *finished)
     review->revision++;
 }
 
+static bool is_small(const struct fabric *fabric)
+{
+    return !fabric || fabric->ports.count <= PORTS_AT_ONCE;
+}
+
 const struct findings *review_findings(struct session *session)
 {
     if (review_is_current(session))
@@ -112,9 +117,8 @@ const struct findings *review_findings(struct session *session)
         review->survey = survey_new(review->checker, NULL);
         review->survey_began = revisions_of(session->fabric);
     }
-    bool small = !session->fabric || session->fabric->ports.count <= PORTS_AT_ONCE;
     bool more = survey_step(review->survey);
-    while (more && small)
+    while (more && is_small(session->fabric))
         more = survey_step(review->survey);
     if (!more) {
         review->unread = survey_unread(review->survey);
@@ -124,6 +128,18 @@ const struct findings *review_findings(struct session *session)
     } else if (!review->has_files) {
         /* The old findings' lines and fixes are those of another text. */
         publish(session, NULL);
+    }
+    return &review->findings;
+}
+
+const struct findings *review_latest(struct session *session)
+{
+    if (is_small(session->fabric))
+        return review_findings(session);
+    struct review *review = current_review(session);
+    if (!review->has_files && review->findings.count) {
+        findings_free(&review->findings);
+        review->revision++;
     }
     return &review->findings;
 }

@@ -2,7 +2,7 @@
 #include "qos/base/rng.h"
 #include "qos/check.h"
 #include "qos/config/match.h"
-#include "qos/workspace.h"
+#include "qos/workspace/draft.h"
 #include "support/rig.h"
 
 enum {
@@ -162,12 +162,37 @@ static void a_plan_is_made_once_and_a_refusal_changes_nothing(void **state)
     close_bench(&bench);
 }
 
+static void a_stray_port_among_its_like_gets_the_plan_too(void **state)
+{
+    (void)state;
+    struct bench bench = open_bench(3, NULL, NULL);
+    fabric_each_port (port, bench.fabric) {
+        port->mtu = port->mtu_cap = 4096;
+        port->vls = port->vl_cap = port->low_cap = port->high_cap = 8;
+    }
+    assert_true(set(&bench, (struct label){"lustre=30"}));
+    fabric_each_port (port, bench.fabric)
+        slots_overlay(port, &port->live, &port->draft);
+    struct port *stray = fabric_port_by_guid(bench.fabric, 3)->peer;
+    const struct sl2vl *row = stray->live.every_row;
+    struct port_list one = {&stray, 1};
+    struct edit edit = {TABLE_SL2VL, .one_input = true, .input = 2};
+    assert_true(draft_stage(bench.workspace, &one, &edit, &(struct staging){0}, &bench.result));
+    assert_ptr_not_equal(port_row(stray, STAGE_DRAFT, 2), row);
+
+    assert_true(set(&bench, (struct label){"lustre=60"}));
+    assert_ptr_equal(port_row(stray, STAGE_DRAFT, 2), row);
+    expect_floor(&bench, sl_of(&bench, "lustre"), 60);
+    close_bench(&bench);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floors_hold_on_every_kind_of_port),
         cmocka_unit_test(a_site_s_ipoib_rule_is_adopted_and_does_not_swallow_lustre),
         cmocka_unit_test(partitions_keep_their_sl_or_become_classes),
+        cmocka_unit_test(a_stray_port_among_its_like_gets_the_plan_too),
         cmocka_unit_test(a_plan_is_made_once_and_a_refusal_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

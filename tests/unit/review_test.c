@@ -190,12 +190,28 @@ static void a_large_fabric_is_surveyed_in_steps_while_it_is_being_read(void **st
     assert_string_equal(review_status(session).text, "2,500 ports not read yet");
 }
 
+static void the_latest_findings_are_never_those_of_another_text(void **state)
+{
+    struct session *session = *state;
+    add_many_hosts(session);
+    rig_ok(session, "policy add ulp any, pkey 0x99 : 1");
+    review_findings(session);
+    findings_expect(review_latest(session), "unknown-pkey", "0x99");
+    uint64_t revision = review_revision(session);
+    rig_ok(session, "policy add ulp any, pkey 0x98 : 1");
+    assert_int_equal(review_latest(session)->count, 0);
+    assert_int_not_equal(review_revision(session), revision);
+    review_findings(session);
+    findings_expect(review_latest(session), "unknown-pkey", "0x98");
+}
+
 int main(void)
 {
 #define IN_DEMO(test) cmocka_unit_test_setup_teardown(test, open_demo, close_demo)
     const struct CMUnitTest tests[] = {
         IN_DEMO(a_port_follows_its_draft_and_takes_its_fix),
         IN_DEMO(identical_findings_fold),
+        IN_DEMO(the_latest_findings_are_never_those_of_another_text),
         IN_DEMO(a_fix_to_the_files_is_staged_on_the_ports),
         IN_DEMO(drift_is_found_until_its_fix_is_staged),
         IN_DEMO(only_errors_that_an_edit_brings_in_are_new),

@@ -43,7 +43,7 @@ static bool is_stray(const struct config *config, const struct finding *finding)
 static struct sheet sheet_of(struct console *console, struct policy_state *state)
 {
     struct session *session = console_session(console);
-    const struct findings *findings = review_findings(session);
+    const struct findings *findings = review_latest(session);
     if (state->strays_revision != review_revision(session)) {
         state->strays_revision = review_revision(session);
         state->strays.count = 0;
@@ -360,7 +360,7 @@ static bool back(struct console *console, void *opaque)
 
 static double animate(struct console *console, void *state)
 {
-    bool counting = ((struct policy_state *)state)->classes.checker;
+    bool counting = policy_count_shares(console, &((struct policy_state *)state)->classes);
     return counting ? FINDING_STEP_SECONDS : finding_animate(console, state);
 }
 

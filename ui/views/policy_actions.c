@@ -18,7 +18,7 @@ static const struct config *config_of(const struct console *console)
 
 static struct policy_snapshot take_snapshot(const struct console *console)
 {
-    return (struct policy_snapshot){workspace_snapshot(console_session(console)->workspace),
+    return (struct policy_snapshot){workspace_snapshot_files(console_session(console)->workspace),
                                     config_of(console)->revision};
 }
 

@@ -42,16 +42,23 @@ void policy_refresh_classes(struct console *console, struct policy_classes *know
     }
     if (known->checker && !checker_is_current(known->checker))
         end_pass(known);
-    if (!known->checker && known->ports == ports)
+    if (known->checker || known->ports == ports)
         return;
-    if (!known->checker)
-        begin_pass(session, known, ports);
+    begin_pass(session, known, ports);
+    policy_count_shares(console, known);
+}
+
+bool policy_count_shares(struct console *console, struct policy_classes *known)
+{
+    if (!known->checker || !checker_is_current(known->checker))
+        return known->checker;
     class_shares_add(known->so_far, known->checker, known->next_port, PORTS_A_FRAME);
     known->next_port += PORTS_A_FRAME;
-    if (known->next_port < fabric->ports.count)
-        return;
-    memcpy(known->least, known->so_far, known->list.count * sizeof *known->least);
-    end_pass(known);
+    if (known->next_port >= console_session(console)->fabric->ports.count) {
+        memcpy(known->least, known->so_far, known->list.count * sizeof *known->least);
+        end_pass(known);
+    }
+    return true;
 }
 
 void policy_forget_classes(struct policy_classes *known)
@@ -156,8 +163,8 @@ void policy_draw_class_detail(struct console *console, struct policy_state *stat
 struct label policy_class_step(struct console *console, struct policy_state *state,
                                const struct traffic_class *class, int direction)
 {
-    while (state->classes.checker)
-        policy_refresh_classes(console, &state->classes);
+    while (!(class->wanted > 0) && policy_count_shares(console, &state->classes))
+        continue;
     double got = state->classes.least[state->cursor.index].share;
     double steps = 100 * (class->wanted > 0 ? class->wanted : isnan(got) ? 0 : got) / STEP_PERCENT;
     steps = direction > 0 ? floor(steps + 1e-6) + 1 : ceil(steps - 1e-6) - 1;

@@ -77,6 +77,8 @@ char *policy_run_editor(struct console *console, enum config_file file, unsigned
                         size_t *length, struct error *error);
 
 void policy_refresh_classes(struct console *console, struct policy_classes *known);
+/* Takes a pass that is under way one step further. False once there is none. */
+bool policy_count_shares(struct console *console, struct policy_classes *known);
 void policy_forget_classes(struct policy_classes *known);
 /* NULL in any other section. */
 const struct traffic_class *policy_selected_class(struct console *console,

@@ -9,6 +9,9 @@
  * called for each frame: on a large fabric each call does a part of the work, and findings about
  * ports are those of the last whole pass until review_is_current(). */
 const struct findings *review_findings(struct session *session);
+/* The same, but on a large fabric it does none of the work: after an edit to the files there are
+ * no findings until that is called. */
+const struct findings *review_latest(struct session *session);
 bool review_is_current(const struct session *session);
 /* Goes up whenever review_findings() gives a new list. */
 uint64_t review_revision(const struct session *session);
