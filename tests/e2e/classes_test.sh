@@ -167,6 +167,14 @@ test_what_cannot_be_met_stages_nothing() {
     expect_refusal torus 'set lustre=30 nfs-rdma=20' 'the torus has 2 levels'
 }
 
+test_four_classes_on_four_vls_take_the_flag_that_the_refusal_names() {
+    local words='set lustre=30 nccl=55 ipoib=10 admin=priority'
+    expect_refusal default "$words" 'To accept that, add --share-vls'
+    expect_status 0 ibqos --demo batch <<<"class $words --share-vls"$'\npush'
+    expect_contains "$OUTPUT" 'ipoib shares its VL'
+    expect_contains "$OUTPUT" 'push 1 verified'
+}
+
 test_nvidia_s_keys_are_planned_with() {
     printf 'max_op_vls 4\nmax_op_vls_ca 2\nqos_sw2sw_vlarb_low 0:64,1:1\n' >opensm.conf
     expect_status 2 ibqos -F opensm.conf batch <<<'class set lustre=30 nccl=55'
