@@ -117,13 +117,16 @@ void lanes_draw_list(const struct session *session, const struct port *port, str
     }
     if (__builtin_popcount(lanes) > area.height - pen.y && lanes_in_use(&traffic))
         lanes = lanes_in_use(&traffic);
+    /* With no columns of shares, names get twice the room that the Port view gives them. */
+    struct vl_names names = vl_names_of(session, port, STAGE_LIVE, lanes, 2 * area.width);
     for (; lanes; lanes &= lanes - 1) {
         unsigned vl = __builtin_ctz(lanes);
         if (pen.y == area.height - 1 && lanes != 1U << vl) {
             pen_print(&pen, ROLE_DIM, " and VL%s", text_bit_ranges(lanes).text);
             return;
         }
-        pen_left(&pen, role_of_vl(vl), 6, " VL%u", vl);
+        pen_left(&pen, role_of_vl(vl), 5 + names.extra_columns, " %s", names.name[vl].text);
+        pen_print(&pen, ROLE_TEXT, " ");
         lane_draw(&pen, session, port, &traffic, vl);
         pen_newline(&pen);
     }
