@@ -84,8 +84,12 @@ static bool check_torus_stays_routed(const struct attempt *attempt)
     const struct side_document *side = config_side_file(files, SIDE_TORUS);
     const struct torus_config *file = config_torus(files);
     struct session *session = attempt->session;
-    if (!side || files->settings.routing != ROUTING_TORUS ||
-        (!file && session->options.reload_command))
+    if (!side || files->settings.routing != ROUTING_TORUS)
+        return true;
+    if (!files->settings.qos)
+        return approve_harm(attempt,
+                            "OpenSM may stop routing the torus, since QoS is off in opensm.conf");
+    if (!file && session->options.reload_command)
         return true;
     struct torus torus = {0};
     struct error harm;

@@ -186,6 +186,10 @@ test_a_reload_does_not_put_their_torus_file_in_force_unasked() {
     rm "$torus"
     expect_status 1 beside undo
     expect_contains "$OUTPUT" 'there is no such file (--disruptive allows that)'
+    sed -i 's/^qos TRUE/qos FALSE/' "$CONF"
+    expect_status 1 beside undo
+    expect_contains "$OUTPUT" 'since QoS is off'
+    sed -i 's/^qos FALSE/qos TRUE/' "$CONF"
     expect_equal "$(count_sweeps "$OPENSM_LOG")" "$sweeps" 'the number of sweeps'
 
     sed '/^torus /a x_dateline 2' "$FABRICS/torus/torus-2QoS.conf" >"$torus"
