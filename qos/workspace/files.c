@@ -13,6 +13,15 @@ static unsigned merge(struct config *files, const struct config *from, const str
     return conflicts;
 }
 
+static bool merge_keys(struct config *files, const struct config *from, const struct config *to)
+{
+    struct slice old = config_changed_keys(from, to), new = config_changed_keys(to, from);
+    bool clean = config_merge_keys(files, old, new);
+    free((char *)old.at);
+    free((char *)new.at);
+    return clean;
+}
+
 /* A pushed table that the files stop giving is unsaved again if that is our doing, and no longer
  * ours if it is someone else's. */
 static void follow_saved_tables(struct workspace *workspace, struct subnet *before,
@@ -73,6 +82,10 @@ bool workspace_mark_written(struct workspace *workspace, const struct config *be
     /* A file that cannot take it stays as it was read, and so goes on waiting for a reload. */
     merge(workspace->saved, before, after, ALL_FILES);
     unsigned conflicts = merge(workspace->edited.files, saved, workspace->saved, follow);
+    /* Keys on neighbouring lines do not collide. */
+    if (conflicts >> CONFIG_OPENSM & 1 &&
+        merge_keys(workspace->edited.files, saved, workspace->saved))
+        conflicts &= ~(1U << CONFIG_OPENSM);
     workspace->applied.ahead |=
         config_differences(before, after) & ~follow &
         ~config_differences(workspace->applied.files, workspace->edited.files);
@@ -86,13 +99,8 @@ bool workspace_mark_applied(struct workspace *workspace, const struct config *fi
     struct config *applied = workspace->applied.files;
     unsigned conflicts =
         merge(workspace->edited.files, applied, files, edited_follow ? RULE_FILES : 0);
-    if (edited_follow) {
-        struct slice from = config_changed_keys(applied, files),
-                     to = config_changed_keys(files, applied);
-        config_merge_keys(workspace->edited.files, from, to);
-        free((char *)from.at);
-        free((char *)to.at);
-    }
+    if (edited_follow)
+        merge_keys(workspace->edited.files, applied, files);
     workspace->applied.ahead |= config_differences(applied, files);
     config_assign(applied, files, ALL_FILES);
     workspace->edited.touched &= config_differences(applied, workspace->edited.files);

@@ -30,10 +30,11 @@ static const struct journal_entry *choose(const struct pusher *pusher, unsigned 
 
 bool attempt_refuse_undo(struct attempt *attempt, const char *changed)
 {
-    return fail(attempt->error,
-                "conflict: %s changed since push %u; nothing was written (undo --overwrite "
-                "replaces that, undo --forget passes over the push)",
-                changed, attempt->report->id);
+    return fail(attempt->error, "conflict: %s changed since push %u; nothing was written (%s)",
+                changed, attempt->report->id,
+                attempt->rolls_back
+                    ? "rollback --overwrite replaces that"
+                    : "undo --overwrite replaces that, undo --forget passes over the push");
 }
 
 static bool check_conflicts(struct attempt *attempt)
@@ -174,6 +175,32 @@ static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
     record.types = (struct type_changes){0};
     record_free(&record);
     return added;
+}
+
+/* A later push may have been made on a table of this one, which has been undone since. The way back
+ * then leads on, through that table. */
+static void pass_through_push(struct attempt *attempt, unsigned id)
+{
+    struct record record = {0};
+    struct plan onward = {0};
+    if (attempt->record.plan.count &&
+        pusher_load(attempt->pusher, id, true, &record, &(struct error){""})) {
+        plan_chain(&record.plan, &record.reloaded);
+        plan_reverse(&record.plan);
+        vec_each (change, &record.plan) {
+            const struct port_change *later = plan_find(&attempt->record.plan, change->port);
+            unsigned kinds = later ? slots_held(change->port, &change->before, &later->after) : 0;
+            if (!kinds)
+                continue;
+            struct port_change *step = plan_add(&onward, change->port);
+            slots_overlay(change->port, &step->after, &change->after);
+            slots_clear(&step->after, ~kinds);
+            step->ours = change->ours;
+            step->off_files = change->off_files;
+        }
+    }
+    plan_chain(&attempt->record.plan, &onward);
+    record_free(&record);
 }
 
 static void warn_of_saved_files(struct attempt *attempt)
@@ -339,6 +366,8 @@ static bool roll_back_to(struct attempt *attempt, unsigned id)
     const struct push_entry *head;
     bool done = true;
     for (size_t i = 0; (head = pusher_history(attempt->pusher, i)) && head->id >= id; i++) {
+        if (head->state == PUSH_UNDONE || head->state == PUSH_OWED)
+            pass_through_push(attempt, head->id);
         if (can_be_undone(head->state) && head->bounces_links)
             *vec_add(&links) = head->id;
         else if (can_be_undone(head->state))

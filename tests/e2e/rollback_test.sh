@@ -50,6 +50,26 @@ test_the_original_comes_back_after_saves_have_replaced_its_backup() {
     expect_all_as_remembered
 }
 
+test_a_push_that_was_undone_from_under_a_later_one_does_not_come_back() {
+    bring_up
+    remember_all
+    run_lines "set ca low $A" push "set gpu01 low $B" push 'undo 1 --overwrite' 'rollback 1'
+    expect_all_as_remembered
+}
+
+test_a_masters_first_rollout_leaves_nothing_to_save() {
+    mkdir "$IBQOS_OPENSM_DIR"
+    echo '# as installed' >"$CONF"
+    start_ibsim "$FABRICS/two-switch.net"
+    open_session_with --master
+    remember_all
+    ask 'class set lustre=30 ipoib=10' push save 'rollback 1'
+    expect_lacks "$OUTPUT" 'not pushed'
+    ask save
+    expect_contains "$OUTPUT" 'nothing to save'
+    expect_all_as_remembered
+}
+
 test_later_pushes_and_saves_go_and_earlier_ones_stay() {
     bring_up
     run_lines "set swe low $B" save push

@@ -90,7 +90,8 @@ static void after_rollback(struct judge *judge, unsigned number)
     for (unsigned later = judge->last_push; later >= number; later--) {
         const struct judged_push *push = &judge->pushes[later];
         each_cell (cell)
-            if (push->own[cell] && push->state && judged_is_live(push))
+            if (push->own[cell] && push->state &&
+                (judged_is_live(push) || !strcmp(wanted.at[cell].text, push->after.at[cell].text)))
                 wanted.at[cell] = push->before.at[cell];
         note_undone(judge, later);
     }
