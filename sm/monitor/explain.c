@@ -106,6 +106,19 @@ static void look_for_bottleneck(struct inquiry *inquiry)
             "The command `why` follows its routes, to find a full link before or after it.");
 }
 
+/* A victim's own link is calm, at either end: what it lacks is held up before it. */
+static void look_for_victim(struct inquiry *inquiry)
+{
+    const struct port *port = inquiry->port;
+    const struct port *host = port->node->type == NODE_SWITCH ? port->peer : port;
+    const struct congestion_tree *tree;
+    if (host && congestion_role(monitor_congestion(inquiry->monitor), host, &tree) == ROLE_VICTIM)
+        say(inquiry, "victim", SEVERITY_HINT,
+            "%s may be a victim: it receives through a branch of the tree of %s. `congestion` "
+            "says what would help.",
+            port_name(host).text, tree->headline.text);
+}
+
 /* False if every lane that waits is also served. */
 static bool look_for_starved_lane(struct inquiry *inquiry)
 {
@@ -133,6 +146,7 @@ static void look_at_load(struct inquiry *inquiry)
                                  : "every VL gets all that it asks for, whatever its weight");
     if (load > IDLE_LOAD && !starved)
         look_for_bottleneck(inquiry);
+    look_for_victim(inquiry);
 }
 
 static uint16_t lanes_of(const struct inquiry *inquiry)

@@ -64,6 +64,21 @@ static void a_verdict_takes_several_samples_and_then_keeps_up(void **state)
     session_close(session);
 }
 
+static void why_names_a_victims_tree_at_both_ends_of_its_link(void **state)
+{
+    struct session *session = open_victim((struct session_options){0});
+    const char *told = "viz02/P1 may be a victim: it receives through a branch of the tree of "
+                       "incast at leaf2/P2";
+    (void)state;
+    session_go_live(session);
+    session_sleep(session, 4);
+    assert_contains(rig_ok(session, "why viz02").output, told);
+    assert_contains(
+        rig_ok(session, "why %s", port_name(rig_port(session, "viz02")->peer).text).output, told);
+    assert_lacks(rig_ok(session, "why oss01").output, "victim");
+    session_close(session);
+}
+
 static void the_advised_class_frees_the_victim(void **state)
 {
     struct session *session = open_victim((struct session_options){0});
@@ -450,6 +465,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_verdict_takes_several_samples_and_then_keeps_up),
+        cmocka_unit_test(why_names_a_victims_tree_at_both_ends_of_its_link),
         cmocka_unit_test(the_advised_class_frees_the_victim),
         cmocka_unit_test(a_victim_that_keeps_its_sl_is_not_given_a_second_class),
         cmocka_unit_test(the_advised_weight_lets_a_starved_vl_send),
