@@ -34,6 +34,35 @@ static void check_name_map(struct file_check *report)
                      config_name_map_fault(config));
 }
 
+static bool is_capped(const struct enhanced_rule *rule, const struct port *port,
+                      const struct traffic_class *class)
+{
+    return rule && rule->mbps[class->sl] && port->number && port_carries_traffic(port) &&
+           rule->mbps[class->sl] * 1e6 < class->wanted * link_bits_per_second(port->rate);
+}
+
+static void check_class_caps(struct file_check *report, const struct enhanced_policy *policy,
+                             const struct traffic_class *class)
+{
+    const struct config *config = report->config;
+    const struct port *first = NULL;
+    size_t count = 0;
+    fabric_each_port (port, report->checker->fabric)
+        if (is_capped(enhanced_rule_of(policy, port), port, class) && !count++)
+            first = port;
+    if (!first)
+        return;
+    const struct enhanced_rule *rule = enhanced_rule_of(policy, first);
+    check_report(report, RULE_CLASS_CAPPED, CONFIG_POLICY, class->line,
+                 "Class %s wants at least %s, which is %s on %s, but %s:%u caps SL%u at %s.%s",
+                 class->name.text, class_wanted_text(class).text,
+                 text_rate(class->wanted * link_bits_per_second(first->rate)).text,
+                 port_name(first).text,
+                 config_side_file(config, SIDE_ENHANCED_POLICY)->document.path, rule->line,
+                 class->sl, text_rate(rule->mbps[class->sl] * 1e6).text,
+                 count > 1 ? label_printf(" It is capped on %zu ports.", count).text : "");
+}
+
 static void check_enhanced_policy(struct file_check *report)
 {
     const struct config *config = report->config;
@@ -57,6 +86,9 @@ static void check_enhanced_policy(struct file_check *report)
             check_report(report, RULE_UNKNOWN_GUID, CONFIG_OPENSM, line,
                          "%s:%u: no physical port of the fabric has GUID 0x%016" PRIx64 ".", path,
                          rule->line, rule->guid);
+    vec_each (class, &report->checker->classes)
+        if (fabric && config->settings.qos && class->wanted > 0)
+            check_class_caps(report, policy, class);
     if (policy->rules.count && !config->settings.qos)
         check_report(
             report, RULE_QOS_OFF, CONFIG_OPENSM, line,

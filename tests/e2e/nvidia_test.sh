@@ -107,6 +107,19 @@ test_caps_overrule_predictions() {
     expect_status 0 simulated apply
 }
 
+test_a_cap_under_a_wanted_share_fails_a_strict_check() {
+    use_vendors_file 'enhanced_qos_policy_file limits.conf'
+    printf 'BW_NAMES\nenough = 30000\nless = 29000\nBW_RULES\ndefault = 1:enough\n' >limits.conf
+    : >policy.conf
+    expect_status 0 simulated -Y policy.conf batch <<<$'class set nccl=30\nsave'
+    expect_status 0 simulated -Y policy.conf check
+    expect_lacks "$OUTPUT" class-capped
+    echo '0xc00011 = 1:less' >>limits.conf
+    expect_status 1 simulated -Y policy.conf check --strict
+    expect_contains "$OUTPUT" 'which is 30.0 Gb/s on gpu01/P1, but'
+    expect_contains "$OUTPUT" 'limits.conf:6 caps SL1 at 29.0 Gb/s. [class-capped]'
+}
+
 test_caps_overrule_a_class_and_the_port_view() {
     use_vendors_file 'enhanced_qos_policy_file limits.conf'
     printf 'BW_NAMES\nslow = 50\nfast = 900000\nBW_RULES\n0xc00011 = 0:slow\ndefault = 0:fast\n' >limits.conf
