@@ -225,6 +225,11 @@ bench_keys() {
     report_limit 'key in every view, p99' "$(cut -f2 delays | median)" ms 16
     report_limit '  a weight on every port' "$(cut -f4 delays | median)" ms 16
     report_limit '  SL2VL on every port' "$(cut -f5 delays | median)" ms 16
+    for _ in $(seq "$REPEATS"); do
+        on_screen type $':class set lustre=30 nccl=50\r' await 'not pushed' \
+            type 4j rest 0.2 keys 3:+- | tail -n 1
+    done >classes
+    report_limit "  a class's share" "$(median <classes)" ms 16
     for repeat in $(seq "$REPEATS"); do
         on_screen type ":set all low $(low_table $((65 + repeat)))"$'\r' await 'not pushed' \
             until 'live,' type p keys "0:$VIEW_KEYS" | tail -n 1
