@@ -4,8 +4,8 @@
 . "$(dirname "$0")/screen.sh"
 
 # The marks in the rows of the heat map, which lie between its heading and its legend.
-count_cells() {
-    screen_text | sed -n '/Switches by/,/ unknown/p' | sed '1d; $d' | cut -c 14- | tr -d ' \n' | wc -c
+heat_map_has_cells() {
+    (($1 == $(screen_text | sed -n '/Switches by/,/ unknown/p' | sed '1d; $d' | cut -c 14- | tr -d ' \n' | wc -c)))
 }
 
 test_the_whole_fabric_is_on_one_screen() {
@@ -152,8 +152,8 @@ test_a_large_fabric_is_folded_and_says_so() {
     local switches
     switches=$(grep -c '^Switch' tree.net)
     resize_terminal 80 30
+    await heat_map_has_cells "$switches"
     await_screen 'the worst link of each -'
-    (($(count_cells) % switches == 0)) || fail "not a cell for each of $switches: $(screen_text)"
     resize_terminal 60 16
     await_screen 'the worst link of [0-9]+ switches'
     run_command 'sleep 3'

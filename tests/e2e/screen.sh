@@ -85,6 +85,7 @@ click() {
         $( ((${3:-0})) || echo 1b 5b 4d 23 $place)
 }
 
+# Until the console has redrawn, tmux shows the old screen cut to size: await what you expect.
 resize_terminal() {
     tmux_here resize-window -t test -x "$1" -y "$2"
 }
