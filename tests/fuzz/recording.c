@@ -1,6 +1,7 @@
 /* Any bytes as a recording: it is refused, or it plays and can be questioned. */
 #include "qos/base/file.h"
 #include "sm/monitor/explain.h"
+#include "sm/session/health.h"
 #include "support/fuzz.h"
 #include "ui/comparison.h"
 
@@ -56,6 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (session->log_count > 1)
         abort();
     monitor_close(session->monitor);
+    health_free(session->health);
     fabric_free(session->fabric);
     free(session->log[0].text);
     lock_release(&session->lock);
