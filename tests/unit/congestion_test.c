@@ -370,8 +370,11 @@ static struct session *open_wide_incast(struct sim **sim)
     char *net = net_two_levels(60, 2, 1, 40);
     *sim = sim_from_text(net, "net", &error);
     free(net);
-    struct session *session =
-        rig_open((struct session_options){.sim = *sim, .stepped_clock = true});
+    /* The master polls SwitchInfo by the host's clock, and a slow run would count that. */
+    struct session *session = rig_open((struct session_options){
+        .sim = *sim,
+        .stepped_clock = true,
+        .files.path[CONFIG_OPENSM] = rig_file(rig_folder(), "opensm.conf", "sweep_interval 0\n")});
     for (int leaf = 1; leaf < 60; leaf++)
         rig_ok(session, "flow f%d from=h%d to=h0 sl=0", leaf, 40 * leaf);
     return session;
