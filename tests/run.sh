@@ -3,6 +3,8 @@
 # Runs test programs and scripts side by side, and shows the output of those that fail.
 set -u
 
+# ibqos's own answers start with "ok: " too.
+PASSED='^(\[ +OK \] |ok: test_)'
 logs=$BUILD/test-logs
 mkdir -p "$logs"
 
@@ -11,7 +13,7 @@ run_one() {
     name=$(basename "$1")
     log=$logs/$name.log
     local start=$SECONDS
-    if timeout -k 10 1200 "$1" >"$log" 2>&1 </dev/null && grep -qE '^(\[ +OK \]|ok:) ' "$log"; then
+    if timeout -k 10 1200 "$1" >"$log" 2>&1 </dev/null && grep -qE "$PASSED" "$log"; then
         echo "ok    $name ($((SECONDS - start)) s)"
     else
         echo 'FAILED: this test program, as a whole' >>"$log"
@@ -29,7 +31,7 @@ done
 wait
 
 ((${#chosen[@]})) || { echo "no test has '${ONLY:-}' in its name" >&2 && exit 1; }
-passed=$(cat "${chosen[@]}" | grep -cE '^(\[ +OK \]|ok:) ')
+passed=$(cat "${chosen[@]}" | grep -cE "$PASSED")
 failed=$(cat "${chosen[@]}" | grep -cE '^(FAILED: this test program|\[ +SKIPPED \])')
 echo "$passed passed, $failed failed"
 ((failed == 0))
