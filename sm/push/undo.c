@@ -152,6 +152,13 @@ static void add_heirs(struct attempt *attempt, struct record *record)
     plan_chain(&record->plan, &heirs);
 }
 
+/* Makes its plan the way back, from what its reload changed too. */
+static void reverse_tables(struct record *record)
+{
+    plan_chain(&record->plan, &record->reloaded);
+    plan_reverse(&record->plan);
+}
+
 /* Adds the way back from one push to the attempt. */
 static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
                      struct undone_pushes *pushes)
@@ -161,8 +168,7 @@ static bool add_push(struct attempt *attempt, const struct journal_entry *entry,
     bool added =
         decode_entry(attempt, entry, &record) &&
         ((attempt->rolls_back && !as_master) || policy_files_reverse(attempt, &record, !as_master));
-    plan_chain(&record.plan, &record.reloaded);
-    plan_reverse(&record.plan);
+    reverse_tables(&record);
     add_heirs(attempt, &record);
     /* A port that was left half-written may hold anything. */
     vec_each (change, &record.plan)
@@ -185,8 +191,7 @@ static void pass_through_push(struct attempt *attempt, unsigned id)
     struct plan onward = {0};
     if (attempt->record.plan.count &&
         pusher_load(attempt->pusher, id, true, &record, &(struct error){""})) {
-        plan_chain(&record.plan, &record.reloaded);
-        plan_reverse(&record.plan);
+        reverse_tables(&record);
         vec_each (change, &record.plan) {
             const struct port_change *later = plan_find(&attempt->record.plan, change->port);
             unsigned kinds = later ? slots_held(change->port, &change->before, &later->after) : 0;
