@@ -63,6 +63,16 @@ static void check_class_caps(struct file_check *report, const struct enhanced_po
                  count > 1 ? label_printf(" It is capped on %zu ports.", count).text : "");
 }
 
+static void check_rate_limits(struct file_check *report)
+{
+    const struct enhanced_policy *limits = config_rate_limits(report->config);
+    if (!limits || !report->checker->fabric)
+        return;
+    vec_each (class, &report->checker->classes)
+        if (class->wanted > 0)
+            check_class_caps(report, limits, class);
+}
+
 static void check_enhanced_policy(struct file_check *report)
 {
     const struct config *config = report->config;
@@ -86,9 +96,6 @@ static void check_enhanced_policy(struct file_check *report)
             check_report(report, RULE_UNKNOWN_GUID, CONFIG_OPENSM, line,
                          "%s:%u: no physical port of the fabric has GUID 0x%016" PRIx64 ".", path,
                          rule->line, rule->guid);
-    vec_each (class, &report->checker->classes)
-        if (fabric && config->settings.qos && class->wanted > 0)
-            check_class_caps(report, policy, class);
     if (policy->rules.count && !config->settings.qos)
         check_report(
             report, RULE_QOS_OFF, CONFIG_OPENSM, line,
@@ -155,5 +162,6 @@ void check_side_files(struct file_check *report)
     check_presence(report, SIDE_ENHANCED_POLICY);
     check_name_map(report);
     check_enhanced_policy(report);
+    check_rate_limits(report);
     check_torus(report);
 }
